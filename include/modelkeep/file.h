@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "modelkeep/export.h"
+#include "modelkeep/model.h"
+#include "modelkeep/record.h"
+#include "modelkeep/work.h"
+
+namespace modelkeep {
+
+/// A file past one of these is refused. They can be lowered but not raised.
+struct Limits {
+  /// The size of a safetensors header.
+  std::uint64_t header_bytes = 100'000'000;
+  /// How deep lists, records and tagged values may nest.
+  std::size_t nesting = 256;
+};
+
+struct LoadOptions {
+  /// "rclib", "rustyml", "grx" or "safetensors". Empty means whatever the bytes show.
+  std::string format = {};
+  /// rclib's format number ("2") or RustyML's release ("0.13"). A file of another version is refused.
+  std::string version = {};
+  /// The type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
+  std::string type = {};
+  /// Makes a weights-only file runnable: the path of an architecture file, or its JSON text.
+  std::string architecture = {};
+  /// The schema tag that the RustyML sidecar must hold.
+  std::optional<std::string> tag = {};
+  /// Maps a safetensors file instead of reading it. Nobody may then change it in place while the model lives.
+  bool map = false;
+  Limits limits = {};
+  WorkOptions work = {};
+};
+
+struct SaveOptions {
+  /// A format of LoadOptions, or the one-way "json" or "csv". Empty means by the path's extension, where
+  /// ".bin" is the format that the model came from; for bytes it means "safetensors".
+  std::string format = {};
+  /// Empty means the version that the model came in, or else the format's default.
+  std::string version = {};
+  /// Syncs the file and its folder. Without it a save still survives a kill, but not a power cut.
+  bool durable = true;
+  /// Writes PATH.version beside a RustyML file. One that exists is updated either way.
+  bool sidecar = false;
+  /// The schema tag for that sidecar; unset keeps the one it has.
+  std::optional<std::string> tag = {};
+  WorkOptions work = {};
+};
+
+/// Reads and validates a model of any format. Unless mapped it owns its data, so the source may then go.
+/// Throws IoError if the file cannot be read, CorruptFile if it is damaged, UnsupportedFormat if it is
+/// too new or no model. Safe to call from several threads at once.
+[[nodiscard]] MODELKEEP_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+[[nodiscard]] MODELKEEP_API Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
+
+/// Replaces `path` atomically: after any failure it holds what it held before.
+/// Throws UnsupportedFormat, naming the field, if the format cannot hold the model, or IoError.
+MODELKEEP_API void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options = {});
+/// Saves a user's own state as a model of kind "record"; `load(path).fields()` returns it.
+MODELKEEP_API void save(const Record& record, const std::filesystem::path& path, const SaveOptions& options = {});
+[[nodiscard]] MODELKEEP_API Bytes save_to_bytes(const Model& model, const SaveOptions& options = {});
+
+}  // namespace modelkeep

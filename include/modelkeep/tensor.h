@@ -1,0 +1,124 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "modelkeep/export.h"
+
+namespace modelkeep {
+
+/// Every element type of the safetensors container, and text.
+enum class DType : std::uint8_t {
+  boolean, u8, u16, u32, u64, i8, i16, i32, i64, f32, f64, text,
+  f16, bf16, c64, f8_e4m3, f8_e5m2, f8_e8m0, f8_e4m3fnuz, f8_e5m2fnuz, f6_e2m3, f6_e3m2, f4,
+};
+
+/// The enumerator's own spelling, except "bool".
+[[nodiscard]] MODELKEEP_API std::string_view dtype_name(DType dtype);
+
+using Shape = std::vector<std::size_t>;
+
+/// The C++ types that a tensor's elements can be read as.
+template <class T>
+concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> ||
+                  std::same_as<T, double> || std::same_as<T, std::string>;
+
+template <Element T>
+inline constexpr DType dtype_of = [] {
+  if (std::same_as<T, bool>) return DType::boolean;
+  if (std::same_as<T, float>) return DType::f32;
+  if (std::same_as<T, double>) return DType::f64;
+  if (std::same_as<T, std::string>) return DType::text;
+  const DType narrowest = std::is_signed_v<T> ? DType::i8 : DType::u8;
+  return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+}();
+
+/// Borrowed row-major data, which must outlive the view.
+class MODELKEEP_API TensorView {
+ public:
+  /// No elements: f64 of shape [0].
+  TensorView();
+  /// `data` is aligned for `dtype`; text is an array of std::string. Throws InvalidInput if the size overflows.
+  TensorView(DType dtype, Shape shape, const void* data);
+  template <Element T>
+  TensorView(const T* data, Shape shape) : TensorView(dtype_of<T>, std::move(shape), data) {}
+  /// Throws ShapeMismatch unless `shape` covers exactly `values`.
+  template <Element T>
+  TensorView(const std::vector<T>& values, Shape shape) : TensorView(values.data(), std::move(shape)) {
+    expect_size(values.size());
+  }
+  template <Element T>
+  TensorView(const std::vector<T>& values) : TensorView(values.data(), {values.size()}) {}
+
+  [[nodiscard]] DType dtype() const noexcept { return dtype_; }
+  [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] std::size_t rank() const noexcept { return shape_.size(); }
+  /// The number of elements.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] const void* data() const noexcept { return data_; }
+
+  /// Throws StructureMismatch unless T is the tensor's dtype.
+  template <Element T>
+  [[nodiscard]] std::span<const T> values() const {
+    if (dtype_ != dtype_of<T>) refuse_dtype(dtype_of<T>);
+    return {static_cast<const T*>(data_), size_};
+  }
+  /// The stored bytes. Throws StructureMismatch for text.
+  [[nodiscard]] std::span<const std::byte> bytes() const;
+  /// A copy of real numbers of any dtype. Throws StructureMismatch for text and complex numbers.
+  [[nodiscard]] std::vector<double> to_doubles() const;
+
+  /// The same dtype, shape and bits, so a NaN equals itself.
+  [[nodiscard]] bool operator==(const TensorView& other) const;
+
+ protected:
+  void expect_size(std::size_t size) const;
+
+ private:
+  [[noreturn]] void refuse_dtype(DType wanted) const;
+
+  DType dtype_ = DType::f64;
+  Shape shape_;
+  std::size_t size_ = 0;
+  const void* data_ = nullptr;
+};
+
+/// Immutable row-major data with shared ownership: cheap to copy and safe to share between threads.
+class MODELKEEP_API Tensor : public TensorView {
+ public:
+  Tensor() = default;
+  /// Copies the viewed data.
+  explicit Tensor(const TensorView& view);
+  /// Shares `data`, which `owner` keeps alive and nobody changes.
+  Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const void> owner);
+  /// Takes over `values`. Throws ShapeMismatch unless `shape` covers exactly them.
+  template <Element T>
+  Tensor(std::vector<T> values, Shape shape) : Tensor(Tensor(std::move(values)).reshaped(std::move(shape))) {}
+  template <Element T>
+  explicit Tensor(std::vector<T> values) : Tensor(adopt(std::move(values))) {}
+
+  /// The same data under another shape. Throws ShapeMismatch if the sizes differ.
+  [[nodiscard]] Tensor reshaped(Shape shape) const;
+
+ private:
+  static Tensor adopt(const std::vector<bool>& values);
+  template <Element T>
+    requires(!std::same_as<T, bool>)
+  static Tensor adopt(std::vector<T>&& values) {
+    const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
+    return {dtype_of<T>, {owner->size()}, owner->data(), owner};
+  }
+
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace modelkeep
