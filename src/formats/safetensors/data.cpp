@@ -1,0 +1,139 @@
+#include "formats/safetensors/data.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/parallel.h"
+#include "core/sizes.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/safetensors/chunks.h"
+#include "io/checksum.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+/// One pass over the chunks, in which each is examined while it is still in the cache.
+class Pass {
+ public:
+  Pass(const Source& source, std::size_t data_start, std::span<const Entry* const> entries)
+      : source_(source), data_start_(data_start), entries_(entries) {}
+
+  void run(FunctionRef<void(std::span<Chunk>)> visit) const {
+    std::uint64_t total = 0;
+    for (const Entry* entry : entries_) total += entry->size;
+    Chunks chunks(entries_);
+    chunks.for_each_batch(total, visit);
+    for (std::size_t index = 0; index < entries_.size(); ++index) judge(chunks, index);
+  }
+
+  [[nodiscard]] std::size_t file_offset(const Chunk& chunk) const {
+    return data_start_ + entries_[chunk.entry]->offset + chunk.offset;
+  }
+
+  void examine(Chunk& chunk, const std::byte* data) const {
+    const Entry& entry = *entries_[chunk.entry];
+    chunk.examine(entry.dtype, data, entry.checksum.has_value());
+  }
+
+  /// Chunks that are neighbours both in the file and in memory are read by one call.
+  void read(std::span<Chunk> batch, FunctionRef<std::byte*(const Chunk&)> place_of) const {
+    while (!batch.empty()) {
+      const std::size_t offset = file_offset(batch.front());
+      std::byte* const place = place_of(batch.front());
+      std::size_t count = 0;
+      std::size_t size = 0;
+      while (count < batch.size() && file_offset(batch[count]) == offset + size &&
+             place_of(batch[count]) == place + size) {
+        size += batch[count++].size;
+      }
+      source_.read_at(offset, {place, size});
+      for (Chunk& chunk : batch.first(count)) examine(chunk, place_of(chunk));
+      batch = batch.subspan(count);
+    }
+  }
+
+ private:
+  void judge(const Chunks& chunks, std::size_t index) const {
+    const Entry& entry = *entries_[index];
+    const auto refuse = [&](std::string problem) {
+      throw CorruptFile(std::move(problem),
+                        {source_.name(), data_start_ + entry.offset, "tensor " + in_quotes(entry.name)});
+    };
+    if (entry.checksum && *entry.checksum != chunks.checksum(index)) {
+      refuse("damaged: " + expected_found("checksum " + to_hex64(*entry.checksum), to_hex64(chunks.checksum(index))));
+    }
+    if (chunks.has_stray_bool(index)) refuse("expected every bool to be 0 or 1");
+  }
+
+  const Source& source_;
+  std::size_t data_start_;
+  std::span<const Entry* const> entries_;
+};
+
+}  // namespace
+
+Data::Data(const Source& source, std::size_t data_start, std::vector<const Entry*> entries)
+    : source_(source), data_start_(data_start), entries_(std::move(entries)) {}
+
+std::vector<Tensor> Data::read() const {
+  std::vector<std::size_t> places;
+  places.reserve(entries_.size());
+  std::size_t end = 0;
+  for (const Entry* entry : entries_) {
+    const std::size_t alignment = alignment_of(entry->dtype);
+    places.push_back(ceil_div(end, alignment) * alignment);
+    end = places.back() + entry->size;
+  }
+  const std::shared_ptr<std::byte> memory = allocate(end);
+  const Pass pass(source_, data_start_, entries_);
+  pass.run([&](std::span<Chunk> batch) {
+    pass.read(batch, [&](const Chunk& chunk) { return memory.get() + places[chunk.entry] + chunk.offset; });
+  });
+
+  std::vector<Tensor> tensors;
+  tensors.reserve(entries_.size());
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    tensors.emplace_back(entries_[index]->dtype, entries_[index]->shape, memory.get() + places[index], memory);
+  }
+  return tensors;
+}
+
+std::vector<Tensor> Data::map() const {
+  const std::shared_ptr<const std::byte> mapping = source_.map();
+  if (!mapping) return read();
+  const Pass pass(source_, data_start_, entries_);
+  pass.run([&](std::span<Chunk> batch) {
+    for (Chunk& chunk : batch) pass.examine(chunk, mapping.get() + pass.file_offset(chunk));
+  });
+
+  std::vector<Tensor> tensors;
+  tensors.reserve(entries_.size());
+  for (const Entry* entry : entries_) {
+    const std::size_t offset = data_start_ + entry->offset;
+    if (offset % alignment_of(entry->dtype) == 0) {
+      tensors.emplace_back(entry->dtype, entry->shape, mapping.get() + offset, mapping);
+    } else {
+      tensors.emplace_back(TensorView(entry->dtype, entry->shape, mapping.get() + offset));
+    }
+  }
+  return tensors;
+}
+
+void Data::check() const {
+  // Each thread holds one batch, so this bounds the memory on any machine.
+  constexpr std::size_t most_threads = 16;
+  const WorkOptions bounded{.threads = std::min(thread_count(), most_threads)};
+  const WorkScope scope(bounded);
+
+  const Pass pass(source_, data_start_, entries_);
+  pass.run([&](std::span<Chunk> batch) {
+    const std::size_t start = pass.file_offset(batch.front());
+    const auto scratch = allocate(pass.file_offset(batch.back()) + batch.back().size - start);
+    pass.read(batch, [&](const Chunk& chunk) { return scratch.get() + (pass.file_offset(chunk) - start); });
+  });
+}
+
+}  // namespace modelkeep::safetensors

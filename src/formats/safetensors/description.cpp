@@ -1,0 +1,278 @@
+#include "formats/safetensors/description.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "formats/safetensors/json_input.h"
+#include "io/checksum.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+using simdjson::dom::element_type;
+using JsonList = simdjson::dom::array;
+using JsonObject = simdjson::dom::object;
+
+/// Reads JSON of an expected form, or refuses the file.
+class Expectations {
+ public:
+  explicit Expectations(std::string file) : place_{std::move(file), prefix_bytes, "header: description"} {}
+
+  template <class Failure = CorruptFile>
+  [[noreturn]] void refuse(std::string problem) const {
+    throw Failure(std::move(problem), place_);
+  }
+
+  [[noreturn]] void refuse_unknown(std::string_view what, std::string_view name) const {
+    refuse<UnsupportedFormat>(fmt::format("unknown {} {}; a newer modelkeep may read it", what, in_quotes(name)));
+  }
+
+  template <class T>
+  T present(std::optional<T> value, std::string_view expected) const {
+    if (!value) refuse(fmt::format("expected {}", expected));
+    return std::move(*value);
+  }
+
+  template <class T, class Element>
+  T get(Element json, std::string_view expected) const {
+    return present(json_as<T>(std::move(json)), expected);
+  }
+
+  template <std::size_t Size>
+  std::array<Json, Size> items(Json json, std::string_view expected) const {
+    const auto list = get<JsonList>(json, expected);
+    if (list.size() != Size) refuse(fmt::format("expected {}", expected));
+    std::array<Json, Size> items;
+    auto* next = items.begin();
+    for (const Json item : list) *next++ = item;
+    return items;
+  }
+
+  void allow_keys(JsonObject object, std::initializer_list<std::string_view> allowed) const {
+    std::vector<std::string_view> seen;
+    for (const auto member : object) {
+      if (std::ranges::count(allowed, member.key) == 0) refuse_unknown("key", member.key);
+      if (std::ranges::count(seen, member.key) != 0) refuse(in_quotes(member.key) + " appears twice");
+      seen.push_back(member.key);
+    }
+  }
+
+  [[nodiscard]] double double_from_bits(Json json) const {
+    constexpr std::string_view expected = "the bits of a double as 16 hex digits";
+    return std::bit_cast<double>(present(from_hex64(get<std::string_view>(json, expected)), expected));
+  }
+
+ private:
+  ErrorPlace place_;
+};
+
+/// Builds values. Each tensor and metadata entry is used exactly once, so none is lost or multiplied.
+class ValueReader {
+ public:
+  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t most_nesting)
+      : expect_(expect), header_(header), tensors_(tensors), most_nesting_(most_nesting), used_(header.entries.size()) {
+    if (header.metadata) unused_metadata_.insert(header.metadata->begin(), header.metadata->end());
+  }
+
+  Record read_fields(Json json) {
+    Record fields = read_record(json, 0);
+    if (const auto unused = std::find(used_.begin(), used_.end(), false); unused != used_.end()) {
+      const Entry& entry = header_.entries[static_cast<std::size_t>(unused - used_.begin())];
+      expect_.refuse("no field holds the tensor " + in_quotes(entry.name));
+    }
+    if (!unused_metadata_.empty()) {
+      expect_.refuse("no field holds the metadata entry " + in_quotes(unused_metadata_.begin()->first));
+    }
+    return fields;
+  }
+
+ private:
+  Value read(Json json, std::size_t depth) {
+    switch (json.type()) {
+      case element_type::NULL_VALUE: return {};
+      case element_type::BOOL: return json.get_bool().value_unsafe();
+      case element_type::INT64: return json.get_int64().value_unsafe();
+      case element_type::DOUBLE: return json.get_double().value_unsafe();
+      case element_type::STRING: return json.get_string().value_unsafe();
+      case element_type::ARRAY: return read_list(json.get_array().value_unsafe(), deeper(depth));
+      default: break;
+    }
+    const auto object = expect_.get<JsonObject>(json, "an integer to fit 64 signed bits");
+    if (object.size() != 1) expect_.refuse("expected an object with one key, the type of its value");
+    return read_typed(object.begin().key(), object.begin().value(), depth);
+  }
+
+  Value read_typed(std::string_view type, Json json, std::size_t depth) {
+    if (type == "tensor") return take_tensor(json, false);
+    if (type == "record") return read_record(json, deeper(depth));
+    if (type == "u64") return expect_.get<std::uint64_t>(json, "an unsigned integer");
+    if (type == "f64") return expect_.double_from_bits(json);
+    if (type == "hex") return read_hex(json);
+    if (type == "metadata") return take_metadata(json);
+    if (type == "text_tensor") return read_text_tensor(json);
+    if (type == "bytes") {
+      const Tensor content = take_vector(json, DType::u8);
+      return Bytes(content.bytes().begin(), content.bytes().end());
+    }
+    if (type != "tagged") expect_.refuse_unknown("type of value", type);
+    const auto [tag, value] = expect_.items<2>(json, "a tag and a value");
+    return Tagged(read_name(tag), read(value, deeper(depth)));
+  }
+
+  [[nodiscard]] std::size_t deeper(std::size_t depth) const {
+    if (depth >= most_nesting_) {
+      expect_.refuse<UnsupportedFormat>(fmt::format("values are nested more than {} deep", most_nesting_));
+    }
+    return depth + 1;
+  }
+
+  List read_list(JsonList items, std::size_t depth) {
+    List list;
+    list.reserve(items.size());
+    for (const Json item : items) list.push_back(read(item, depth));
+    return list;
+  }
+
+  Record read_record(Json json, std::size_t depth) {
+    Record record;
+    for (const Json field : expect_.get<JsonList>(json, "a list of fields")) {
+      const auto [name, value] = expect_.items<2>(field, "a name and a value");
+      const std::size_t before = record.size();
+      record.set(read_name(name), read(value, depth));
+      if (record.size() == before) expect_.refuse("the field " + in_quotes(read_name(name)) + " appears twice");
+    }
+    return record;
+  }
+
+  [[nodiscard]] std::string read_name(Json json) const {
+    if (const auto text = json_as<std::string_view>(json)) return std::string(*text);
+    return read_hex(expect_.get<Json>(json["hex"], "a name"));
+  }
+
+  [[nodiscard]] std::string read_hex(Json json) const {
+    return expect_.present(from_hex(expect_.get<std::string_view>(json, "hex digits")), "hex digits");
+  }
+
+  Value take_metadata(Json json) {
+    const auto key = expect_.get<std::string_view>(json, "a metadata key");
+    const auto entry = unused_metadata_.extract(key);
+    if (entry.empty()) expect_.refuse("the metadata entry " + in_quotes(key) + " is missing or used twice");
+    return entry.mapped();
+  }
+
+  Tensor take_tensor(Json json, bool decoded) {
+    const auto name = expect_.get<std::string_view>(json, "the name of a tensor");
+    const auto found = header_.by_name.find(name);
+    if (found == header_.by_name.end() || used_[found->second]) {
+      expect_.refuse("the tensor " + in_quotes(name) + " is missing or used twice");
+    }
+    used_[found->second] = true;
+    return tensors_(found->second, decoded);
+  }
+
+  Tensor take_vector(Json json, DType dtype) {
+    Tensor tensor = take_tensor(json, true);
+    if (tensor.dtype() != dtype || tensor.rank() != 1) {
+      expect_.refuse(expected_found(fmt::format("a vector of {}", dtype_name(dtype)), tensor_text(tensor)));
+    }
+    return tensor;
+  }
+
+  Tensor read_text_tensor(Json json) {
+    const auto [extents, bytes_name, offsets_name] = expect_.items<3>(json, "a shape and two tensor names");
+    Shape shape = expect_.present(json_counts(extents), "the shape of a text tensor");
+    const Tensor bytes = take_vector(bytes_name, DType::u8);
+    const Tensor offsets = take_vector(offsets_name, DType::u64);
+    const std::string_view joined = text_of(bytes.bytes());
+    const auto starts = offsets.values<std::uint64_t>();
+    if (starts.empty() || checked_product(shape) != starts.size() - 1 || starts.front() != 0 ||
+        starts.back() != joined.size() || !std::ranges::is_sorted(starts)) {
+      expect_.refuse(fmt::format("expected the offsets of text {} to rise from 0 to {}", shape_text(shape), joined.size()));
+    }
+    std::vector<std::string> texts;
+    texts.reserve(starts.size() - 1);
+    for (std::size_t i = 1; i < starts.size(); ++i) texts.emplace_back(joined.substr(starts[i - 1], starts[i] - starts[i - 1]));
+    return {std::move(texts), std::move(shape)};
+  }
+
+  const Expectations& expect_;
+  const Header& header_;
+  TensorSource tensors_;
+  std::size_t most_nesting_;
+  std::vector<bool> used_;
+  std::unordered_map<std::string_view, std::string_view> unused_metadata_;
+};
+
+Stamp read_stamp(const Expectations& expect, Json json) {
+  const auto object = expect.get<JsonObject>(json, "checkpoint to be an object");
+  expect.allow_keys(object, {"step", "metric"});
+  Stamp stamp{.step = expect.get<std::uint64_t>(object["step"], "step to be a count")};
+  if (const auto metric = json_as<Json>(object["metric"])) {
+    stamp.metric = metric->is_number() ? metric->get_double().value_unsafe()
+                                       : expect.double_from_bits(expect.get<Json>((*metric)["f64"], "a metric"));
+  }
+  return stamp;
+}
+
+void assign_checksums(const Expectations& expect, JsonObject checksums, Header& header) {
+  std::size_t assigned = 0;
+  for (const auto [name, digits] : checksums) {
+    const auto found = header.by_name.find(name);
+    if (found == header.by_name.end() || header.entries[found->second].checksum) {
+      expect.refuse("a stray checksum for " + in_quotes(name));
+    }
+    constexpr std::string_view expected = "a checksum of 16 hex digits";
+    header.entries[found->second].checksum =
+        expect.present(from_hex64(expect.get<std::string_view>(digits, expected)), expected);
+    ++assigned;
+  }
+  if (assigned != header.entries.size()) {
+    expect.refuse(expected_found(counted(header.entries.size(), "checksum"), std::to_string(assigned)));
+  }
+}
+
+}  // namespace
+
+struct Description::Document {
+  Expectations expect;
+  const Header& header;
+  std::size_t most_nesting;
+  simdjson::dom::document tree = {};
+  Json fields = {};
+};
+
+Description::Description(Header& header, std::string file, std::size_t most_nesting)
+    : document_(new Document{Expectations(std::move(file)), header, most_nesting}) {
+  const Expectations& expect = document_->expect;
+  const auto error = simdjson::dom::parser().parse_into_document(document_->tree, header.description.value()).error();
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
+  const auto root = expect.get<JsonObject>(document_->tree.root(), "an object");
+
+  if (const auto version = expect.get<std::uint64_t>(root["version"], "a version"); version != portable_version) {
+    expect.refuse<UnsupportedFormat>(fmt::format(
+        "the file is of version {}, and this release reads version {}; a newer modelkeep may read it", version,
+        portable_version));
+  }
+  expect.allow_keys(root, {"version", "kind", "checkpoint", "fields", "checksums"});
+  kind_ = expect.get<std::string_view>(root["kind"], "kind to be text");
+  if (const auto stamp = json_as<Json>(root["checkpoint"])) stamp_ = read_stamp(expect, *stamp);
+  document_->fields = expect.get<Json>(root["fields"], "fields");
+  assign_checksums(expect, expect.get<JsonObject>(root["checksums"], "checksums to be an object"), header);
+}
+
+Description::~Description() = default;
+
+Record Description::fields(TensorSource tensors) const {
+  return ValueReader(document_->expect, document_->header, tensors, document_->most_nesting)
+      .read_fields(document_->fields);
+}
+
+}  // namespace modelkeep::safetensors

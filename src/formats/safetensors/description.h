@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/function_ref.h"
+#include "formats/safetensors/header.h"
+#include "modelkeep/record.h"
+
+namespace modelkeep::safetensors {
+
+inline constexpr std::uint64_t portable_version = 1;
+/// The kind of a plain file, and its two fields.
+inline constexpr std::string_view tensors_kind = "tensors";
+inline constexpr std::string_view tensors_field = "tensors";
+inline constexpr std::string_view metadata_field = "metadata";
+
+/// What a checkpoint stores besides its state.
+struct Stamp {
+  std::uint64_t step = 0;
+  std::optional<double> metric = {};
+};
+
+/// Gives the tensor of an entry of the header. Its content is looked at only if `decoded` is set.
+using TensorSource = FunctionRef<Tensor(std::size_t entry, bool decoded)>;
+
+/// The parsed `modelkeep` entry of a portable file. Throws CorruptFile, or UnsupportedFormat for what a
+/// later release may have written.
+class Description {
+ public:
+  /// Gives every entry of `header` its checksum. The header must outlive the description.
+  Description(Header& header, std::string file, std::size_t most_nesting);
+  Description(const Description&) = delete;
+  Description& operator=(const Description&) = delete;
+  ~Description();
+
+  [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
+  [[nodiscard]] const std::optional<Stamp>& stamp() const noexcept { return stamp_; }
+  [[nodiscard]] Record fields(TensorSource tensors) const;
+
+ private:
+  struct Document;
+  std::unique_ptr<Document> document_;
+  std::string kind_;
+  std::optional<Stamp> stamp_;
+};
+
+}  // namespace modelkeep::safetensors

@@ -1,0 +1,219 @@
+#include "formats/safetensors/header.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+#include "core/buffer.h"
+#include "core/dtype.h"
+#include "core/text.h"
+#include "formats/safetensors/json_input.h"
+#include "io/checksum.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+bool has_at(std::string_view text, std::size_t offset, std::string_view expected) {
+  return offset <= text.size() && text.substr(offset).starts_with(expected);
+}
+
+/// Either of the two marks is enough, so that damage to one cannot make the file pass for a plain one.
+bool is_marked_portable(std::string_view start) {
+  return has_at(start, prefix_bytes, portable_opening) ||
+         (has_at(start, checksum_offset + hex64_digits, description_opening) &&
+          from_hex64(start.substr(checksum_offset, hex64_digits)));
+}
+
+class HeaderParser {
+ public:
+  HeaderParser(const Source& source, Header& header) : source_(source), header_(header) {}
+
+  void parse(std::uint64_t most_bytes) {
+    const std::size_t length = read_length(most_bytes);
+    header_.data_start = prefix_bytes + length;
+    const auto memory = allocate(header_.data_start + simdjson::SIMDJSON_PADDING);
+    const std::span bytes(memory.get(), header_.data_start);
+    source_.read_at(0, bytes);
+    std::fill_n(memory.get() + bytes.size(), simdjson::SIMDJSON_PADDING, std::byte{0});
+
+    const bool checked = is_marked_portable(text_of(bytes));
+    if (checked) check_checksum(bytes);
+    parse_json(text_of(bytes).substr(prefix_bytes));
+    if (checked && !header_.description) refuse("it has a checksum but no description");
+    if (!checked && (saw_checksum_ || header_.description)) {
+      refuse("modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
+             "it and copied its metadata");
+    }
+    index_entries();
+    check_coverage();
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string problem, std::uint64_t offset = prefix_bytes) const {
+    throw CorruptFile(std::move(problem), {source_.name(), offset, "header"});
+  }
+  [[noreturn]] void refuse_entry(std::string_view name, std::string problem) const {
+    throw CorruptFile(std::move(problem), {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
+  }
+
+  [[nodiscard]] std::size_t read_length(std::uint64_t most_bytes) const {
+    if (source_.size() < prefix_bytes) {
+      refuse("the file is cut off: " + expected_found("8 bytes of length", std::to_string(source_.size())), 0);
+    }
+    std::uint64_t length = 0;
+    source_.read_at(0, std::as_writable_bytes(std::span(&length, 1)));
+    const std::size_t left = source_.size() - prefix_bytes;
+    if (length > left) {
+      refuse(fmt::format("the file is cut off or damaged: expected {}, found {}", counted(length, "byte"), left), 0);
+    }
+    if (length > most_bytes) {
+      throw UnsupportedFormat(fmt::format("expected at most {} bytes, found {}", most_bytes, length),
+                              {source_.name(), 0, "header"});
+    }
+    return length;
+  }
+
+  /// Leaves the digits zeroed.
+  void check_checksum(std::span<std::byte> bytes) const {
+    if (bytes.size() < checksum_offset + hex64_digits) refuse("it ends inside its checksum");
+    const auto digits = bytes.subspan(checksum_offset, hex64_digits);
+    const std::string stored(text_of(digits));
+    std::ranges::fill(digits, std::byte{'0'});
+    const std::string computed = to_hex64(checksum_of(bytes));
+    if (computed != stored) refuse("damaged: " + expected_found("checksum " + stored, computed), 0);
+  }
+
+  void parse_json(std::string_view text) {
+    simdjson::dom::parser parser;
+    simdjson::dom::object root;
+    const auto error = parser.parse(text.data(), text.size(), false).get(root);
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    if (error != simdjson::SUCCESS) refuse(fmt::format("not a JSON object: {}", simdjson::error_message(error)));
+
+    header_.entries.reserve(root.size());
+    bool saw_metadata = false;
+    for (const auto [name, value] : root) {
+      if (name != metadata_key) {
+        header_.entries.push_back(parse_entry(name, value));
+        continue;
+      }
+      if (std::exchange(saw_metadata, true)) refuse("__metadata__ appears twice");
+      if (!value.is_null()) parse_metadata(value);
+    }
+  }
+
+  void parse_metadata(Json json) {
+    const auto object = json_as<simdjson::dom::object>(json);
+    if (!object) refuse("expected __metadata__ to be an object");
+    Metadata& metadata = header_.metadata.emplace();
+    std::unordered_set<std::string_view> seen;
+    for (const auto [key, value] : *object) {
+      const auto text = json_as<std::string_view>(value);
+      if (!text) refuse(fmt::format("expected the metadata entry {} to be text", in_quotes(key)));
+      if (!seen.insert(key).second) refuse(fmt::format("the metadata entry {} appears twice", in_quotes(key)));
+      if (key == checksum_key) {
+        saw_checksum_ = true;
+      } else if (key == description_key) {
+        header_.description = *text;
+      } else {
+        metadata.emplace_back(key, *text);
+      }
+    }
+  }
+
+  [[nodiscard]] Entry parse_entry(std::string_view name, Json json) const {
+    const auto object = json_as<simdjson::dom::object>(json);
+    if (!object) refuse_entry(name, "expected an object");
+    std::optional<std::string_view> code;
+    std::optional<Shape> shape;
+    std::optional<Shape> offsets;
+    int known_keys = 0;
+    for (const auto [key, value] : *object) {
+      if (key == "dtype") code = json_as<std::string_view>(value);
+      if (key == "shape") shape = json_counts(value);
+      if (key == "data_offsets") offsets = json_counts(value);
+      if (key == "dtype" || key == "shape" || key == "data_offsets") ++known_keys;
+    }
+    if (!code) refuse_entry(name, "expected dtype to be text");
+    if (!shape) refuse_entry(name, fmt::format("expected shape to be a list of at most {} counts", max_rank));
+    if (!offsets || offsets->size() != 2 || offsets->front() > offsets->back()) {
+      refuse_entry(name, "expected data_offsets to be a start and an end");
+    }
+    if (known_keys != 3) refuse_entry(name, "a key appears twice");
+
+    const auto dtype = dtype_of_code(*code);
+    if (!dtype) {
+      throw UnsupportedFormat("unknown dtype " + in_quotes(*code),
+                              {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
+    }
+    const std::size_t size = offsets->back() - offsets->front();
+    const auto needed = byte_size(*dtype, *shape);
+    if (!needed) refuse_entry(name, fmt::format("shape {} is too large, or ends inside a byte", shape_text(*shape)));
+    if (*needed != size) {
+      refuse_entry(name, fmt::format("expected {} for {} {}, found {}", counted(*needed, "byte"), *code,
+                                     shape_text(*shape), size));
+    }
+    return {std::string(name), *dtype, std::move(*shape), offsets->front(), size};
+  }
+
+  void index_entries() {
+    const std::vector<Entry>& entries = header_.entries;
+    header_.by_name.reserve(entries.size());
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      if (!header_.by_name.emplace(entries[index].name, index).second) {
+        refuse_entry(entries[index].name, "the name appears twice");
+      }
+    }
+    header_.by_offset.resize(entries.size());
+    std::iota(header_.by_offset.begin(), header_.by_offset.end(), 0);
+    std::ranges::stable_sort(header_.by_offset, {},
+                             [&](std::size_t index) { return std::pair(entries[index].offset, entries[index].size); });
+  }
+
+  void check_coverage() const {
+    const std::size_t data_size = source_.size() - header_.data_start;
+    std::size_t end = 0;
+    for (const std::size_t index : header_.by_offset) {
+      const Entry& entry = header_.entries[index];
+      if (entry.offset != end) {
+        refuse_entry(entry.name, fmt::format("{}: expected its data at {}, found {}",
+                                             entry.offset < end ? "an overlap" : "a gap", end, entry.offset));
+      }
+      if (entry.size > data_size - end) {
+        throw CorruptFile(
+            fmt::format("the file is cut off: expected {}, found {}", counted(entry.size, "byte"), data_size - end),
+            {source_.name(), header_.data_start + end, "tensor " + in_quotes(entry.name)});
+      }
+      end += entry.size;
+    }
+    if (end != data_size) {
+      throw CorruptFile(expected_found("the end of the file", counted(data_size - end, "more byte")),
+                        {.file = source_.name(), .offset = header_.data_start + end});
+    }
+  }
+
+  const Source& source_;
+  Header& header_;
+  bool saw_checksum_ = false;
+};
+
+}  // namespace
+
+bool starts_like_safetensors(std::span<const std::byte> head) {
+  const std::string_view start = text_of(head);
+  if (is_marked_portable(start)) return true;
+  // The high bytes of the length, and then a JSON object as far as the file goes.
+  if (!has_at(start, prefix_bytes - 3, std::string_view("\0\0\0", 3))) return false;
+  constexpr std::string_view space = " \t\r\n";
+  const std::size_t brace = start.find_first_not_of(space, prefix_bytes);
+  if (brace == std::string_view::npos || start[brace] != '{') return false;
+  const std::size_t next = start.find_first_not_of(space, brace + 1);
+  return next == std::string_view::npos || start[next] == '"' || start[next] == '}';
+}
+
+Header::Header(const Source& source, std::uint64_t most_bytes) { HeaderParser(source, *this).parse(most_bytes); }
+
+}  // namespace modelkeep::safetensors

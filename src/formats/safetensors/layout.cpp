@@ -1,0 +1,228 @@
+#include "formats/safetensors/layout.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "core/text.h"
+#include "formats/safetensors/description.h"
+#include "io/checksum.h"
+#include "io/json_text.h"
+#include "modelkeep/error.h"
+#include "modelkeep/file.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+/// Walks the fields. Names are settled only at the end, so the JSON is written with gaps for them.
+class LayoutBuilder {
+ public:
+  explicit LayoutBuilder(Layout& layout) : layout_(layout) {}
+
+  void build(std::string_view kind, const Record& fields) {
+    add_fields(fields, [&](const Field& field) {
+      const bool special = kind == tensors_kind && field.value.type() == ValueType::record;
+      if (special && field.name == tensors_field) return add_record(field.value.record(), 1);
+      if (special && field.name == metadata_field) return add_metadata(field.value.record());
+      add_under(field.name, field.value, 0);
+    });
+    settle_names();
+    fill_gaps();
+  }
+
+ private:
+  void add_fields(const Record& record, FunctionRef<void(const Field&)> add_value) {
+    json_ += '[';
+    for (const Field& field : record) {
+      json_ += &field == record.begin() ? "[" : ",[";
+      add_text(field.name);
+      json_ += ',';
+      add_value(field);
+      json_ += ']';
+    }
+    json_ += ']';
+  }
+
+  void add_record(const Record& record, std::size_t depth) {
+    json_ += R"({"record":)";
+    add_fields(record, [&](const Field& field) { add_under(field.name, field.value, depth); });
+    json_ += '}';
+  }
+
+  /// What the container can hold goes into its own metadata, where other programs look for it.
+  void add_metadata(const Record& record) {
+    json_ += R"({"record":)";
+    add_fields(record, [&](const Field& field) {
+      if (field.value.type() != ValueType::text || !is_utf8(field.name) || !is_utf8(field.value.text()) ||
+          field.name == checksum_key || field.name == description_key) {
+        return add_under(field.name, field.value, 1);
+      }
+      layout_.metadata.emplace_back(field.name, field.value.text());
+      json_ += R"({"metadata":)";
+      append_json_string(json_, field.name);
+      json_ += '}';
+    });
+    json_ += '}';
+  }
+
+  void add_under(std::string_view step, const Value& value, std::size_t depth) {
+    const std::size_t length = path_.size();
+    path_ += is_utf8(step) ? std::string(step) : to_hex(step);
+    path_ += '.';
+    add(value, depth);
+    path_.resize(length);
+    check_header_size(json_.size() + name_bytes_);
+  }
+
+  void add(const Value& value, std::size_t depth) {
+    switch (value.type()) {
+      case ValueType::null:
+      case ValueType::boolean:
+      case ValueType::integer: json_ += value_text(value); break;
+      case ValueType::unsigned_integer: json_ += fmt::format(R"({{"u64":{}}})", value.unsigned_integer()); break;
+      case ValueType::number: append_double(json_, value.number()); break;
+      case ValueType::text: add_text(value.text()); break;
+      case ValueType::bytes:
+        json_ += R"({"bytes":)";
+        add_array({DType::u8, {value.bytes().size()}, value.bytes().data()});
+        json_ += '}';
+        break;
+      case ValueType::tensor: add_tensor(value.tensor()); break;
+      case ValueType::list: add_list(value.list(), deeper(depth)); break;
+      case ValueType::record: add_record(value.record(), deeper(depth)); break;
+      case ValueType::tagged:
+        json_ += R"({"tagged":[)";
+        add_text(value.tagged().tag());
+        json_ += ',';
+        add(value.tagged().value(), deeper(depth));
+        json_ += "]}";
+        break;
+    }
+  }
+
+  static std::size_t deeper(std::size_t depth) {
+    if (depth >= Limits().nesting) {
+      throw UnsupportedFormat(fmt::format("values are nested more than {} deep", Limits().nesting));
+    }
+    return depth + 1;
+  }
+
+  void add_list(const List& list, std::size_t depth) {
+    json_ += '[';
+    for (std::size_t index = 0; index < list.size(); ++index) {
+      if (index > 0) json_ += ',';
+      add_under(std::to_string(index), list[index], depth);
+    }
+    json_ += ']';
+  }
+
+  void add_text(std::string_view text) {
+    if (is_utf8(text)) {
+      append_json_string(json_, text);
+    } else {
+      json_ += fmt::format(R"({{"hex":"{}"}})", to_hex(text));
+    }
+  }
+
+  void add_tensor(const Tensor& tensor) {
+    if (tensor.dtype() != DType::text) {
+      json_ += R"({"tensor":)";
+      add_array(tensor);
+      json_ += '}';
+      return;
+    }
+    std::vector<std::uint64_t> offsets = {0};
+    for (const std::string& text : tensor.values<std::string>()) offsets.push_back(offsets.back() + text.size());
+    std::vector<std::uint8_t> joined;
+    joined.reserve(offsets.back());
+    for (const std::string& text : tensor.values<std::string>()) joined.insert(joined.end(), text.begin(), text.end());
+
+    json_ += R"({"text_tensor":[)";
+    append_shape(json_, tensor.shape());
+    json_ += ',';
+    add_array(layout_.packed_text.emplace_back(std::move(joined)), "bytes.");
+    json_ += ',';
+    add_array(layout_.packed_text.emplace_back(std::move(offsets)), "offsets.");
+    json_ += "]}";
+  }
+
+  void add_array(const TensorView& tensor, std::string_view last_step = {}) {
+    std::string name = path_;
+    name += last_step;
+    name.pop_back();
+    name_bytes_ += name.size();
+    gaps_.push_back(json_.size());
+    const auto bytes = tensor.bytes();
+    layout_.arrays.push_back({{std::move(name), tensor.dtype(), tensor.shape(), 0, bytes.size()}, bytes.data()});
+  }
+
+  /// The first array to want a name gets it. The others then take the lowest free "name#2", "name#3"...
+  void settle_names() {
+    std::unordered_map<std::string_view, std::size_t> last_suffix = {{metadata_key, 1}};
+    last_suffix.reserve(layout_.arrays.size() + 1);
+    std::vector<std::string*> losers;
+    for (Array& array : layout_.arrays) {
+      if (!last_suffix.emplace(array.entry.name, 1).second) losers.push_back(&array.entry.name);
+    }
+    for (std::string* name : losers) {
+      std::size_t& suffix = last_suffix.at(*name);
+      const std::string wanted = *name;
+      while (!last_suffix.emplace(*name = fmt::format("{}#{}", wanted, ++suffix), 1).second) {
+      }
+    }
+  }
+
+  void fill_gaps() {
+    std::string& out = layout_.fields_json;
+    out.reserve(json_.size() + name_bytes_ + (2 * gaps_.size()));
+    std::size_t copied = 0;
+    for (std::size_t index = 0; index < gaps_.size(); ++index) {
+      out.append(json_, copied, gaps_[index] - copied);
+      append_json_string(out, layout_.arrays[index].entry.name);
+      copied = gaps_[index];
+    }
+    out.append(json_, copied);
+  }
+
+  Layout& layout_;
+  std::string json_;
+  std::vector<std::size_t> gaps_;
+  /// Each step down to the current value, followed by a dot.
+  std::string path_;
+  std::size_t name_bytes_ = 0;
+};
+
+}  // namespace
+
+Layout::Layout(std::string_view kind, const Record& fields) { LayoutBuilder(*this).build(kind, fields); }
+
+void append_double(std::string& out, double number) {
+  if (std::isfinite(number)) {
+    append_json_number(out, number);
+  } else {
+    out += fmt::format(R"({{"f64":"{}"}})", to_hex64(std::bit_cast<std::uint64_t>(number)));
+  }
+}
+
+void append_shape(std::string& out, const Shape& shape) {
+  out += '[';
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis > 0) out += ',';
+    append_json_integer(out, shape[axis]);
+  }
+  out += ']';
+}
+
+void check_header_size(std::size_t bytes) {
+  if (bytes <= Limits().header_bytes) return;
+  throw UnsupportedFormat(
+      fmt::format("names, text and single values need more than the {} bytes that it can hold; keep bulk data in "
+                  "tensors or bytes",
+                  Limits().header_bytes),
+      {.field = "header"});
+}
+
+}  // namespace modelkeep::safetensors

@@ -1,0 +1,143 @@
+#include "formats/safetensors/writer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/sizes.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/safetensors/chunks.h"
+#include "formats/safetensors/layout.h"
+#include "io/checksum.h"
+#include "io/json_text.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+/// The data starts on a cache line, which a mapping then keeps.
+constexpr std::size_t data_alignment = 64;
+
+/// Gives each array its offset and returns them in that order: the widest dtypes first, so all are aligned.
+std::vector<const Array*> place_arrays(std::vector<Array>& arrays) {
+  std::vector<const Array*> placed;
+  placed.reserve(arrays.size());
+  std::size_t end = 0;
+  for (const std::size_t alignment : {8U, 4U, 2U, 1U}) {
+    for (Array& array : arrays) {
+      if (alignment_of(array.entry.dtype) != alignment) continue;
+      array.entry.offset = end;
+      end += array.entry.size;
+      placed.push_back(&array);
+    }
+  }
+  return placed;
+}
+
+void compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_total) {
+  std::vector<const Entry*> entries;
+  entries.reserve(arrays.size());
+  for (const Array& array : arrays) entries.push_back(&array.entry);
+  Chunks chunks(entries);
+  chunks.for_each_batch(progress_total, [&](std::span<Chunk> batch) {
+    for (Chunk& chunk : batch) {
+      const Array& array = arrays[chunk.entry];
+      chunk.examine(array.entry.dtype, array.data + chunk.offset, true);
+    }
+  });
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    Entry& entry = arrays[index].entry;
+    if (chunks.has_stray_bool(index)) throw InvalidInput("expected every bool to be 0 or 1", {.field = entry.name});
+    entry.checksum = chunks.checksum(index);
+  }
+}
+
+std::string describe(std::string_view kind, const Layout& layout, const std::optional<Stamp>& stamp) {
+  std::string out = R"({"version":)";
+  append_json_integer(out, portable_version);
+  out += R"(,"kind":)";
+  append_json_string(out, kind);
+  if (stamp) {
+    out += R"(,"checkpoint":{"step":)";
+    append_json_integer(out, stamp->step);
+    if (stamp->metric) append_double(out += R"(,"metric":)", *stamp->metric);
+    out += '}';
+  }
+  out += R"(,"fields":)";
+  out += layout.fields_json;
+  out += R"(,"checksums":{)";
+  for (const Array& array : layout.arrays) {
+    if (&array != layout.arrays.data()) out += ',';
+    append_json_string(out, array.entry.name);
+    out += ':';
+    append_json_string(out, to_hex64(array.entry.checksum.value()));
+  }
+  out += "}}";
+  return out;
+}
+
+void append_entry(std::string& out, const Entry& entry) {
+  append_json_string(out, entry.name);
+  out += R"(:{"dtype":")";
+  out += dtype_code(entry.dtype);
+  out += R"(","shape":)";
+  append_shape(out, entry.shape);
+  out += R"(,"data_offsets":[)";
+  append_json_integer(out, entry.offset);
+  out += ',';
+  append_json_integer(out, entry.offset + entry.size);
+  out += "]}";
+}
+
+/// Everything before the data.
+std::string make_header(const Layout& layout, std::string_view description) {
+  std::string out(prefix_bytes, '\0');
+  out.reserve(3 * description.size());
+  out += portable_opening;
+  out.append(hex64_digits, '0');
+  out += description_opening;
+  append_json_string(out, description);
+  for (const auto& [key, text] : layout.metadata) {
+    append_json_string(out += ',', key);
+    append_json_string(out += ':', text);
+  }
+  out += '}';
+  for (const Array& array : layout.arrays) append_entry(out += ',', array.entry);
+  out += '}';
+  out.resize(ceil_div(out.size(), data_alignment) * data_alignment, ' ');
+
+  const std::uint64_t length = out.size() - prefix_bytes;
+  check_header_size(length);
+  std::memcpy(out.data(), &length, prefix_bytes);
+  out.replace(checksum_offset, hex64_digits, to_hex64(checksum_of(bytes_of(out))));
+  return out;
+}
+
+}  // namespace
+
+void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp, ByteSink& sink) {
+  Layout layout(kind, fields);
+  const std::vector<const Array*> placed = place_arrays(layout.arrays);
+  const std::uint64_t data_size = placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
+  // Progress counts the data twice: hashed, then written.
+  compute_checksums(layout.arrays, 2 * data_size);
+  const std::string header = make_header(layout, describe(kind, layout, stamp));
+
+  sink.reserve(header.size() + data_size);
+  sink.write_text(header);
+  constexpr std::size_t step = 16 * chunk_bytes;
+  std::uint64_t reported = 0;
+  for (const Array* array : placed) {
+    for (std::size_t offset = 0; offset < array->entry.size; offset += step) {
+      const std::size_t size = std::min(step, array->entry.size - offset);
+      sink.write({array->data + offset, size});
+      const std::uint64_t done = array->entry.offset + offset + size;
+      if (done - reported < step && done != data_size) continue;
+      reported = done;
+      report_progress(data_size + done, 2 * data_size);
+    }
+  }
+}
+
+}  // namespace modelkeep::safetensors

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "formats/safetensors/description.h"
+#include "io/byte_sink.h"
+#include "modelkeep/record.h"
+
+namespace modelkeep::safetensors {
+
+/// Writes a portable file. Anything that it cannot hold is refused before the first byte.
+void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp, ByteSink& sink);
+
+}  // namespace modelkeep::safetensors
