@@ -251,7 +251,8 @@ struct Description::Document {
 Description::Description(Header& header, std::string file, std::size_t most_nesting)
     : document_(new Document{Expectations(std::move(file)), header, most_nesting}) {
   const Expectations& expect = document_->expect;
-  const auto error = simdjson::dom::parser().parse_into_document(document_->tree, header.description.value()).error();
+  simdjson::dom::parser parser;
+  const auto error = parser.parse_into_document(document_->tree, header.description.value()).error();
   if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
   const auto root = expect.get<JsonObject>(document_->tree.root(), "an object");
