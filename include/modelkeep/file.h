@@ -62,9 +62,11 @@ struct SaveOptions {
 
 /// Replaces `path` atomically: after any failure it holds what it held before.
 /// Throws UnsupportedFormat, naming the field, if the format cannot hold the model, or IoError.
-MODELKEEP_API void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options = {});
+MODELKEEP_API void save(const Model& model, const std::filesystem::path& path,
+                        const SaveOptions& options = {});
 /// Saves a user's own state as a model of kind "record"; `load(path).fields()` returns it.
-MODELKEEP_API void save(const Record& record, const std::filesystem::path& path, const SaveOptions& options = {});
+MODELKEEP_API void save(const Record& record, const std::filesystem::path& path,
+                        const SaveOptions& options = {});
 [[nodiscard]] MODELKEEP_API Bytes save_to_bytes(const Model& model, const SaveOptions& options = {});
 
 }  // namespace modelkeep

@@ -66,7 +66,8 @@ class MODELKEEP_API Model {
   [[nodiscard]] Tensor transform(const Rows& rows, const WorkOptions& work = {}) const;
   [[nodiscard]] Tensor inverse_transform(const Rows& rows, const WorkOptions& work = {}) const;
   /// Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`.
-  [[nodiscard]] double score(const Rows& rows, const TensorView& targets = {}, const WorkOptions& work = {}) const;
+  [[nodiscard]] double score(const Rows& rows, const TensorView& targets = {},
+                             const WorkOptions& work = {}) const;
 
   /// Calls the method of that name; any but `score`.
   [[nodiscard]] Tensor run(std::string_view method, const Rows& rows, const WorkOptions& work = {}) const;

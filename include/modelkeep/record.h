@@ -106,7 +106,17 @@ class MODELKEEP_API Tagged {
 };
 
 enum class ValueType : std::uint8_t {
-  null, boolean, integer, unsigned_integer, number, text, bytes, tensor, list, record, tagged,
+  null,
+  boolean,
+  integer,
+  unsigned_integer,
+  number,
+  text,
+  bytes,
+  tensor,
+  list,
+  record,
+  tagged,
 };
 
 /// One value of a Record. An accessor of another type throws StructureMismatch.
@@ -130,7 +140,8 @@ class MODELKEEP_API Value {
   Value(Record record);
   Value(Tagged tagged);
   template <VectorLike T>
-  Value(const T& values) : Value(Tensor(std::vector<typename T::value_type>(std::begin(values), std::end(values)))) {}
+  Value(const T& values)
+      : Value(Tensor(std::vector<typename T::value_type>(std::begin(values), std::end(values)))) {}
   template <MatrixLike T>
   Value(const T& matrix) : Value(copy_matrix(matrix)) {}
 

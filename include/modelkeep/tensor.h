@@ -18,8 +18,29 @@ namespace modelkeep {
 
 /// Every element type of the safetensors container, and text.
 enum class DType : std::uint8_t {
-  boolean, u8, u16, u32, u64, i8, i16, i32, i64, f32, f64, text,
-  f16, bf16, c64, f8_e4m3, f8_e5m2, f8_e8m0, f8_e4m3fnuz, f8_e5m2fnuz, f6_e2m3, f6_e3m2, f4,
+  boolean,
+  u8,
+  u16,
+  u32,
+  u64,
+  i8,
+  i16,
+  i32,
+  i64,
+  f32,
+  f64,
+  text,
+  f16,
+  bf16,
+  c64,
+  f8_e4m3,
+  f8_e5m2,
+  f8_e8m0,
+  f8_e4m3fnuz,
+  f8_e5m2fnuz,
+  f6_e2m3,
+  f6_e3m2,
+  f4,
 };
 
 /// The enumerator's own spelling, except "bool".
@@ -29,8 +50,8 @@ using Shape = std::vector<std::size_t>;
 
 /// The C++ types that a tensor's elements can be read as.
 template <class T>
-concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> ||
-                  std::same_as<T, double> || std::same_as<T, std::string>;
+concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> || std::same_as<T, double> ||
+                  std::same_as<T, std::string>;
 
 template <Element T>
 inline constexpr DType dtype_of = [] {
@@ -47,7 +68,8 @@ class MODELKEEP_API TensorView {
  public:
   /// No elements: f64 of shape [0].
   TensorView();
-  /// `data` is aligned for `dtype`; text is an array of std::string. Throws InvalidInput if the size overflows.
+  /// `data` is aligned for `dtype`; text is an array of std::string. Throws InvalidInput if the size
+  /// overflows.
   TensorView(DType dtype, Shape shape, const void* data);
   template <Element T>
   TensorView(const T* data, Shape shape) : TensorView(dtype_of<T>, std::move(shape), data) {}

@@ -20,10 +20,10 @@ struct Traits {
 
 // In the order of DType.
 constexpr std::array<Traits, 23> traits = {{
-    {"bool", 8}, {"u8", 8}, {"u16", 16}, {"u32", 32}, {"u64", 64}, {"i8", 8}, {"i16", 16}, {"i32", 32},
-    {"i64", 64}, {"f32", 32}, {"f64", 64}, {"text", 0}, {"f16", 16}, {"bf16", 16}, {"c64", 64},
-    {"f8_e4m3", 8}, {"f8_e5m2", 8}, {"f8_e8m0", 8}, {"f8_e4m3fnuz", 8}, {"f8_e5m2fnuz", 8},
-    {"f6_e2m3", 6}, {"f6_e3m2", 6}, {"f4", 4},
+    {"bool", 8},        {"u8", 8},          {"u16", 16},    {"u32", 32},    {"u64", 64},    {"i8", 8},
+    {"i16", 16},        {"i32", 32},        {"i64", 64},    {"f32", 32},    {"f64", 64},    {"text", 0},
+    {"f16", 16},        {"bf16", 16},       {"c64", 64},    {"f8_e4m3", 8}, {"f8_e5m2", 8}, {"f8_e8m0", 8},
+    {"f8_e4m3fnuz", 8}, {"f8_e5m2fnuz", 8}, {"f6_e2m3", 6}, {"f6_e3m2", 6}, {"f4", 4},
 }};
 static_assert(traits.size() == static_cast<std::size_t>(DType::f4) + 1);
 
@@ -96,7 +96,8 @@ std::optional<std::size_t> byte_size(DType dtype, const Shape& shape) {
 void copy_as_doubles(const TensorView& tensor, std::size_t first, std::span<double> out) {
   const Elements elements{tensor.data(), first, out};
   switch (tensor.dtype()) {
-    case DType::boolean: return elements.convert<std::uint8_t>([](std::uint8_t bits) { return bits == 0 ? 0.0 : 1.0; });
+    case DType::boolean:
+      return elements.convert<std::uint8_t>([](std::uint8_t bits) { return bits == 0 ? 0.0 : 1.0; });
     case DType::u8: return elements.convert<std::uint8_t>();
     case DType::u16: return elements.convert<std::uint16_t>();
     case DType::u32: return elements.convert<std::uint32_t>();
@@ -109,13 +110,18 @@ void copy_as_doubles(const TensorView& tensor, std::size_t first, std::span<doub
     case DType::f64: return elements.convert<double>();
     case DType::f16: return elements.convert<std::uint16_t>(SmallFloat{5, 10, 15, Specials::ieee});
     case DType::bf16:
-      return elements.convert<std::uint16_t>([](std::uint32_t bits) { return double{std::bit_cast<float>(bits << 16U)}; });
-    case DType::f8_e4m3: return elements.convert<std::uint8_t>(SmallFloat{4, 3, 7, Specials::all_ones_is_nan});
+      return elements.convert<std::uint16_t>(
+          [](std::uint32_t bits) { return double{std::bit_cast<float>(bits << 16U)}; });
+    case DType::f8_e4m3:
+      return elements.convert<std::uint8_t>(SmallFloat{4, 3, 7, Specials::all_ones_is_nan});
     case DType::f8_e5m2: return elements.convert<std::uint8_t>(SmallFloat{5, 2, 15, Specials::ieee});
-    case DType::f8_e4m3fnuz: return elements.convert<std::uint8_t>(SmallFloat{4, 3, 8, Specials::negative_zero_is_nan});
-    case DType::f8_e5m2fnuz: return elements.convert<std::uint8_t>(SmallFloat{5, 2, 16, Specials::negative_zero_is_nan});
+    case DType::f8_e4m3fnuz:
+      return elements.convert<std::uint8_t>(SmallFloat{4, 3, 8, Specials::negative_zero_is_nan});
+    case DType::f8_e5m2fnuz:
+      return elements.convert<std::uint8_t>(SmallFloat{5, 2, 16, Specials::negative_zero_is_nan});
     case DType::f8_e8m0:
-      return elements.convert<std::uint8_t>([](int bits) { return bits == 0xFF ? not_a_number : std::ldexp(1.0, bits - 127); });
+      return elements.convert<std::uint8_t>(
+          [](int bits) { return bits == 0xFF ? not_a_number : std::ldexp(1.0, bits - 127); });
     case DType::f4: return elements.convert_nibbles(SmallFloat{2, 1, 1, Specials::none});
     case DType::text:
     case DType::c64:

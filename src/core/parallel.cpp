@@ -153,7 +153,8 @@ std::size_t thread_count() {
   if (const std::size_t limit = thread_limit(); limit > 0) return std::min(limit, most_threads);
 #ifdef __linux__
   cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return static_cast<std::size_t>(CPU_COUNT(&allowed));
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    return static_cast<std::size_t>(CPU_COUNT(&allowed));
 #endif
   return std::max(std::thread::hardware_concurrency(), 1U);
 }

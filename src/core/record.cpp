@@ -54,7 +54,8 @@ const Field* Record::end() const noexcept { return fields_.data() + fields_.size
 
 // `slots_` is an open-addressed table of positions in `fields_`, at most half full.
 std::size_t Record::position_of(std::string_view name) const {
-  if (slots_.empty()) return static_cast<std::size_t>(std::ranges::find(fields_, name, &Field::name) - fields_.begin());
+  if (slots_.empty())
+    return static_cast<std::size_t>(std::ranges::find(fields_, name, &Field::name) - fields_.begin());
   for (std::size_t slot = std::hash<std::string_view>{}(name);; ++slot) {
     const std::size_t position = slots_[slot & (slots_.size() - 1)];
     if (position == vacant) return size();
@@ -105,8 +106,9 @@ const Value& Record::at(std::string_view name) const {
   if (const Value* value = find(name)) return *value;
   std::vector<std::string> names;
   for (const Field& field : fields_) names.push_back(field.name);
-  throw StructureMismatch(empty() ? "no such field in an empty record" : "no such field; the record has " + listing(names, "and"),
-                          {.field = std::string(name)});
+  throw StructureMismatch(
+      empty() ? "no such field in an empty record" : "no such field; the record has " + listing(names, "and"),
+      {.field = std::string(name)});
 }
 
 bool Record::operator==(const Record& other) const {
@@ -119,7 +121,8 @@ const Tensor& Record::tensor_at(std::string_view name, DType dtype, const Shape&
   const Value& value = at(name);
   const bool right_type = value.type() == ValueType::tensor && value.tensor().dtype() == dtype;
   if (right_type && shape_matches(value.tensor().shape(), shape)) return value.tensor();
-  const std::string problem = fmt::format("expected {} {}, found {}", dtype_name(dtype), shape_text(shape), value_text(value));
+  const std::string problem =
+      fmt::format("expected {} {}, found {}", dtype_name(dtype), shape_text(shape), value_text(value));
   if (right_type) throw ShapeMismatch(problem, {.field = std::string(name)});
   throw StructureMismatch(problem, {.field = std::string(name)});
 }
@@ -127,7 +130,8 @@ const Tensor& Record::tensor_at(std::string_view name, DType dtype, const Shape&
 Value Record::scalar_at(std::string_view name, DType dtype) const {
   const Value& value = at(name);
   if (!fits(value, dtype)) {
-    throw StructureMismatch(expected_found(dtype_name(dtype), value_text(value)), {.field = std::string(name)});
+    throw StructureMismatch(expected_found(dtype_name(dtype), value_text(value)),
+                            {.field = std::string(name)});
   }
   return value;
 }

@@ -34,7 +34,8 @@ inline constexpr std::size_t max_rank = 64;
   return empty ? 0 : product;
 }
 
-[[nodiscard]] inline bool shape_matches(std::span<const std::size_t> found, std::span<const std::size_t> expected) {
+[[nodiscard]] inline bool shape_matches(std::span<const std::size_t> found,
+                                        std::span<const std::size_t> expected) {
   if (found.size() != expected.size()) return false;
   for (std::size_t axis = 0; axis < found.size(); ++axis) {
     if (expected[axis] != any_extent && expected[axis] != found[axis]) return false;

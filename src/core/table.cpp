@@ -24,7 +24,8 @@ Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
     if (column.values.shape() != Shape{rows()}) {
       refuse(column.name, expected_found("shape " + shape_text({rows()}), shape_text(column.values.shape())));
     }
-    if (!column.missing.empty() && (column.values.dtype() != DType::text || column.missing.size() != rows())) {
+    if (!column.missing.empty() &&
+        (column.values.dtype() != DType::text || column.missing.size() != rows())) {
       refuse(column.name, "`missing` is for text alone, and takes a flag for each row");
     }
   }
@@ -43,7 +44,8 @@ const Column& Table::at(std::string_view name) const {
 
 Tensor Table::to_matrix() const {
   for (const Column& column : columns_) {
-    if (!is_real(column.values.dtype())) refuse(column.name, expected_found("numbers", dtype_name(column.values.dtype())));
+    if (!is_real(column.values.dtype()))
+      refuse(column.name, expected_found("numbers", dtype_name(column.values.dtype())));
   }
   const std::size_t width = columns_.size();
   TensorBuffer<double> matrix({rows(), width});
@@ -53,7 +55,8 @@ Tensor Table::to_matrix() const {
     const auto cells = std::span(band).first(std::min(band.size(), rows() - first));
     for (std::size_t column = 0; column < width; ++column) {
       copy_as_doubles(columns_[column].values, first, cells);
-      for (std::size_t row = 0; row < cells.size(); ++row) matrix[((first + row) * width) + column] = cells[row];
+      for (std::size_t row = 0; row < cells.size(); ++row)
+        matrix[((first + row) * width) + column] = cells[row];
     }
   }
   return std::move(matrix).finish();

@@ -27,7 +27,8 @@ Tensor copy_of(const TensorView& view) {
 
 TensorView::TensorView() : shape_{0} {}
 
-TensorView::TensorView(DType dtype, Shape shape, const void* data) : dtype_(dtype), shape_(std::move(shape)), data_(data) {
+TensorView::TensorView(DType dtype, Shape shape, const void* data)
+    : dtype_(dtype), shape_(std::move(shape)), data_(data) {
   if (rank() > max_rank) {
     throw InvalidInput(fmt::format("expected a tensor of at most {} axes, found {}", max_rank, rank()));
   }
@@ -57,7 +58,8 @@ bool TensorView::operator==(const TensorView& other) const {
 
 void TensorView::expect_size(std::size_t size) const {
   if (size != size_) {
-    throw ShapeMismatch(fmt::format("expected {} for shape {}, found {}", counted(size_, "value"), shape_text(shape_), size));
+    throw ShapeMismatch(
+        fmt::format("expected {} for shape {}, found {}", counted(size_, "value"), shape_text(shape_), size));
   }
 }
 

@@ -106,7 +106,8 @@ std::string printable(std::string_view text) {
     const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
     const bool control = character < " " || (character >= "\x7f" && character <= "\u009f");
     // These reorder the text around them. NOLINTNEXTLINE(misc-misleading-bidirectional)
-    const bool reorders = (character >= "\xe2\x80\xaa" && character <= "\xe2\x80\xae") || (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
+    const bool reorders = (character >= "\xe2\x80\xaa" && character <= "\xe2\x80\xae") ||
+                          (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
     if (length == 0 || control || reorders) {
       for (const char byte : character) shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
     } else {

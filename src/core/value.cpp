@@ -16,7 +16,8 @@ const T& held(const T* alternative, std::string_view expected, const Value& valu
 
 }  // namespace
 
-Tagged::Tagged(std::string tag, Value value) : tag_(std::move(tag)), value_(std::make_shared<const Value>(std::move(value))) {}
+Tagged::Tagged(std::string tag, Value value)
+    : tag_(std::move(tag)), value_(std::make_shared<const Value>(std::move(value))) {}
 
 bool Tagged::operator==(const Tagged& other) const { return tag_ == other.tag_ && *value_ == *other.value_; }
 
@@ -52,7 +53,8 @@ const Tagged& Value::tagged() const { return held(std::get_if<Tagged>(&data_), "
 std::int64_t Value::integer() const {
   const auto* other = std::get_if<std::uint64_t>(&data_);
   if (other != nullptr && std::in_range<std::int64_t>(*other)) return static_cast<std::int64_t>(*other);
-  return held(std::get_if<std::int64_t>(&data_), other != nullptr ? "an integer below 2^63" : "an integer", *this);
+  return held(std::get_if<std::int64_t>(&data_), other != nullptr ? "an integer below 2^63" : "an integer",
+              *this);
 }
 
 std::uint64_t Value::unsigned_integer() const {

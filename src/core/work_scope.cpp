@@ -9,12 +9,14 @@ thread_local const WorkScope* innermost = nullptr;
 
 }  // namespace
 
-WorkScope::WorkScope(const WorkOptions& options) noexcept : options_(&options), outer_(innermost) { innermost = this; }
+WorkScope::WorkScope(const WorkOptions& options) noexcept : options_(&options), outer_(innermost) {
+  innermost = this;
+}
 
 WorkScope::~WorkScope() { innermost = outer_; }
 
 template <class T>
-const T* WorkScope::setting(T WorkOptions::*option) {
+const T* WorkScope::setting(T WorkOptions::* option) {
   for (const WorkScope* scope = innermost; scope != nullptr; scope = scope->outer_) {
     if (const T& value = scope->options_->*option; static_cast<bool>(value)) return &value;
   }

@@ -20,7 +20,7 @@ class WorkScope {
 
   /// The innermost setting of an option, or null.
   template <class T>
-  static const T* setting(T WorkOptions::*option);
+  static const T* setting(T WorkOptions::* option);
 
  private:
   const WorkOptions* options_;

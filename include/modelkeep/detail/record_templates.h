@@ -19,8 +19,9 @@ Shape matrix_shape(const T& matrix) {
 
 /// Eigen's blocks and maps have a resize() too, but it only asserts; they lack conservativeResize().
 template <class T>
-concept ResizableMatrix = requires(T& matrix) { matrix.resize(1, 1); } &&
-                          (!requires { typename T::PlainObject; } || requires(T& matrix) { matrix.conservativeResize(1, 1); });
+concept ResizableMatrix = requires(T& matrix) {
+  matrix.resize(1, 1);
+} && (!requires { typename T::PlainObject; } || requires(T& matrix) { matrix.conservativeResize(1, 1); });
 
 }  // namespace detail
 
@@ -76,7 +77,8 @@ void Record::get_vector(std::string_view name, T& target) const {
 }
 
 template <class T>
-void Record::get_to(std::string_view name, T&& target) const {  // NOLINT(cppcoreguidelines-missing-std-forward)
+void Record::get_to(std::string_view name,
+                    T&& target) const {  // NOLINT(cppcoreguidelines-missing-std-forward)
   using Target = std::remove_cvref_t<T>;
   if constexpr (MatrixLike<Target>) {
     get_matrix(name, target);

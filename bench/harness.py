@@ -1,0 +1,59 @@
+"""What the side-by-side benchmarks share: interleaved timing and one table format."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+THREADS = len(os.sched_getaffinity(0))
+
+
+def timed(work: Callable[[], object]) -> Callable[[], float]:
+    """Makes a contender of a Python call."""
+
+    def contender() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return contender
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(
+        [str(part) for part in command], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def race(contenders: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
+    """Median seconds of each contender, which times itself. They take turns, so noise falls on all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            seconds[name].append(contender())
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+
+
+def report(work: str, seconds: Mapping[str, float], targets: Mapping[str, float]) -> None:
+    """Prints a Markdown row for each peer in `targets`, with the ratio of its time to modelkeep's."""
+    ours = seconds["modelkeep"]
+    for peer, target in targets.items():
+        ratio = seconds[peer] / ours
+        verdict = "met" if ratio >= target else "MISSED"
+        cells = [
+            work,
+            duration(ours),
+            peer,
+            duration(seconds[peer]),
+            f"{ratio:.2f}x",
+            f"{target:g}x {verdict}",
+        ]
+        print("| " + " | ".join(cells) + " |", flush=True)

@@ -1,0 +1,68 @@
+#include "shared_options.h"
+
+#include <iostream>
+#include <utility>
+
+#include "terminal.h"
+
+namespace modelkeep::cli {
+namespace {
+
+template <class Options>
+Options with_format(Options options, const std::string& format_and_version) {
+  const std::size_t colon = format_and_version.find(':');
+  options.format = format_and_version.substr(0, colon);
+  if (colon != std::string::npos) options.version = format_and_version.substr(colon + 1);
+  return options;
+}
+
+}  // namespace
+
+void ReadingOptions::declare(Command& command) {
+  command.option("--from", "FORMAT[:VERSION]", from_, "Insist on a format, such as rustyml:0.13");
+  command.option("--as", "TYPE", options_.type, "The type in a RustyML file, such as KMeans or KNN:i32");
+  command.option("--arch", "FILE.json", options_.architecture, "The architecture of a weights-only file");
+  command.option("--expect-tag", "TAG", options_.tag, "The schema tag that a RustyML sidecar must hold");
+  command.option("--threads", "N", options_.work.threads, "The most threads to use (default: every CPU)");
+}
+
+LoadOptions ReadingOptions::load_options(std::string activity) const {
+  LoadOptions options = with_format(options_, from_);
+  options.work = terminal_work(std::move(activity), options_.work.threads);
+  return options;
+}
+
+void WritingOptions::declare(Command& command) {
+  command.option("--to", "FORMAT[:VERSION]", to_,
+                 "safetensors, rclib, rustyml, grx, json or csv (default: by the extension)");
+  command.flag("--sidecar", options_.sidecar, "Write OUT.version beside a RustyML file");
+  command.option("--tag", "TAG", options_.tag, "Your own schema tag, for that sidecar");
+}
+
+SaveOptions WritingOptions::save_options(std::size_t threads) const {
+  SaveOptions options = with_format(options_, to_);
+  options.work = terminal_work("writing", threads);
+  return options;
+}
+
+void TableOptions::declare(Command& command) {
+  command.option("--separator", "CHAR", separator_, "What parts the cells, or 'tab' (default: found)");
+  command.option("--decimal", "CHAR", decimal_, "The decimal mark, '.' or ',' (default: found)");
+  command.flag("--header", header_, "The table has a header, even if it looks like data");
+  command.flag("--no-header", no_header_, "The table has no header");
+}
+
+std::unique_ptr<CsvReader> TableOptions::open(const std::string& path, CsvOptions options) const {
+  const std::string separator = separator_ == "tab" || separator_ == "\\t" ? "\t" : separator_;
+  if (separator.size() > 1) throw UsageError("--separator: expected one character or 'tab'");
+  if (!decimal_.empty() && decimal_ != "." && decimal_ != ",")
+    throw UsageError("--decimal: expected '.' or ','");
+  if (header_ && no_header_) throw UsageError("--header and --no-header contradict each other");
+  if (!separator.empty()) options.separator = separator.front();
+  if (!decimal_.empty()) options.decimal_mark = decimal_.front();
+  if (header_ || no_header_) options.has_header = header_;
+  if (path == "-") return std::make_unique<CsvReader>(std::cin, "standard input", options);
+  return std::make_unique<CsvReader>(path, options);
+}
+
+}  // namespace modelkeep::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "command.h"
+#include "modelkeep/csv.h"
+#include "modelkeep/file.h"
+
+namespace modelkeep::cli {
+
+/// --from, --as, --arch, --expect-tag and --threads.
+class ReadingOptions {
+ public:
+  void declare(Command& command);
+  /// `activity` labels the progress line, such as "reading".
+  [[nodiscard]] LoadOptions load_options(std::string activity = "reading") const;
+
+ private:
+  std::string from_;
+  LoadOptions options_;
+};
+
+/// --to, --sidecar and --tag.
+class WritingOptions {
+ public:
+  void declare(Command& command);
+  [[nodiscard]] SaveOptions save_options(std::size_t threads) const;
+
+ private:
+  std::string to_;
+  SaveOptions options_;
+};
+
+/// --separator, --decimal, --header and --no-header.
+class TableOptions {
+ public:
+  void declare(Command& command);
+  /// Opens `path`, where "-" is standard input, with these settings added to `options`.
+  [[nodiscard]] std::unique_ptr<CsvReader> open(const std::string& path, CsvOptions options) const;
+
+ private:
+  std::string separator_;
+  std::string decimal_;
+  bool header_ = false;
+  bool no_header_ = false;
+};
+
+}  // namespace modelkeep::cli

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "api/foreign_files.h"
+#include "api/open.h"
+#include "core/error_place.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "modelkeep/error.h"
+#include "modelkeep/file.h"
+#ifdef HAVE_architecture
+#include "models/network/architecture.h"
+#endif
+
+namespace modelkeep {
+namespace {
+
+struct Candidate {
+  const Format* format;
+  Match match;
+};
+
+/// The formats worth trying, best first. A format that the caller named is tried whatever the bytes say.
+std::vector<Candidate> candidates_for(const Source& source, std::string_view wanted) {
+  std::vector<Candidate> candidates;
+  std::vector<std::string> readable;
+  for (const Format& format : all_formats()) {
+    if (format.decode == nullptr) continue;
+    if (std::ranges::count(readable, format.name) == 0) readable.emplace_back(format.name);
+    const Match match = format.match(source);
+    if (format.name == wanted || (wanted.empty() && match != Match::no))
+      candidates.push_back({&format, match});
+  }
+  if (candidates.empty() && !wanted.empty()) {
+    throw InvalidInput(expected_found(listing(readable), in_quotes(wanted)), {.field = "format"});
+  }
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::match);
+  return candidates;
+}
+
+Opened decode(const Format& format, const Source& source, const LoadOptions& options) {
+  try {
+    return {format.name, format.decode(source, options)};
+  } catch (const InvalidInput& error) {
+    throw CorruptFile(error.problem(), error.place());
+  }
+}
+
+Opened detect_and_decode(const Source& source, const LoadOptions& options) {
+  const std::optional<ForeignFile> foreign = recognise_foreign(source);
+  if (foreign && foreign->certain) throw UnsupportedFormat(std::string(foreign->message));
+
+  const std::vector<Candidate> candidates = candidates_for(source, ascii_lower(options.format));
+  std::exception_ptr first_failure;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.match == Match::certain) return decode(*candidate.format, source, options);
+    try {
+      return decode(*candidate.format, source, options);
+    } catch (const CorruptFile&) {
+      if (!first_failure) first_failure = std::current_exception();
+    } catch (const UnsupportedFormat&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  if (foreign && (candidates.empty() || candidates.front().match < Match::likely)) {
+    throw UnsupportedFormat(std::string(foreign->message));
+  }
+  if (first_failure) std::rethrow_exception(first_failure);
+  throw UnsupportedFormat("not a model of any format that modelkeep reads");
+}
+
+void check_options_apply(const Opened& opened, const LoadOptions& options) {
+  if (opened.format == "rustyml") return;
+  if (!options.type.empty() || options.tag) {
+    throw StructureMismatch(fmt::format("a {} applies to RustyML files, but this is {}",
+                                        options.tag ? "schema tag" : "stated type", opened.format));
+  }
+  if (!options.version.empty() && options.version != opened.decoded.version) {
+    throw UnsupportedFormat(
+        expected_found(fmt::format("{} version {}", opened.format, options.version), opened.decoded.version));
+  }
+}
+
+}  // namespace
+
+Opened open_source(const Source& source, const LoadOptions& options) {
+  const WorkScope scope(options.work);
+  try {
+    Opened opened = detect_and_decode(source, options);
+    check_options_apply(opened, options);
+#ifdef HAVE_architecture
+    if (!options.architecture.empty())
+      opened.decoded.model = attach_architecture(opened.decoded.model, options.architecture);
+#endif
+    return opened;
+  } catch (Error& error) {
+    name_file(error, source.name());
+    throw;
+  }
+}
+
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
+  return open_source(Source::open(path), options).decoded.model;
+}
+
+Model load(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return open_source(Source(bytes, ""), options).decoded.model;
+}
+
+}  // namespace modelkeep

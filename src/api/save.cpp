@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error_place.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/format.h"
+#include "io/atomic_file.h"
+#include "modelkeep/error.h"
+#include "modelkeep/file.h"
+
+namespace modelkeep {
+namespace {
+
+constexpr std::string_view portable = "safetensors";
+
+bool suits(const Format& format, const Model& model) {
+  return format.suits == nullptr || format.suits(model);
+}
+
+std::string format_names() {
+  std::vector<std::string> names;
+  for (const Format& format : all_formats()) {
+    if (std::ranges::count(names, format.name) == 0) names.emplace_back(format.name);
+  }
+  return listing(names);
+}
+
+const Format& format_named(std::string_view name, const Model& model) {
+  bool known = false;
+  for (const Format& format : all_formats()) {
+    if (format.name != ascii_lower(name)) continue;
+    if (suits(format, model)) return format;
+    known = true;
+  }
+  if (!known) throw InvalidInput(expected_found(format_names(), in_quotes(name)), {.field = "format"});
+  throw UnsupportedFormat(
+      fmt::format("the {} format cannot hold this {} model; {} holds any", name, model.kind(), portable));
+}
+
+/// What ".bin" stands for: where the model came from, or else the library whose format is made for its kind.
+std::string native_format(const Model& model) {
+  if (model.kind() == "record") return std::string(portable);
+  if (std::string origin = origin_text(model, "format"); !origin.empty()) return origin;
+  if (model.kind() == "tensors") return std::string(portable);
+  for (const Format& format : all_formats()) {
+    if (format.suits != nullptr && format.suits(model)) return std::string(format.name);
+  }
+  return std::string(portable);
+}
+
+std::string format_for(const std::filesystem::path& path, const Model& model) {
+  const std::string extension = ascii_lower(path.extension().string());
+  if (extension == ".bin") return native_format(model);
+  for (const Format& format : all_formats()) {
+    if (!extension.empty() && format.extension == extension) return std::string(format.name);
+  }
+  throw InvalidInput(
+      fmt::format("the extension does not say which format to write; use .{} or name one of {}", portable,
+                  format_names()));
+}
+
+}  // namespace
+
+void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
+  const WorkScope scope(options.work);
+  try {
+    const Format& format =
+        format_named(options.format.empty() ? format_for(path, model) : options.format, model);
+    if ((options.sidecar || options.tag) && format.after_save == nullptr) {
+      throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
+    }
+    if (format.before_save != nullptr) format.before_save(model, options, path);
+    write_atomically(path, options.durable, [&](ByteSink& sink) { format.encode(model, options, sink); });
+    if (format.after_save != nullptr) format.after_save(model, options, path);
+  } catch (Error& error) {
+    name_file(error, path.string());
+    throw;
+  }
+}
+
+void save(const Record& record, const std::filesystem::path& path, const SaveOptions& options) {
+  save(Model("record", record), path, options);
+}
+
+Bytes save_to_bytes(const Model& model, const SaveOptions& options) {
+  const WorkScope scope(options.work);
+  MemorySink sink;
+  format_named(options.format.empty() ? portable : options.format, model).encode(model, options, sink);
+  return std::move(sink).take();
+}
+
+}  // namespace modelkeep

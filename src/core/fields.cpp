@@ -1,0 +1,169 @@
+#include "core/fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/field_path.h"
+#include "core/text.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+bool is_whole(const Value& value) {
+  return value.type() == ValueType::integer || value.type() == ValueType::unsigned_integer;
+}
+
+}  // namespace
+
+std::string Range::text() const {
+  if (high != Range{}.high)
+    return fmt::format("a number in {}{}, {}{}", open_low ? '(' : '[', low, high, open_high ? ')' : ']');
+  if (low != Range{}.low) return fmt::format("a finite number {} {}", open_low ? ">" : ">=", low);
+  return "a finite number";
+}
+
+Fields::Fields(const Record& record, std::string path)
+    : record_(&record), path_(std::move(path)), known_(record.size()) {}
+
+std::string Fields::path_of(std::string_view name) const { return join_path(path_, name); }
+
+const Value* Fields::find(std::string_view name) {
+  const Value* value = record_->find(name);
+  if (value == nullptr) return nullptr;
+  const Field* field = std::partition_point(record_->begin(), record_->end(),
+                                            [value](const Field& other) { return &other.value < value; });
+  known_[static_cast<std::size_t>(field - record_->begin())] = true;
+  return value->is_null() ? nullptr : value;
+}
+
+const Value& Fields::at(std::string_view name) {
+  const Value* value = find(name);
+  if (value == nullptr) refuse(name, "a value");
+  return *value;
+}
+
+const Value& Fields::typed(std::string_view name, ValueType type, std::string_view expected) {
+  const Value* value = find(name);
+  if (value == nullptr || value->type() != type) refuse(name, expected);
+  return *value;
+}
+
+bool Fields::flag(std::string_view name, std::optional<bool> otherwise) {
+  if (otherwise && !has(name)) return *otherwise;
+  return typed(name, ValueType::boolean, "true or false").boolean();
+}
+
+double Fields::number(std::string_view name, std::optional<double> otherwise) {
+  const Value* value = find(name);
+  if (value == nullptr && otherwise) return *otherwise;
+  if (value != nullptr && is_whole(*value)) return value->number();
+  return typed(name, ValueType::number, "a number").number();
+}
+
+double Fields::number(std::string_view name, Range range, std::optional<double> otherwise) {
+  if (otherwise && !has(name)) return *otherwise;
+  const double value = number(name);
+  if (!range.contains(value)) refuse(name, range.text());
+  return value;
+}
+
+std::int64_t Fields::integer(std::string_view name, std::optional<std::int64_t> otherwise) {
+  const Value* value = find(name);
+  if (value == nullptr && otherwise) return *otherwise;
+  if (value != nullptr && value->type() == ValueType::unsigned_integer) {
+    return static_cast<std::int64_t>(count(name, 0, std::numeric_limits<std::int64_t>::max()));
+  }
+  return typed(name, ValueType::integer, "a whole number").integer();
+}
+
+std::size_t Fields::count(std::string_view name, std::size_t low, std::size_t high,
+                          std::optional<std::size_t> otherwise) {
+  const Value* value = find(name);
+  if (value == nullptr && otherwise) return *otherwise;
+  if (value != nullptr && is_whole(*value) && value->number() >= 0) {
+    const std::size_t found = value->unsigned_integer();
+    if (found >= low && found <= high) return found;
+  }
+  if (low == high) refuse(name, std::to_string(low));
+  refuse(name, high == any_extent ? fmt::format("a whole number >= {}", low)
+                                  : fmt::format("a whole number from {} to {}", low, high));
+}
+
+std::string_view Fields::text(std::string_view name, std::optional<std::string_view> otherwise) {
+  if (otherwise && !has(name)) return *otherwise;
+  return typed(name, ValueType::text, "text").text();
+}
+
+std::size_t Fields::choice(std::string_view name, std::span<const std::string_view> options,
+                           std::optional<std::size_t> otherwise) {
+  const Value* value = find(name);
+  if (value == nullptr && otherwise) return *otherwise;
+  const bool is_text = value != nullptr && value->type() == ValueType::text;
+  const auto match = is_text ? std::ranges::find(options, value->text()) : options.end();
+  if (match != options.end()) return static_cast<std::size_t>(match - options.begin());
+  const std::string expected = listing(std::vector<std::string>(options.begin(), options.end()));
+  if (!is_text) refuse(name, expected);
+  throw UnsupportedFormat(expected_found(expected, value_text(*value)), {.field = path_of(name)});
+}
+
+const Tensor& Fields::tensor(std::string_view name, DType dtype, const Shape& shape) {
+  const Value* value = find(name);
+  if (value == nullptr || value->type() != ValueType::tensor || value->tensor().dtype() != dtype ||
+      !shape_matches(value->tensor().shape(), shape)) {
+    refuse(name, fmt::format("{} {}", dtype_name(dtype), shape_text(shape)));
+  }
+  return value->tensor();
+}
+
+const Tensor& Fields::tensor(std::string_view name) {
+  return typed(name, ValueType::tensor, "a tensor").tensor();
+}
+
+const Tensor* Fields::optional_tensor(std::string_view name, DType dtype, const Shape& shape) {
+  return has(name) ? &tensor(name, dtype, shape) : nullptr;
+}
+
+const List& Fields::list(std::string_view name) { return typed(name, ValueType::list, "a list").list(); }
+
+Fields& Fields::child(const Value& value, std::string_view name) {
+  if (value.type() != ValueType::record) fail(name, expected_found("a record", value_text(value)));
+  return *children_.emplace_back(std::make_unique<Fields>(value.record(), path_of(name)));
+}
+
+Fields& Fields::record(std::string_view name) {
+  const Value& value = typed(name, ValueType::record, "a record");
+  for (const auto& existing : children_) {
+    if (existing->record_ == &value.record()) return *existing;
+  }
+  return child(value, name);
+}
+
+std::vector<Fields*> Fields::records(std::string_view name) {
+  std::vector<Fields*> items;
+  for (const Value& value : list(name))
+    items.push_back(&child(value, fmt::format("{}[{}]", name, items.size())));
+  return items;
+}
+
+void Fields::fail(std::string_view name, std::string problem) const {
+  throw InvalidInput(std::move(problem), {.field = path_of(name)});
+}
+
+void Fields::refuse(std::string_view name, std::string_view expected) const {
+  const Value* value = record_->find(name);
+  fail(name, expected_found(expected, value == nullptr ? "no such field" : value_text(*value)));
+}
+
+void Fields::allow_all() { known_.assign(known_.size(), true); }
+
+void Fields::finish() const {
+  if (const auto unknown = std::find(known_.begin(), known_.end(), false); unknown != known_.end()) {
+    throw UnsupportedFormat("not a field that this release of modelkeep knows here",
+                            {.field = path_of(record_->begin()[unknown - known_.begin()].name)});
+  }
+  for (const auto& nested : children_) nested->finish();
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/byte_sink.h"
+#include "io/source.h"
+#include "modelkeep/file.h"
+
+namespace modelkeep {
+
+/// How well a file's first bytes and name fit a format.
+enum class Match : std::uint8_t {
+  no,
+  /// The format has no header, so only parsing can tell.
+  by_trial,
+  /// A header that other files may have by chance. If it fails to open, its error is the one reported.
+  likely,
+  /// The format's magic, or the cut-off start of it.
+  certain,
+};
+
+/// A model and what its file says of itself.
+struct Decoded {
+  Model model;
+  /// As SaveOptions::version spells it.
+  std::string version = {};
+  /// The source library's name for the type, if it has one.
+  std::string type = {};
+  bool has_checksum = false;
+};
+
+/// One way of laying a model out in a file. Errors need not name the file: load and save add it, and
+/// load turns an InvalidInput from a model's validation into CorruptFile.
+struct Format {
+  /// As the options spell it. Two layouts may share a name.
+  std::string_view name;
+  /// The extension that selects it when saving, if any.
+  std::string_view extension = {};
+  /// Both are null for a one-way export.
+  Match (*match)(const Source& source) = nullptr;
+  Decoded (*decode)(const Source& source, const LoadOptions& options) = nullptr;
+  /// Whether the model is of a kind that this layout is for; null means every kind.
+  bool (*suits)(const Model& model) = nullptr;
+  /// Throws UnsupportedFormat, naming the field, for what the layout cannot hold.
+  void (*encode)(const Model& model, const SaveOptions& options, ByteSink& sink) = nullptr;
+  /// These run before the file at `path` is touched, to check what `after_save` needs, and once it is in
+  /// place.
+  void (*before_save)(const Model& model, const SaveOptions& options,
+                      const std::filesystem::path& path) = nullptr;
+  void (*after_save)(const Model& model, const SaveOptions& options,
+                     const std::filesystem::path& path) = nullptr;
+};
+
+Format csv_format();
+Format grx_format();
+Format json_format();
+Format rclib_format();
+Format rustyml_format();
+Format rustyml_network_format();
+Format safetensors_format();
+
+[[nodiscard]] const std::vector<Format>& all_formats();
+
+/// `certain` if the source starts with `magic` or is cut off inside it.
+[[nodiscard]] Match match_magic(const Source& source, std::string_view magic);
+
+/// The text of `origin.NAME`, or empty. Decoders set `origin.format` to their own name.
+[[nodiscard]] std::string origin_text(const Model& model, std::string_view name);
+
+}  // namespace modelkeep

@@ -1,0 +1,22 @@
+// The kinds that hold data and no mathematics: a user's own state, and a flat set of tensors.
+
+#include "models/kinds.h"
+
+namespace modelkeep {
+namespace {
+
+std::unique_ptr<Predictor> open_tensors(Fields& fields) {
+  Fields& tensors = fields.record("tensors");
+  for (const Field& field : tensors.source()) tensors.tensor(field.name);
+  if (fields.has("metadata")) {
+    Fields& metadata = fields.record("metadata");
+    for (const Field& field : metadata.source()) metadata.text(field.name);
+  }
+  return not_runnable("the file holds weights but no architecture; give one with --arch to run it");
+}
+
+}  // namespace
+
+std::vector<Kind> data_kinds() { return {{"record", nullptr}, {"tensors", open_tensors}}; }
+
+}  // namespace modelkeep
