@@ -1,7 +1,10 @@
 #include "kernels/activations.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
+#include <span>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/activations.cpp"
@@ -44,6 +47,13 @@ HWY_INLINE V evaluate(D d, V x, V alpha) {
     return hn::Add(at_least(x, zero), hn::Log1p(d, hn::IfThenElseZero(hn::Gt(small, zero), small)));
   } else if constexpr (F == Function::softsign) {
     return hn::Div(x, hn::Add(hn::Abs(x), hn::Set(d, 1)));
+  } else if constexpr (F == Function::silu) {
+    return hn::Mul(x, vector_sigmoid(d, x));
+  } else if constexpr (F == Function::mish) {
+    return hn::Mul(x, vector_tanh(d, evaluate<Function::softplus>(d, x, alpha)));
+  } else if constexpr (F == Function::gelu_tanh) {
+    const V cubic = hn::MulAdd(hn::Mul(x, x), hn::Mul(x, hn::Set(d, T(0.044715))), x);
+    return hn::Mul(x, vector_sigmoid(d, hn::Mul(cubic, hn::Set(d, T(1.5957691216057308)))));
   } else {
     static_assert(F == Function::exp);
     return vector_exp(d, x);
@@ -62,6 +72,11 @@ HWY_NOINLINE void apply(T* values, std::size_t count, double alpha) {
 }
 
 template <class T>
+void apply_gelu(T* values, std::size_t count) {
+  for (T& x : std::span(values, count)) x *= T(0.5) * std::erfc(-x / std::numbers::sqrt2_v<T>);
+}
+
+template <class T>
 void activate_any(Activation activation, T* values, std::size_t count) {
   using enum Function;
   const double alpha = activation.alpha;
@@ -77,6 +92,10 @@ void activate_any(Activation activation, T* values, std::size_t count) {
     case tanh: return apply<tanh>(values, count, alpha);
     case softplus: return apply<softplus>(values, count, alpha);
     case softsign: return apply<softsign>(values, count, alpha);
+    case silu: return apply<silu>(values, count, alpha);
+    case mish: return apply<mish>(values, count, alpha);
+    case gelu: return apply_gelu(values, count);
+    case gelu_tanh: return apply<gelu_tanh>(values, count, alpha);
     case exp: return apply<exp>(values, count, alpha);
   }
 }

@@ -5,7 +5,7 @@
 namespace modelkeep::kernels {
 
 /// Functions of one value. Each keeps NaN unless its name says otherwise, and is within a few
-/// units in the last place over the whole range, infinities included.
+/// units in the last place (of x, for those that multiply x by a gate) over the whole range.
 enum class Function {
   identity,
   relu,
@@ -18,6 +18,10 @@ enum class Function {
   tanh,
   softplus,
   softsign,
+  silu,       ///< x sigmoid(x)
+  mish,       ///< x tanh(softplus(x))
+  gelu,       ///< x times the normal distribution function
+  gelu_tanh,  ///< its usual approximation
   exp,
 };
 

@@ -30,9 +30,18 @@ long double reference(Function function, long double x) {
     case Function::tanh: return std::tanh(x);
     case Function::softplus: return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x)));
     case Function::softsign: return x / (1 + std::abs(x));
+    case Function::silu: return x * reference(Function::sigmoid, x);
+    case Function::mish: return x * std::tanh(reference(Function::softplus, x));
+    case Function::gelu: return x / 2 * std::erfc(-x / std::sqrt(2.0L));
+    case Function::gelu_tanh:
+      return x / 2 * (1 + std::tanh(0.7978845608028654L * (x + 0.044715L * x * x * x)));
     case Function::exp: return std::exp(x);
   }
   return 0;
+}
+
+bool gates_its_input(Function function) {
+  return function >= Function::silu && function <= Function::gelu_tanh;
 }
 
 template <class T>
@@ -57,7 +66,8 @@ void expect_accurate(Function function) {
     activate({function, alpha}, outputs.data(), outputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto expected = static_cast<T>(reference(function, inputs[i]));
-      const T tolerance = 4 * Limits::epsilon() * std::abs(expected) + 2 * Limits::denorm_min();
+      const T scale = std::abs(gates_its_input(function) ? inputs[i] : expected);
+      const T tolerance = 4 * Limits::epsilon() * scale + 2 * Limits::denorm_min();
       const bool close = std::isfinite(expected) ? std::abs(outputs[i] - expected) <= tolerance
                          : std::isnan(expected)  ? std::isnan(outputs[i])
                                                  : outputs[i] == expected;
