@@ -72,11 +72,8 @@ void Layer::check_weight_names() {
 
 void Layer::check_declared_input() const {
   const Setting declared = (*this)["input_shape"];
-  if (!declared.given()) return;
-  const std::vector<Setting> extents = declared.items();
-  if (extents.empty()) return;
-  Shape expected;
-  for (std::size_t axis = 1; axis < extents.size(); ++axis) expected.push_back(extents[axis].size());
+  if (!declared.given() || declared.items().empty()) return;
+  const Shape expected = declared.sample_shape();
   if (expected != shape()) refuse_input(fmt::format("of shape {}, as its input_shape says", shape_text(expected)));
 }
 

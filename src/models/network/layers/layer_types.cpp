@@ -127,6 +127,10 @@ bool LayerType::accepts(std::string_view setting) const {
   return setting == "type" || setting == "weights" || std::ranges::count(settings_of(*this), setting) > 0;
 }
 
+bool LayerType::keeps_shape() const {
+  return lower == lower::identity || lower == lower::activation || lower == lower::grx_activation;
+}
+
 Names LayerType::weight_names(const Record& settings) const {
   Names names;
   for (const WeightName& weight : weights) {

@@ -36,6 +36,8 @@ struct LayerType {
   std::size_t rank = 0;
 
   [[nodiscard]] bool accepts(std::string_view setting) const;
+  /// Whether it is an activation or a dropout, which take any shape and leave it as it is.
+  [[nodiscard]] bool keeps_shape() const;
   /// The weights that a layer with these settings has.
   [[nodiscard]] std::vector<std::string> weight_names(const Record& settings) const;
 };

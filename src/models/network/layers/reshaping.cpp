@@ -104,9 +104,7 @@ void upsampling(Layer& layer) {
   Mode mode = Mode::nearest;
   if (rank == 2) {
     const std::vector modes{Mode::nearest, Mode::bilinear, Mode::bicubic, Mode::lanczos3, Mode::lanczos5};
-    const Setting setting = layer["interpolation"];
-    if (setting.data().given()) setting.refuse("the name of an interpolation");
-    mode = modes[setting.variant({"Nearest", "Bilinear", "Bicubic", "Lanczos3", "Lanczos5"})];
+    mode = modes[layer["interpolation"].choice({"Nearest", "Bilinear", "Bicubic", "Lanczos3", "Lanczos5"})];
   }
   if (mode != Mode::nearest && std::ranges::max(factors) > most_interpolation_factor) {
     layer["size"].refuse(fmt::format("factors of at most {}", most_interpolation_factor));

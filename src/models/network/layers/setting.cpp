@@ -74,6 +74,13 @@ Shape Setting::sizes(std::size_t count) const {
   return shape;
 }
 
+Shape Setting::sample_shape() const {
+  const std::vector<Setting> extents = items();
+  Shape shape;
+  for (std::size_t axis = 1; axis < extents.size(); ++axis) shape.push_back(extents[axis].size());
+  return shape;
+}
+
 std::size_t Setting::axis(std::size_t rank) const {
   const auto last = static_cast<std::int64_t>(rank);
   const std::int64_t axis = integer(-last - 1, last);
@@ -103,6 +110,11 @@ std::size_t Setting::variant(const std::vector<std::string>& names) const {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) throw UnsupportedFormat(expected_found(listing(names), in_quotes(name)), {.field = path_});
   return static_cast<std::size_t>(found - names.begin());
+}
+
+std::size_t Setting::choice(const std::vector<std::string>& names) const {
+  if (!has_type(value_, ValueType::text)) refuse(listing(names));
+  return variant(names);
 }
 
 Setting Setting::data() const {

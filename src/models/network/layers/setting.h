@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ class Setting {
   [[nodiscard]] Shape sizes() const;
   /// A list of `count` sizes, or one that stands for all.
   [[nodiscard]] Shape sizes(std::size_t count) const;
+  /// A shape whose first extent is the batch's, without that extent.
+  [[nodiscard]] Shape sample_shape() const;
   /// An axis of a sample of `rank` axes, from a number that counts the batch as 0, or back from the end.
   [[nodiscard]] std::size_t axis(std::size_t rank) const;
   /// The items of a list, or of a rank-1 tensor as made from a vector in code.
@@ -41,6 +44,8 @@ class Setting {
 
   /// The position among `names` of an enum variant, written as its name or as {name: data}.
   [[nodiscard]] std::size_t variant(const std::vector<std::string>& names) const;
+  /// The same for an enum whose variants have no data.
+  [[nodiscard]] std::size_t choice(const std::vector<std::string>& names) const;
   /// The data of an enum variant.
   [[nodiscard]] Setting data() const;
   /// A member of an object, which must have no other.

@@ -26,10 +26,9 @@ Shape spatial_extents(const Layer& layer) {
 Padding read_padding(const Layer& layer) {
   const Setting setting = layer["padding"];
   if (!setting.given()) return Padding::valid;
-  if (setting.data().given()) setting.refuse("the name of a padding");
   std::vector<std::string> names{"Valid", "Same"};
   if (layer.type().name == "Conv1D") names.emplace_back("Causal");
-  return static_cast<Padding>(setting.variant(names));
+  return static_cast<Padding>(setting.choice(names));
 }
 
 Setting strides_setting(const Layer& layer) { return layer[layer.type().rank == 1 ? "stride" : "strides"]; }

@@ -1,0 +1,75 @@
+#include "models/network/architecture.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "io/json.h"
+#include "io/source.h"
+#include "modelkeep/error.h"
+#include "models/network/network.h"
+#include "models/network/plan.h"
+
+namespace modelkeep {
+namespace {
+
+constexpr std::size_t most_architecture_bytes = std::size_t{64} << 20U;
+
+bool is_json_text(const std::string& architecture) {
+  const std::size_t first = architecture.find_first_not_of(" \t\r\n");
+  return first != std::string::npos && architecture[first] == '{';
+}
+
+/// Runs `body`, and blames the architecture for every error but a mismatch with the weights.
+template <class Body>
+auto naming_architecture(const std::string& architecture, const Body& body) {
+  try {
+    return body();
+  } catch (const StructureMismatch&) {
+    throw;
+  } catch (Error& error) {
+    ErrorPlace place = error.place();
+    if (place.file.empty()) place.file = is_json_text(architecture) ? "architecture" : architecture;
+    error.relocate(std::move(place));
+    throw;
+  }
+}
+
+Value parse_architecture(const std::string& architecture) {
+  if (is_json_text(architecture)) return parse_json(architecture);
+  const Source source = Source::open(architecture);
+  if (source.size() > most_architecture_bytes) {
+    throw InvalidInput(expected_found(fmt::format("an architecture of at most {} bytes", most_architecture_bytes),
+                                      std::to_string(source.size())));
+  }
+  return parse_json(text_of(source.bytes()));
+}
+
+}  // namespace
+
+Record read_architecture(const std::string& architecture) {
+  return naming_architecture(architecture, [&] {
+    const Value document = parse_architecture(architecture);
+    if (document.type() != ValueType::record) throw InvalidInput(expected_found("an object with layers", value_text(document)));
+    Record meaningful;
+    for (const char* key : {"conventions", "input_shape", "linear_layout", "layers"}) {
+      const Value* value = document.record().find(key);
+      if (value != nullptr && value->is_null()) throw InvalidInput("fill in this blank", {.field = key});
+      if (value != nullptr) meaningful.set(key, *value);
+    }
+    const List& layers = network::layers_of(meaningful);
+    for (std::size_t index = 0; index < layers.size(); ++index) {
+      if (layers[index].type() == ValueType::record && layers[index].record().contains("weights")) {
+        throw UnsupportedFormat("an architecture holds settings, not weights", {.field = network::layer_path(index, "weights")});
+      }
+    }
+    return meaningful;
+  });
+}
+
+Model attach_architecture(const Model& weights, const std::string& architecture) {
+  return naming_architecture(architecture, [&] {
+    return Model("network", network::with_weights(read_architecture(architecture), weights));
+  });
+}
+
+}  // namespace modelkeep
