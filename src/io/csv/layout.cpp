@@ -1,0 +1,265 @@
+#include "io/csv/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <istream>
+#include <map>
+#include <span>
+#include <tuple>
+#include <unordered_set>
+
+#include "core/text.h"
+#include "io/csv/cells.h"
+
+namespace modelkeep::csv {
+namespace {
+
+constexpr std::size_t sample_rows = 1000;
+constexpr std::size_t sample_cells = 100'000;
+/// Even the widest table is sampled this far, to get past a title and the header.
+constexpr std::size_t fewest_sample_rows = 8;
+
+using Rows = std::span<const Row>;
+
+std::vector<Row> split_start(const std::string& start, bool whole, char separator) {
+  Replay replay(start, nullptr);
+  Splitter splitter(replay, separator);
+  std::vector<Row> rows;
+  std::size_t cells = 0;
+  try {
+    for (Row row; splitter.next(row);) {
+      if (!whole && replay.in_avail() <= 0) break;
+      cells += row.size();
+      rows.push_back(row);
+      if (rows.size() == sample_rows || (cells > sample_cells && rows.size() >= fewest_sample_rows)) break;
+    }
+  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): reading the table proper reports it
+  }
+  return rows;
+}
+
+std::size_t count_of(const Row& row, CellType type) {
+  std::size_t count = 0;
+  for (std::size_t column = 0; column < row.size(); ++column) count += type_of(row[column]) == type ? 1 : 0;
+  return count;
+}
+
+/// The columns that most rows have, less those at the end that are always empty.
+std::size_t usual_width(Rows rows) {
+  std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_and_extent_by_size;
+  for (const Row& row : rows) {
+    auto& [count, extent] = rows_and_extent_by_size[row.size()];
+    ++count;
+    extent = std::max({extent, row.extent(), std::size_t{1}});
+  }
+  std::pair<std::size_t, std::size_t> usual;
+  for (const auto& [size, rows_and_extent] : rows_and_extent_by_size) usual = std::max(usual, rows_and_extent);
+  return usual.second;
+}
+
+std::vector<Tally> tally(Rows rows, std::size_t width) {
+  std::vector<Tally> columns(width);
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < std::min(width, row.size()); ++column) {
+      if (row[column].empty()) continue;
+      const CellType type = type_of(row[column]);
+      Tally& counts = columns[column];
+      ++(type == CellType::number ? counts.numbers : type == CellType::text ? counts.texts : counts.missing);
+    }
+  }
+  return columns;
+}
+
+/// The rows of one reading of the file, and what they say about where its table starts.
+class Candidate {
+ public:
+  Candidate(std::vector<Row> rows, char separator, const CsvOptions& options) : rows_(std::move(rows)), width_(usual_width(rows_)) {
+    layout_.separator = separator;
+    if (options.has_header != false) find_named_header(options);
+    if (names_found_ == 0) find_start_by_types(options.has_header);
+    describe();
+  }
+
+  /// The better reading has more of the wanted headings, then numbers at all, then more rows that agree.
+  [[nodiscard]] auto merit() const {
+    const auto fits = [this](const Row& row) { return row.size() >= width_ && row.extent() <= width_; };
+    const bool has_numbers = std::ranges::any_of(layout_.columns, &Tally::mostly_numbers);
+    return std::tuple(names_found_, has_numbers, std::ranges::count_if(layout_.sample, fits) + (header_ ? 1 : 0));
+  }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+
+ private:
+  void find_named_header(const CsvOptions& options) {
+    std::unordered_set<std::string> wanted;
+    for (const ColumnSpec& column : options.columns) wanted.insert(loose_heading(column.name));
+    // A heading that is a number could be a position, or a cell of the data.
+    std::erase_if(wanted, [](const std::string& name) { return type_of(name) != CellType::text; });
+    if (wanted.empty()) return;
+    std::pair<std::size_t, bool> best;
+    for (std::size_t index = 0; index < rows_.size() && best < std::pair(wanted.size(), true); ++index) {
+      const Row& row = rows_[index];
+      std::unordered_set<std::string> found;
+      for (std::size_t column = 0; column < row.size(); ++column) {
+        if (std::string name = loose_heading(row[column]); wanted.contains(name)) found.insert(std::move(name));
+      }
+      // A title may be the name of a column too, but it does not span the table.
+      const std::pair merit(found.size(), spans_table(row));
+      if (found.empty() || merit <= best) continue;
+      best = merit;
+      header_ = index;
+      first_data_ = index + 1;
+    }
+    names_found_ = best.first;
+  }
+
+  [[nodiscard]] bool spans_table(const Row& row) const {
+    if (width_ <= 1) return true;
+    // R leaves out the heading of its row names, and pandas leaves that of its index empty.
+    if (width_ == 2) return !row[1].empty();
+    return row.size() + 1 >= width_ && row.filled() >= 2;
+  }
+
+  /// The first row with a number, unless it is one of a few short ones above a full row of headings.
+  [[nodiscard]] std::size_t first_row_of_numbers() const {
+    std::size_t first = rows_.size();
+    for (std::size_t index = 0; index < rows_.size(); ++index) {
+      const Row& row = rows_[index];
+      const bool has_number = count_of(row, CellType::number) > 0;
+      if (has_number && row.size() >= width_) first = std::min(first, index);
+      if (row.filled() < width_) continue;
+      if (has_number) break;
+      if (index < fewest_sample_rows && count_of(row, CellType::text) >= width_) first = rows_.size();
+    }
+    return first;
+  }
+
+  void find_start_by_types(std::optional<bool> has_header) {
+    first_data_ = first_row_of_numbers();
+    if (first_data_ == rows_.size()) {
+      first_data_ = static_cast<std::size_t>(std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); }) - rows_.begin());
+      if (has_header != false && first_data_ < rows_.size()) header_ = first_data_++;
+      return;
+    }
+    const std::vector<Tally> columns = tally(Rows(rows_).subspan(first_data_), width_);
+    const auto could_be_data = [&](const Row& row) {
+      for (std::size_t column = 0; column < width_; ++column) {
+        if (columns[column].mostly_numbers() && type_of(row[column]) == CellType::text) return false;
+      }
+      return row.size() >= width_;
+    };
+    while (first_data_ > 0 && (could_be_data(rows_[first_data_ - 1]) || (has_header == false && spans_table(rows_[first_data_ - 1])))) --first_data_;
+    for (std::size_t index = first_data_; index > 0 && !header_ && has_header != false; --index) {
+      if (spans_table(rows_[index - 1])) header_ = index - 1;
+    }
+    if (header_) first_data_ = *header_ + 1;
+    if (!header_ && (has_header ? *has_header : starts_with_numbered_headings())) header_ = first_data_++;
+    if (const std::size_t first = header_.value_or(first_data_); first > 0) {
+      layout_.warnings.push_back(fmt::format("took what stands above row {} for a title", rows_[first].number()));
+    }
+  }
+
+  /// pandas heads unnamed columns 0, 1, 2 and so on, which could also be a row of data.
+  bool starts_with_numbered_headings() {
+    const Row& row = rows_[first_data_];
+    const std::size_t index_columns = row[0].empty() ? 1 : 0;
+    for (std::size_t column = index_columns; column < width_; ++column) {
+      if (row[column] != std::to_string(column - index_columns)) return false;
+    }
+    if (first_data_ + 1 == rows_.size()) return false;
+    const bool decimals_follow = rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
+    const bool is_header = index_columns == 1 || (decimals_follow && width_ >= 3);
+    if (index_columns == 0) {
+      layout_.warnings.push_back(fmt::format("took row {} for {}; give {} if it is not", row.number(), is_header ? "a header" : "data", is_header ? "--no-header" : "--header"));
+    }
+    return is_header;
+  }
+
+  void describe() {
+    layout_.sample.assign(rows_.begin() + static_cast<std::ptrdiff_t>(first_data_), rows_.end());
+    if (first_data_ > 0) layout_.preamble = rows_[first_data_ - 1].number();
+    width_ = usual_width(layout_.sample);
+    if (header_) read_headings(layout_.header.emplace(rows_[*header_]));
+    layout_.headings.resize(width_);
+    layout_.columns = tally(layout_.sample, width_);
+  }
+
+  void read_headings(const Row& header) {
+    const bool row_names = width_ >= 3 && header.size() + 1 == width_ && (layout_.separator != ',' || names_rows());
+    if (row_names) layout_.headings.emplace_back();
+    // NumPy writes its header as a comment.
+    const std::size_t first = layout_.separator == ' ' && header[0] == "#" ? 1 : 0;
+    for (std::size_t column = first; column < header.size(); ++column) layout_.headings.emplace_back(header[column]);
+    // Rows wider than the header are refused as they come: a decimal comma may have split a cell.
+    const std::size_t headed = header.extent() + (row_names ? 1 : 0) - first;
+    width_ = std::max(headed, std::min(width_, layout_.headings.size()));
+  }
+
+  /// Whether the first column counts the rows, as R's row names do.
+  [[nodiscard]] bool names_rows() const {
+    std::size_t number = 0;
+    return std::ranges::all_of(layout_.sample, [&](const Row& row) { return row[0] == std::to_string(++number); });
+  }
+
+  std::vector<Row> rows_;
+  std::size_t width_;
+  std::optional<std::size_t> header_;
+  std::size_t first_data_ = 0;
+  std::size_t names_found_ = 0;
+  Layout layout_;
+};
+
+bool only_numbers(const Layout& layout) {
+  return std::ranges::all_of(layout.columns, [](const Tally& column) { return column.mostly_numbers(); });
+}
+
+/// "1,5" on every row is two columns, unless something shows that it is one number.
+bool is_one_column_of_numbers(const Layout& single, const Layout& by_commas, const CsvOptions& options) {
+  if (single.columns.size() != 1 || !only_numbers(single) || options.number_columns > 1 || options.columns.size() > 1) return false;
+  if (options.decimal_mark == ',') return true;
+  const bool some_whole = std::ranges::any_of(by_commas.sample, [](const Row& row) { return row.size() == 1; });
+  return single.header ? single.headings[0].find(',') == std::string::npos : some_whole;
+}
+
+}  // namespace
+
+std::string loose_heading(std::string_view heading) {
+  heading.remove_prefix(std::min(heading.find_first_not_of("# \t"), heading.size()));
+  return ascii_lower(heading.substr(0, heading.find_last_not_of(" \t") + 1));
+}
+
+std::string read_start(std::istream& input) {
+  std::string start;
+  const auto has_enough_rows = [&start] {
+    return static_cast<std::size_t>(std::ranges::count_if(start, [](char byte) { return byte == '\n' || byte == '\r'; })) > 4 * fewest_sample_rows;
+  };
+  for (std::size_t step = std::size_t{256} << 10U; start.size() <= max_row_bytes && !has_enough_rows(); step = start.size()) {
+    if (!append_from(input, step, start)) break;
+  }
+  if (start.starts_with("PK\x03\x04")) throw InvalidInput("this is a workbook or a zip archive; save the table as CSV");
+  if (start.find('\0') != std::string::npos) throw InvalidInput("this is not UTF-8 text (UTF-16, or binary); save the table as CSV in UTF-8");
+  if (constexpr std::string_view mark = "\ufeff"; start.starts_with(mark)) start.erase(0, mark.size());
+  return start;
+}
+
+Layout find_layout(const std::string& start, bool whole, const CsvOptions& options) {
+  const auto read_with = [&](char separator) { return Candidate(split_start(start, whole, separator), separator, options); };
+  if (options.separator) return read_with(*options.separator).layout();
+
+  const Candidate single = read_with(no_separator);
+  std::optional<Candidate> best;
+  // In a tie the earlier wins: commas and spaces also occur inside cells.
+  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    if (start.find(separator) == std::string::npos || (separator == ' ' && (best || only_numbers(single.layout())))) continue;
+    Candidate candidate = read_with(separator);
+    const Layout& layout = candidate.layout();
+    const auto divided = std::ranges::count_if(layout.sample, [](const Row& row) { return row.size() > 1; });
+    if (layout.sample.empty() ? layout.columns.size() <= 1 : 2 * divided < std::ssize(layout.sample)) continue;
+    if (separator == ' ' && !only_numbers(layout)) continue;
+    if (separator == ',' && is_one_column_of_numbers(single.layout(), layout, options)) continue;
+    if (!best || candidate.merit() > best->merit()) best = std::move(candidate);
+  }
+  return best ? best->layout() : single.layout();
+}
+
+}  // namespace modelkeep::csv

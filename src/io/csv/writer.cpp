@@ -1,0 +1,56 @@
+#include "io/csv/writer.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "io/csv/cells.h"
+#include "modelkeep/csv.h"
+
+namespace modelkeep {
+namespace csv {
+
+void append_text(std::string_view text, std::string& out) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const bool formula = first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos &&
+                       type_of(text) == CellType::text;
+  const bool quoted = text.find_first_of(",;\"\n\t") != std::string_view::npos || text.starts_with(' ') || text.ends_with(' ');
+  if (quoted) out += '"';
+  if (formula) out += '\'';
+  while (!text.empty()) {
+    const std::size_t special = std::min(text.find_first_of("\"\n\t"), text.size());
+    out += printable(text.substr(0, special));
+    if (special == text.size()) break;
+    out.append(text[special] == '"' ? 2 : 1, text[special]);
+    text.remove_prefix(special + 1);
+  }
+  if (quoted) out += '"';
+}
+
+}  // namespace csv
+
+std::string to_csv(const Table& table, bool with_header) {
+  std::string out;
+  const auto append_row = [&](const auto& append_cell) {
+    const std::size_t start = out.size();
+    for (const Column& column : table.columns()) {
+      if (&column != table.columns().data()) out += ',';
+      append_cell(column);
+    }
+    // An empty line would be read as no row at all.
+    out += out.size() == start ? "\"\"\n" : "\n";
+  };
+  if (with_header) append_row([&](const Column& column) { csv::append_text(column.name, out); });
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    append_row([&](const Column& column) {
+      if (column.values.dtype() != DType::text) {
+        const std::string number = element_text(column.values, row);
+        out += number == "-nan" ? "nan" : number;
+      } else if (column.missing.empty() || !column.missing[row]) {
+        csv::append_text(column.values.values<std::string>()[row], out);
+      }
+    });
+  }
+  return out;
+}
+
+}  // namespace modelkeep
