@@ -70,7 +70,11 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
 
 template <class T>
 void Command::positional(const std::string& name, T& target, const std::string& help) {
-  app_->add_option(name, target, help)->required()->type_name("");
+  if constexpr (std::is_same_v<T, std::optional<std::string>>) {
+    option(name, "", target, help);
+  } else {
+    app_->add_option(name, target, help)->required()->type_name("");
+  }
 }
 
 template <class T>
@@ -95,6 +99,7 @@ void Command::action(std::function<Exit()> body) {
 using Text = const std::string&;
 template void Command::positional(Text, std::string&, Text);
 template void Command::positional(Text, std::vector<std::string>&, Text);
+template void Command::positional(Text, std::optional<std::string>&, Text);
 template void Command::option(Text, Text, std::string&, Text);
 template void Command::option(Text, Text, std::vector<std::string>&, Text);
 template void Command::option(Text, Text, std::size_t&, Text);

@@ -31,7 +31,7 @@ class Command {
   /// `examples` are command lines, one a line, shown at the end of the help.
   Command subcommand(const std::string& name, const std::string& summary, const std::string& examples);
 
-  /// A required argument without a flag. T is std::string or a vector of them.
+  /// An argument without a flag. T is std::string, a vector of them, or an optional one that may be left out.
   template <class T>
   void positional(const std::string& name, T& target, const std::string& help);
   /// `names` is such as "-o,--output" and `value_name` such as "FILE". T is std::string, a vector of them

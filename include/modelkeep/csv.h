@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -31,7 +32,7 @@ struct CsvOptions {
 };
 
 /// Reads a table a block of rows at a time (see docs/tables.md for the forms it takes).
-/// Throws IoError, or InvalidInput naming the line and the column.
+/// Throws IoError, or InvalidInput naming the row and the column.
 class MODELKEEP_API CsvReader {
  public:
   explicit CsvReader(const std::filesystem::path& path, const CsvOptions& options = {});
@@ -45,7 +46,7 @@ class MODELKEEP_API CsvReader {
   [[nodiscard]] Table next();
   /// All the rows that are left.
   [[nodiscard]] Table rest();
-  /// Restates an error about a cell of the latest table in terms of the file's lines and headings.
+  /// Restates an error about a cell of the latest table in terms of the file's rows and headings.
   [[nodiscard]] InvalidInput locate(const InvalidCell& error) const;
 
  private:
@@ -58,5 +59,8 @@ class MODELKEEP_API CsvReader {
 /// The table as CSV: numbers in the shortest form that reads back exactly, and text that a spreadsheet
 /// would run as a formula behind an apostrophe.
 [[nodiscard]] MODELKEEP_API std::string to_csv(const Table& table, bool with_header = true);
+
+/// Writes the tables that `next` gives, until one has no rows, as one CSV file. Atomic, like `save`.
+MODELKEEP_API void write_csv(const std::filesystem::path& path, const std::function<Table()>& next);
 
 }  // namespace modelkeep

@@ -86,15 +86,18 @@ std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; 
 }  // namespace
 
 bool is_missing_text(std::string_view cell) {
-  constexpr std::array spellings = {
-      ""sv, "NA"sv, "NaN"sv, "nan"sv, "null"sv, "NULL"sv, "N/A"sv, "n/a"sv, "None"sv, "<NA>"sv, "#N/A"sv, "#NA"sv,
-      "#N/A N/A"sv, "-NaN"sv, "-nan"sv, "1.#IND"sv, "-1.#IND"sv, "1.#QNAN"sv, "-1.#QNAN"sv};
+  constexpr std::array spellings = {""sv,       "NA"sv,      "NaN"sv,      "nan"sv,     "null"sv,
+                                    "NULL"sv,   "N/A"sv,     "n/a"sv,      "None"sv,    "<NA>"sv,
+                                    "#N/A"sv,   "#NA"sv,     "#N/A N/A"sv, "-NaN"sv,    "-nan"sv,
+                                    "1.#IND"sv, "-1.#IND"sv, "1.#QNAN"sv,  "-1.#QNAN"sv};
   return std::ranges::find(spellings, cell) != spellings.end();
 }
 
 CellType type_of(std::string_view cell) {
   if (is_missing_number(cell)) return CellType::missing;
-  return plain_number(cell) || read_with('.', cell) || read_with(',', cell) || truth_value(cell) ? CellType::number : CellType::text;
+  return plain_number(cell) || read_with('.', cell) || read_with(',', cell) || truth_value(cell)
+             ? CellType::number
+             : CellType::text;
 }
 
 NumberReader::NumberReader(std::optional<char> decimal_mark, char separator)
@@ -121,11 +124,14 @@ double NumberReader::read(std::string_view cell) {
   if (!mark_ && point_is_likely_ && cell.find('.') != std::string_view::npos) mark_ = '.';
   const auto reading = read_with(mark_.value_or('.'), cell);
   if (!reading) {
-    throw InvalidInput(expected_found(fmt::format("a number with a decimal {}, as in the rest of the table", mark_name(mark_.value_or('.'))), in_quotes(cell)));
+    throw InvalidInput(expected_found(fmt::format("a number with a decimal {}, as in the rest of the table",
+                                                  mark_name(mark_.value_or('.'))),
+                                      in_quotes(cell)));
   }
   const bool undecided = !mark_ && cell.find_first_of(".,") != std::string_view::npos;
   if (undecided || (reading->grouped && !groups_thousands_)) {
-    throw InvalidInput(in_quotes(cell) + " could have decimals or thousands; give the decimal mark with --decimal");
+    throw InvalidInput(in_quotes(cell) +
+                       " could have decimals or thousands; give the decimal mark with --decimal");
   }
   return reading->value;
 }

@@ -17,9 +17,12 @@ bool DataRows::next(Row& row) {
   constexpr std::size_t longest_footer = 8;
   if (held_.empty()) {
     bool more = next_unheld(row);
-    for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row)); more = next_unheld(row)) held_.push_back(row);
+    for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row)); more = next_unheld(row))
+      held_.push_back(row);
     if (!more) {
-      if (!held_.empty()) warn(fmt::format("took row {} ({}) and what follows for a footer", held_.front().number(), in_quotes(held_.front()[0])));
+      if (!held_.empty())
+        warn(fmt::format("took row {} ({}) and what follows for a footer", held_.front().number(),
+                         in_quotes(held_.front()[0])));
       held_.clear();
       return false;
     }
@@ -38,7 +41,9 @@ bool DataRows::next_unheld(Row& row) {
     if (row.number() <= layout_->preamble) continue;
     if (row[0].starts_with("# ") && row.size() == 1) continue;
     // Files joined end to end repeat their header. A heading that is a number could be data.
-    if (layout_->header && row.same_cells(*layout_->header) && type_of(row[row.size() - 1]) == CellType::text && row.size() > 1) continue;
+    if (layout_->header && row.same_cells(*layout_->header) &&
+        type_of(row[row.size() - 1]) == CellType::text && row.size() > 1)
+      continue;
     return true;
   }
   return false;
@@ -47,8 +52,10 @@ bool DataRows::next_unheld(Row& row) {
 /// A sentence alone on its row. A row that was cut off, or has nothing but its label, does not read so.
 bool DataRows::is_note(const Row& row) const {
   if (layout_->columns.size() == 1 || row.extent() != 1 || type_of(row[0]) != CellType::text) return false;
-  const bool sentence = row[0].find(' ') != std::string_view::npos && (row[0].front() < '0' || row[0].front() > '9');
-  return sentence && (row.size() == 1 || layout_->columns[0].mostly_numbers() || row[0].find(':') != std::string_view::npos);
+  const bool sentence =
+      row[0].find(' ') != std::string_view::npos && (row[0].front() < '0' || row[0].front() > '9');
+  return sentence && (row.size() == 1 || layout_->columns[0].mostly_numbers() ||
+                      row[0].find(':') != std::string_view::npos);
 }
 
 bool DataRows::is_total(const Row& row) const {

@@ -11,7 +11,8 @@ namespace modelkeep::csv {
 /// The rows of a table that are data: not its title, header, comments, or the total and notes below it.
 class DataRows {
  public:
-  DataRows(std::streambuf& input, const Layout& layout) : splitter_(input, layout.separator), layout_(&layout) {}
+  DataRows(std::streambuf& input, const Layout& layout)
+      : splitter_(input, layout.separator), layout_(&layout) {}
 
   /// False at the end. Throws InvalidInput for a row of another width than the table.
   bool next(Row& row);

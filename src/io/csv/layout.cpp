@@ -54,7 +54,8 @@ std::size_t usual_width(Rows rows) {
     extent = std::max({extent, row.extent(), std::size_t{1}});
   }
   std::pair<std::size_t, std::size_t> usual;
-  for (const auto& [size, rows_and_extent] : rows_and_extent_by_size) usual = std::max(usual, rows_and_extent);
+  for (const auto& [size, rows_and_extent] : rows_and_extent_by_size)
+    usual = std::max(usual, rows_and_extent);
   return usual.second;
 }
 
@@ -74,7 +75,8 @@ std::vector<Tally> tally(Rows rows, std::size_t width) {
 /// The rows of one reading of the file, and what they say about where its table starts.
 class Candidate {
  public:
-  Candidate(std::vector<Row> rows, char separator, const CsvOptions& options) : rows_(std::move(rows)), width_(usual_width(rows_)) {
+  Candidate(std::vector<Row> rows, char separator, const CsvOptions& options)
+      : rows_(std::move(rows)), width_(usual_width(rows_)) {
     layout_.separator = separator;
     if (options.has_header != false) find_named_header(options);
     if (names_found_ == 0) find_start_by_types(options.has_header);
@@ -85,7 +87,8 @@ class Candidate {
   [[nodiscard]] auto merit() const {
     const auto fits = [this](const Row& row) { return row.size() >= width_ && row.extent() <= width_; };
     const bool has_numbers = std::ranges::any_of(layout_.columns, &Tally::mostly_numbers);
-    return std::tuple(names_found_, has_numbers, std::ranges::count_if(layout_.sample, fits) + (header_ ? 1 : 0));
+    return std::tuple(names_found_, has_numbers,
+                      std::ranges::count_if(layout_.sample, fits) + (header_ ? 1 : 0));
   }
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
@@ -101,7 +104,8 @@ class Candidate {
       const Row& row = rows_[index];
       std::unordered_set<std::string> found;
       for (std::size_t column = 0; column < row.size(); ++column) {
-        if (std::string name = loose_heading(row[column]); wanted.contains(name)) found.insert(std::move(name));
+        if (std::string name = loose_heading(row[column]); wanted.contains(name))
+          found.insert(std::move(name));
       }
       // A title may be the name of a column too, but it does not span the table.
       const std::pair merit(found.size(), spans_table(row));
@@ -137,7 +141,8 @@ class Candidate {
   void find_start_by_types(std::optional<bool> has_header) {
     first_data_ = first_row_of_numbers();
     if (first_data_ == rows_.size()) {
-      first_data_ = static_cast<std::size_t>(std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); }) - rows_.begin());
+      first_data_ = static_cast<std::size_t>(
+          std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); }) - rows_.begin());
       if (has_header != false && first_data_ < rows_.size()) header_ = first_data_++;
       return;
     }
@@ -148,14 +153,17 @@ class Candidate {
       }
       return row.size() >= width_;
     };
-    while (first_data_ > 0 && (could_be_data(rows_[first_data_ - 1]) || (has_header == false && spans_table(rows_[first_data_ - 1])))) --first_data_;
+    while (first_data_ > 0 && (could_be_data(rows_[first_data_ - 1]) ||
+                               (has_header == false && spans_table(rows_[first_data_ - 1]))))
+      --first_data_;
     for (std::size_t index = first_data_; index > 0 && !header_ && has_header != false; --index) {
       if (spans_table(rows_[index - 1])) header_ = index - 1;
     }
     if (header_) first_data_ = *header_ + 1;
     if (!header_ && (has_header ? *has_header : starts_with_numbered_headings())) header_ = first_data_++;
     if (const std::size_t first = header_.value_or(first_data_); first > 0) {
-      layout_.warnings.push_back(fmt::format("took what stands above row {} for a title", rows_[first].number()));
+      layout_.warnings.push_back(
+          fmt::format("took what stands above row {} for a title", rows_[first].number()));
     }
   }
 
@@ -167,10 +175,13 @@ class Candidate {
       if (row[column] != std::to_string(column - index_columns)) return false;
     }
     if (first_data_ + 1 == rows_.size()) return false;
-    const bool decimals_follow = rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
+    const bool decimals_follow =
+        rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
     const bool is_header = index_columns == 1 || (decimals_follow && width_ >= 3);
     if (index_columns == 0) {
-      layout_.warnings.push_back(fmt::format("took row {} for {}; give {} if it is not", row.number(), is_header ? "a header" : "data", is_header ? "--no-header" : "--header"));
+      layout_.warnings.push_back(fmt::format("took row {} for {}; give {} if it is not", row.number(),
+                                             is_header ? "a header" : "data",
+                                             is_header ? "--no-header" : "--header"));
     }
     return is_header;
   }
@@ -185,11 +196,13 @@ class Candidate {
   }
 
   void read_headings(const Row& header) {
-    const bool row_names = width_ >= 3 && header.size() + 1 == width_ && (layout_.separator != ',' || names_rows());
+    const bool row_names =
+        width_ >= 3 && header.size() + 1 == width_ && (layout_.separator != ',' || names_rows());
     if (row_names) layout_.headings.emplace_back();
     // NumPy writes its header as a comment.
     const std::size_t first = layout_.separator == ' ' && header[0] == "#" ? 1 : 0;
-    for (std::size_t column = first; column < header.size(); ++column) layout_.headings.emplace_back(header[column]);
+    for (std::size_t column = first; column < header.size(); ++column)
+      layout_.headings.emplace_back(header[column]);
     // Rows wider than the header are refused as they come: a decimal comma may have split a cell.
     const std::size_t headed = header.extent() + (row_names ? 1 : 0) - first;
     width_ = std::max(headed, std::min(width_, layout_.headings.size()));
@@ -198,7 +211,8 @@ class Candidate {
   /// Whether the first column counts the rows, as R's row names do.
   [[nodiscard]] bool names_rows() const {
     std::size_t number = 0;
-    return std::ranges::all_of(layout_.sample, [&](const Row& row) { return row[0] == std::to_string(++number); });
+    return std::ranges::all_of(layout_.sample,
+                               [&](const Row& row) { return row[0] == std::to_string(++number); });
   }
 
   std::vector<Row> rows_;
@@ -215,9 +229,12 @@ bool only_numbers(const Layout& layout) {
 
 /// "1,5" on every row is two columns, unless something shows that it is one number.
 bool is_one_column_of_numbers(const Layout& single, const Layout& by_commas, const CsvOptions& options) {
-  if (single.columns.size() != 1 || !only_numbers(single) || options.number_columns > 1 || options.columns.size() > 1) return false;
+  if (single.columns.size() != 1 || !only_numbers(single) || options.number_columns > 1 ||
+      options.columns.size() > 1)
+    return false;
   if (options.decimal_mark == ',') return true;
-  const bool some_whole = std::ranges::any_of(by_commas.sample, [](const Row& row) { return row.size() == 1; });
+  const bool some_whole =
+      std::ranges::any_of(by_commas.sample, [](const Row& row) { return row.size() == 1; });
   return single.header ? single.headings[0].find(',') == std::string::npos : some_whole;
 }
 
@@ -231,30 +248,39 @@ std::string loose_heading(std::string_view heading) {
 std::string read_start(std::istream& input) {
   std::string start;
   const auto has_enough_rows = [&start] {
-    return static_cast<std::size_t>(std::ranges::count_if(start, [](char byte) { return byte == '\n' || byte == '\r'; })) > 4 * fewest_sample_rows;
+    return static_cast<std::size_t>(std::ranges::count_if(
+               start, [](char byte) { return byte == '\n' || byte == '\r'; })) > 4 * fewest_sample_rows;
   };
-  for (std::size_t step = std::size_t{256} << 10U; start.size() <= max_row_bytes && !has_enough_rows(); step = start.size()) {
+  for (std::size_t step = std::size_t{256} << 10U; start.size() <= max_row_bytes && !has_enough_rows();
+       step = start.size()) {
     if (!append_from(input, step, start)) break;
   }
-  if (start.starts_with("PK\x03\x04")) throw InvalidInput("this is a workbook or a zip archive; save the table as CSV");
-  if (start.find('\0') != std::string::npos) throw InvalidInput("this is not UTF-8 text (UTF-16, or binary); save the table as CSV in UTF-8");
+  if (start.starts_with("PK\x03\x04"))
+    throw InvalidInput("this is a workbook or a zip archive; save the table as CSV");
+  if (start.find('\0') != std::string::npos)
+    throw InvalidInput("this is not UTF-8 text (UTF-16, or binary); save the table as CSV in UTF-8");
   if (constexpr std::string_view mark = "\ufeff"; start.starts_with(mark)) start.erase(0, mark.size());
   return start;
 }
 
 Layout find_layout(const std::string& start, bool whole, const CsvOptions& options) {
-  const auto read_with = [&](char separator) { return Candidate(split_start(start, whole, separator), separator, options); };
+  const auto read_with = [&](char separator) {
+    return Candidate(split_start(start, whole, separator), separator, options);
+  };
   if (options.separator) return read_with(*options.separator).layout();
 
   const Candidate single = read_with(no_separator);
   std::optional<Candidate> best;
   // In a tie the earlier wins: commas and spaces also occur inside cells.
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    if (start.find(separator) == std::string::npos || (separator == ' ' && (best || only_numbers(single.layout())))) continue;
+    if (start.find(separator) == std::string::npos ||
+        (separator == ' ' && (best || only_numbers(single.layout()))))
+      continue;
     Candidate candidate = read_with(separator);
     const Layout& layout = candidate.layout();
     const auto divided = std::ranges::count_if(layout.sample, [](const Row& row) { return row.size() > 1; });
-    if (layout.sample.empty() ? layout.columns.size() <= 1 : 2 * divided < std::ssize(layout.sample)) continue;
+    if (layout.sample.empty() ? layout.columns.size() <= 1 : 2 * divided < std::ssize(layout.sample))
+      continue;
     if (separator == ' ' && !only_numbers(layout)) continue;
     if (separator == ',' && is_one_column_of_numbers(single.layout(), layout, options)) continue;
     if (!best || candidate.merit() > best->merit()) best = std::move(candidate);

@@ -33,13 +33,15 @@ struct ColumnBuilder {
 
 class CsvReader::State {
  public:
-  State(const std::filesystem::path& path, const CsvOptions& options) : name_(path.string()), work_(options.work), file_(path, std::ios::binary) {
+  State(const std::filesystem::path& path, const CsvOptions& options)
+      : name_(path.string()), work_(options.work), file_(path, std::ios::binary) {
     if (!file_) throw IoError("cannot open", {errno, std::generic_category()}, name_);
     std::error_code unknown;
     if (const auto size = std::filesystem::file_size(path, unknown); !unknown) file_size_ = size;
     guarded([&] { start(file_, options); });
   }
-  State(std::istream& input, std::string name, const CsvOptions& options) : name_(std::move(name)), work_(options.work) {
+  State(std::istream& input, std::string name, const CsvOptions& options)
+      : name_(std::move(name)), work_(options.work) {
     guarded([&] { start(input, options); });
   }
 
@@ -51,12 +53,14 @@ class CsvReader::State {
       }
     });
     std::vector<Column> columns;
-    for (std::size_t i = 0; i < builders.size(); ++i) columns.push_back(std::move(builders[i]).finish(selected_[i].spec));
+    for (std::size_t i = 0; i < builders.size(); ++i)
+      columns.push_back(std::move(builders[i]).finish(selected_[i].spec));
     return Table(std::move(columns));
   }
 
   [[nodiscard]] InvalidInput locate(const InvalidCell& error) const {
-    if (error.row() >= row_numbers_.size() || error.column() >= selected_.size()) return InvalidInput(error.what(), {.file = name_});
+    if (error.row() >= row_numbers_.size() || error.column() >= selected_.size())
+      return InvalidInput(error.what(), {.file = name_});
     return InvalidInput(error.problem(), place(row_numbers_[error.row()], selected_[error.column()]));
   }
 
@@ -73,7 +77,8 @@ class CsvReader::State {
   }
 
   void start(std::istream& input, const CsvOptions& options) {
-    if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',') throw InvalidInput("the decimal mark must be '.' or ','");
+    if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',')
+      throw InvalidInput("the decimal mark must be '.' or ','");
     std::string text = csv::read_start(input);
     layout_ = csv::find_layout(text, input.eof(), options);
     replay_ = std::make_unique<csv::Replay>(std::move(text), &input);
@@ -81,7 +86,8 @@ class CsvReader::State {
     if (layout_.sample.empty()) {
       // Whatever cut the sample short is the better message.
       csv::Row row;
-      throw InvalidInput(rows_->next(row) ? "the first rows are too long to tell how the table is set out" : "the table has no rows of data");
+      throw InvalidInput(rows_->next(row) ? "the first rows are too long to tell how the table is set out"
+                                          : "the table has no rows of data");
     }
     selected_ = csv::select_columns(layout_, options);
     numbers_ = csv::NumberReader(options.decimal_mark, layout_.separator);
@@ -97,7 +103,8 @@ class CsvReader::State {
   /// Returns whether more rows may follow.
   bool read_block(std::vector<ColumnBuilder>& builders) {
     csv::Row row;
-    for (std::size_t cells = 0, bytes = 0; cells < block_cells && bytes < block_bytes; cells += selected_.size() + 1, bytes += row.bytes()) {
+    for (std::size_t cells = 0, bytes = 0; cells < block_cells && bytes < block_bytes;
+         cells += selected_.size() + 1, bytes += row.bytes()) {
       if (!rows_->next(row)) {
         report_progress(file_size_, file_size_);
         return false;
@@ -112,13 +119,16 @@ class CsvReader::State {
         }
       }
     }
-    report_progress(file_size_ > 0 && file_.good() ? static_cast<std::uint64_t>(file_.tellg()) : file_size_, file_size_);
+    report_progress(file_size_ > 0 && file_.good() ? static_cast<std::uint64_t>(file_.tellg()) : file_size_,
+                    file_size_);
     return true;
   }
 
   void append(std::string_view cell, const csv::Selected& column, ColumnBuilder& builder) {
     if (column.spec.type != ColumnType::text) {
-      builder.numbers.push_back(column.spec.type == ColumnType::unused ? std::numeric_limits<double>::quiet_NaN() : numbers_.read(cell));
+      builder.numbers.push_back(column.spec.type == ColumnType::unused
+                                    ? std::numeric_limits<double>::quiet_NaN()
+                                    : numbers_.read(cell));
       return;
     }
     if (!is_utf8(cell)) throw InvalidInput(in_quotes(cell) + " is not UTF-8; save the table as CSV in UTF-8");
@@ -128,7 +138,8 @@ class CsvReader::State {
   }
 
   [[nodiscard]] ErrorPlace place(std::size_t row, const csv::Selected& column) const {
-    return {.file = name_, .field = fmt::format("row {}, column {}", row, csv::column_label(layout_, column.position))};
+    return {.file = name_,
+            .field = fmt::format("row {}, column {}", row, csv::column_label(layout_, column.position))};
   }
 
   std::string name_;
@@ -143,14 +154,18 @@ class CsvReader::State {
   std::vector<std::size_t> row_numbers_;
 };
 
-CsvReader::CsvReader(const std::filesystem::path& path, const CsvOptions& options) : state_(std::make_unique<State>(path, options)) {}
-CsvReader::CsvReader(std::istream& input, std::string name, const CsvOptions& options) : state_(std::make_unique<State>(input, std::move(name), options)) {}
+CsvReader::CsvReader(const std::filesystem::path& path, const CsvOptions& options)
+    : state_(std::make_unique<State>(path, options)) {}
+CsvReader::CsvReader(std::istream& input, std::string name, const CsvOptions& options)
+    : state_(std::make_unique<State>(input, std::move(name), options)) {}
 CsvReader::~CsvReader() = default;
 
 Table CsvReader::next() { return state_->read(false); }
 Table CsvReader::rest() { return state_->read(true); }
 InvalidInput CsvReader::locate(const InvalidCell& error) const { return state_->locate(error); }
 
-Table read_csv(const std::filesystem::path& path, const CsvOptions& options) { return CsvReader(path, options).rest(); }
+Table read_csv(const std::filesystem::path& path, const CsvOptions& options) {
+  return CsvReader(path, options).rest();
+}
 
 }  // namespace modelkeep

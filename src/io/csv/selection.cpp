@@ -49,25 +49,32 @@ class Headings {
 
   [[nodiscard]] Selected find(const ColumnSpec& wanted) const {
     if (wanted.type == ColumnType::unused) return {0, wanted};
-    if (const auto match = exact_.find(wanted.name); match != exact_.end()) return only(match->second, wanted);
-    if (const auto match = loose_.find(loose_heading(wanted.name)); match != loose_.end()) return only(match->second, wanted);
+    if (const auto match = exact_.find(wanted.name); match != exact_.end())
+      return only(match->second, wanted);
+    if (const auto match = loose_.find(loose_heading(wanted.name)); match != loose_.end())
+      return only(match->second, wanted);
     if (const auto position = as_position(wanted.name)) return select(*layout_, *position, wanted.type);
     const std::size_t width = layout_->columns.size();
-    throw InvalidInput(fmt::format("no column {}; the table has {}", in_quotes(wanted.name),
-                                   layout_->header ? labels(*layout_, content_columns(*layout_)) : fmt::format("no header, so choose by position, from 1 to {}", width)));
+    throw InvalidInput(
+        fmt::format("no column {}; the table has {}", in_quotes(wanted.name),
+                    layout_->header ? labels(*layout_, content_columns(*layout_))
+                                    : fmt::format("no header, so choose by position, from 1 to {}", width)));
   }
 
   [[nodiscard]] std::optional<std::size_t> as_position(std::string_view name) const {
     std::size_t number = 0;
     const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-    if (error != std::errc() || stop != name.data() + name.size() || number == 0 || number > layout_->columns.size()) return std::nullopt;
+    if (error != std::errc() || stop != name.data() + name.size() || number == 0 ||
+        number > layout_->columns.size())
+      return std::nullopt;
     return number - 1;
   }
 
  private:
   static Selected only(const Positions& matches, const ColumnSpec& wanted) {
     if (matches.size() == 1) return {matches.front(), wanted};
-    throw InvalidInput(fmt::format("columns {} and {} are both headed {}; choose by position", matches[0] + 1, matches[1] + 1, in_quotes(wanted.name)));
+    throw InvalidInput(fmt::format("columns {} and {} are both headed {}; choose by position", matches[0] + 1,
+                                   matches[1] + 1, in_quotes(wanted.name)));
   }
 
   const Layout* layout_;
@@ -75,16 +82,20 @@ class Headings {
   std::unordered_map<std::string, Positions> loose_;
 };
 
-std::vector<Selected> select_listed(const Layout& layout, const Headings& headings, const std::vector<ColumnSpec>& wanted) {
+std::vector<Selected> select_listed(const Layout& layout, const Headings& headings,
+                                    const std::vector<ColumnSpec>& wanted) {
   const Positions content = content_columns(layout);
   const bool unnamed = wanted.front().name.empty();
   if (unnamed && content.size() != wanted.size()) {
-    throw InvalidInput(expected_found(counted(wanted.size(), "column"), std::to_string(content.size())) + "; choose them with --columns");
+    throw InvalidInput(expected_found(counted(wanted.size(), "column"), std::to_string(content.size())) +
+                       "; choose them with --columns");
   }
-  const bool by_position = std::ranges::all_of(wanted, [&](const ColumnSpec& spec) { return headings.as_position(spec.name).has_value(); });
+  const bool by_position = std::ranges::all_of(
+      wanted, [&](const ColumnSpec& spec) { return headings.as_position(spec.name).has_value(); });
   const bool in_order = unnamed || (!layout.header && !by_position && content.size() == wanted.size());
   std::vector<Selected> selected;
-  for (const ColumnSpec& spec : wanted) selected.push_back(in_order ? Selected{content[selected.size()], spec} : headings.find(spec));
+  for (const ColumnSpec& spec : wanted)
+    selected.push_back(in_order ? Selected{content[selected.size()], spec} : headings.find(spec));
   return selected;
 }
 
@@ -106,19 +117,24 @@ Positions choose_numbers(const Layout& layout, std::size_t wanted, const std::ve
   }
   // Reading them then names the first cell that is no number.
   if (content.size() == wanted) return content;
-  if (first_choice.empty()) throw InvalidInput("no column holds numbers; the table has " + labels(layout, content));
-  throw InvalidInput(fmt::format("expected {} of numbers, found {} ({}){}", counted(wanted, "column"), first_choice.size(),
-                                 labels(layout, first_choice), first_choice.size() > wanted ? "; choose with --columns" : ""));
+  if (first_choice.empty())
+    throw InvalidInput("no column holds numbers; the table has " + labels(layout, content));
+  throw InvalidInput(fmt::format("expected {} of numbers, found {} ({}){}", counted(wanted, "column"),
+                                 first_choice.size(), labels(layout, first_choice),
+                                 first_choice.size() > wanted ? "; choose with --columns" : ""));
 }
 
-std::vector<Selected> select_numbers(Layout& layout, std::size_t wanted, const std::vector<Selected>& copied) {
+std::vector<Selected> select_numbers(Layout& layout, std::size_t wanted,
+                                     const std::vector<Selected>& copied) {
   const Positions chosen = choose_numbers(layout, wanted, copied);
   Positions left_out = content_columns(layout);
   std::erase_if(left_out, [&](std::size_t position) {
-    return std::ranges::binary_search(chosen, position) || std::ranges::count(copied, position, &Selected::position) > 0;
+    return std::ranges::binary_search(chosen, position) ||
+           std::ranges::count(copied, position, &Selected::position) > 0;
   });
   if (!left_out.empty()) {
-    layout.warnings.push_back(fmt::format("left out column{} {}: not numbers", left_out.size() == 1 ? "" : "s", labels(layout, left_out)));
+    layout.warnings.push_back(fmt::format("left out column{} {}: not numbers",
+                                          left_out.size() == 1 ? "" : "s", labels(layout, left_out)));
   }
   std::vector<Selected> selected;
   for (const std::size_t position : chosen) selected.push_back(select(layout, position, ColumnType::number));
@@ -128,13 +144,15 @@ std::vector<Selected> select_numbers(Layout& layout, std::size_t wanted, const s
 }  // namespace
 
 std::string column_label(const Layout& layout, std::size_t position) {
-  return layout.headings[position].empty() ? std::to_string(position + 1) : in_quotes(layout.headings[position]);
+  return layout.headings[position].empty() ? std::to_string(position + 1)
+                                           : in_quotes(layout.headings[position]);
 }
 
 std::vector<Selected> select_columns(Layout& layout, const CsvOptions& options) {
   const Headings headings(layout);
   std::vector<Selected> copied;
-  for (const std::string& name : options.verbatim) copied.emplace_back(headings.find({name, ColumnType::text})).verbatim = true;
+  for (const std::string& name : options.verbatim)
+    copied.emplace_back(headings.find({name, ColumnType::text})).verbatim = true;
 
   std::vector<Selected> selected;
   if (!options.columns.empty()) {
@@ -143,7 +161,8 @@ std::vector<Selected> select_columns(Layout& layout, const CsvOptions& options) 
     selected = select_numbers(layout, *options.number_columns, copied);
   } else {
     for (const std::size_t position : content_columns(layout)) {
-      selected.push_back(select(layout, position, layout.columns[position].texts == 0 ? ColumnType::number : ColumnType::text));
+      selected.push_back(select(layout, position,
+                                layout.columns[position].texts == 0 ? ColumnType::number : ColumnType::text));
     }
   }
   selected.insert(selected.end(), copied.begin(), copied.end());

@@ -99,13 +99,17 @@ void Splitter::skip_padding() {
   while (is_padding(input_->sgetc())) input_->sbumpc();
 }
 
-bool Splitter::is_padding(int character) const { return character == ' ' || (character == '\t' && separator_ != '\t'); }
+bool Splitter::is_padding(int character) const {
+  return character == ' ' || (character == '\t' && separator_ != '\t');
+}
 
 void Splitter::append(Row& row, int character) const {
   if (row.text_.size() == max_row_bytes) fail(fmt::format("longer than {} MiB", max_row_bytes >> 20U));
   row.text_.push_back(static_cast<char>(character));
 }
 
-void Splitter::fail(std::string problem) const { throw InvalidInput(std::move(problem), {.field = fmt::format("row {}", rows_)}); }
+void Splitter::fail(std::string problem) const {
+  throw InvalidInput(std::move(problem), {.field = fmt::format("row {}", rows_)});
+}
 
 }  // namespace modelkeep::csv

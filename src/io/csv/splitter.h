@@ -31,7 +31,9 @@ class Row {
   [[nodiscard]] std::size_t extent() const;
   /// How many cells are not empty.
   [[nodiscard]] std::size_t filled() const;
-  [[nodiscard]] bool same_cells(const Row& other) const { return text_ == other.text_ && ends_ == other.ends_; }
+  [[nodiscard]] bool same_cells(const Row& other) const {
+    return text_ == other.text_ && ends_ == other.ends_;
+  }
 
  private:
   friend class Splitter;

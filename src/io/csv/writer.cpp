@@ -1,8 +1,10 @@
 #include "io/csv/writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
+#include "io/atomic_file.h"
 #include "io/csv/cells.h"
 #include "modelkeep/csv.h"
 
@@ -11,9 +13,11 @@ namespace csv {
 
 void append_text(std::string_view text, std::string& out) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const bool formula = first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos &&
+  const bool formula = first != std::string_view::npos &&
+                       std::string_view("=+-@").find(text[first]) != std::string_view::npos &&
                        type_of(text) == CellType::text;
-  const bool quoted = text.find_first_of(",;\"\n\t") != std::string_view::npos || text.starts_with(' ') || text.ends_with(' ');
+  const bool quoted = text.find_first_of(",;\"\n\t") != std::string_view::npos || text.starts_with(' ') ||
+                      text.ends_with(' ');
   if (quoted) out += '"';
   if (formula) out += '\'';
   while (!text.empty()) {
@@ -51,6 +55,14 @@ std::string to_csv(const Table& table, bool with_header) {
     });
   }
   return out;
+}
+
+void write_csv(const std::filesystem::path& path, const std::function<Table()>& next) {
+  write_atomically(path, true, [&](ByteSink& sink) {
+    bool first = true;
+    for (Table block = next(); block.rows() > 0; block = next())
+      sink.write_text(to_csv(block, std::exchange(first, false)));
+  });
 }
 
 }  // namespace modelkeep
