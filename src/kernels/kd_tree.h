@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernels/distances.h"
+
+namespace modelkeep::kernels {
+
+/// An index for points with few features. It finds exactly what scan_nearest finds, ties included.
+/// Immutable and safe to share between threads.
+struct KdTree {
+  static constexpr std::size_t max_features = 8;
+  static constexpr std::size_t leaf_size = 32;
+
+  /// A range of leaves [begin, end) splits at its middle, and that is the position of its Split.
+  struct Split {
+    std::size_t feature = 0;
+    double left_max = 0;
+    double right_min = 0;
+  };
+
+  /// From row-major, finite `values`, of at least one point and at most max_features features.
+  KdTree(const double* values, std::size_t count, std::size_t features);
+
+  /// As scan_nearest.
+  void nearest(const Rows<double>& rows, Norm norm, std::size_t k, double limit, Neighbor* out) const;
+
+  std::vector<Split> splits;         ///< One for each leaf; the first is unused.
+  std::vector<std::size_t> indices;  ///< Where each of `points` was in `values`.
+  Points points;                     ///< In the order of the leaves.
+};
+
+}  // namespace modelkeep::kernels

@@ -1,0 +1,227 @@
+#include "kernels/row_math.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/row_math.cpp"
+#include <hwy/foreach_target.h>  // must come before highway.h
+//
+#include <hwy/highway.h>
+
+#include "kernels/distance_tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace modelkeep::kernels::HWY_NAMESPACE {
+namespace {
+
+/// out[i] = function(inputs[i]...), a vector at a time.
+template <class Function, class... Inputs>
+HWY_INLINE void map(std::size_t count, double* out, Function function, const Inputs*... inputs) {
+  const Doubles d;
+  std::size_t i = 0;
+  for (; i + double_lanes <= count; i += double_lanes) {
+    hn::StoreU(function(hn::LoadU(d, inputs + i)...), d, out + i);
+  }
+  if (i < count) store_first(function(load_first(d, inputs + i, count - i)...), d, out + i, count - i);
+}
+
+/// Folds the inputs, padded with zeros, into one vector that starts at zero.
+template <class Function, class... Inputs>
+HWY_INLINE DoubleVector fold(std::size_t count, Function function, const Inputs*... inputs) {
+  const Doubles d;
+  DoubleVector result = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + double_lanes <= count; i += double_lanes) {
+    result = function(result, hn::LoadU(d, inputs + i)...);
+  }
+  return i < count ? function(result, load_first(d, inputs + i, count - i)...) : result;
+}
+
+HWY_INLINE double total(DoubleVector sums) { return hn::GetLane(hn::SumOfLanes(Doubles(), sums)); }
+
+}  // namespace
+
+bool check_below(const double* values, std::size_t count, double bound) {
+  const Doubles d;
+  const auto mark = [&](DoubleVector marks, DoubleVector x) HWY_ATTR {
+    return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, bound)), marks, hn::Set(d, 1));
+  };
+  return hn::AllTrue(d, hn::Eq(fold(count, mark, values), hn::Zero(d)));
+}
+
+bool check_unreached(const double* values, std::size_t count, double bound) {
+  const Doubles d;
+  const auto mark = [&](DoubleVector marks, DoubleVector x) HWY_ATTR {
+    return hn::IfThenElse(hn::Ge(hn::Abs(x), hn::Set(d, bound)), hn::Set(d, 1), marks);
+  };
+  return hn::AllTrue(d, hn::Eq(fold(count, mark, values), hn::Zero(d)));
+}
+
+void widen_floats(const float* values, std::size_t count, double* out) {
+  const Doubles d;
+  const hn::Rebind<float, Doubles> floats;
+  std::size_t i = 0;
+  for (; i + double_lanes <= count; i += double_lanes) {
+    hn::StoreU(hn::PromoteTo(d, hn::LoadU(floats, values + i)), d, out + i);
+  }
+  for (; i < count; ++i) out[i] = values[i];
+}
+
+void dot_each(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
+              std::size_t out_stride) {
+  const auto add_product = [](DoubleVector sum, DoubleVector x, DoubleVector weight)
+                               HWY_ATTR { return hn::MulAdd(x, weight, sum); };
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const double* const row = rows.values + i * rows.stride;
+    out[i * out_stride] = total(fold(depth, add_product, row, weights)) + bias;
+  }
+}
+
+void scale_each(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
+                const double* second, double* out) {
+  using V = DoubleVector;
+  const auto apply = [&](auto function, const auto*... operands) HWY_ATTR {
+    for (std::size_t at = 0; at < rows * columns; at += columns)
+      map(columns, out + at, function, values + at, operands...);
+  };
+  switch (steps) {
+    case Steps::subtract: return apply([](V x, V a) HWY_ATTR { return hn::Sub(x, a); }, first);
+    case Steps::multiply: return apply([](V x, V a) HWY_ATTR { return hn::Mul(x, a); }, first);
+    case Steps::divide: return apply([](V x, V a) HWY_ATTR { return hn::Div(x, a); }, first);
+    case Steps::subtract_divide:
+      return apply([](V x, V a, V b) HWY_ATTR { return hn::Div(hn::Sub(x, a), b); }, first, second);
+    case Steps::multiply_add:
+      return apply([](V x, V a, V b) HWY_ATTR { return hn::Add(hn::Mul(x, a), b); }, first, second);
+  }
+}
+
+void clamp_each(double* values, std::size_t count, double low, double high) {
+  const auto limit = [=](DoubleVector x) HWY_ATTR {
+    return at_most(at_least(x, hn::Set(Doubles(), low)), hn::Set(Doubles(), high));
+  };
+  map(count, values, limit, values);
+}
+
+double norm_of(const double* values, std::size_t count, double power) {
+  if (power == 1) return total(fold(count, AddMagnitude{}, values));
+  if (power == 2) return std::sqrt(total(fold(count, AddFusedSquare{}, values)));
+  if (std::isfinite(power)) return std::pow(total(fold(count, AddPower{power}, values)), 1 / power);
+  return hn::GetLane(hn::MaxOfLanes(Doubles(), fold(count, KeepLargest{}, values)));
+}
+
+void divide_each(const double* values, std::size_t count, double divisor, double* out) {
+  const auto over = [=](DoubleVector x) HWY_ATTR { return hn::Div(x, hn::Set(Doubles(), divisor)); };
+  map(count, out, over, values);
+}
+
+void root_each(double* values, std::size_t count) {
+  map(count, values, [](DoubleVector x) HWY_ATTR { return hn::Sqrt(x); }, values);
+}
+
+void cosine_each(double* products, const double* lengths, std::size_t count, double row_length) {
+  const auto cosine = [=](DoubleVector product, DoubleVector length) HWY_ATTR {
+    const DoubleVector divisor = hn::Mul(length, hn::Set(Doubles(), row_length));
+    const DoubleVector tiny = hn::Set(Doubles(), std::numeric_limits<double>::epsilon());
+    return hn::IfThenElseZero(hn::Gt(divisor, tiny), hn::Div(product, divisor));
+  };
+  map(count, products, cosine, products, lengths);
+}
+
+void center_each(double* values, const double* means, std::size_t count, double overall_mean) {
+  const auto add = [](DoubleVector sum, DoubleVector x) HWY_ATTR { return hn::Add(sum, x); };
+  const double shift = overall_mean - total(fold(count, add, values)) / static_cast<double>(count);
+  const auto center = [=](DoubleVector x, DoubleVector mean)
+                          HWY_ATTR { return hn::Add(hn::Sub(x, mean), hn::Set(Doubles(), shift)); };
+  map(count, values, center, values, means);
+}
+
+void exp_each(double* values, std::size_t count, double gamma) {
+  const auto grow = [=](DoubleVector x)
+                        HWY_ATTR { return vector_exp(Doubles(), hn::Mul(x, hn::Set(Doubles(), gamma))); };
+  map(count, values, grow, values);
+}
+
+void power_each(double* values, std::size_t count, double gamma, double offset, unsigned degree) {
+  const auto raise = [=](DoubleVector x) HWY_ATTR {
+    const DoubleVector scaled = hn::Mul(x, hn::Set(Doubles(), gamma));
+    return AddPower::whole_power(hn::Add(scaled, hn::Set(Doubles(), offset)), degree);
+  };
+  map(count, values, raise, values);
+}
+
+}  // namespace modelkeep::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace modelkeep::kernels {
+
+HWY_EXPORT(check_below);
+HWY_EXPORT(check_unreached);
+HWY_EXPORT(widen_floats);
+HWY_EXPORT(dot_each);
+HWY_EXPORT(scale_each);
+HWY_EXPORT(clamp_each);
+HWY_EXPORT(norm_of);
+HWY_EXPORT(divide_each);
+HWY_EXPORT(root_each);
+HWY_EXPORT(cosine_each);
+HWY_EXPORT(center_each);
+HWY_EXPORT(exp_each);
+HWY_EXPORT(power_each);
+
+bool all_below(const double* values, std::size_t count, double bound) {
+  return HWY_DYNAMIC_DISPATCH(check_below)(values, count, bound);
+}
+
+bool none_reaches(const double* values, std::size_t count, double bound) {
+  return HWY_DYNAMIC_DISPATCH(check_unreached)(values, count, bound);
+}
+
+void widen(const float* values, std::size_t count, double* out) {
+  HWY_DYNAMIC_DISPATCH(widen_floats)(values, count, out);
+}
+
+void dot_rows(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
+              std::size_t out_stride) {
+  HWY_DYNAMIC_DISPATCH(dot_each)(rows, weights, depth, bias, out, out_stride);
+}
+
+void scale_rows(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
+                const double* second, double* out) {
+  HWY_DYNAMIC_DISPATCH(scale_each)(steps, values, rows, columns, first, second, out);
+}
+
+void clamp(double* values, std::size_t count, double low, double high) {
+  HWY_DYNAMIC_DISPATCH(clamp_each)(values, count, low, high);
+}
+
+double row_norm(const double* values, std::size_t count, double power) {
+  return HWY_DYNAMIC_DISPATCH(norm_of)(values, count, power);
+}
+
+void divide(const double* values, std::size_t count, double divisor, double* out) {
+  HWY_DYNAMIC_DISPATCH(divide_each)(values, count, divisor, out);
+}
+
+void square_roots(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(root_each)(values, count); }
+
+void to_cosines(double* products, const double* lengths, std::size_t count, double row_length) {
+  HWY_DYNAMIC_DISPATCH(cosine_each)(products, lengths, count, row_length);
+}
+
+void center_kernel_row(double* values, const double* means, std::size_t count, double overall_mean) {
+  HWY_DYNAMIC_DISPATCH(center_each)(values, means, count, overall_mean);
+}
+
+void scaled_exp(double* values, std::size_t count, double gamma) {
+  HWY_DYNAMIC_DISPATCH(exp_each)(values, count, gamma);
+}
+
+void scaled_power(double* values, std::size_t count, double gamma, double offset, unsigned degree) {
+  HWY_DYNAMIC_DISPATCH(power_each)(values, count, gamma, offset, degree);
+}
+
+}  // namespace modelkeep::kernels
+#endif

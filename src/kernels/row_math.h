@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/dense.h"
+
+// Passes over rows of doubles, on the calling thread. No result depends on its position.
+namespace modelkeep::kernels {
+
+/// Whether every value is below `bound` in magnitude, which NaN never is.
+[[nodiscard]] bool all_below(const double* values, std::size_t count, double bound);
+
+/// The same, but NaN passes.
+[[nodiscard]] bool none_reaches(const double* values, std::size_t count, double bound);
+
+void widen(const float* values, std::size_t count, double* out);
+
+/// out[i * out_stride] = row i · weights + bias, over `depth` values. For a product with one or two
+/// outputs, where `multiply` would leave most of each vector idle.
+void dot_rows(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
+              std::size_t out_stride);
+
+/// Each step is rounded, as in the scalers of other libraries.
+enum class Steps { subtract, multiply, divide, subtract_divide, multiply_add };
+
+/// Applies `steps` to dense rows, perhaps in place. Each step has an operand for each column.
+void scale_rows(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
+                const double* second, double* out);
+
+/// Keeps NaN.
+void clamp(double* values, std::size_t count, double low, double high);
+
+/// The p-norm of a row, for any power above 0, infinity too.
+[[nodiscard]] double row_norm(const double* values, std::size_t count, double power);
+
+void divide(const double* values, std::size_t count, double divisor, double* out);
+
+void square_roots(double* values, std::size_t count);
+
+/// Divides a row's dot products by its length and each point's; 0 where the divisor is at most 2^-52.
+void to_cosines(double* products, const double* lengths, std::size_t count, double row_length);
+
+/// Replaces x by x - means - the row's own mean + overall_mean.
+void center_kernel_row(double* values, const double* means, std::size_t count, double overall_mean);
+
+/// Replaces x by exp(gamma x).
+void scaled_exp(double* values, std::size_t count, double gamma);
+
+/// Replaces x by (gamma x + offset)^degree.
+void scaled_power(double* values, std::size_t count, double gamma, double offset, unsigned degree);
+
+}  // namespace modelkeep::kernels

@@ -1,0 +1,107 @@
+#include "kernels/row_math.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "every_target.h"
+
+namespace modelkeep::kernels {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Calls `body` with 1, 2, ..., n for lengths on both sides of every vector size.
+template <class Body>
+void for_every_length(Body body) {
+  testing::on_every_target([&] {
+    for (std::size_t length = 1; length <= 19; ++length) {
+      SCOPED_TRACE(length);
+      std::vector<double> values(length);
+      std::iota(values.begin(), values.end(), 1);
+      body(values);
+    }
+  });
+}
+
+TEST(RowMath, FindsOneBadValueAnywhere) {
+  for_every_length([](const std::vector<double>& values) {
+    EXPECT_TRUE(all_below(values.data(), values.size(), 20));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      for (const double bad : {-20.0, infinity, std::nan("")}) {
+        std::vector<double> spoiled = values;
+        spoiled[i] = bad;
+        EXPECT_FALSE(all_below(spoiled.data(), spoiled.size(), 20));
+      }
+    }
+  });
+}
+
+TEST(RowMath, WidensFloats) {
+  for_every_length([](const std::vector<double>& values) {
+    const std::vector<float> floats(values.begin(), values.end());
+    std::vector<double> out(values.size());
+    widen(floats.data(), floats.size(), out.data());
+    EXPECT_EQ(out, values);
+  });
+}
+
+TEST(RowMath, DotsAndNormsMatchClosedForms) {
+  for_every_length([](const std::vector<double>& values) {
+    const double n = values.back();
+    const double squares = n * (n + 1) * (2 * n + 1) / 6;
+    std::vector<double> out(3);
+    dot_rows({values.data(), 2, 0}, values.data(), values.size(), 0.5, out.data(), 2);
+    EXPECT_EQ(out, (std::vector{squares + 0.5, 0.0, squares + 0.5}));
+    EXPECT_EQ(row_norm(values.data(), values.size(), 1), n * (n + 1) / 2);
+    EXPECT_EQ(row_norm(values.data(), values.size(), 2), std::sqrt(squares));
+    EXPECT_EQ(row_norm(values.data(), values.size(), infinity), n);
+  });
+}
+
+TEST(RowMath, ScalingRoundsAsScalarCodeDoes) {
+  for_every_length([](const std::vector<double>& values) {
+    const std::size_t n = values.size();
+    const std::vector<double> tenth(n, 0.1);
+    const std::vector<double> shift(n, -0.3);
+    std::vector<double> out(3 * n);
+    scale_rows(Steps::subtract_divide, values.data(), 1, n, tenth.data(), shift.data(), out.data());
+    scale_rows(Steps::multiply_add, values.data(), 1, n, tenth.data(), shift.data(), &out[n]);
+    divide(values.data(), n, 3, &out[2 * n]);
+    for (std::size_t i = 0; i < n; ++i) {
+      const volatile double product = values[i] * 0.1;
+      EXPECT_EQ(out[i], (values[i] - 0.1) / -0.3);
+      EXPECT_EQ(out[n + i], product - 0.3);
+      EXPECT_EQ(out[2 * n + i], values[i] / 3);
+    }
+  });
+}
+
+TEST(RowMath, ClampKeepsNan) {
+  testing::on_every_target([] {
+    std::vector<double> values{-5, 0.5, 5, std::nan("")};
+    clamp(values.data(), values.size(), 0, 1);
+    EXPECT_TRUE(std::isnan(values.back()));
+    values.pop_back();
+    EXPECT_EQ(values, (std::vector{0.0, 0.5, 1.0}));
+  });
+}
+
+TEST(RowMath, KernelFunctionsMatchTheStandardLibrary) {
+  for_every_length([](const std::vector<double>& values) {
+    std::vector<double> grown = values;
+    std::vector<double> raised = values;
+    scaled_exp(grown.data(), grown.size(), -0.25);
+    scaled_power(raised.data(), raised.size(), -0.5, 1, 5);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      EXPECT_DOUBLE_EQ(grown[i], std::exp(-0.25 * values[i]));
+      EXPECT_EQ(raised[i], std::pow(1 - 0.5 * values[i], 5));
+    }
+  });
+}
+
+}  // namespace
+}  // namespace modelkeep::kernels
