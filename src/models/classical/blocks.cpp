@@ -1,0 +1,100 @@
+#include "models/classical/blocks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/buffer.h"
+#include "core/parallel.h"
+#include "core/sizes.h"
+#include "core/text.h"
+#include "kernels/row_math.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::size_t scratch_per_block = std::size_t{1} << 17;
+// Some tens of microseconds: less is not worth handing to another thread.
+constexpr std::size_t work_per_chunk = std::size_t{1} << 20;
+// Every kernel's tile of rows divides this.
+constexpr std::size_t whole_tiles = 48;
+
+/// Returns whether a value is missing.
+bool check_values(const Block& block, const AcceptedValues& accepted) {
+  const std::size_t count = block.count * block.stride;
+  const double bound = accepted.bound.value_or(infinity);
+  if (kernels::all_below(block.values, count, bound)) return false;
+  if (accepted.missing && (!accepted.bound || kernels::none_reaches(block.values, count, bound))) return true;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double value = block.values[i];
+    if (std::isnan(value) ? accepted.missing : !accepted.bound || std::abs(value) < bound) continue;
+    const std::string expected = std::isfinite(value) ? "a number that fits float32" : "a finite number";
+    throw InvalidCell(
+        expected_found(expected, std::isnan(value) ? "a missing value" : fmt::format("{}", value)),
+        block.first + i / block.stride, i % block.stride);
+  }
+  return false;
+}
+
+std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
+  std::size_t rows = std::min(plan.most_rows, scratch_per_block / (width + plan.scratch + 1));
+  if (count > 1 && count > work_per_chunk / work) {
+    rows = std::min(rows, std::max<std::size_t>(ceil_div(count, 2 * thread_count()), 16));
+  }
+  for (const std::size_t tile : {whole_tiles, std::size_t{16}}) {
+    if (rows >= tile) return rows - rows % tile;
+  }
+  return std::max<std::size_t>(rows, 4);
+}
+
+}  // namespace
+
+void Block::refuse_overflow(std::size_t index) const {
+  const auto cells = row(index);
+  const auto largest = std::ranges::max_element(cells, {}, [](double value) { return std::abs(value); });
+  throw InvalidCell(
+      fmt::format("the model's arithmetic overflows on this row, whose largest value is {}", *largest),
+      first + index, static_cast<std::size_t>(largest - cells.begin()));
+}
+
+void Block::require_finite(const double* results, std::size_t width) const {
+  if (kernels::all_below(results, count * width, infinity)) return;
+  const double* bad =
+      std::find_if(results, results + count * width, [](double x) { return !std::isfinite(x); });
+  refuse_overflow(static_cast<std::size_t>(bad - results) / width);
+}
+
+void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const Block&)> body) {
+  const std::size_t count = rows.shape()[0];
+  const std::size_t width = rows.shape()[1];
+  const std::size_t work = plan.work + 8 * (width + 4);
+  const std::size_t step = rows_per_block(count, width, work, plan);
+  parallel_for(
+      count, step * ceil_div(work_per_chunk / step + 1, work), [&](std::size_t begin, std::size_t end) {
+        std::optional<Scratch<double>> widened;
+        if (rows.dtype() == DType::f32) widened.emplace(std::min(step, end - begin) * width);
+        for (std::size_t first = begin; first < end; first += step) {
+          Block block{{.count = std::min(step, end - first), .stride = width}, first};
+          if (widened) {
+            kernels::widen(rows.values<float>().data() + first * width, block.count * width, widened->data());
+          }
+          block.values = widened ? widened->data() : rows.values<double>().data() + first * width;
+          block.has_missing = check_values(block, plan.accepted);
+          body(block);
+        }
+      });
+}
+
+Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std::size_t> width,
+                BlockFunction function) {
+  const std::size_t count = rows.shape()[0];
+  TensorBuffer<double> out(width ? Shape{count, *width} : Shape{count});
+  for_each_block(rows, plan,
+                 [&](const Block& block) { function(block, out.data() + block.first * width.value_or(1)); });
+  return std::move(out).finish();
+}
+
+}  // namespace modelkeep

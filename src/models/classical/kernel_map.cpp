@@ -1,0 +1,62 @@
+#include "models/classical/kernel_map.h"
+
+#include <limits>
+
+#include "kernels/activations.h"
+#include "kernels/row_math.h"
+
+namespace modelkeep {
+namespace {
+
+using Type = KernelFunction::Type;
+
+void divide_by_lengths(const Block& block, std::span<const double> lengths, double* products) {
+  for (std::size_t i = 0; i < block.count; ++i, products += lengths.size()) {
+    const double row_length = kernels::row_norm(block.row(i).data(), block.stride, 2);
+    kernels::to_cosines(products, lengths.data(), lengths.size(), row_length);
+  }
+}
+
+}  // namespace
+
+KernelFunction::KernelFunction(Fields& fields, bool fitted)
+    : type(static_cast<Type>(fields.choice("kernel", {"linear", "polynomial", "rbf", "sigmoid", "cosine"},
+                                           unless_fitted<std::size_t>(fitted, 0)))),
+      gamma(fields.number("gamma", Range::finite(),
+                          unless_fitted(fitted && type != Type::linear && type != Type::cosine, 1.0))),
+      degree(static_cast<unsigned>(fields.count("degree", 0, std::numeric_limits<std::uint32_t>::max(), 3))),
+      coef0(fields.number("coef0", Range::finite(), 0)) {}
+
+KernelMap::Prepared KernelMap::prepare() const {
+  Prepared prepared{kernels::Points::from_transposed(points_.values, points(), features()), {}};
+  for (std::size_t j = 0; j < points() && function_.type == Type::cosine; ++j) {
+    prepared.lengths.push_back(kernels::row_norm(points_.row(j), features(), 2));
+  }
+  return prepared;
+}
+
+Scratch<double> KernelMap::evaluate(const Block& block) const {
+  const Prepared& prepared = prepared_.get([this] { return prepare(); });
+  const std::size_t count = block.count * points();
+  Scratch<double> values(count);
+  if (function_.type == Type::rbf) {
+    kernels::distance_sums(block, prepared.packed, {}, values.data(), points());
+  } else {
+    kernels::multiply(block, prepared.packed, values.data(), points());
+  }
+  switch (function_.type) {
+    case Type::linear: break;
+    case Type::polynomial:
+      kernels::scaled_power(values.data(), count, function_.gamma, function_.coef0, function_.degree);
+      break;
+    case Type::rbf: kernels::scaled_exp(values.data(), count, -function_.gamma); break;
+    case Type::sigmoid:
+      kernels::scaled_power(values.data(), count, function_.gamma, function_.coef0, 1);
+      kernels::activate({kernels::Function::tanh}, values.data(), count);
+      break;
+    case Type::cosine: divide_by_lengths(block, prepared.lengths, values.data()); break;
+  }
+  return values;
+}
+
+}  // namespace modelkeep

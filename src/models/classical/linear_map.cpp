@@ -1,0 +1,32 @@
+#include "models/classical/linear_map.h"
+
+#include "kernels/row_math.h"
+#include "models/classical/blocks.h"
+
+namespace modelkeep {
+
+void LinearMap::apply(const kernels::Rows<double>& rows, double* out) const {
+  if (center_ == nullptr) return multiply(rows, out);
+  // Folding the centre into the bias would cancel digits when the data lie far from zero.
+  const Scratch<double> centered(rows.count * inputs());
+  kernels::scale_rows(kernels::Steps::subtract, rows.values, rows.count, inputs(), center_, nullptr,
+                      centered.data());
+  multiply({centered.data(), rows.count, inputs()}, out);
+}
+
+void LinearMap::multiply(const kernels::Rows<double>& rows, double* out) const {
+  if (outputs() == 1 || (by_output_ && outputs() <= 3)) {
+    for (std::size_t j = 0; j < outputs(); ++j) {
+      kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
+    }
+    return;
+  }
+  using Packed = kernels::PackedMatrix<double>;
+  const Packed& packed = packed_.get([this] {
+    return by_output_ ? Packed::from_transposed(weights_.values, outputs(), inputs(), bias_)
+                      : Packed::from_rows(weights_.values, inputs(), outputs(), bias_);
+  });
+  kernels::multiply(rows, packed, out, outputs());
+}
+
+}  // namespace modelkeep

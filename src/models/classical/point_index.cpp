@@ -1,0 +1,84 @@
+#include "models/classical/point_index.h"
+
+#include <array>
+#include <vector>
+
+#include "kernels/row_math.h"
+
+namespace modelkeep {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// The cosine distance is half the squared distance between unit vectors. A vector of zeros is at right
+// angles to everything, so it becomes a unit vector along an extra axis: one for rows, one for points.
+constexpr std::size_t extra_axes = 2;
+
+std::vector<double> unit_vectors(Matrix vectors, std::size_t zero_axis) {
+  const std::size_t width = vectors.columns + extra_axes;
+  std::vector<double> units(vectors.rows * width);
+  for (std::size_t i = 0; i < vectors.rows; ++i) {
+    double* const unit = &units[i * width];
+    const double largest = kernels::row_norm(vectors.row(i), vectors.columns, infinity);
+    if (largest == 0) {
+      unit[vectors.columns + zero_axis] = 1;
+      continue;
+    }
+    kernels::divide(vectors.row(i), vectors.columns, largest, unit);
+    kernels::divide(unit, vectors.columns, kernels::row_norm(unit, vectors.columns, 2), unit);
+  }
+  return units;
+}
+
+}  // namespace
+
+Metric::Metric(Fields& fields, bool fitted) {
+  constexpr std::size_t minkowski = 3;
+  const std::size_t name =
+      fields.choice("metric", {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine"}, 0);
+  const double power =
+      fields.number("power", Range::at_least(1), unless_fitted(fitted && name == minkowski, 2.0));
+  norm.power = std::array{2.0, 1.0, infinity, power, 2.0}.at(name);
+  cosine = name > minkowski;
+}
+
+bool PointIndex::wants_tree() const {
+  // Each further feature about doubles the leaves that a search must visit.
+  const std::size_t features = points_.columns + (metric_.cosine ? extra_axes : 0);
+  return features <= kernels::KdTree::max_features && points_.rows > std::max(256U, 32U << features);
+}
+
+BlockPlan PointIndex::plan(std::size_t k) const {
+  const std::size_t visited = wants_tree() ? std::min(points_.rows, 1024 + 64 * k) : points_.rows;
+  return {.work = 2 * visited * points_.columns, .scratch = 2 * k};
+}
+
+PointIndex::Searcher PointIndex::build() const {
+  Matrix points = points_;
+  std::vector<double> units;
+  if (metric_.cosine) {
+    units = unit_vectors(points_, 0);
+    points = {units.data(), points_.rows, points_.columns + extra_axes};
+  }
+  if (wants_tree()) return kernels::KdTree(points.values, points.rows, points.columns);
+  return kernels::Points::from_transposed(points.values, points.rows, points.columns);
+}
+
+Scratch<kernels::Neighbor> PointIndex::nearest(const Block& block, std::size_t k, double limit) const {
+  kernels::Rows<double> rows = block;
+  std::vector<double> units;
+  if (metric_.cosine) {
+    units = unit_vectors({block.values, block.count, block.stride}, 1);
+    rows = {units.data(), block.count, block.stride + extra_axes};
+  }
+  Scratch<kernels::Neighbor> found(block.count * k);
+  const Searcher& searcher = searcher_.get([this] { return build(); });
+  if (const auto* tree = std::get_if<kernels::KdTree>(&searcher)) {
+    tree->nearest(rows, metric_.norm, k, limit, found.data());
+  } else {
+    kernels::scan_nearest(rows, std::get<kernels::Points>(searcher), metric_.norm, k, limit, found.data());
+  }
+  return found;
+}
+
+}  // namespace modelkeep

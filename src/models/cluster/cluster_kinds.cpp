@@ -1,0 +1,148 @@
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/buffer.h"
+#include "kernels/row_math.h"
+#include "models/classical/point_index.h"
+#include "models/kinds.h"
+#include "models/rows.h"
+
+namespace modelkeep {
+namespace {
+
+using kernels::Neighbor;
+
+constexpr double no_limit = std::numeric_limits<double>::infinity();
+constexpr std::int64_t no_cluster = -1;
+
+/// `answer(neighbor)` for each row's nearest point among those whose sum is at most `limit`.
+template <class Answer>
+Tensor by_nearest(const PointIndex& index, const TensorView& rows, double limit, const Answer& answer) {
+  TensorBuffer<std::invoke_result_t<Answer, Neighbor>> out({rows.shape()[0]});
+  for_each_block(rows, index.plan(1), [&](const Block& block) {
+    const Scratch<Neighbor> nearest = index.nearest(block, 1, limit);
+    for (std::size_t i = 0; i < block.count; ++i) {
+      if (std::isinf(nearest[i].sum) && nearest[i].index != Neighbor::none) block.refuse_overflow(i);
+      out[block.first + i] = answer(nearest[i]);
+    }
+  });
+  return std::move(out).finish();
+}
+
+Tensor nearest_center(const PointIndex& centers, const TensorView& rows, double limit) {
+  return by_nearest(centers, rows, limit, [](Neighbor center) {
+    return center.index == Neighbor::none ? no_cluster : static_cast<std::int64_t>(center.index);
+  });
+}
+
+class KMeans : public Predictor {
+ public:
+  static constexpr std::array learned{"centers"};
+  static void check_settings(Fields& /*fields*/) {}
+
+  explicit KMeans(Fields& fields) : centers_(finite_matrix(fields, "centers"), {}) {}
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = {Method::predict, Method::transform, Method::score},
+            .input_width = centers_.points().columns,
+            .transformed_width = centers_.points().rows};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    if (method == Method::predict) return nearest_center(centers_, rows, no_limit);
+    const Matrix& centers = centers_.points();
+    const auto& packed = packed_.get(
+        [&] { return kernels::Points::from_transposed(centers.values, centers.rows, centers.columns); });
+    return map_rows(rows, {.work = 2 * centers.size()}, centers.rows, [&](const Block& block, double* out) {
+      kernels::distance_sums(block, packed, {}, out, centers.rows);
+      kernels::square_roots(out, block.count * centers.rows);
+    });
+  }
+
+  [[nodiscard]] std::optional<double> own_score(const Rows& rows, const Inputs& inputs) const override {
+    const Tensor sums =
+        by_nearest(centers_, as_matrix(rows, inputs), no_limit, [](Neighbor center) { return center.sum; });
+    return -std::accumulate(sums.values<double>().begin(), sums.values<double>().end(), 0.0);
+  }
+
+ private:
+  PointIndex centers_;
+  Lazy<kernels::Points> packed_;
+};
+
+class MeanShift : public Predictor {
+ public:
+  static constexpr std::array learned{"centers"};
+  static void check_settings(Fields& fields) { read_limit(fields, false); }
+
+  explicit MeanShift(Fields& fields)
+      : centers_(finite_matrix(fields, "centers"), {}), limit_(read_limit(fields, true)) {}
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = {Method::predict}, .input_width = centers_.points().columns};
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+    return nearest_center(centers_, rows, limit_);
+  }
+
+ private:
+  static double read_limit(Fields& fields, bool fitted) {
+    const bool cluster_all = fields.flag("cluster_all", true);
+    const double bandwidth =
+        fields.number("bandwidth", Range::above(0), unless_fitted(fitted && !cluster_all, 1.0));
+    return cluster_all ? no_limit : bandwidth * bandwidth;
+  }
+
+  PointIndex centers_;
+  double limit_;
+};
+
+class Dbscan : public Predictor {
+ public:
+  static constexpr std::array learned{"core_points", "core_labels"};
+  static void check_settings(Fields& fields) {
+    Metric{fields, false};
+    fields.number("eps", Range::above(0), 1);
+  }
+
+  explicit Dbscan(Fields& fields)
+      : cores_(point_matrix(fields, "core_points"), Metric(fields, true)),
+        labels_(fields.tensor("core_labels", DType::i64, {cores_.points().rows}).values<std::int64_t>()),
+        eps_(fields.number("eps", Range::above(0))) {
+    for (std::size_t i = 0; i < labels_.size(); ++i) {
+      if (labels_[i] < 0) refuse_element(fields, "core_labels", i, "a cluster from 0 on");
+    }
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    const std::size_t features = cores_.points().columns;
+    return {.methods = {Method::predict},
+            .input_width = features == 0 ? std::nullopt : std::optional(features)};
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+    const Metric& metric = cores_.metric();
+    // The search reaches a little further, so that the rounded root alone decides at the edge.
+    return by_nearest(cores_, rows, metric.sum(eps_ * (1 + 1e-12)), [&](Neighbor core) {
+      return core.index != Neighbor::none && metric.distance(core.sum) <= eps_ ? labels_[core.index]
+                                                                               : no_cluster;
+    });
+  }
+
+ private:
+  PointIndex cores_;
+  std::span<const std::int64_t> labels_;
+  double eps_;
+};
+
+}  // namespace
+
+std::vector<Kind> cluster_kinds() {
+  return {{"kmeans", open_learned<KMeans>},
+          {"mean_shift", open_learned<MeanShift>},
+          {"dbscan", open_learned<Dbscan>}};
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,197 @@
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "kernels/row_math.h"
+#include "models/classical/kernel_map.h"
+#include "models/classical/linear_map.h"
+#include "models/kinds.h"
+
+namespace modelkeep {
+namespace {
+
+using Layout = LinearMap::Layout;
+using kernels::Steps;
+
+class Pca : public Predictor {
+ public:
+  static constexpr std::array learned{
+      "components",     "mean", "explained_variance", "noise_variance", "explained_variance_ratio",
+      "singular_values"};
+  static void check_settings(Fields& fields) { fields.flag("whiten", false); }
+
+  explicit Pca(Fields& fields)
+      : components_(finite_matrix(fields, "components")),
+        mean_(finite_vector(fields, "mean", components_.columns)),
+        forward_(components_, Layout::row_per_output, nullptr, mean_.data()),
+        backward_(components_, Layout::row_per_input, mean_.data()) {
+    fields.optional_tensor("explained_variance_ratio", DType::f64, {components_.rows});
+    fields.optional_tensor("singular_values", DType::f64, {components_.rows});
+    const bool whiten = fields.flag("whiten", false);
+    if (!whiten && !fields.has("noise_variance") && !fields.has("explained_variance")) return;
+    const auto variances = finite_vector(fields, "explained_variance", components_.rows);
+    for (std::size_t i = 0; i < variances.size(); ++i) {
+      if (variances[i] < 0) refuse_element(fields, "explained_variance", i, "a number >= 0");
+      if (whiten)
+        deviations_.push_back(std::max(std::sqrt(variances[i]), std::numeric_limits<double>::epsilon()));
+    }
+    if (fields.has("noise_variance"))
+      read_density(variances, fields.number("noise_variance", Range::at_least(0)), whiten);
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    std::vector methods{Method::transform, Method::inverse_transform};
+    if (std::isfinite(log_normalizer_)) methods.push_back(Method::score_samples);
+    return {.methods = methods, .input_width = components_.columns, .transformed_width = components_.rows};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    const BlockPlan plan{.work = components_.size(), .scratch = components_.rows + components_.columns};
+    if (method == Method::score_samples) {
+      return map_rows(rows, plan, std::nullopt,
+                      [this](const Block& block, double* out) { log_likelihood(block, out); });
+    }
+    if (method == Method::inverse_transform) {
+      return map_rows(rows, plan, components_.columns,
+                      [this](const Block& block, double* out) { restore(block, out); });
+    }
+    return map_rows(rows, plan, components_.rows, [this](const Block& block, double* out) {
+      forward_.apply(block, out);
+      if (deviations_.empty()) return;
+      kernels::scale_rows(Steps::divide, out, block.count, components_.rows, deviations_.data(), nullptr,
+                          out);
+    });
+  }
+
+ private:
+  /// The Gaussian of probabilistic PCA: a variance along each component, and `noise` in every other
+  /// direction.
+  void read_density(std::span<const double> variances, double noise, bool whiten) {
+    const auto features = static_cast<double>(components_.columns);
+    const double others = features - static_cast<double>(components_.rows);
+    double log_determinant = others > 0 ? others * std::log(noise) : 0;
+    noise_precision_ = others > 0 ? 1 / noise : 0;
+    for (const double variance : variances) {
+      // scikit-learn scales a whitened model's components by their deviation here as well.
+      const double along = std::max(variance - noise, 0.0) * (whiten ? variance : 1) + noise;
+      precisions_.push_back(1 / along);
+      log_determinant += std::log(along);
+    }
+    log_normalizer_ = -0.5 * (log_determinant + features * std::log(2 * std::numbers::pi));
+  }
+
+  void restore(const Block& block, double* out) const {
+    if (deviations_.empty()) return backward_.apply(block, out);
+    const Scratch<double> scaled(block.count * block.stride);
+    kernels::scale_rows(Steps::multiply, block.values, block.count, block.stride, deviations_.data(), nullptr,
+                        scaled.data());
+    backward_.apply({scaled.data(), block.count, block.stride}, out);
+  }
+
+  void log_likelihood(const Block& block, double* out) const {
+    const std::size_t width = components_.rows;
+    const Scratch<double> along(block.count * width);
+    const Scratch<double> restored(block.count * block.stride);
+    forward_.apply(block, along.data());
+    backward_.apply({along.data(), block.count, width}, restored.data());
+    kernels::scale_rows(Steps::subtract, restored.data(), 1, block.count * block.stride, block.values,
+                        nullptr, restored.data());
+    for (std::size_t i = 0; i < block.count; ++i) {
+      const double residual = kernels::row_norm(&restored[i * block.stride], block.stride, 2);
+      double squares = residual * residual * noise_precision_;
+      for (std::size_t j = 0; j < width; ++j)
+        squares += along[i * width + j] * along[i * width + j] * precisions_[j];
+      out[i] = log_normalizer_ - squares / 2;
+    }
+  }
+
+  Matrix components_;
+  std::span<const double> mean_;
+  LinearMap forward_;
+  LinearMap backward_;
+  std::vector<double> deviations_;  ///< Empty unless whitening.
+  std::vector<double> precisions_;
+  double noise_precision_ = 0;
+  double log_normalizer_ = std::numeric_limits<double>::quiet_NaN();
+};
+
+class KernelPca : public Predictor {
+ public:
+  static constexpr std::array learned{
+      "points",      "kernel_row_means", "kernel_mean",         "eigenvectors",
+      "eigenvalues", "inverse_points",   "inverse_coefficients"};
+  static void check_settings(Fields& fields) {
+    KernelFunction{fields, false};
+    read_cutoff(fields);
+  }
+
+  explicit KernelPca(Fields& fields)
+      : kernel_(KernelFunction(fields, true), finite_matrix(fields, "points")),
+        row_means_(finite_vector(fields, "kernel_row_means", kernel_.points())),
+        overall_mean_(fields.number("kernel_mean", Range::finite())),
+        projection_(finite_matrix(fields, "eigenvectors", kernel_.points()), Layout::row_per_input) {
+    const auto eigenvalues = finite_vector(fields, "eigenvalues", projection_.outputs());
+    const double least =
+        std::max(read_cutoff(fields) * std::ranges::max(eigenvalues), std::numeric_limits<double>::min());
+    for (const double eigenvalue : eigenvalues)
+      scales_.push_back(eigenvalue > least ? 1 / std::sqrt(eigenvalue) : 0);
+    if (fields.has("inverse_points") || fields.has("inverse_coefficients")) {
+      inverse_kernel_.emplace(kernel_.function(),
+                              finite_matrix(fields, "inverse_points", kernel_.points(), scales_.size()));
+      inverse_map_.emplace(
+          finite_matrix(fields, "inverse_coefficients", kernel_.points(), kernel_.features()),
+          Layout::row_per_input);
+    }
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    std::vector methods{Method::transform};
+    if (inverse_map_) methods.push_back(Method::inverse_transform);
+    return {.methods = methods, .input_width = kernel_.features(), .transformed_width = scales_.size()};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    if (method == Method::inverse_transform && inverse_kernel_ && inverse_map_) {
+      const auto restore = [&kernel = *inverse_kernel_, &map = *inverse_map_](const Block& block,
+                                                                              double* out) {
+        map.apply({kernel.evaluate(block).data(), block.count, kernel.points()}, out);
+        block.require_finite(out, map.outputs());
+      };
+      return map_rows(rows, inverse_kernel_->plan(), kernel_.features(), restore);
+    }
+    return map_rows(rows, kernel_.plan(), scales_.size(),
+                    [this](const Block& block, double* out) { project(block, out); });
+  }
+
+ private:
+  static double read_cutoff(Fields& fields) {
+    return fields.number("eigenvalue_cutoff", {.low = 0, .high = 1}, 1e-12);
+  }
+
+  void project(const Block& block, double* out) const {
+    const std::size_t points = kernel_.points();
+    const Scratch<double> values = kernel_.evaluate(block);
+    for (std::size_t i = 0; i < block.count; ++i) {
+      kernels::center_kernel_row(&values[i * points], row_means_.data(), points, overall_mean_);
+    }
+    projection_.apply({values.data(), block.count, points}, out);
+    kernels::scale_rows(Steps::multiply, out, block.count, scales_.size(), scales_.data(), nullptr, out);
+    block.require_finite(out, scales_.size());
+  }
+
+  KernelMap kernel_;
+  std::span<const double> row_means_;
+  double overall_mean_;
+  LinearMap projection_;
+  std::vector<double> scales_;
+  std::optional<KernelMap> inverse_kernel_;
+  std::optional<LinearMap> inverse_map_;
+};
+
+}  // namespace
+
+std::vector<Kind> decomposition_kinds() {
+  return {{"pca", open_learned<Pca>}, {"kernel_pca", open_learned<KernelPca>}};
+}
+
+}  // namespace modelkeep

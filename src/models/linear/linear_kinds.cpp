@@ -1,0 +1,125 @@
+#include <array>
+
+#include "models/classical/class_rules.h"
+#include "models/classical/linear_map.h"
+#include "models/kinds.h"
+
+namespace modelkeep {
+namespace {
+
+/// x coefficientsᵀ + intercepts.
+class LinearScores {
+ public:
+  LinearScores(Fields& fields, Matrix coefficients)
+      : map_(coefficients, LinearMap::Layout::row_per_output,
+             optional_finite(fields, "intercepts", {coefficients.rows})) {}
+
+  [[nodiscard]] std::size_t features() const { return map_.inputs(); }
+  [[nodiscard]] std::size_t width() const { return map_.outputs(); }
+  [[nodiscard]] BlockPlan plan() const { return {.work = map_.work()}; }
+
+  void operator()(const Block& block, double* out) const {
+    map_.apply(block, out);
+    block.require_finite(out, width());
+  }
+
+ private:
+  LinearMap map_;
+};
+
+class LinearRegressor : public Predictor {
+ public:
+  static constexpr std::array learned{"coefficients", "intercepts"};
+  static void check_settings(Fields& /*fields*/) {}
+
+  explicit LinearRegressor(Fields& fields)
+      : has_output_axis_(fields.tensor("coefficients").rank() == 2),
+        scores_(fields, read_coefficients(fields)) {}
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = {Method::predict, Method::score}, .input_width = scores_.features()};
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+    return map_rows(rows, scores_.plan(), has_output_axis_ ? std::optional(scores_.width()) : std::nullopt,
+                    scores_);
+  }
+
+ private:
+  Matrix read_coefficients(Fields& fields) const {
+    if (has_output_axis_) return finite_matrix(fields, "coefficients");
+    const auto values = finite_vector(fields, "coefficients");
+    return {values.data(), 1, values.size()};
+  }
+
+  bool has_output_axis_;
+  LinearScores scores_;
+};
+
+class LinearClassifier : public Predictor {
+ public:
+  static constexpr std::array learned{"coefficients", "intercepts", "classes"};
+  static void check_settings(Fields& fields) { ScoreRule::check_settings(fields); }
+
+  explicit LinearClassifier(Fields& fields)
+      : scores_(fields, finite_matrix(fields, "coefficients")),
+        rule_(fields, scores_.width(), "coefficients") {}
+
+  [[nodiscard]] Signature signature() const override { return rule_.signature(scores_.features()); }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    return rule_.run(method, rows, scores_.plan(), scores_);
+  }
+
+ private:
+  LinearScores scores_;
+  ScoreRule rule_;
+};
+
+class LinearDiscriminant : public Predictor {
+ public:
+  static constexpr std::array learned{"coefficients", "intercepts", "classes",    "projection",
+                                      "mean",         "priors",     "class_means"};
+  static void check_settings(Fields& fields) { LinearClassifier::check_settings(fields); }
+
+  explicit LinearDiscriminant(Fields& fields) : classifier_(fields) {
+    const std::size_t features = fields.tensor("coefficients").shape()[1];
+    const std::size_t classes = fields.tensor("classes").size();
+    optional_finite(fields, "priors", {classes});
+    optional_finite(fields, "class_means", {classes, features});
+    const double* const mean = optional_finite(fields, "mean", {features});
+    if (fields.has("projection")) {
+      projection_.emplace(finite_matrix(fields, "projection", features), LinearMap::Layout::row_per_input,
+                          nullptr, mean);
+    }
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    Signature signature = classifier_.signature();
+    if (projection_) {
+      signature.methods.push_back(Method::transform);
+      signature.transformed_width = projection_->outputs();
+    }
+    return signature;
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    if (method != Method::transform || !projection_) return classifier_.run(method, rows);
+    return map_rows(rows, {.work = projection_->work()}, projection_->outputs(),
+                    [&map = *projection_](const Block& block, double* out) { map.apply(block, out); });
+  }
+
+ private:
+  LinearClassifier classifier_;
+  std::optional<LinearMap> projection_;
+};
+
+}  // namespace
+
+std::vector<Kind> linear_kinds() {
+  return {{"linear_regressor", open_learned<LinearRegressor>},
+          {"linear_classifier", open_learned<LinearClassifier>},
+          {"linear_discriminant", open_learned<LinearDiscriminant>}};
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,69 @@
+#include "models/svm/one_against_one.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace modelkeep {
+namespace {
+
+/// Q, where pᵀQp sums over the pairs (r_ji p_i - r_ij p_j)², and r_ij is the probability that i beats j.
+std::vector<double> disagreement_form(const double* wins, std::size_t classes) {
+  std::vector<double> form(classes * classes);
+  for_each_pair(classes, [&](std::size_t pair, std::size_t i, std::size_t j) {
+    const double win = std::clamp(wins[pair], 1e-7, 1 - 1e-7);
+    const double loss = 1 - win;
+    form[i * classes + i] += loss * loss;
+    form[j * classes + j] += win * win;
+    form[i * classes + j] = form[j * classes + i] = -win * loss;
+  });
+  return form;
+}
+
+}  // namespace
+
+void count_votes(const double* scores, std::span<double> votes) {
+  std::ranges::fill(votes, 0);
+  for_each_pair(votes.size(),
+                [&](std::size_t pair, std::size_t i, std::size_t j) { ++votes[scores[pair] > 0 ? i : j]; });
+}
+
+void rank_classes(const double* scores, std::span<double> ranks) {
+  std::vector<double> margins(ranks.size());
+  std::ranges::fill(ranks, 0);
+  for_each_pair(ranks.size(), [&](std::size_t pair, std::size_t i, std::size_t j) {
+    ++ranks[scores[pair] >= 0 ? i : j];  // scikit-learn gives a zero to the other class than LIBSVM does
+    margins[i] += scores[pair];
+    margins[j] -= scores[pair];
+  });
+  for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] += margins[i] / (3 * (std::abs(margins[i]) + 1));
+}
+
+void couple_pairs(const double* wins, std::span<double> probabilities) {
+  const std::size_t classes = probabilities.size();
+  const std::vector<double> form = disagreement_form(wins, classes);
+  const auto dot = [&](const double* row) {
+    return std::inner_product(probabilities.begin(), probabilities.end(), row, 0.0);
+  };
+  const double tolerance = 0.005 / static_cast<double>(classes);
+  std::ranges::fill(probabilities, 1 / static_cast<double>(classes));
+  std::vector<double> gradient(classes);
+  for (std::size_t sweep = 0; sweep < std::max<std::size_t>(classes, 100); ++sweep) {
+    for (std::size_t i = 0; i < classes; ++i) gradient[i] = dot(&form[i * classes]);
+    const double objective = dot(gradient.data());
+    if (std::ranges::all_of(gradient, [&](double slope) { return std::abs(slope - objective) < tolerance; }))
+      return;
+    for (std::size_t i = 0; i < classes; ++i) {
+      const double* const row = &form[i * classes];
+      const double step = (dot(gradient.data()) - gradient[i]) / row[i];
+      probabilities[i] += step;
+      for (std::size_t j = 0; j < classes; ++j) {
+        probabilities[j] /= 1 + step;
+        gradient[j] = (gradient[j] + step * row[j]) / (1 + step);
+      }
+    }
+  }
+}
+
+}  // namespace modelkeep

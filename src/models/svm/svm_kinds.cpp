@@ -1,0 +1,138 @@
+#include <array>
+
+#include "kernels/activations.h"
+#include "models/classical/class_rules.h"
+#include "models/kinds.h"
+#include "models/svm/machines.h"
+#include "models/svm/one_against_one.h"
+
+namespace modelkeep {
+namespace {
+
+class SvmRegressor : public Predictor {
+ public:
+  static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts"};
+  static void check_settings(Fields& fields) { KernelFunction{fields, false}; }
+
+  explicit SvmRegressor(Fields& fields) : machines_(fields, 2, false) {}
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = {Method::predict, Method::score}, .input_width = machines_.features()};
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+    return map_rows(rows, machines_.plan(), std::nullopt, machines_);
+  }
+
+ private:
+  Machines machines_;
+};
+
+class SvmClassifier : public Predictor {
+ public:
+  static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts",   "classes",
+                                      "support_counts",  "platt_slopes",      "platt_offsets"};
+  static void check_settings(Fields& fields) {
+    KernelFunction{fields, false};
+    Settings{fields};
+  }
+
+  explicit SvmClassifier(Fields& fields)
+      : settings_(fields),
+        labels_(read_labels(fields)),
+        machines_(fields, classes(), classes() > 2 || fields.has("support_counts")) {
+    if (fields.has("platt_slopes") || fields.has("platt_offsets")) {
+      slopes_ = finite_vector(fields, "platt_slopes", machines_.count());
+      offsets_ = finite_vector(fields, "platt_offsets", machines_.count());
+    }
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    std::vector methods{Method::predict, Method::decision_function, Method::score};
+    if (!slopes_.empty()) methods.insert(methods.begin() + 1, Method::predict_proba);
+    return {.methods = methods, .input_width = machines_.features(), .classes = labels_.tensor()};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    const BlockPlan plan = machines_.plan();
+    if (method == Method::predict) {
+      return labels_.predict(rows, plan,
+                             [this](const Block& block, std::size_t* out) { choose(block, out); });
+    }
+    if (method == Method::decision_function && classes() == 2)
+      return map_rows(rows, plan, std::nullopt, machines_);
+    if (method == Method::decision_function && settings_.by_pair)
+      return map_rows(rows, plan, machines_.count(), machines_);
+    return map_rows(rows, plan, classes(), [&](const Block& block, double* out) {
+      const Scratch<double> scores = pair_scores(block);
+      if (method == Method::predict_proba) to_win_probabilities(scores.data(), block.count);
+      const auto combine = method == Method::predict_proba ? couple_pairs : rank_classes;
+      for (std::size_t i = 0; i < block.count; ++i)
+        combine(&scores[i * machines_.count()], {out + i * classes(), classes()});
+    });
+  }
+
+ private:
+  struct Settings {
+    explicit Settings(Fields& fields)
+        : boundary(fields),
+          by_pair(fields.choice("decision_shape", {"ovr", "ovo"}, 0) == 1),
+          break_ties(fields.flag("break_ties", false)) {}
+
+    Boundary boundary;
+    bool by_pair;
+    bool break_ties;
+  };
+
+  static ClassLabels read_labels(Fields& fields) {
+    ClassLabels labels(fields, "classes", false);
+    if (labels.size() < 2) fields.refuse("classes", "at least two labels");
+    return labels;
+  }
+
+  [[nodiscard]] std::size_t classes() const { return labels_.size(); }
+
+  [[nodiscard]] Scratch<double> pair_scores(const Block& block) const {
+    Scratch<double> scores(block.count * machines_.count());
+    machines_(block, scores.data());
+    return scores;
+  }
+
+  void choose(const Block& block, std::size_t* out) const {
+    const Scratch<double> scores = pair_scores(block);
+    if (classes() == 2) {
+      for (std::size_t i = 0; i < block.count; ++i)
+        out[i] = std::size_t{settings_.boundary.is_positive(scores[i])};
+      return;
+    }
+    std::vector<double> votes(classes());
+    for (std::size_t i = 0; i < block.count; ++i) {
+      (settings_.break_ties ? rank_classes : count_votes)(&scores[i * machines_.count()], votes);
+      out[i] = first_maximum(votes.data(), votes.size());
+    }
+  }
+
+  void to_win_probabilities(double* scores, std::size_t rows) const {
+    // A lone score favours the second class, where a pair's favours the first.
+    const double sign = classes() == 2 ? -1 : 1;
+    for (std::size_t i = 0; i < rows * slopes_.size(); ++i) {
+      const std::size_t pair = i % slopes_.size();
+      scores[i] = -(sign * scores[i] * slopes_[pair] + offsets_[pair]);
+    }
+    kernels::activate({kernels::Function::sigmoid}, scores, rows * slopes_.size());
+  }
+
+  Settings settings_;
+  ClassLabels labels_;
+  Machines machines_;
+  std::span<const double> slopes_;
+  std::span<const double> offsets_;
+};
+
+}  // namespace
+
+std::vector<Kind> svm_kinds() {
+  return {{"svm_classifier", open_learned<SvmClassifier>}, {"svm_regressor", open_learned<SvmRegressor>}};
+}
+
+}  // namespace modelkeep

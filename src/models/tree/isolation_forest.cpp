@@ -1,0 +1,115 @@
+#include "models/tree/isolation_forest.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "core/buffer.h"
+#include "models/classical/learned.h"
+#include "models/tree/ensemble.h"
+
+namespace modelkeep {
+namespace {
+
+enum class PathConstant : bool { harmonic, logarithmic };
+
+PathConstant read_constant(Fields& fields) {
+  return fields.choice("path_constant", {"harmonic", "logarithmic"}, 0) == 0 ? PathConstant::harmonic
+                                                                             : PathConstant::logarithmic;
+}
+
+/// c(m): the average path that would still be needed to isolate one of `size` rows.
+double expected_path(std::size_t size, PathConstant constant) {
+  if (size <= 2) return size == 2 ? 1 : 0;
+  const auto others = static_cast<double>(size - 1);
+  double harmonic = std::log(others) + std::numbers::egamma;
+  if (constant == PathConstant::harmonic && size > 50) {
+    harmonic += 0.5 / others;
+  } else if (constant == PathConstant::harmonic) {
+    harmonic = 0;
+    for (std::size_t i = 1; i < size; ++i) harmonic += 1 / static_cast<double>(i);
+  }
+  return 2 * harmonic - 2 * others / static_cast<double>(size);
+}
+
+class IsolationForest : public Predictor {
+ public:
+  static constexpr auto learned = Ensemble::learned_with("leaf_sizes", "sample_size", "offset");
+  static void check_settings(Fields& fields) {
+    SplitSettings{fields};
+    read_constant(fields);
+  }
+
+  explicit IsolationForest(Fields& fields)
+      : ensemble_(fields),
+        constant_(read_constant(fields)),
+        leaf_sizes_(
+            fields.tensor("leaf_sizes", DType::i64, {ensemble_.nodes().leaf_count}).values<std::int64_t>()),
+        typical_path_(expected_path(fields.count("sample_size", 1), constant_)),
+        offset_(fields.number("offset", Range::finite())) {
+    for (std::size_t leaf = 0; leaf < leaf_sizes_.size(); ++leaf) {
+      if (leaf_sizes_[leaf] < 0) refuse_element(fields, "leaf_sizes", leaf, "a count of rows");
+    }
+  }
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = {Method::predict, Method::decision_function, Method::score_samples},
+            .input_width = ensemble_.nodes().feature_count};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    if (method != Method::predict) {
+      const double offset = method == Method::decision_function ? offset_ : 0;
+      return map_rows(rows, ensemble_.plan(), std::nullopt,
+                      [&](const Block& block, double* out) { score(block, offset, out); });
+    }
+    TensorBuffer<std::int64_t> labels({rows.shape()[0]});
+    for_each_block(rows, ensemble_.plan(), [&](const Block& block) {
+      const Scratch<double> decisions(block.count);
+      score(block, offset_, decisions.data());
+      for (std::size_t i = 0; i < block.count; ++i) labels[block.first + i] = decisions[i] < 0 ? -1 : 1;
+    });
+    return std::move(labels).finish();
+  }
+
+ private:
+  [[nodiscard]] std::vector<double> leaf_paths() const {
+    std::vector<double> paths;
+    for (const std::int32_t depth : ensemble_.nodes().leaf_depths()) {
+      const double rest = expected_path(static_cast<std::size_t>(leaf_sizes_[paths.size()]), constant_);
+      // Each library's own order of operations, since its offset is often exactly one row's score.
+      paths.push_back(constant_ == PathConstant::harmonic ? depth + rest : (depth + 1 + rest) - 1);
+    }
+    return paths;
+  }
+
+  void score(const Block& block, double offset, double* out) const {
+    const bool harmonic = constant_ == PathConstant::harmonic;
+    if (typical_path_ == 0) {
+      std::fill_n(out, block.count, (harmonic ? -1 : -0.5) - offset);
+      return;
+    }
+    std::fill_n(out, block.count, 0);
+    ensemble_.add_leaves(block, {paths_.get([this] { return leaf_paths(); }).data()}, out);
+    const auto trees = static_cast<double>(ensemble_.nodes().roots.size());
+    for (std::size_t i = 0; i < block.count; ++i) {
+      const double relative_path =
+          harmonic ? out[i] / trees / typical_path_ : out[i] / (trees * typical_path_);
+      out[i] = -std::pow(2.0, -relative_path) - offset;
+    }
+  }
+
+  Ensemble ensemble_;
+  PathConstant constant_;
+  std::span<const std::int64_t> leaf_sizes_;
+  double typical_path_;
+  double offset_;
+  Lazy<std::vector<double>> paths_;
+};
+
+}  // namespace
+
+std::unique_ptr<Predictor> open_isolation_forest(Fields& fields) {
+  return open_learned<IsolationForest>(fields);
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,147 @@
+#include "models/tree/lowering.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace modelkeep {
+namespace {
+
+using kernels::WalkNode;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The threshold for "x < value". Nothing is below -infinity, as nothing is at most NaN.
+double just_below(double value) {
+  return value == -infinity ? std::numeric_limits<double>::quiet_NaN() : std::nextafter(value, -infinity);
+}
+
+/// The largest double whose rounding to float32 is at most `threshold`.
+double before_rounding(double threshold) {
+  if (std::isnan(threshold) || threshold == infinity) return threshold;
+  constexpr float largest = std::numeric_limits<float>::max();
+  if (threshold >= largest) return just_below(float32_overflow);
+  if (threshold < -largest) return -float32_overflow;
+  auto below = static_cast<float>(threshold);
+  if (below > threshold) below = std::nextafter(below, -largest);
+  const double halfway = (double{below} + double{std::nextafter(below, largest)}) / 2;
+  return static_cast<float>(halfway) <= below ? halfway : just_below(halfway);
+}
+
+/// Lowers the nodes from last to first, so that a node's children are ready before it is.
+class Lowering {
+ public:
+  explicit Lowering(const TreeNodes& nodes) : nodes_(nodes), subtrees_(nodes.size()) {}
+
+  LoweredTrees run() && {
+    find_rounded_features();
+    result_.forest.nodes.reserve(nodes_.size());
+    auto leaves = static_cast<std::uint32_t>(nodes_.leaf_count);
+    for (std::size_t node = nodes_.size(); node-- > 0;) {
+      if (nodes_.is_leaf(node)) {
+        subtrees_[node].node = WalkNode::leaf(--leaves, 0);
+      } else {
+        subtrees_[node] = nodes_.is_categorical(node) ? categorical(node) : numeric(node);
+      }
+    }
+    for (const std::int32_t root : nodes_.roots)
+      result_.forest.trees.push_back({place(subtree(root)), subtree(root).depth});
+    return std::move(result_);
+  }
+
+ private:
+  /// A node that is not yet placed, though its children are. It may be placed many times.
+  struct Subtree {
+    WalkNode node;
+    std::uint32_t depth = 0;
+    bool missing_first = false;
+  };
+
+  /// Values above the threshold before this one, and up to this one, go to `child`.
+  struct Interval {
+    double threshold;
+    std::int32_t child;
+  };
+
+  [[nodiscard]] const Subtree& subtree(std::int32_t node) const {
+    return subtrees_[static_cast<std::size_t>(node)];
+  }
+
+  void find_rounded_features() {
+    std::vector<std::int32_t>& features = result_.rounded_features;
+    for (std::size_t node = 0; node < nodes_.size() && nodes_.settings.six_decimals; ++node) {
+      if (nodes_.is_categorical(node)) features.push_back(nodes_.feature[node]);
+    }
+    std::ranges::sort(features);
+    features.erase(std::unique(features.begin(), features.end()), features.end());
+  }
+
+  std::uint32_t place(const Subtree& tree) {
+    const auto position = static_cast<std::uint32_t>(result_.forest.nodes.size());
+    result_.forest.nodes.push_back(tree.depth == 0 ? WalkNode::leaf(tree.node.leaf_number(), position)
+                                                   : tree.node);
+    result_.forest.missing_first.push_back(tree.missing_first ? 1 : 0);
+    return position;
+  }
+
+  Subtree join(std::size_t column, double threshold, const Subtree& first, const Subtree& second) {
+    if (nodes_.settings.float32_inputs && column < nodes_.feature_count)
+      threshold = before_rounding(threshold);
+    const std::uint32_t next = place(first);
+    place(second);
+    return {{threshold, static_cast<std::uint32_t>(column), next}, std::max(first.depth, second.depth) + 1};
+  }
+
+  Subtree numeric(std::size_t node) {
+    const double threshold =
+        nodes_.settings.strict ? just_below(nodes_.threshold[node]) : nodes_.threshold[node];
+    Subtree tree = join(static_cast<std::size_t>(nodes_.feature[node]), threshold, subtree(nodes_.left[node]),
+                        subtree(nodes_.right[node]));
+    tree.missing_first = !nodes_.missing_left.empty() && nodes_.missing_left[node];
+    return tree;
+  }
+
+  Subtree categorical(std::size_t node) {
+    const auto values = nodes_.categories_of(node, nodes_.category_values);
+    const auto children = nodes_.categories_of(node, nodes_.category_children);
+    std::vector<Interval> listed;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      listed.push_back({nodes_.category_key(values[i]), children[i]});
+    std::ranges::sort(listed, {}, &Interval::threshold);
+
+    std::vector<Interval> intervals;
+    for (const Interval& category : listed) {
+      intervals.push_back({just_below(category.threshold), nodes_.left[node]});
+      intervals.push_back(category);
+    }
+    intervals.push_back({infinity, nodes_.left[node]});  // NaN fails every test, and so ends here too.
+
+    const auto rounded = std::ranges::lower_bound(result_.rounded_features, nodes_.feature[node]);
+    const std::size_t key_column =
+        nodes_.feature_count + static_cast<std::size_t>(rounded - result_.rounded_features.begin());
+    return search(nodes_.settings.six_decimals ? key_column : static_cast<std::size_t>(nodes_.feature[node]),
+                  intervals);
+  }
+
+  /// Recurses to the logarithm of the number of categories.
+  Subtree search(std::size_t column, std::span<const Interval> intervals) {
+    if (intervals.size() == 1) return subtree(intervals.front().child);
+    const std::size_t half = intervals.size() / 2;
+    const Subtree first = search(column, intervals.first(half));
+    return join(column, intervals[half - 1].threshold, first, search(column, intervals.subspan(half)));
+  }
+
+  const TreeNodes& nodes_;
+  std::vector<Subtree> subtrees_;
+  LoweredTrees result_;
+};
+
+}  // namespace
+
+LoweredTrees lower(const TreeNodes& nodes) { return Lowering(nodes).run(); }
+
+double round_to_float32(double value) {
+  return std::abs(value) >= float32_overflow ? std::copysign(infinity, value) : static_cast<float>(value);
+}
+
+}  // namespace modelkeep
