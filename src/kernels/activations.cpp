@@ -153,9 +153,7 @@ void activate_f32(Activation activation, float* values, std::size_t count) {
 void activate_f64(Activation activation, double* values, std::size_t count) {
   activate_any(activation, values, count);
 }
-void softmax_f32(float* values, std::size_t rows, std::size_t columns) {
-  softmax_any(values, rows, columns);
-}
+void softmax_f32(float* values, std::size_t rows, std::size_t columns) { softmax_any(values, rows, columns); }
 void softmax_f64(double* values, std::size_t rows, std::size_t columns) {
   softmax_any(values, rows, columns);
 }

@@ -44,8 +44,8 @@ std::size_t block_columns(std::size_t depth) {
 
 /// Computes columns [begin, end) of `count` rows, at most one tile high.
 template <class T>
-HWY_INLINE void multiply_rows(const Slab<T>& slab, const T* const* rows, T* const* out,
-                              std::size_t count, std::size_t begin, std::size_t end) {
+HWY_INLINE void multiply_rows(const Slab<T>& slab, const T* const* rows, T* const* out, std::size_t count,
+                              std::size_t begin, std::size_t end) {
   if (count > 2) return multiply_strip<tile_height, tile_width>(slab, rows, out, begin, end);
   for (std::size_t i = 0; i < count; ++i) {
     multiply_strip<1, single_row_width>(slab, rows + i, out + i, begin, end);
@@ -71,8 +71,8 @@ void multiply_slab(const Slab<T>& slab, const Rows<T>& rows, T* out, std::size_t
 }
 
 template <class T>
-void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out,
-                  std::size_t out_stride, ProductOptions options) {
+void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out, std::size_t out_stride,
+                  ProductOptions options) {
   constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
   const Function function = options.activation.function;
   const std::size_t columns = weights.columns();
@@ -183,8 +183,8 @@ PackedMatrix<T>::PackedMatrix(const T* values, std::size_t depth, std::size_t co
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 
-void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out,
-              std::size_t out_stride, ProductOptions options) {
+void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out, std::size_t out_stride,
+              ProductOptions options) {
   HWY_DYNAMIC_DISPATCH(multiply_f32)(rows, weights, out, out_stride, options);
 }
 
@@ -204,8 +204,7 @@ PackedMatrix<double> pack_slab(const MatrixView& matrix, std::size_t row, std::s
 
 }  // namespace
 
-void add_transposed_product(const MatrixView& a, const MatrixView& b, double* out,
-                            std::size_t out_stride) {
+void add_transposed_product(const MatrixView& a, const MatrixView& b, double* out, std::size_t out_stride) {
   for (std::size_t row = 0; row < a.rows; row += rows_per_slab) {
     HWY_DYNAMIC_DISPATCH(add_packed_product)
     (pack_slab(a, row, 0), a.columns, pack_slab(b, row, 0), out, out_stride, false);

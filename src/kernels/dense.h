@@ -67,8 +67,8 @@ struct ProductOptions {
 
 /// out = activation(rows x weights + bias). Rows of `out` are `out_stride` apart and must not
 /// overlap the input.
-void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out,
-              std::size_t out_stride, ProductOptions options = {});
+void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out, std::size_t out_stride,
+              ProductOptions options = {});
 void multiply(const Rows<double>& rows, const PackedMatrix<double>& weights, double* out,
               std::size_t out_stride, ProductOptions options = {});
 
@@ -81,8 +81,7 @@ struct MatrixView {
 };
 
 /// out += a^T b, where a and b have the same number of rows and out is a.columns x b.columns.
-void add_transposed_product(const MatrixView& a, const MatrixView& b, double* out,
-                            std::size_t out_stride);
+void add_transposed_product(const MatrixView& a, const MatrixView& b, double* out, std::size_t out_stride);
 
 /// out += a^T a, on and above the diagonal of rows [begin, end) of the row-major square `out`.
 /// Entries of those rows below the diagonal become meaningless. Threads may take disjoint ranges,

@@ -91,9 +91,7 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
   if (slab.bias != nullptr) {
     MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
       const V bias = hn::Load(d, slab.bias + column + j * lanes);
-      MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
-        sums[i][j] = hn::Add(sums[i][j], bias);
-      }
+      MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) { sums[i][j] = hn::Add(sums[i][j], bias); }
     }
   }
   const Function fused = slab.fused;
@@ -112,8 +110,8 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
 
 /// Covers columns [begin, end) with tiles `Width` vectors wide, then with ones half as wide.
 template <std::size_t Height, std::size_t Width, class T>
-HWY_INLINE void multiply_strip(const Slab<T>& slab, const T* const* rows, T* const* out,
-                               std::size_t begin, std::size_t end) {
+HWY_INLINE void multiply_strip(const Slab<T>& slab, const T* const* rows, T* const* out, std::size_t begin,
+                               std::size_t end) {
   constexpr std::size_t lanes = lane_count<T>;
   for (; begin + (Width - 1) * lanes < end; begin += Width * lanes) {
     multiply_tile<Height, Width>(slab, rows, out, begin);

@@ -166,9 +166,7 @@ void add_scaled(const T* in, T factor, std::size_t count, T* out) {
 
 template <class T>
 void product(const T* a, const T* b, std::size_t count, T* out) {
-  for_slices<T>(count, [&](auto slice) HWY_ATTR {
-    slice.store(hn::Mul(slice.load(a), slice.load(b)), out);
-  });
+  for_slices<T>(count, [&](auto slice) HWY_ATTR { slice.store(hn::Mul(slice.load(a), slice.load(b)), out); });
 }
 
 template <class T>

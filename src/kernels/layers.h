@@ -32,8 +32,8 @@ struct LayerKernels {
   /// x * min(1 / length, 1e12) over each row.
   void (*unit_length)(const T* in, std::size_t rows, std::size_t columns, T* out);
   /// (x - center) * scale + shift.
-  void (*affine)(const T* in, std::size_t rows, std::size_t columns, const T* center,
-                 const T* scale, const T* shift, T* out);
+  void (*affine)(const T* in, std::size_t rows, std::size_t columns, const T* center, const T* scale,
+                 const T* shift, T* out);
   /// x, or slope * x below zero.
   void (*leak)(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out);
 

@@ -125,8 +125,7 @@ HWY_INLINE V vector_exp(D d, V x) {
   const V shifter = hn::Set(d, Constants::shifter);
   const V half = hn::MulAdd(hn::Sub(shifted, shifter), hn::Set(d, 0.5), shifter);
   const V rest = hn::Add(hn::Sub(shifted, half), shifter);
-  return hn::Mul(hn::Mul(mantissa, exp_detail::power_of_two(d, half)),
-                 exp_detail::power_of_two(d, rest));
+  return hn::Mul(hn::Mul(mantissa, exp_detail::power_of_two(d, half)), exp_detail::power_of_two(d, rest));
 }
 
 /// exp(x) - 1 for x up to 80.

@@ -23,8 +23,7 @@ long double reference(Function function, long double x) {
     case Function::relu_nan_to_zero: return x > 0 ? x : 0;
     case Function::leaky_relu: return x < 0 ? alpha * x : x;
     case Function::elu: return x < 0 ? alpha * std::expm1(x) : x;
-    case Function::selu:
-      return 1.0507009873554805L * (x < 0 ? 1.6732632423543772L * std::expm1(x) : x);
+    case Function::selu: return 1.0507009873554805L * (x < 0 ? 1.6732632423543772L * std::expm1(x) : x);
     case Function::sigmoid: return 1 / (1 + std::exp(-x));
     case Function::hard_sigmoid: return std::clamp(x + 3, 0.0L, 6.0L) / 6;
     case Function::tanh: return std::tanh(x);
@@ -71,8 +70,8 @@ void expect_accurate(Function function) {
       const bool close = std::isfinite(expected) ? std::abs(outputs[i] - expected) <= tolerance
                          : std::isnan(expected)  ? std::isnan(outputs[i])
                                                  : outputs[i] == expected;
-      ASSERT_TRUE(close) << "function " << static_cast<int>(function) << " of " << inputs[i]
-                         << " gave " << outputs[i] << ", not " << expected;
+      ASSERT_TRUE(close) << "function " << static_cast<int>(function) << " of " << inputs[i] << " gave "
+                         << outputs[i] << ", not " << expected;
     }
   });
 }

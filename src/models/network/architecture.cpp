@@ -38,8 +38,9 @@ Value parse_architecture(const std::string& architecture) {
   if (is_json_text(architecture)) return parse_json(architecture);
   const Source source = Source::open(architecture);
   if (source.size() > most_architecture_bytes) {
-    throw InvalidInput(expected_found(fmt::format("an architecture of at most {} bytes", most_architecture_bytes),
-                                      std::to_string(source.size())));
+    throw InvalidInput(
+        expected_found(fmt::format("an architecture of at most {} bytes", most_architecture_bytes),
+                       std::to_string(source.size())));
   }
   return parse_json(text_of(source.bytes()));
 }
@@ -49,7 +50,8 @@ Value parse_architecture(const std::string& architecture) {
 Record read_architecture(const std::string& architecture) {
   return naming_architecture(architecture, [&] {
     const Value document = parse_architecture(architecture);
-    if (document.type() != ValueType::record) throw InvalidInput(expected_found("an object with layers", value_text(document)));
+    if (document.type() != ValueType::record)
+      throw InvalidInput(expected_found("an object with layers", value_text(document)));
     Record meaningful;
     for (const char* key : {"conventions", "input_shape", "linear_layout", "layers"}) {
       const Value* value = document.record().find(key);
@@ -59,7 +61,8 @@ Record read_architecture(const std::string& architecture) {
     const List& layers = network::layers_of(meaningful);
     for (std::size_t index = 0; index < layers.size(); ++index) {
       if (layers[index].type() == ValueType::record && layers[index].record().contains("weights")) {
-        throw UnsupportedFormat("an architecture holds settings, not weights", {.field = network::layer_path(index, "weights")});
+        throw UnsupportedFormat("an architecture holds settings, not weights",
+                                {.field = network::layer_path(index, "weights")});
       }
     }
     return meaningful;

@@ -36,7 +36,8 @@ void set_unless_empty(Record& record, const char* name, Record value) {
 
 List fill_from_layers(const List& layers, const List& stored) {
   if (layers.size() != stored.size()) {
-    throw StructureMismatch(expected_found(counted(layers.size(), "layer"), std::to_string(stored.size())), {.field = "layers"});
+    throw StructureMismatch(expected_found(counted(layers.size(), "layer"), std::to_string(stored.size())),
+                            {.field = "layers"});
   }
   List filled;
   for (std::size_t index = 0; index < layers.size(); ++index) {
@@ -73,7 +74,8 @@ List fill_from_tensors(const List& layers, Conventions conventions, const Record
     filled.emplace_back(std::move(layer));
   }
   if (wanted != tensors.size()) {
-    throw StructureMismatch(expected_found(counted(wanted, "tensor"), std::to_string(tensors.size())), {.field = "tensors"});
+    throw StructureMismatch(expected_found(counted(wanted, "tensor"), std::to_string(tensors.size())),
+                            {.field = "tensors"});
   }
   return filled;
 }
@@ -99,9 +101,10 @@ void warn_of_missing_statistics(const List& layers) {
     if (!layer.contains("running_mean")) assumed.emplace_back("running_mean 0");
     if (!layer.contains("running_var")) assumed.emplace_back("running_var 1");
     if (assumed.empty()) continue;
-    warn(fmt::format("{}: GRX files do not hold BatchNorm1d's running statistics; using {}, as the gem does after "
-                     "loading. Put the trained ones in the architecture.",
-                     layer_path(index), listing(assumed, "and")));
+    warn(fmt::format(
+        "{}: GRX files do not hold BatchNorm1d's running statistics; using {}, as the gem does after "
+        "loading. Put the trained ones in the architecture.",
+        layer_path(index), listing(assumed, "and")));
   }
 }
 
@@ -116,13 +119,14 @@ Model as_tensors(const Record& network) {
   }
   Record origin = record_or_empty(network, "origin");
   const Value* names = origin.find(names_field);
-  const bool named = names != nullptr && names->type() == ValueType::tensor && names->tensor().dtype() == DType::text &&
-                     names->tensor().size() == values.size();
+  const bool named = names != nullptr && names->type() == ValueType::tensor &&
+                     names->tensor().dtype() == DType::text && names->tensor().size() == values.size();
   Record tensors;
   for (std::size_t i = 0; i < values.size(); ++i) {
     tensors.set(named ? names->tensor().values<std::string>()[i] : std::to_string(i), values[i]);
   }
-  if (tensors.size() != values.size()) throw InvalidInput("a name is repeated", {.field = "origin.tensor_names"});
+  if (tensors.size() != values.size())
+    throw InvalidInput("a name is repeated", {.field = "origin.tensor_names"});
   Record fields{{"tensors", std::move(tensors)}};
   copy_field(origin, metadata_field, fields, "metadata");
   origin.erase(names_field);
@@ -152,7 +156,8 @@ Model as_layer_weights(const Record& network) {
 
 Model weights_of(const Model& model) {
   if (model.kind() != "network") return model;
-  if (model.classes()) throw UnsupportedFormat("a file of weights cannot hold class labels", {.field = "classes"});
+  if (model.classes())
+    throw UnsupportedFormat("a file of weights cannot hold class labels", {.field = "classes"});
   const Record& network = model.fields();
   return conventions_of(network) == Conventions::grx ? as_tensors(network) : as_layer_weights(network);
 }
@@ -163,7 +168,9 @@ Record with_weights(Record architecture, const Model& weights) {
   if (!flat && weights.kind() != "network_weights" && weights.kind() != "network") {
     throw StructureMismatch(expected_found("the weights of a network", "a model of kind " + weights.kind()));
   }
-  const Conventions native = flat ? Conventions::grx : weights.kind() == "network" ? conventions_of(source) : Conventions::rustyml;
+  const Conventions native = flat                          ? Conventions::grx
+                             : weights.kind() == "network" ? conventions_of(source)
+                                                           : Conventions::rustyml;
   const Conventions conventions = conventions_of(architecture, native);
   const List layers = layers_of(architecture);
   for (std::size_t index = 0; index < layers.size(); ++index) {
@@ -185,7 +192,8 @@ Record completed(Record network) {
     throw InvalidInput("must be given, since the first layer does not show it", {.field = "input_shape"});
   }
   static_cast<void>(make_plan(network, *input_shape));
-  Record ordered{{"conventions", conventions_name(conventions_of(network))}, {"input_shape", size_list(*input_shape)}};
+  Record ordered{{"conventions", conventions_name(conventions_of(network))},
+                 {"input_shape", size_list(*input_shape)}};
   for (const Field& field : network) {
     if (!ordered.contains(field.name)) ordered.set(field.name, field.value);
   }

@@ -33,7 +33,8 @@ Tensor with_complement(const Tensor& second) {
 template <class T>
 std::vector<std::int64_t> above_half(const Tensor& probabilities) {
   std::vector<std::int64_t> flags(probabilities.size());
-  std::ranges::transform(probabilities.values<T>(), flags.begin(), [](T probability) { return probability > T(0.5); });
+  std::ranges::transform(probabilities.values<T>(), flags.begin(),
+                         [](T probability) { return probability > T(0.5); });
   return flags;
 }
 
@@ -47,6 +48,21 @@ std::vector<std::int64_t> likeliest(const Tensor& probabilities) {
     indices[row] = std::ranges::max_element(values) - values.begin();
   }
   return indices;
+}
+
+Tensor take_labels(const Tensor& classes, const std::vector<std::int64_t>& indices) {
+  if (classes.dtype() == DType::text) {
+    std::vector<std::string> labels;
+    for (const std::int64_t index : indices) labels.push_back(classes.values<std::string>().data()[index]);
+    return Tensor(std::move(labels));
+  }
+  const std::size_t size = dtype_bits(classes.dtype()) / 8;
+  const auto labels = allocate(classes.dtype(), {indices.size()});
+  for (std::size_t row = 0; row < indices.size(); ++row) {
+    std::memcpy(labels.get() + row * size, &classes.bytes()[static_cast<std::size_t>(indices[row]) * size],
+                size);
+  }
+  return {classes.dtype(), {indices.size()}, labels.get(), labels};
 }
 
 class Network final : public Predictor {
@@ -81,7 +97,8 @@ class Network final : public Predictor {
       return {single ? above_half<float>(outputs) : above_half<double>(outputs), outputs.shape()};
     }
     if (!classes_) return outputs;
-    if (method == Method::predict) return take_labels(*classes_, single ? likeliest<float>(outputs) : likeliest<double>(outputs));
+    if (method == Method::predict)
+      return take_labels(*classes_, single ? likeliest<float>(outputs) : likeliest<double>(outputs));
     if (outputs.shape()[1] == classes_->size()) return outputs;
     return single ? with_complement<float>(outputs) : with_complement<double>(outputs);
   }
@@ -89,10 +106,12 @@ class Network final : public Predictor {
  private:
   Tensor read_classes(Fields& fields) const {
     const Tensor& classes = fields.tensor("classes");
-    const bool fits = plan_.output_shape == Shape{classes.size()} || (classes.size() == 2 && plan_.output_shape == Shape{1});
+    const bool fits = plan_.output_shape == Shape{classes.size()} ||
+                      (classes.size() == 2 && plan_.output_shape == Shape{1});
     if (classes.rank() != 1 || classes.size() < 2 || !fits || multilabel_ || plan_.rows_per_sample != 1) {
       fields.refuse("classes", "a label for each of the outputs " + shape_text(plan_.output_shape));
     }
+    if (dtype_bits(classes.dtype()) % 8 != 0) fields.refuse("classes", "numbers or text");
     return classes;
   }
 
@@ -114,7 +133,8 @@ class Network final : public Predictor {
   /// The layers may also fit samples of another shape, such as longer sequences.
   [[nodiscard]] Plan plan_for(const TensorView& rows, const Shape& sample) const {
     const bool looks_up = std::holds_alternative<Lookup>(plan_.steps.front().op);
-    if (classes_ || (!looks_up && (sample.size() != plan_.input_shape.size() || sample.size() <= 1))) refuse_shape(rows, "");
+    if (classes_ || (!looks_up && (sample.size() != plan_.input_shape.size() || sample.size() <= 1)))
+      refuse_shape(rows, "");
     try {
       return make_plan(fields_, sample);
     } catch (const Error& error) {
@@ -143,15 +163,18 @@ void check_stored_layer(Fields& layer, std::size_t depth) {
     for (const Field& weight : weights.source()) weights.tensor(weight.name);
   }
   if (!layer.has("sublayers")) return;
-  if (depth == deepest_sublayer) layer.fail("sublayers", fmt::format("layers nest more than {} deep", deepest_sublayer));
+  if (depth == deepest_sublayer)
+    layer.fail("sublayers", fmt::format("layers nest more than {} deep", deepest_sublayer));
   Fields& sublayers = layer.record("sublayers");
-  for (const Field& sublayer : sublayers.source()) check_stored_layer(sublayers.record(sublayer.name), depth + 1);
+  for (const Field& sublayer : sublayers.source())
+    check_stored_layer(sublayers.record(sublayer.name), depth + 1);
 }
 
 std::unique_ptr<Predictor> open_weights(Fields& fields) {
   for (Fields* layer : fields.records("layers")) check_stored_layer(*layer, 0);
-  return not_runnable("the file holds weights but no architecture; give one with --arch to run it "
-                      "(inspect --arch-template prints a start)");
+  return not_runnable(
+      "the file holds weights but no architecture; give one with --arch to run it "
+      "(inspect --arch-template prints a start)");
 }
 
 }  // namespace

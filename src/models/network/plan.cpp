@@ -32,20 +32,26 @@ std::size_t familiarity(Conventions conventions, const List& layers) {
 
 std::optional<Shape> weight_shape(const Record& layer, std::string_view name) {
   const Value* weights = layer.find("weights");
-  const Value* weight = weights != nullptr && weights->type() == ValueType::record ? weights->record().find(name) : nullptr;
-  if (weight == nullptr || weight->type() != ValueType::tensor || weight->tensor().size() == 0) return std::nullopt;
+  const Value* weight =
+      weights != nullptr && weights->type() == ValueType::record ? weights->record().find(name) : nullptr;
+  if (weight == nullptr || weight->type() != ValueType::tensor || weight->tensor().size() == 0)
+    return std::nullopt;
   return weight->tensor().shape();
 }
 
 /// One extent: that of a setting, or else of a weight's axis.
-std::optional<Shape> stated_width(const Setting& setting, const std::optional<Shape>& weight, std::size_t axis) {
+std::optional<Shape> stated_width(const Setting& setting, const std::optional<Shape>& weight,
+                                  std::size_t axis) {
   if (setting.given()) return Shape{setting.size()};
   if (weight && axis < weight->size()) return Shape{(*weight)[axis]};
   return std::nullopt;
 }
 
-std::optional<Shape> implied_input(const Record& layer, const std::string& type, Conventions conventions, std::size_t index) {
-  const auto setting = [&](std::string_view name) { return Setting(layer.find(name), layer_path(index, name)); };
+std::optional<Shape> implied_input(const Record& layer, const std::string& type, Conventions conventions,
+                                   std::size_t index) {
+  const auto setting = [&](std::string_view name) {
+    return Setting(layer.find(name), layer_path(index, name));
+  };
   if (const Setting declared = setting("input_shape"); declared.given() && !declared.items().empty()) {
     return declared.sample_shape();
   }
@@ -62,7 +68,8 @@ std::optional<Shape> implied_input(const Record& layer, const std::string& type,
 Draft start_draft(const Record& network, const Shape& input_shape) {
   const std::size_t size = checked_product(input_shape).value_or(any_extent);
   if (size == 0 || size > most_sample_values || input_shape.size() > most_sample_axes) {
-    throw InvalidInput(expected_found(fmt::format("samples of 1 to {} values on at most {} axes", most_sample_values, most_sample_axes),
+    throw InvalidInput(expected_found(fmt::format("samples of 1 to {} values on at most {} axes",
+                                                  most_sample_values, most_sample_axes),
                                       shape_text(input_shape)),
                        {.field = "input_shape"});
   }
@@ -118,7 +125,8 @@ Plan make_plan(const Record& network, const Shape& input_shape) {
   if (layers_of(network).empty()) top_level(network, "layers").refuse("at least one layer");
   lower_layers(draft, layers_of(network));
   if (draft.weight_count == 0 && draft.conventions == Conventions::grx) draft.plan.dtype = DType::f64;
-  if (draft.plan.steps.empty()) draft.plan.steps.push_back({Copy(), size_of(input_shape), size_of(input_shape)});
+  if (draft.plan.steps.empty())
+    draft.plan.steps.push_back({Copy(), size_of(input_shape), size_of(input_shape)});
   return std::move(draft.plan);
 }
 
@@ -134,7 +142,8 @@ void check_unfinished(const Record& network) {
   draft.partial = true;
   try {
     lower_layers(draft, layers);
-  } catch (const SizeUnknown&) {  // NOLINT(bugprone-empty-catch): the rest is checked once the weights show that size
+  } catch (const SizeUnknown&) {  // NOLINT(bugprone-empty-catch): the rest is checked once the weights show
+                                  // that size
   }
 }
 

@@ -18,7 +18,8 @@ struct Sequential::State {
   [[nodiscard]] const Record& layer(std::size_t index) const {
     const List& layers = network::layers_of(fields);
     if (index >= layers.size()) {
-      throw InvalidInput(fmt::format("there is no layer {} in a network of {}", index, counted(layers.size(), "layer")));
+      throw InvalidInput(
+          fmt::format("there is no layer {} in a network of {}", index, counted(layers.size(), "layer")));
     }
     return layers[index].record();
   }
@@ -33,7 +34,8 @@ Sequential::Sequential(const Shape& input_shape, const Record& options) {
   Record fields{{"input_shape", network::size_list(input_shape)}};
   for (const auto& [name, value] : options) {
     if (name != "conventions" && name != "linear_layout") {
-      throw UnsupportedFormat(expected_found("conventions or linear_layout", in_quotes(name)), {.field = "options"});
+      throw UnsupportedFormat(expected_found("conventions or linear_layout", in_quotes(name)),
+                              {.field = "options"});
     }
     fields.set(name, value);
   }
@@ -42,7 +44,8 @@ Sequential::Sequential(const Shape& input_shape, const Record& options) {
 }
 
 Sequential::Sequential(const Model& network) {
-  if (network.kind() != "network") throw StructureMismatch(expected_found("a model of kind network", network.kind()));
+  if (network.kind() != "network")
+    throw StructureMismatch(expected_found("a model of kind network", network.kind()));
   Record fields = network.fields();
   // They hold the answers of the present weights.
   fields.erase("probes");
@@ -58,7 +61,8 @@ Sequential Sequential::from_architecture(const std::string& architecture) {
 Sequential& Sequential::add(const std::string& type, const Record& settings) {
   Record layer{{"type", type}};
   for (const auto& [name, value] : settings) {
-    if (name == "type") throw InvalidInput("the type is not a setting", {.field = network::layer_path(size(), name)});
+    if (name == "type")
+      throw InvalidInput("the type is not a setting", {.field = network::layer_path(size(), name)});
     layer.set(name, value);
   }
   Record fields = state_->fields;
@@ -97,6 +101,8 @@ Model Sequential::model() const {
   return state_->model.get([this] { return Model("network", network::completed(state_->fields)); });
 }
 
-Tensor Sequential::predict(const Rows& rows, const WorkOptions& work) const { return model().predict(rows, work); }
+Tensor Sequential::predict(const Rows& rows, const WorkOptions& work) const {
+  return model().predict(rows, work);
+}
 
 }  // namespace modelkeep

@@ -59,7 +59,9 @@ template <class T>
 class TypedEngine {
  public:
   explicit TypedEngine(const Plan& plan)
-      : output_shape_(plan.output_shape), rows_per_sample_(plan.rows_per_sample), input_size_(size_of(plan.input_shape)) {
+      : output_shape_(plan.output_shape),
+        rows_per_sample_(plan.rows_per_sample),
+        input_size_(size_of(plan.input_shape)) {
     std::size_t cost = 0;
     std::size_t weight_count = 0;
     for (const Step& step : plan.steps) {
@@ -73,7 +75,8 @@ class TypedEngine {
       scratch_extra_ = std::max(scratch_extra_, stage.operation.scratch_extra);
       stages_.push_back(std::move(stage));
     }
-    const std::size_t budget = weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
+    const std::size_t budget =
+        weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
     const std::size_t fitting = budget / sizeof(T) / (widest_ + scratch_per_sample_);
     batch_ = std::clamp<std::size_t>(fitting, 1, most_batch_samples);
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
@@ -84,8 +87,9 @@ class TypedEngine {
   Tensor operator()(const TensorView& input, std::size_t samples) const {
     const std::size_t output_size = stages_.back().output_size;
     if (samples > most_output_values / output_size) {
-      throw InvalidInput(fmt::format("{} rows of {} outputs each pass the limit of {} values; run fewer at a time",
-                                     samples, output_size, most_output_values));
+      throw InvalidInput(
+          fmt::format("{} rows of {} outputs each pass the limit of {} values; run fewer at a time", samples,
+                      output_size, most_output_values));
     }
     Shape shape{samples * rows_per_sample_};
     shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
@@ -108,8 +112,10 @@ class TypedEngine {
   void run_batch(const TensorView& input, std::size_t first, std::size_t samples, T* output) const {
     const bool converted = input.dtype() != dtype_of<T>;
     constexpr std::size_t line = 64 / sizeof(T);
-    const std::size_t buffer_size = ceil_div(samples * std::max(widest_, converted ? input_size_ : 0), line) * line;
-    const auto memory = working_memory((2 * buffer_size + samples * scratch_per_sample_ + scratch_extra_) * sizeof(T));
+    const std::size_t buffer_size =
+        ceil_div(samples * std::max(widest_, converted ? input_size_ : 0), line) * line;
+    const auto memory =
+        working_memory((2 * buffer_size + samples * scratch_per_sample_ + scratch_extra_) * sizeof(T));
     T* free = reinterpret_cast<T*>(memory.get());
     T* used = free + buffer_size;
     T* const scratch = used + buffer_size;
@@ -121,7 +127,8 @@ class TypedEngine {
       try {
         stage.operation.run({samples, in, out, scratch});
       } catch (const InvalidCell& error) {
-        if (&stage == &stages_.front()) throw InvalidCell(error.problem(), first + error.row(), error.column());
+        if (&stage == &stages_.front())
+          throw InvalidCell(error.problem(), first + error.row(), error.column());
         throw InvalidInput(error.problem(), {.field = fmt::format("row {}", first + error.row())});
       }
       activate(stage.activation, out, samples * stage.output_size);

@@ -33,17 +33,28 @@ struct Operation {
   std::size_t scratch_extra = 0;
 };
 
-template <class T> Operation<T> prepare(const Copy& copy, const Step& step);
-template <class T> Operation<T> prepare(const Product& product, const Step& step);
-template <class T> Operation<T> prepare(const Convolution& convolution, const Step& step);
-template <class T> Operation<T> prepare(const Pooling& pooling, const Step& step);
-template <class T> Operation<T> prepare(const Normalization& normalization, const Step& step);
-template <class T> Operation<T> prepare(const Affine& affine, const Step& step);
-template <class T> Operation<T> prepare(const Leak& leak, const Step& step);
-template <class T> Operation<T> prepare(const Lookup& lookup, const Step& step);
-template <class T> Operation<T> prepare(const Recurrence& recurrence, const Step& step);
-template <class T> Operation<T> prepare(const Permutation& permutation, const Step& step);
-template <class T> Operation<T> prepare(const Resampling& resampling, const Step& step);
+template <class T>
+Operation<T> prepare(const Copy& copy, const Step& step);
+template <class T>
+Operation<T> prepare(const Product& product, const Step& step);
+template <class T>
+Operation<T> prepare(const Convolution& convolution, const Step& step);
+template <class T>
+Operation<T> prepare(const Pooling& pooling, const Step& step);
+template <class T>
+Operation<T> prepare(const Normalization& normalization, const Step& step);
+template <class T>
+Operation<T> prepare(const Affine& affine, const Step& step);
+template <class T>
+Operation<T> prepare(const Leak& leak, const Step& step);
+template <class T>
+Operation<T> prepare(const Lookup& lookup, const Step& step);
+template <class T>
+Operation<T> prepare(const Recurrence& recurrence, const Step& step);
+template <class T>
+Operation<T> prepare(const Permutation& permutation, const Step& step);
+template <class T>
+Operation<T> prepare(const Resampling& resampling, const Step& step);
 
 #define MODELKEEP_INSTANTIATE_OPERATION(Op)                  \
   template Operation<float> prepare(const Op&, const Step&); \
@@ -51,7 +62,8 @@ template <class T> Operation<T> prepare(const Resampling& resampling, const Step
 
 template <class T>
 void activate(const Activation& activation, T* values, std::size_t count) {
-  if (activation.each.function != kernels::Function::identity) kernels::activate(activation.each, values, count);
+  if (activation.each.function != kernels::Function::identity)
+    kernels::activate(activation.each, values, count);
   if (const std::size_t width = activation.softmax_width; width > 0) {
     kernels::softmax_rows(values, count / width, width);
   }

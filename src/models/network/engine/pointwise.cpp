@@ -27,7 +27,9 @@ std::vector<T> narrowed(const std::vector<double>& values) {
 
 template <class T>
 Operation<T> prepare(const Copy& /*copy*/, const Step& step) {
-  return {[size = step.input_size](const Batch<T>& batch) { std::copy_n(batch.in, batch.samples * size, batch.out); }};
+  return {[size = step.input_size](const Batch<T>& batch) {
+    std::copy_n(batch.in, batch.samples * size, batch.out);
+  }};
 }
 
 template <class T>
@@ -38,7 +40,8 @@ Operation<T> prepare(const Normalization& normalization, const Step& step) {
     if (normalization.unit_length) {
       kernels.unit_length(batch.in, rows, normalization.width, batch.out);
     } else {
-      kernels.standardize(batch.in, rows, normalization.width, static_cast<T>(normalization.epsilon), batch.out);
+      kernels.standardize(batch.in, rows, normalization.width, static_cast<T>(normalization.epsilon),
+                          batch.out);
     }
   }};
 }
@@ -50,9 +53,10 @@ Operation<T> prepare(const Affine& affine, const Step& step) {
   const std::vector<double> variances = broadcast(affine.variance, width, 1);
   for (std::size_t i = 0; i < width; ++i) scales[i] /= std::sqrt(variances[i] + affine.epsilon);
   return {[width, rows = step.input_size / width, center = narrowed<T>(broadcast(affine.mean, width, 0)),
-           scale = narrowed<T>(scales), shift = narrowed<T>(broadcast(affine.beta, width, 0))](const Batch<T>& batch) {
-    kernels::LayerKernels<T>::best().affine(batch.in, batch.samples * rows, width, center.data(), scale.data(),
-                                            shift.data(), batch.out);
+           scale = narrowed<T>(scales),
+           shift = narrowed<T>(broadcast(affine.beta, width, 0))](const Batch<T>& batch) {
+    kernels::LayerKernels<T>::best().affine(batch.in, batch.samples * rows, width, center.data(),
+                                            scale.data(), shift.data(), batch.out);
   }};
 }
 
@@ -79,8 +83,9 @@ Operation<T> prepare(const Lookup& lookup, const Step& step) {
     for (std::size_t i = 0; i < batch.samples * indices; ++i) {
       const auto index = static_cast<double>(batch.in[i]);
       if (std::isnan(index) || index <= -1 || index >= static_cast<double>(rows)) {
-        throw InvalidCell(fmt::format("expected an Embedding index from 0 to {}, found {}", rows - 1, batch.in[i]),
-                          i / indices, i % indices);
+        throw InvalidCell(
+            fmt::format("expected an Embedding index from 0 to {}, found {}", rows - 1, batch.in[i]),
+            i / indices, i % indices);
       }
       std::copy_n(values + static_cast<std::size_t>(index) * width, width, batch.out + i * width);
     }

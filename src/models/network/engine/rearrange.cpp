@@ -16,13 +16,15 @@ Operation<T> along_axis(const Resampling& axis, const Step& step, Line line) {
   const std::size_t in_size = axis.length * axis.inner;
   const std::size_t out_size = axis.new_length * axis.inner;
   return {[=, lines = step.input_size / in_size](const Batch<T>& batch) {
-    for (std::size_t i = 0; i < batch.samples * lines; ++i) line(batch.in + i * in_size, batch.out + i * out_size);
+    for (std::size_t i = 0; i < batch.samples * lines; ++i)
+      line(batch.in + i * in_size, batch.out + i * out_size);
   }};
 }
 
 template <class T>
 Operation<T> shift(const Resampling& axis, const Step& step) {
-  const std::size_t skipped = static_cast<std::size_t>(std::max<std::ptrdiff_t>(-axis.offset, 0)) * axis.inner;
+  const std::size_t skipped =
+      static_cast<std::size_t>(std::max<std::ptrdiff_t>(-axis.offset, 0)) * axis.inner;
   const std::size_t before = static_cast<std::size_t>(std::max<std::ptrdiff_t>(axis.offset, 0)) * axis.inner;
   const std::size_t total = axis.new_length * axis.inner;
   const std::size_t kept = std::min(axis.length * axis.inner - skipped, total - before);

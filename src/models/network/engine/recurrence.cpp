@@ -72,7 +72,8 @@ class RecurrentLayer {
   }
 
   void advance(const State& state, T* gates) const {
-    kernels::multiply({state.hidden, state.samples, units_}, state_weights_, gates, width_, {.accumulate = true});
+    kernels::multiply({state.hidden, state.samples, units_}, state_weights_, gates, width_,
+                      {.accumulate = true});
     if (layer_.cell == Cell::lstm) return advance_lstm(state, gates);
     if (layer_.cell == Cell::gru) return advance_gru(state, gates);
     activate(layer_.activation, gates, state.samples * units_);

@@ -56,7 +56,8 @@ void multiply_shared(const kernels::Rows<T>& rows, const PackedMatrix<T>& weight
 /// Runs `body(in, out)` for each sample.
 template <class T, class Body>
 auto for_each_sample(const Step& step, Body body) {
-  return [body = std::move(body), in_size = step.input_size, out_size = step.output_size](const Batch<T>& batch) {
+  return [body = std::move(body), in_size = step.input_size,
+          out_size = step.output_size](const Batch<T>& batch) {
     for (std::size_t i = 0; i < batch.samples; ++i) {
       body(batch.in + i * in_size, batch.out + i * out_size, batch.scratch);
     }
@@ -68,7 +69,8 @@ Operation<T> plain_convolution(const Convolution& convolution, const Step& step)
   const WindowOffsets window(convolution.window);
   std::vector<std::uint32_t> depth_offsets;
   for (const std::uint32_t tap : window.taps) {
-    for (std::uint32_t channel = 0; channel < window.channels; ++channel) depth_offsets.push_back(tap + channel);
+    for (std::uint32_t channel = 0; channel < window.channels; ++channel)
+      depth_offsets.push_back(tap + channel);
   }
   // Samples with few positions share a product, so that its tiles are full.
   const std::size_t positions = window.starts.size();
@@ -79,8 +81,9 @@ Operation<T> plain_convolution(const Convolution& convolution, const Step& step)
       row_offsets.push_back(static_cast<std::uint32_t>(sample * step.input_size + start));
     }
   }
-  const auto weights = PackedMatrix<T>::from_rows(convolution.weights.values<T>().data(), depth_offsets.size(),
-                                                  convolution.channels, values_or_null<T>(convolution.bias));
+  const auto weights =
+      PackedMatrix<T>::from_rows(convolution.weights.values<T>().data(), depth_offsets.size(),
+                                 convolution.channels, values_or_null<T>(convolution.bias));
   const auto run = [=, in_size = step.input_size, out_size = step.output_size,
                     activation = step.activation.each](const Batch<T>& batch) {
     for (std::size_t first = 0; first < batch.samples; first += group) {
@@ -106,9 +109,11 @@ template <class T>
 Operation<T> depthwise_convolution(const Convolution& convolution, const Step& step) {
   const auto sample = [window = WindowOffsets(convolution.window), weights = convolution.weights,
                        bias = bias_or_zeros<T>(convolution)](const T* in, T* out, T* /*scratch*/) {
-    kernels::LayerKernels<T>::best().window_dot(in, window.view(), weights.values<T>().data(), bias.data(), out);
+    kernels::LayerKernels<T>::best().window_dot(in, window.view(), weights.values<T>().data(), bias.data(),
+                                                out);
   };
-  return {.run = for_each_sample<T>(step, sample), .cost = step.output_size * size_of(convolution.window.size)};
+  return {.run = for_each_sample<T>(step, sample),
+          .cost = step.output_size * size_of(convolution.window.size)};
 }
 
 /// Each input position is multiplied into a whole window, which is then added to the output.
@@ -118,24 +123,27 @@ Operation<T> transposed_convolution(const Convolution& convolution, const Step& 
   const std::size_t depth = convolution.channels;
   const std::size_t columns = window.taps.size() * window.channels;
   const std::size_t block = std::min(rows_per_block, window.starts.size());
-  const auto sample = [=, bias = bias_or_zeros<T>(convolution), out_size = step.output_size,
-                       weights = PackedMatrix<T>::from_transposed(convolution.weights.values<T>().data(), columns,
-                                                                  depth)](const T* in, T* out, T* scratch) {
-    const auto add_scaled = kernels::LayerKernels<T>::best().add_scaled;
-    for (std::size_t i = 0; i < out_size; i += bias.size()) std::ranges::copy(bias, out + i);
-    for (std::size_t first = 0; first < window.starts.size(); first += block) {
-      const std::size_t count = std::min(block, window.starts.size() - first);
-      kernels::multiply({in + first * depth, count, depth}, weights, scratch, columns);
-      const T* contribution = scratch;
-      for (const std::uint32_t start : std::span(window.starts).subspan(first, count)) {
-        for (const std::uint32_t tap : window.taps) {
-          add_scaled(contribution, 1, window.channels, out + start + tap);
-          contribution += window.channels;
+  const auto sample =
+      [=, bias = bias_or_zeros<T>(convolution), out_size = step.output_size,
+       weights = PackedMatrix<T>::from_transposed(convolution.weights.values<T>().data(), columns, depth)](
+          const T* in, T* out, T* scratch) {
+        const auto add_scaled = kernels::LayerKernels<T>::best().add_scaled;
+        for (std::size_t i = 0; i < out_size; i += bias.size()) std::ranges::copy(bias, out + i);
+        for (std::size_t first = 0; first < window.starts.size(); first += block) {
+          const std::size_t count = std::min(block, window.starts.size() - first);
+          kernels::multiply({in + first * depth, count, depth}, weights, scratch, columns);
+          const T* contribution = scratch;
+          for (const std::uint32_t start : std::span(window.starts).subspan(first, count)) {
+            for (const std::uint32_t tap : window.taps) {
+              add_scaled(contribution, 1, window.channels, out + start + tap);
+              contribution += window.channels;
+            }
+          }
         }
-      }
-    }
-  };
-  return {.run = for_each_sample<T>(step, sample), .cost = step.input_size * columns, .scratch_extra = block * columns};
+      };
+  return {.run = for_each_sample<T>(step, sample),
+          .cost = step.input_size * columns,
+          .scratch_extra = block * columns};
 }
 
 /// One over the number of real cells in each window.
@@ -147,7 +155,8 @@ std::vector<T> averaging_scales(const Pooling& pooling) {
     std::size_t cells = 1;
     for (std::size_t axis = window.size.size(), rest = index; axis-- > 0; rest /= window.positions[axis]) {
       const std::size_t start = rest % window.positions[axis] * window.strides[axis];
-      cells *= std::min(start + window.size[axis], pooling.real_end[axis]) - std::max(start, pooling.real_begin[axis]);
+      cells *= std::min(start + window.size[axis], pooling.real_end[axis]) -
+               std::max(start, pooling.real_begin[axis]);
     }
     scales[index] = 1 / static_cast<T>(cells);
   }
@@ -167,7 +176,10 @@ Operation<T> prepare(const Product& product, const Step& step) {
   const auto run = [weights, rows, activation = step.activation.each](const Batch<T>& batch) {
     multiply_shared({batch.in, batch.samples * rows, weights.depth()}, weights, batch.out, activation);
   };
-  return {.run = run, .activates = true, .cost = rows * product.weights.size(), .weight_count = product.weights.size()};
+  return {.run = run,
+          .activates = true,
+          .cost = rows * product.weights.size(),
+          .weight_count = product.weights.size()};
 }
 
 template <class T>

@@ -39,7 +39,8 @@ NamedActivation resolve(const Layer& layer, const Variant& variant, const Settin
     const std::size_t rank = layer.shape().size();
     return {.softmax_axis = parameter.given() ? parameter.axis(rank) : rank - 1};
   }
-  if (variant.function == Function::gelu) return {{parameter.flag(false) ? Function::gelu_tanh : Function::gelu}};
+  if (variant.function == Function::gelu)
+    return {{parameter.flag(false) ? Function::gelu_tanh : Function::gelu}};
   return {{variant.function, parameter.number(variant.default_alpha)}};
 }
 
@@ -59,7 +60,8 @@ NamedActivation read_activation(const Layer& layer) {
 
 void apply_activation(Layer& layer, const NamedActivation& activation) {
   if (!activation.softmax_axis) return layer.activate({activation.each});
-  layer.with_axes_last({*activation.softmax_axis}, [&] { layer.activate({.softmax_width = layer.channels()}); });
+  layer.with_axes_last({*activation.softmax_axis},
+                       [&] { layer.activate({.softmax_width = layer.channels()}); });
 }
 
 void fused_activation(Layer& layer) { apply_activation(layer, read_activation(layer)); }

@@ -6,7 +6,8 @@ namespace {
 
 /// The crate's dense product applies ReLU with a maximum that drops NaN.
 NamedActivation as_fused_in_product(NamedActivation activation) {
-  if (activation.each.function == kernels::Function::relu) activation.each.function = kernels::Function::relu_nan_to_zero;
+  if (activation.each.function == kernels::Function::relu)
+    activation.each.function = kernels::Function::relu_nan_to_zero;
   return activation;
 }
 
@@ -40,11 +41,13 @@ void recurrent(Layer& layer) {
                                              : std::pair{Cell::simple, 1U};
   const std::size_t length = layer.shape()[0];
   const std::size_t features = layer.shape()[1];
-  const std::size_t units =
-      layer["units"].given() ? layer["units"].size() : layer.weight("recurrent_kernel", {any_extent, any_extent}).shape[0];
+  const std::size_t units = layer["units"].given()
+                                ? layer["units"].size()
+                                : layer.weight("recurrent_kernel", {any_extent, any_extent}).shape[0];
   if (layer["go_backwards"].flag(false)) layer.resample(0, Resampling::Mode::reverse, length);
 
-  const NamedActivation named = cell == Cell::simple ? as_fused_in_product(read_activation(layer)) : read_activation(layer);
+  const NamedActivation named =
+      cell == Cell::simple ? as_fused_in_product(read_activation(layer)) : read_activation(layer);
   if (named.softmax_axis == 0U) layer["activation"].refuse("a Softmax over the last axis");
   const bool keep_sequence = layer["return_sequences"].flag(false);
   layer.append(Recurrence{.cell = cell,
@@ -61,7 +64,8 @@ void recurrent(Layer& layer) {
 
 void embedding(Layer& layer) {
   if (layer.shape().size() == most_sample_axes) layer.refuse_input("of fewer axes");
-  append_lookup(layer, layer.weight("embeddings", {layer["input_dim"].size_if_given(), layer["output_dim"].size_if_given()}));
+  append_lookup(layer, layer.weight("embeddings", {layer["input_dim"].size_if_given(),
+                                                   layer["output_dim"].size_if_given()}));
 }
 
 void grx_linear(Layer& layer) {
@@ -78,7 +82,8 @@ void grx_linear(Layer& layer) {
 
 void grx_embedding(Layer& layer) {
   const std::size_t indices = size_of(layer.shape());
-  append_lookup(layer, layer.weight("weight", {layer["num_embeddings"].size_if_given(), layer["embedding_dim"].size_if_given()}));
+  append_lookup(layer, layer.weight("weight", {layer["num_embeddings"].size_if_given(),
+                                               layer["embedding_dim"].size_if_given()}));
   layer.draft().plan.rows_per_sample *= indices;
   layer.reshape({layer.channels()});
 }

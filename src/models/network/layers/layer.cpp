@@ -24,13 +24,17 @@ bool is_neutral(std::string_view name, const Tensor& weight) {
 }
 
 std::string weights_text(const std::vector<std::string>& names) {
-  return names.empty() ? "no tensors" : fmt::format("{} ({})", counted(names.size(), "tensor"), listing(names, "and"));
+  return names.empty() ? "no tensors"
+                       : fmt::format("{} ({})", counted(names.size(), "tensor"), listing(names, "and"));
 }
 
 }  // namespace
 
 Layer::Layer(Draft& draft, const Value& layer, std::size_t index)
-    : draft_(&draft), index_(index), type_(&checked_layer_type(draft.conventions, layer, index)), record_(&layer.record()) {
+    : draft_(&draft),
+      index_(index),
+      type_(&checked_layer_type(draft.conventions, layer, index)),
+      record_(&layer.record()) {
   if (const Value* weights = record_->find("weights")) {
     if (weights->type() != ValueType::record) (*this)["weights"].refuse("tensors by name");
     weights_ = &weights->record();
@@ -54,19 +58,23 @@ void Layer::check_weight_names() {
   const Record none;
   for (const auto& [name, value] : weights_ != nullptr ? *weights_ : none) {
     const bool is_tensor = value.type() == ValueType::tensor;
-    const bool is_float = is_tensor && (value.tensor().dtype() == DType::f32 || value.tensor().dtype() == DType::f64);
+    const bool is_float =
+        is_tensor && (value.tensor().dtype() == DType::f32 || value.tensor().dtype() == DType::f64);
     if (is_float && draft_->weight_count == 0) draft_->plan.dtype = value.tensor().dtype();
     if (!is_float || value.tensor().dtype() != draft_->plan.dtype) {
-      throw StructureMismatch(expected_found("a tensor of f32 or f64, the same for every weight", value_text(value)),
-                              {.field = weight_path(name)});
+      throw StructureMismatch(
+          expected_found("a tensor of f32 or f64, the same for every weight", value_text(value)),
+          {.field = weight_path(name)});
     }
     draft_->weight_count += value.tensor().size();
-    const bool left_out = std::ranges::count(type_->weights, name, &WeightName::name) > std::ranges::count(expected, name);
+    const bool left_out =
+        std::ranges::count(type_->weights, name, &WeightName::name) > std::ranges::count(expected, name);
     if (!left_out || !is_neutral(name, value.tensor())) found.push_back(name);
   }
   if (!std::ranges::is_permutation(found, expected)) {
-    throw StructureMismatch(expected_found(weights_text(expected) + " for " + type_->name, weights_text(found)),
-                            {.field = layer_path(index_)});
+    throw StructureMismatch(
+        expected_found(weights_text(expected) + " for " + type_->name, weights_text(found)),
+        {.field = layer_path(index_)});
   }
 }
 
@@ -74,7 +82,8 @@ void Layer::check_declared_input() const {
   const Setting declared = (*this)["input_shape"];
   if (!declared.given() || declared.items().empty()) return;
   const Shape expected = declared.sample_shape();
-  if (expected != shape()) refuse_input(fmt::format("of shape {}, as its input_shape says", shape_text(expected)));
+  if (expected != shape())
+    refuse_input(fmt::format("of shape {}, as its input_shape says", shape_text(expected)));
 }
 
 Setting Layer::operator[](std::string_view setting) const {
@@ -97,7 +106,8 @@ Weight Layer::weight(std::string_view name, const Shape& expected) const {
   const Tensor* tensor = find_weight(name);
   if (tensor == nullptr) {
     if (std::ranges::count(expected, any_extent) > 0) throw SizeUnknown();
-    draft_->weight_count += std::min(checked_product(expected).value_or(most_sample_values), most_sample_values);
+    draft_->weight_count +=
+        std::min(checked_product(expected).value_or(most_sample_values), most_sample_values);
     return {Tensor(), expected};
   }
   if (!shape_matches(tensor->shape(), expected) || tensor->size() == 0) {
@@ -105,7 +115,8 @@ Weight Layer::weight(std::string_view name, const Shape& expected) const {
                         {.field = weight_path(name)});
   }
   if (std::ranges::any_of(tensor->shape(), [](std::size_t extent) { return extent > most_sample_values; })) {
-    throw InvalidInput(fmt::format("an extent passes the limit of {}", most_sample_values), {.field = weight_path(name)});
+    throw InvalidInput(fmt::format("an extent passes the limit of {}", most_sample_values),
+                       {.field = weight_path(name)});
   }
   return {*tensor, tensor->shape()};
 }
@@ -128,8 +139,9 @@ void Layer::expect_channels(std::string_view setting) const {
 }
 
 void Layer::refuse_input(std::string_view expected) const {
-  throw ShapeMismatch(fmt::format("{} expected samples {}, found {}", type_->name, expected, shape_text(shape())),
-                      {.field = layer_path(index_)});
+  throw ShapeMismatch(
+      fmt::format("{} expected samples {}, found {}", type_->name, expected, shape_text(shape())),
+      {.field = layer_path(index_)});
 }
 
 void Layer::append(Operator op, Shape output_shape) {
@@ -139,16 +151,18 @@ void Layer::append(Operator op, Shape output_shape) {
   const std::size_t limit = std::min(justified, most_sample_values);
   const std::size_t row_size = checked_product(output_shape).value_or(any_extent);
   if (row_size > limit / plan.rows_per_sample) {
-    throw InvalidInput(fmt::format("{} would make samples of shape {}, past this network's limit of {} values",
-                                   type_->name, shape_text(output_shape), limit),
-                       {.field = layer_path(index_)});
+    throw InvalidInput(
+        fmt::format("{} would make samples of shape {}, past this network's limit of {} values", type_->name,
+                    shape_text(output_shape), limit),
+        {.field = layer_path(index_)});
   }
   const std::size_t output_size = plan.rows_per_sample * row_size;
   draft_->values_computed += output_size;
   if (draft_->values_computed > justified * most_full_size_steps) {
-    throw InvalidInput(fmt::format("the layers up to here pass this network's limit of {} values for a sample",
-                                   justified * most_full_size_steps),
-                       {.field = layer_path(index_)});
+    throw InvalidInput(
+        fmt::format("the layers up to here pass this network's limit of {} values for a sample",
+                    justified * most_full_size_steps),
+        {.field = layer_path(index_)});
   }
   plan.steps.push_back({std::move(op), plan.rows_per_sample * size_of(shape()), output_size});
   reshape(std::move(output_shape));
@@ -176,7 +190,9 @@ void Layer::resample(std::size_t axis, Resampling::Mode mode, std::size_t new_le
 }
 
 void Layer::pad(std::size_t axis, std::size_t before, std::size_t after, double fill) {
-  append_resampling(axis, {.new_length = before + shape()[axis] + after, .offset = static_cast<std::ptrdiff_t>(before), .fill = fill});
+  append_resampling(axis, {.new_length = before + shape()[axis] + after,
+                           .offset = static_cast<std::ptrdiff_t>(before),
+                           .fill = fill});
 }
 
 void Layer::crop(std::size_t axis, std::size_t before, std::size_t new_length) {
@@ -203,7 +219,8 @@ void Layer::with_axes_last(const Shape& axes, FunctionRef<void()> body) {
   permute(order);
 
   const Shape permuted = shape();
-  reshape({size_of({permuted.begin(), permuted.begin() + others}), size_of({permuted.begin() + others, permuted.end()})});
+  reshape({size_of({permuted.begin(), permuted.begin() + others}),
+           size_of({permuted.begin() + others, permuted.end()})});
   body();
   reshape(permuted);
 

@@ -27,9 +27,14 @@ void add_spatial_types(Types& types, std::size_t rank) {
   add("Conv{}D", {{}, lower::convolution, sliding, sizes, {{"kernel"}, bias}});
   add("Conv{}DTranspose", {{}, lower::transposed_convolution, sliding, sizes, {{"kernel"}, bias}});
   if (rank < 3) {
-    add("DepthwiseConv{}D", {{}, lower::depthwise_convolution, sliding,
-                             {"depth_multiplier", "kernel_size", "dilation_rate"}, {{"kernel"}, bias}});
-    add("SeparableConv{}D", {{}, lower::separable_convolution, sliding,
+    add("DepthwiseConv{}D", {{},
+                             lower::depthwise_convolution,
+                             sliding,
+                             {"depth_multiplier", "kernel_size", "dilation_rate"},
+                             {{"kernel"}, bias}});
+    add("SeparableConv{}D", {{},
+                             lower::separable_convolution,
+                             sliding,
                              {"filters", "depth_multiplier", "kernel_size", "dilation_rate"},
                              {{"depthwise_kernel"}, {"pointwise_kernel"}, bias}});
   }
@@ -54,7 +59,10 @@ Types rustyml_types() {
       {"LSTM", lower::recurrent, {"activation"}, recurrent, gates},
       {"GRU", lower::recurrent, {"activation"}, recurrent, gates},
       {"Embedding", lower::embedding, {}, {"input_dim", "output_dim"}, {{"embeddings"}}},
-      {"BatchNormalization", lower::batch_normalization, {"epsilon"}, {"momentum"},
+      {"BatchNormalization",
+       lower::batch_normalization,
+       {"epsilon"},
+       {"momentum"},
        {gamma, beta, {"moving_mean"}, {"moving_variance"}}},
       {"LayerNormalization", lower::layer_normalization, {"epsilon", "normalized_axis"}, {}, {gamma, beta}},
       {"GroupNormalization", lower::group_normalization, {"num_groups", "epsilon"}, {}, {gamma, beta}},
@@ -77,7 +85,8 @@ Types rustyml_types() {
       {"Reverse", lower::reverse, {"axis"}},
   };
   for (const std::string& name : lower::activation_names()) {
-    if (std::ranges::find(types, name, &LayerType::name) == types.end()) types.push_back({name, lower::activation});
+    if (std::ranges::find(types, name, &LayerType::name) == types.end())
+      types.push_back({name, lower::activation});
   }
   for (std::size_t rank = 1; rank <= 3; ++rank) add_spatial_types(types, rank);
   for (LayerType& type : types) type.other.insert(type.other.end(), {"input_shape", "random_state"});
@@ -89,7 +98,10 @@ Types grx_types() {
       {"Linear", lower::grx_linear, {}, {"in_features", "out_features"}, {{"weight"}, {"bias", "bias"}}},
       {"Embedding", lower::grx_embedding, {}, {"num_embeddings", "embedding_dim"}, {{"weight"}}},
       {"LayerNorm", lower::grx_layer_norm, {"eps"}, {"normalized_shape"}, {{"gamma"}, {"beta"}}},
-      {"BatchNorm1d", lower::grx_batch_norm, {"eps", "running_mean", "running_var"}, {"num_features", "momentum"},
+      {"BatchNorm1d",
+       lower::grx_batch_norm,
+       {"eps", "running_mean", "running_var"},
+       {"num_features", "momentum"},
        {{"gamma"}, {"beta"}}},
       {"ReLU", lower::grx_activation},
       {"LeakyReLU", lower::grx_activation, {"alpha"}},
@@ -121,7 +133,9 @@ Names settings_of(const LayerType& type) {
 
 }  // namespace
 
-std::string conventions_name(Conventions conventions) { return conventions == Conventions::grx ? "grx" : "rustyml"; }
+std::string conventions_name(Conventions conventions) {
+  return conventions == Conventions::grx ? "grx" : "rustyml";
+}
 
 bool LayerType::accepts(std::string_view setting) const {
   return setting == "type" || setting == "weights" || std::ranges::count(settings_of(*this), setting) > 0;
@@ -150,7 +164,8 @@ const LayerType* find_layer_type(Conventions conventions, std::string_view name)
 
 const LayerType& checked_layer_type(Conventions conventions, const Value& layer, std::size_t index) {
   if (layer.type() != ValueType::record) {
-    throw InvalidInput(expected_found("a layer with a type", value_text(layer)), {.field = layer_path(index)});
+    throw InvalidInput(expected_found("a layer with a type", value_text(layer)),
+                       {.field = layer_path(index)});
   }
   const Value* name = layer.record().find("type");
   if (name == nullptr || name->type() != ValueType::text) {
@@ -162,13 +177,14 @@ const LayerType& checked_layer_type(Conventions conventions, const Value& layer,
   for (const auto& [setting, value] : layer.record()) {
     if (!type->accepts(setting)) {
       const Names known = settings_of(*type);
-      throw UnsupportedFormat(
-          fmt::format("{} has no such setting; it has {}", type->name, known.empty() ? "none" : listing(known, "and")),
-          {.field = layer_path(index, setting)});
+      throw UnsupportedFormat(fmt::format("{} has no such setting; it has {}", type->name,
+                                          known.empty() ? "none" : listing(known, "and")),
+                              {.field = layer_path(index, setting)});
     }
     if (value.is_null()) {
-      throw InvalidInput(fmt::format("fill in this blank of {}, or delete it if its default was used", type->name),
-                         {.field = layer_path(index, setting)});
+      throw InvalidInput(
+          fmt::format("fill in this blank of {}, or delete it if its default was used", type->name),
+          {.field = layer_path(index, setting)});
     }
   }
   return *type;

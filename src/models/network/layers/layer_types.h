@@ -46,7 +46,8 @@ struct LayerType {
 [[nodiscard]] const LayerType* find_layer_type(Conventions conventions, std::string_view name);
 
 /// The type of the record `layers[index]`, after checking that it has only settings of that type.
-[[nodiscard]] const LayerType& checked_layer_type(Conventions conventions, const Value& layer, std::size_t index);
+[[nodiscard]] const LayerType& checked_layer_type(Conventions conventions, const Value& layer,
+                                                  std::size_t index);
 
 /// "layers[3]" or "layers[3].name".
 [[nodiscard]] std::string layer_path(std::size_t index, std::string_view name = {});

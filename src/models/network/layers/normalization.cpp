@@ -63,7 +63,8 @@ void batch_normalization(Layer& layer) {
 
 void layer_normalization(Layer& layer) {
   layer.with_axes_last(read_axes(layer, layer["normalized_axis"], true), [&] {
-    layer.append(Normalization{.width = layer.channels(), .epsilon = read_epsilon(layer["epsilon"])}, layer.shape());
+    layer.append(Normalization{.width = layer.channels(), .epsilon = read_epsilon(layer["epsilon"])},
+                 layer.shape());
     layer.append(gamma_and_beta(layer, {layer.channels()}), layer.shape());
   });
 }
@@ -77,7 +78,8 @@ void group_normalization(Layer& layer) {
   if (channels % groups != 0) layer.refuse_input(fmt::format("whose channels divide into {} groups", groups));
   layer.reshape({size_of(shape) / channels, groups, channels / groups});
   layer.with_axes_last({0, 2}, [&] {
-    layer.append(Normalization{.width = layer.channels(), .epsilon = read_epsilon(layer["epsilon"])}, layer.shape());
+    layer.append(Normalization{.width = layer.channels(), .epsilon = read_epsilon(layer["epsilon"])},
+                 layer.shape());
   });
   layer.append(gamma_and_beta(layer, {channels}), shape);
 }
@@ -95,8 +97,9 @@ void grx_layer_norm(Layer& layer) {
   if (checked_product(normalized) != size_of(layer.shape())) {
     layer.refuse_input(fmt::format("as large as its normalized_shape {}", shape_text(normalized)));
   }
-  layer.append(Normalization{.width = size_of(normalized), .epsilon = read_epsilon(layer["eps"], grx_epsilon)},
-               layer.shape());
+  layer.append(
+      Normalization{.width = size_of(normalized), .epsilon = read_epsilon(layer["eps"], grx_epsilon)},
+      layer.shape());
   layer.append(gamma_and_beta(layer, normalized), layer.shape());
 }
 

@@ -66,7 +66,8 @@ void permute(Layer& layer) {
   Shape order = layer["dims"].sizes();
   layer.expect_rank(order.size(), order.size());
   for (std::size_t axis = 1; axis <= order.size(); ++axis) {
-    if (std::ranges::count(order, axis) != 1) layer["dims"].refuse(fmt::format("each of 1 to {} once", order.size()));
+    if (std::ranges::count(order, axis) != 1)
+      layer["dims"].refuse(fmt::format("each of 1 to {} once", order.size()));
   }
   for (std::size_t& axis : order) --axis;
   layer.permute(order);
@@ -85,14 +86,16 @@ void reverse(Layer& layer) {
 
 void zero_padding(Layer& layer) {
   const std::vector<Border> borders = read_borders(layer, layer["padding"]);
-  for (std::size_t axis = 0; axis < borders.size(); ++axis) layer.pad(axis, borders[axis].before, borders[axis].after);
+  for (std::size_t axis = 0; axis < borders.size(); ++axis)
+    layer.pad(axis, borders[axis].before, borders[axis].after);
 }
 
 void cropping(Layer& layer) {
   const std::vector<Border> borders = read_borders(layer, layer["cropping"]);
   for (std::size_t axis = 0; axis < borders.size(); ++axis) {
     const std::size_t removed = borders[axis].before + borders[axis].after;
-    if (removed >= layer.shape()[axis]) layer.refuse_input(fmt::format("longer than {} along axis {}", removed, axis + 1));
+    if (removed >= layer.shape()[axis])
+      layer.refuse_input(fmt::format("longer than {} along axis {}", removed, axis + 1));
     layer.crop(axis, borders[axis].before, layer.shape()[axis] - removed);
   }
 }
@@ -109,7 +112,8 @@ void upsampling(Layer& layer) {
   if (mode != Mode::nearest && std::ranges::max(factors) > most_interpolation_factor) {
     layer["size"].refuse(fmt::format("factors of at most {}", most_interpolation_factor));
   }
-  for (std::size_t axis = 0; axis < rank; ++axis) layer.resample(axis, mode, layer.shape()[axis] * factors[axis]);
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    layer.resample(axis, mode, layer.shape()[axis] * factors[axis]);
 }
 
 }  // namespace modelkeep::network::lower

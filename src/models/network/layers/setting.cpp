@@ -21,7 +21,8 @@ bool is_number(const Value* value) {
 }
 
 const Field* sole_field(const Value* value) {
-  return has_type(value, ValueType::record) && value->record().size() == 1 ? value->record().begin() : nullptr;
+  return has_type(value, ValueType::record) && value->record().size() == 1 ? value->record().begin()
+                                                                           : nullptr;
 }
 
 }  // namespace
@@ -84,7 +85,8 @@ Shape Setting::sample_shape() const {
 std::size_t Setting::axis(std::size_t rank) const {
   const auto last = static_cast<std::int64_t>(rank);
   const std::int64_t axis = integer(-last - 1, last);
-  if (axis == 0 || axis == -last - 1) refuse("an axis other than the batch's, since samples are run independently");
+  if (axis == 0 || axis == -last - 1)
+    refuse("an axis other than the batch's, since samples are run independently");
   return static_cast<std::size_t>(axis < 0 ? axis + last : axis - 1);
 }
 
@@ -108,7 +110,8 @@ std::size_t Setting::variant(const std::vector<std::string>& names) const {
   if (field == nullptr && !has_type(value_, ValueType::text)) refuse(listing(names));
   const std::string& name = field != nullptr ? field->name : value_->text();
   const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw UnsupportedFormat(expected_found(listing(names), in_quotes(name)), {.field = path_});
+  if (found == names.end())
+    throw UnsupportedFormat(expected_found(listing(names), in_quotes(name)), {.field = path_});
   return static_cast<std::size_t>(found - names.begin());
 }
 

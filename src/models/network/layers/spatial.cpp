@@ -37,7 +37,8 @@ std::size_t reach(const Window& window, std::size_t axis) {
   return (window.size[axis] - 1) * window.dilation[axis] + 1;
 }
 
-/// Pads the input as the layer's `padding` asks and places `window` on it. Returns the cells added before each axis.
+/// Pads the input as the layer's `padding` asks and places `window` on it. Returns the cells added before
+/// each axis.
 Shape pad_and_place(Layer& layer, Window& window, double fill) {
   const Padding padding = read_padding(layer);
   Shape added_before;
@@ -50,7 +51,8 @@ Shape pad_and_place(Layer& layer, Window& window, double fill) {
     } else if (padding == Padding::same) {
       added = std::max((ceil_div(length, stride) - 1) * stride + reach(window, axis), length) - length;
     } else if (reach(window, axis) > length) {
-      layer.refuse_input(fmt::format("of at least {} along axis {}, to hold its window", reach(window, axis), axis + 1));
+      layer.refuse_input(
+          fmt::format("of at least {} along axis {}, to hold its window", reach(window, axis), axis + 1));
     }
     added_before.push_back(padding == Padding::causal ? added : added / 2);
     layer.pad(axis, added_before.back(), added - added_before.back(), fill);
@@ -66,7 +68,8 @@ std::pair<Weight, Window> read_kernel(const Layer& layer, std::string_view name,
   const std::size_t rank = spatial_extents(layer).size();
   const Setting size = layer["kernel_size"];
   const Setting dilation = layer["dilation_rate"];
-  Weight kernel = layer.weight(name, joined(size.given() ? size.sizes(rank) : Shape(rank, any_extent), channels));
+  Weight kernel =
+      layer.weight(name, joined(size.given() ? size.sizes(rank) : Shape(rank, any_extent), channels));
   Window window;
   window.size.assign(kernel.shape.begin(), kernel.shape.end() - 2);
   window.strides = strides_setting(layer).sizes(rank);
@@ -76,7 +79,8 @@ std::pair<Weight, Window> read_kernel(const Layer& layer, std::string_view name,
 
 /// Channel (c, m) becomes channel c M + m: repeating each channel makes every output depend on its own alone.
 void append_depthwise(Layer& layer, std::string_view kernel_name, bool biased) {
-  auto [kernel, window] = read_kernel(layer, kernel_name, {layer.channels(), layer["depth_multiplier"].size_if_given()});
+  auto [kernel, window] =
+      read_kernel(layer, kernel_name, {layer.channels(), layer["depth_multiplier"].size_if_given()});
   const std::size_t channels = layer.channels() * kernel.shape.back();
   layer.resample(layer.type().rank, Resampling::Mode::nearest, channels);
   pad_and_place(layer, window, 0);
@@ -93,7 +97,8 @@ void convolution(Layer& layer) {
   auto [kernel, window] = read_kernel(layer, "kernel", {layer.channels(), layer["filters"].size_if_given()});
   const std::size_t filters = kernel.shape.back();
   pad_and_place(layer, window, 0);
-  layer.append(Convolution{Convolution::Mode::plain, window, filters, kernel.values, layer.optional_weight("bias", {filters})},
+  layer.append(Convolution{Convolution::Mode::plain, window, filters, kernel.values,
+                           layer.optional_weight("bias", {filters})},
                joined(window.positions, {filters}));
   fused_activation(layer);
 }
@@ -106,8 +111,8 @@ void depthwise_convolution(Layer& layer) {
 void separable_convolution(Layer& layer) {
   append_depthwise(layer, "depthwise_kernel", false);
   const std::size_t depth = layer.channels();
-  const Weight kernel =
-      layer.weight("pointwise_kernel", joined(Shape(layer.type().rank, 1), {depth, layer["filters"].size_if_given()}));
+  const Weight kernel = layer.weight(
+      "pointwise_kernel", joined(Shape(layer.type().rank, 1), {depth, layer["filters"].size_if_given()}));
   const std::size_t filters = kernel.shape.back();
   layer.append(Product{depth, filters, kernel.values, layer.optional_weight("bias", {filters})},
                joined(spatial_extents(layer), {filters}));
@@ -146,16 +151,20 @@ void pooling(Layer& layer) {
   window.dilation.assign(rank, 1);
   if (read_padding(layer) == Padding::same) {
     // At twice the length every window already covers the whole axis.
-    for (std::size_t axis = 0; axis < rank; ++axis) window.size[axis] = std::min(window.size[axis], 2 * real[axis]);
+    for (std::size_t axis = 0; axis < rank; ++axis)
+      window.size[axis] = std::min(window.size[axis], 2 * real[axis]);
   }
-  pooling.real_begin = pad_and_place(layer, window, pooling.average ? 0 : -std::numeric_limits<double>::infinity());
-  for (std::size_t axis = 0; axis < rank; ++axis) pooling.real_end.push_back(pooling.real_begin[axis] + real[axis]);
+  pooling.real_begin =
+      pad_and_place(layer, window, pooling.average ? 0 : -std::numeric_limits<double>::infinity());
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    pooling.real_end.push_back(pooling.real_begin[axis] + real[axis]);
   layer.append(pooling, joined(window.positions, {window.channels}));
 }
 
 void global_pooling(Layer& layer) {
   const Shape cells{size_of(spatial_extents(layer))};
-  layer.append(Pooling{averages(layer), {cells, cells, {1}, {1}, {1}, layer.channels()}, {0}, cells}, {layer.channels()});
+  layer.append(Pooling{averages(layer), {cells, cells, {1}, {1}, {1}, layer.channels()}, {0}, cells},
+               {layer.channels()});
 }
 
 }  // namespace modelkeep::network::lower
