@@ -1,0 +1,44 @@
+"""Saves, opens, checks and runs trained models, with no pickle."""
+
+from modelkeep import _native
+from modelkeep._errors import (
+    CorruptFile,
+    Error,
+    InvalidCell,
+    InvalidInput,
+    ModelWarning,
+    ShapeMismatch,
+    StructureMismatch,
+    UnsupportedFormat,
+)
+from modelkeep._files import dumps, load, loads, save
+from modelkeep._model import Model
+from modelkeep._rows import Column, Inputs
+from modelkeep._state import Tagged
+from modelkeep._tensors import RawTensor
+
+__version__: str = _native.version
+
+__all__ = [
+    "Column",
+    "CorruptFile",
+    "Error",
+    "Inputs",
+    "InvalidCell",
+    "InvalidInput",
+    "Model",
+    "ModelWarning",
+    "RawTensor",
+    "ShapeMismatch",
+    "StructureMismatch",
+    "Tagged",
+    "UnsupportedFormat",
+    "dumps",
+    "load",
+    "loads",
+    "save",
+]
+
+# Tracebacks and pickles then name what is public, and outlive any move of a private module.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,55 @@
+"""Exceptions and warnings. What the operating system refuses is an OSError, such as FileNotFoundError."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+class Error(Exception):
+    """The base of modelkeep's errors. Parts of the message that do not apply are None."""
+
+    problem: str | None = None
+    file: str | None = None
+    offset: int | None = None
+    field: str | None = None
+
+
+class UnsupportedFormat(Error):
+    """Not a format, version, kind or field that this release knows, or more than a format can hold."""
+
+
+class CorruptFile(Error):
+    """A file of a known format whose bytes break its rules."""
+
+
+class StructureMismatch(Error, ValueError):
+    """Sound data that does not fit what the caller expects of it."""
+
+
+class ShapeMismatch(StructureMismatch):
+    """An array of the wrong shape."""
+
+
+class InvalidInput(Error, ValueError):
+    """A wrong argument, parameter or input row."""
+
+
+class InvalidCell(InvalidInput):
+    """One input value that a model cannot take. `column` counts the model's inputs, from 0 like `row`."""
+
+    row: int
+    column: int
+
+
+class ModelWarning(UserWarning):
+    """The work was done, but something deserves a look, such as categories that the model never saw."""
+
+
+def warn(message: str) -> None:
+    """Issues a ModelWarning at the line that called into the package."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "modelkeep":
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, ModelWarning, stacklevel=level)

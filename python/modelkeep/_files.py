@@ -1,0 +1,131 @@
+"""Loading and saving: paths, file objects and bytes."""
+
+import errno
+import io
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+
+from modelkeep import _native
+from modelkeep._errors import InvalidInput
+from modelkeep._model import Model, Saveable, handle_of, wrap
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+class Readable(Protocol):
+    def read(self) -> bytes: ...
+
+
+class Writable(Protocol):
+    def write(self, data: Any, /) -> int | None: ...
+
+
+class Reading(TypedDict, total=False):
+    """The keyword arguments of every function that reads a file; `load` describes them."""
+
+    format: str | None
+    version: str | int | None
+    type: str | None
+    architecture: FilePath | Mapping[str, Any] | None
+    tag: str | None
+    map: bool
+    threads: int
+
+
+def load_options(
+    *,
+    format: str | None = None,
+    version: str | int | None = None,
+    type: str | None = None,
+    architecture: FilePath | Mapping[str, Any] | None = None,
+    tag: str | None = None,
+    map: bool = False,
+    threads: int = 0,
+) -> _native.LoadOptions:
+    if isinstance(architecture, Mapping):
+        architecture = json.dumps(dict(architecture))
+    layers = os.fsencode(architecture or "")
+    return _native.LoadOptions(format or "", _text(version), type or "", layers, tag, map, threads)
+
+
+def _text(version: str | int | None) -> str:
+    return "" if version is None else str(version)
+
+
+def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
+    """Reads and validates a model of any format, from a path or from the rest of a binary file object.
+
+    format, version: refuses any other; by default they come from the bytes.
+    type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
+    architecture: makes a weights-only file runnable; a path, JSON text or a dict.
+    tag: the schema tag that a RustyML sidecar must hold.
+    map: maps a safetensors file instead of reading it. Nobody may then change it in place.
+    threads: the most to use; 0 means one for each CPU.
+    """
+    if isinstance(file, str | os.PathLike):
+        return wrap(_native.load(file, load_options(**options)))
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise TypeError(f"expected a path or a binary file, found {type(file).__name__}; loads reads bytes")
+    return loads(file.read(), **options)
+
+
+def loads(data: bytes | bytearray | memoryview, **options: Unpack[Reading]) -> Model:
+    """Like `load`, from bytes. The model owns its data, so `map` changes nothing."""
+    options["map"] = False
+    return wrap(_native.load_bytes(np.frombuffer(data, np.uint8), load_options(**options)))
+
+
+def save(
+    model: Saveable,
+    file: FilePath | Writable,
+    *,
+    format: str | None = None,
+    version: str | int | None = None,
+    durable: bool = True,
+    sidecar: bool = False,
+    tag: str | None = None,
+    threads: int = 0,
+) -> None:
+    """Saves a Model, or a dict of your own state, whose arrays must not change during the call.
+
+    A path is replaced atomically: after any failure it holds what it held before.
+
+    format: by default that of a path's extension, and "safetensors" for a file object.
+    version: rclib's format number or RustyML's release; by default the one that the model came in.
+    durable: syncs the file and its folder, so that the save survives a power cut.
+    sidecar, tag: writes PATH.version beside a RustyML file, with this schema tag.
+    """
+    handle = handle_of(model, borrow=True)
+    options = _native.SaveOptions(format or "", _text(version), durable, sidecar, tag, threads)
+    if isinstance(file, str | os.PathLike):
+        _native.save(handle, file, options)
+    elif isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
+        raise TypeError(f"expected a path or a binary file, found {type(file).__name__}")
+    elif sidecar or tag is not None:
+        raise InvalidInput("a sidecar lies beside its file, so it needs a path and not a file object")
+    else:
+        _write_all(file, _native.save_bytes(handle, options).data)
+
+
+def _write_all(file: Writable, data: memoryview) -> None:
+    """An unbuffered file may take only part of what it is given."""
+    if not isinstance(file, io.RawIOBase):
+        file.write(data)
+        return
+    while data:
+        written = file.write(data)
+        if not written:
+            raise BlockingIOError(errno.EAGAIN, "the file takes no more bytes")
+        data = data[written:]
+
+
+def dumps(
+    model: Saveable, *, format: str = "safetensors", version: str | int | None = None, threads: int = 0
+) -> bytes:
+    """The bytes that `save` would write."""
+    options = _native.SaveOptions(format, _text(version), False, False, None, threads)
+    return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

@@ -1,0 +1,169 @@
+"""A trained model, or saved state."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modelkeep import _native, _rows, _state
+from modelkeep._errors import InvalidCell
+from modelkeep._rows import NUMBER_CODES, Column, Inputs, Rows
+from modelkeep._tensors import Array
+
+STATE_KIND = "record"
+
+
+class Model:
+    """A kind and the fields that passed its validation. Immutable and safe to share between threads.
+
+    The methods take an array or nested lists with a row for each sample, a data frame, or a dict of columns.
+    Columns are matched by name if the model stores names. `threads=0` uses every CPU.
+    A method that the kind lacks raises InvalidInput; `methods` lists those it has.
+    """
+
+    __slots__ = ("__weakref__", "_handle", "_inputs")
+    _handle: _native.Model
+    _inputs: Inputs
+
+    def __init__(self, kind: str, fields: Mapping[str, Any]) -> None:
+        """Copies and validates `fields`, whose names docs/kinds.md lists for each kind."""
+        tree = _state.encode(fields, keep_types=kind == STATE_KIND)
+        self._attach(_native.Model(kind, tree, False))
+
+    def _attach(self, handle: _native.Model) -> None:
+        self._handle = handle
+        self._inputs = Inputs(handle.width(), tuple(Column(*column) for column in handle.columns()))
+
+    @property
+    def kind(self) -> str:
+        return self._handle.kind()
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """A new dict of every field. Its arrays are read-only views of the model's data."""
+        fields: dict[str, Any] = _state.decode(self._handle.fields())
+        return fields
+
+    @property
+    def inputs(self) -> Inputs:
+        return self._inputs
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels of a classifier, in the order of predict_proba's columns."""
+        return self._handle.classes()
+
+    @property
+    def methods(self) -> list[str]:
+        return self._handle.methods()
+
+    def predict(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("predict", rows, threads=threads)
+
+    def predict_proba(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("predict_proba", rows, threads=threads)
+
+    def decision_function(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("decision_function", rows, threads=threads)
+
+    def score_samples(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("score_samples", rows, threads=threads)
+
+    def transform(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("transform", rows, threads=threads)
+
+    def inverse_transform(self, rows: Rows, *, threads: int = 0) -> Array:
+        return self.run("inverse_transform", rows, threads=threads)
+
+    def score(self, rows: Rows, targets: ArrayLike | None = None, *, threads: int = 0) -> float:
+        """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
+        expected = None if targets is None else _rows.as_targets(targets)
+        return self._handle.score(_rows.prepare(rows, self._inputs), expected, threads)
+
+    def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
+        """Calls the method of that name; any but `score`."""
+        if type(rows) is not np.ndarray or rows.dtype.char not in NUMBER_CODES:
+            rows = _rows.prepare(rows, self._inputs_of(method))
+        try:
+            return self._handle.run(method, rows, threads)
+        except InvalidCell as error:
+            names = self._inputs_of(method).names
+            if error.column < len(names):
+                error.field = f"row {error.row}, column {names[error.column]!r}"
+                error.args = (f"{error.field}: {error.problem}",)
+            raise
+
+    def _inputs_of(self, method: str) -> Inputs:
+        return Inputs() if method == "inverse_transform" else self._inputs
+
+    def output_names(self, method: str, width: int) -> list[str]:
+        """Headings for the `width` values that `method` gives for each row, such as "proba_Adelie"."""
+        return self._handle.output_names(method, width)
+
+    def keys(self) -> list[str]:
+        return self._handle.field_names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __getitem__(self, name: str) -> Any:
+        return _state.decode(self._handle.field(name))
+
+    def __eq__(self, other: object) -> bool:
+        """The same kind, and the same fields in the same order, bit for bit."""
+        return self._handle.equals(other._handle) if isinstance(other, Model) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.kind, *self.keys()))
+
+    def __copy__(self) -> "Model":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from modelkeep._files import dumps, loads
+
+        return loads, (dumps(self),)
+
+    def __repr__(self) -> str:
+        parts = [self.kind]
+        if names := self._inputs.names:
+            parts.append(f"inputs={_first_few(names)}")
+        elif self._inputs.width is not None:
+            parts.append(f"inputs={self._inputs.width}")
+        if (classes := self.classes) is not None:
+            parts.append(f"classes={_first_few(classes.tolist())}")
+        if methods := self.methods:
+            parts.append(f"methods=[{', '.join(methods)}]")
+        else:
+            parts.append(f"fields={_first_few(self.keys())}")
+        return f"<modelkeep.Model {' '.join(parts)}>"
+
+
+Saveable: TypeAlias = Model | Mapping[str, Any]
+
+
+def _first_few(items: Sequence[object], most: int = 8) -> str:
+    shown = [repr(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"... {len(items) - most} more")
+    return f"[{', '.join(shown)}]"
+
+
+def wrap(handle: _native.Model) -> Model:
+    model = Model.__new__(Model)
+    model._attach(handle)
+    return model
+
+
+def handle_of(saveable: Saveable, *, borrow: bool) -> _native.Model:
+    """With `borrow`, the handle of a dict goes on using its arrays, so it must not outlive the call."""
+    if isinstance(saveable, Model):
+        return saveable._handle
+    if not isinstance(saveable, Mapping):
+        hint = "; convert it with modelkeep.from_sklearn" if hasattr(saveable, "get_params") else ""
+        raise TypeError(f"expected a Model or a dict, found {type(saveable).__qualname__}{hint}")
+    return _native.Model(STATE_KIND, _state.encode(saveable, keep_types=True), borrow)

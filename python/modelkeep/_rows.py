@@ -1,0 +1,149 @@
+"""Arrays, lists and data frames as the rows that cross into C++ (see python/src/rows.h)."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from modelkeep._errors import InvalidInput, ShapeMismatch
+from modelkeep._tensors import Array
+
+# An array, nested lists, a sparse matrix, a dict of columns, or a pandas, Polars or Arrow table.
+Rows: TypeAlias = Any
+Columns: TypeAlias = list[tuple[str, Array]]
+
+NUMBER_CODES = "dfqlihbQLIHB?e"
+
+
+class Column(NamedTuple):
+    """One input of a model. An "unused" one was there in training and may be left out."""
+
+    name: str
+    type: Literal["number", "text", "unused"]
+
+
+class Inputs(NamedTuple):
+    """What a model takes. `columns` is empty if it stores neither names nor types."""
+
+    width: int | None = None
+    columns: tuple[Column, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """The names of all columns, or none if the model takes them in order."""
+        return [column.name for column in self.columns] if self.columns and self.columns[0].name else []
+
+
+def prepare(rows: Rows, inputs: Inputs) -> Array | Columns:
+    labels = _column_labels(rows)
+    if labels is not None:
+        return _from_table(rows, labels, inputs)
+    array = _as_array(rows)
+    return _split(array, inputs) if array.dtype.kind == "O" else array
+
+
+def as_targets(targets: Any) -> Array:
+    """Numbers or labels as one array."""
+    array = _as_array(targets)
+    if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
+        return _as_array(array.tolist())
+    return array
+
+
+def _column_labels(rows: Rows) -> list[Any] | None:
+    if isinstance(rows, Mapping):
+        return list(rows)
+    if isinstance(rows, np.ndarray):
+        return list(rows.dtype.names) if rows.dtype.names else None
+    if hasattr(type(rows), "columns"):
+        return list(rows.column_names if hasattr(type(rows), "column_names") else rows.columns)
+    return None
+
+
+def _as_array(values: Any) -> Array:
+    """An array of numbers, or else of objects."""
+    if hasattr(type(values), "toarray"):
+        values = values.toarray()
+    if isinstance(values, np.ndarray) and type(values) is not np.ndarray and np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values))
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ShapeMismatch(f"expected rows of equal length: {error}") from None
+    if array.dtype.kind in "OUT":
+        # From the source again, since NumPy turns the numbers among a list's text into text.
+        return np.asarray(values, dtype=object)
+    if array.dtype.char in NUMBER_CODES:
+        return array
+    if array.dtype.kind in "cmMS" or not np.can_cast(array.dtype, np.float64, "same_kind"):
+        raise InvalidInput(f"expected numbers or text, found {array.dtype}")
+    return array.astype(np.float64)
+
+
+def _split(cells: Array, inputs: Inputs) -> Array | Columns:
+    if cells.ndim == 1:
+        cells = cells[:, np.newaxis] if inputs.width == 1 else cells[np.newaxis]
+    if cells.ndim != 2:
+        found = type(cells.item()).__name__ if cells.ndim == 0 else f"objects of shape {list(cells.shape)}"
+        raise ShapeMismatch(f"expected a matrix with a row for each sample, found {found}")
+    return _in_order(list(cells.T), inputs)
+
+
+def _in_order(columns: list[Any], inputs: Inputs) -> Columns:
+    if inputs.width is not None and len(columns) != inputs.width:
+        raise ShapeMismatch(f"expected {inputs.width} values in each row, found {len(columns)}")
+    names = inputs.names or [str(position) for position in range(len(columns))]
+    unused = {position for position, column in enumerate(inputs.columns) if column.type == "unused"}
+    return [
+        (name, np.zeros(len(values)) if position in unused else _column(name, values))
+        for position, (name, values) in enumerate(zip(names, columns, strict=True))
+    ]
+
+
+def _column(name: str, values: Any) -> Array:
+    try:
+        array = np.atleast_1d(_as_array(values))
+    except InvalidInput as error:
+        raise InvalidInput(f"column {name!r}: {error}") from None
+    if array.ndim != 1:
+        raise ShapeMismatch(
+            f"column {name!r}: expected a value for each row, found shape {list(array.shape)}"
+        )
+    return array
+
+
+def _from_table(table: Any, labels: list[Any], inputs: Inputs) -> Array | Columns:
+    is_pandas = hasattr(type(table), "iloc")
+    names = inputs.names
+    if not names or not any(isinstance(label, str) for label in labels):
+        if is_pandas and _holds_only_numbers(table):
+            return np.asarray(table)
+        columns = [values for _, values in table.items()] if is_pandas else [table[label] for label in labels]
+        return _in_order(columns, inputs)
+
+    wanted = [column.name for column in inputs.columns if column.type != "unused"]
+    _expect_once_each(wanted, labels)
+    if is_pandas and all(column.type == "number" for column in inputs.columns):
+        picked = table if labels == wanted else table[wanted]
+        if _holds_only_numbers(picked):
+            return np.asarray(picked)
+    if not wanted:
+        return [("", np.zeros(len(table[labels[0]])))]
+    return [(name, _column(name, table[name])) for name in wanted]
+
+
+def _holds_only_numbers(frame: Any) -> bool:
+    """Whether a pandas frame converts as a whole, which is far quicker than column by column."""
+    return all(isinstance(dtype, np.dtype) and dtype.char in "dfqlihbQLIHB" for dtype in set(frame.dtypes))
+
+
+def _expect_once_each(wanted: list[str], labels: list[Any]) -> None:
+    counts = Counter(labels)
+    if missing := [name for name in wanted if counts[name] == 0]:
+        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+        noun = "column" if len(missing) == 1 else "columns"
+        raise InvalidInput(f"the table lacks the {noun} {', '.join(map(repr, missing[:10]))}{more}")
+    for name in wanted:
+        if counts[name] > 1:
+            raise InvalidInput(f"the table has {counts[name]} columns named {name!r}")

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace modelkeep::python {
+
+namespace nb = nanobind;
+
+void translate_errors();
+void bind_model(nb::module_& module);
+void bind_files(nb::module_& module);
+
+}  // namespace modelkeep::python

@@ -1,0 +1,15 @@
+// The private module behind the package. python/modelkeep/_native.pyi describes it.
+
+#include "arrays.h"
+#include "bindings.h"
+
+NB_MODULE(_native, module) {
+  using namespace modelkeep::python;
+  // Pool threads and user code may hold models until the process ends.
+  nb::set_leak_warnings(false);
+  import_numpy();
+  translate_errors();
+  module.attr("version") = MODELKEEP_VERSION;
+  bind_model(module);
+  bind_files(module);
+}

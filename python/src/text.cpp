@@ -1,0 +1,24 @@
+#include "text.h"
+
+namespace modelkeep::python {
+
+nb::str to_str(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+nb::list to_strs(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(to_str(text));
+  return list;
+}
+
+std::string from_str(nb::handle text) {
+  const auto encoded =
+      nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
+  if (!encoded.is_valid()) throw nb::python_error();
+  return {encoded.c_str(), encoded.size()};
+}
+
+}  // namespace modelkeep::python

@@ -1,0 +1,105 @@
+#include "values.h"
+
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+
+#include "modelkeep/error.h"
+#include "text.h"
+
+namespace modelkeep::python {
+namespace {
+
+DType dtype_named(const std::string& name) {
+  for (int code = 0; code <= static_cast<int>(DType::f4); ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (!numpy_has(dtype) && dtype_name(dtype) == name) return dtype;
+  }
+  throw InvalidInput("expected a dtype that NumPy lacks, such as bf16, found " + name);
+}
+
+Tensor from_raw(const nb::tuple& raw, Hold hold) {
+  const DType dtype = dtype_named(from_str(raw[0]));
+  auto bytes = std::make_shared<const Tensor>(to_tensor(raw[2], hold));
+  if (dtype == DType::bf16 && reinterpret_cast<std::uintptr_t>(bytes->data()) % 2 != 0) {
+    bytes = std::make_shared<const Tensor>(TensorView(*bytes));
+  }
+  Tensor tensor(dtype, nb::cast<Shape>(raw[1]), bytes->data(), bytes);
+  if (tensor.bytes().size() != bytes->bytes().size()) {
+    throw ShapeMismatch("expected " + std::to_string(tensor.bytes().size()) +
+                        " bytes for a tensor of this shape, found " + std::to_string(bytes->bytes().size()));
+  }
+  return tensor;
+}
+
+nb::tuple to_raw(const Tensor& tensor, Access access) {
+  const Tensor bytes(DType::u8, {tensor.bytes().size()}, tensor.data(),
+                     std::make_shared<const Tensor>(tensor));
+  return nb::make_tuple(to_str(dtype_name(tensor.dtype())), tensor.shape(), to_array(bytes, access));
+}
+
+Value to_value(nb::handle node, Hold hold) {
+  if (node.is_none()) return {};
+  if (is_array(node)) return to_tensor(node, hold);
+  if (nb::isinstance<nb::bool_>(node)) return nb::cast<bool>(node);
+  if (nb::isinstance<nb::float_>(node)) return nb::cast<double>(node);
+  if (nb::isinstance<nb::str>(node)) return from_str(node);
+  if (nb::isinstance<nb::dict>(node)) return to_record(nb::borrow<nb::dict>(node), hold);
+  if (nb::isinstance<nb::int_>(node)) {
+    std::int64_t integer = 0;
+    return nb::try_cast(node, integer) ? Value(integer) : Value(nb::cast<std::uint64_t>(node));
+  }
+  if (nb::isinstance<nb::bytes>(node)) {
+    const auto bytes = nb::borrow<nb::bytes>(node);
+    const auto* first = static_cast<const std::byte*>(bytes.data());
+    return Bytes(first, first + bytes.size());
+  }
+  if (nb::isinstance<nb::list>(node)) {
+    List list;
+    for (const nb::handle item : nb::borrow<nb::list>(node)) list.push_back(to_value(item, hold));
+    return list;
+  }
+  const auto tuple = nb::cast<nb::tuple>(node);
+  if (tuple.size() == 2) return Tagged(from_str(tuple[0]), to_value(tuple[1], hold));
+  return from_raw(tuple, hold);
+}
+
+}  // namespace
+
+Record to_record(const nb::dict& tree, Hold hold) {
+  Record record;
+  for (const auto [name, node] : tree) record.set(from_str(name), to_value(node, hold));
+  return record;
+}
+
+nb::dict to_tree(const Record& record, Access access) {
+  nb::dict tree;
+  for (const Field& field : record) tree[to_str(field.name)] = to_tree(field.value, access);
+  return tree;
+}
+
+nb::object to_tree(const Value& value, Access access) {
+  switch (value.type()) {
+    case ValueType::null: break;
+    case ValueType::boolean: return nb::bool_(value.boolean());
+    case ValueType::integer: return nb::int_(value.integer());
+    case ValueType::unsigned_integer: return nb::int_(value.unsigned_integer());
+    case ValueType::number: return nb::float_(value.number());
+    case ValueType::text: return to_str(value.text());
+    case ValueType::bytes: return nb::bytes(value.bytes().data(), value.bytes().size());
+    case ValueType::record: return to_tree(value.record(), access);
+    case ValueType::tagged:
+      return nb::make_tuple(to_str(value.tagged().tag()), to_tree(value.tagged().value(), access));
+    case ValueType::tensor:
+      if (!numpy_has(value.tensor().dtype())) return to_raw(value.tensor(), access);
+      return to_array(value.tensor(), access);
+    case ValueType::list: {
+      nb::list list;
+      for (const Value& item : value.list()) list.append(to_tree(item, access));
+      return list;
+    }
+  }
+  return nb::none();
+}
+
+}  // namespace modelkeep::python

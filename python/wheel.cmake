@@ -1,0 +1,15 @@
+# What goes into the wheel besides the Python sources.
+
+# Installs a binary, and into `libraries` the shared libraries it needs, apart from the C and C++ runtimes.
+function(install_with_libraries target destination libraries search_path)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${search_path})
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET ${target}_needs DESTINATION ${destination} COMPONENT wheel)
+  install(RUNTIME_DEPENDENCY_SET ${target}_needs
+    PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.]so"
+    DESTINATION ${libraries} COMPONENT wheel)
+endfunction()
+
+install_with_libraries(modelkeep_python modelkeep modelkeep/lib $ORIGIN/lib)
+# The way from the scripts folder to the package differs between installs, so the command has its own copies.
+install_with_libraries(modelkeep_command
+  ${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib/modelkeep $ORIGIN/../lib/modelkeep)
