@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "core/buffer.h"
+#include "core/text.h"
+#include "models/pipeline/step.h"
+
+namespace modelkeep::pipeline {
+namespace {
+
+/// The code of each category of one column.
+class Codebook {
+ public:
+  explicit Codebook(Fields& fields) {
+    const Tensor& categories = fields.tensor("categories");
+    is_text_ = categories.dtype() == DType::text;
+    if (categories.rank() != 1 || (!is_text_ && categories.dtype() != DType::f64))
+      fields.refuse("categories", "a vector of f64 or text");
+    codes_ = fields.tensor("codes", DType::f64, categories.shape()).values<double>();
+    for (std::size_t i = 0; i < codes_.size(); ++i) {
+      const bool added = is_text_ ? by_text_.emplace(categories.values<std::string>()[i], codes_[i]).second
+                                  : add_number(categories.values<double>()[i], codes_[i]);
+      if (!added) {
+        fields.fail("categories", expected_found("distinct categories, none of them NaN or infinite",
+                                                 in_quotes(element_text(categories, i))));
+      }
+    }
+    if (is_text_) add_trimmed_forms(categories.values<std::string>());
+    if (fields.has("missing")) missing_ = fields.number("missing");
+    if (fields.has("unknown")) unknown_ = fields.number("unknown");
+  }
+
+  [[nodiscard]] ColumnType type() const { return is_text_ ? ColumnType::text : ColumnType::number; }
+
+  /// Fails unless every code is a position among `width` columns, or -1 for none.
+  void expect_positions(const Fields& fields, std::size_t width) const {
+    const auto check = [&](std::string_view name, double code) {
+      if (code >= -1 && code < static_cast<double>(width) && code == std::floor(code)) return;
+      fields.fail(
+          name, expected_found(fmt::format("-1 or a whole number below {}", width), fmt::format("{}", code)));
+    };
+    for (const double code : codes_) check("codes", code);
+    check("missing", missing_.value_or(-1));
+    check("unknown", unknown_.value_or(-1));
+  }
+
+  /// Calls `put(row, code)` for each cell of a column of an f64 matrix.
+  template <class Put>
+  void encode(const TensorView& matrix, std::size_t column, Block& block, const Put& put) const {
+    const auto cells = matrix.values<double>();
+    Unseen unseen{.encoder = this, .column = column};
+    for (std::size_t row = 0; row < matrix.shape()[0]; ++row) {
+      const double cell = cells[(row * matrix.shape()[1]) + column];
+      if (const std::optional<double> code = find(cell, block)) {
+        put(row, *code);
+        continue;
+      }
+      if (!unknown_ || std::isinf(cell))
+        throw InvalidCell(expected_found("a category seen in training", describe(cell, block)), row, column);
+      if (unseen.count++ == 0) unseen.example = describe(cell, block);
+      put(row, *unknown_);
+    }
+    if (unseen.count > 0) block.unseen.push_back(std::move(unseen));
+  }
+
+ private:
+  bool add_number(double category, double code) {
+    return std::isfinite(category) && by_number_.emplace(category, code).second;
+  }
+
+  /// pandas keeps the spaces around a cell and the CSV reader drops them, so both forms match where that is
+  /// not ambiguous.
+  void add_trimmed_forms(std::span<const std::string> categories) {
+    std::unordered_map<std::string_view, std::optional<double>> forms;
+    for (std::size_t i = 0; i < categories.size(); ++i) {
+      const std::string_view form = trimmed(categories[i]);
+      if (form != categories[i] && !forms.emplace(form, codes_[i]).second) forms[form].reset();
+    }
+    for (const auto& [form, code] : forms) {
+      if (code) by_text_.emplace(form, *code);
+    }
+  }
+
+  [[nodiscard]] std::optional<double> find(double cell, const Block& block) const {
+    if (std::isnan(cell)) return missing_;
+    const auto look_up = [](const auto& codes, const auto& key) {
+      const auto found = codes.find(key);
+      return found == codes.end() ? std::nullopt : std::optional(found->second);
+    };
+    return is_text_ ? look_up(by_text_, block.text(cell)) : look_up(by_number_, cell);
+  }
+
+  [[nodiscard]] std::string describe(double cell, const Block& block) const {
+    if (std::isnan(cell)) return "a missing value";
+    return is_text_ ? in_quotes(block.text(cell)) : fmt::format("{}", cell);
+  }
+
+  bool is_text_ = false;
+  std::span<const double> codes_;
+  std::unordered_map<std::string_view, double> by_text_;
+  std::unordered_map<double, double> by_number_;
+  std::optional<double> missing_;
+  std::optional<double> unknown_;
+};
+
+std::vector<Fields*> column_entries(Fields& fields) {
+  std::vector<Fields*> entries = fields.records("columns");
+  if (entries.empty()) fields.refuse("columns", "at least one column");
+  check_width(fields, "columns", entries.size());
+  return entries;
+}
+
+class OrdinalEncoder final : public Step {
+ public:
+  explicit OrdinalEncoder(Fields& fields) {
+    for (Fields* entry : column_entries(fields)) layout_.inputs.push_back(books_.emplace_back(*entry).type());
+    layout_.outputs.assign(books_.size(), ColumnType::number);
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& block) const override {
+    const Tensor matrix = as_f64(rows);
+    TensorBuffer<double> codes(rows.shape());
+    for (std::size_t column = 0; column < books_.size(); ++column) {
+      books_[column].encode(matrix, column, block, [&](std::size_t row, double code) {
+        codes[(row * books_.size()) + column] = code;
+      });
+    }
+    return std::move(codes).finish();
+  }
+
+  [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override { return output; }
+
+ private:
+  std::vector<Codebook> books_;
+};
+
+class OneHotEncoder final : public Step {
+ public:
+  explicit OneHotEncoder(Fields& fields) {
+    std::size_t total = 0;
+    for (Fields* entry : column_entries(fields)) {
+      const Codebook& book = books_.emplace_back(*entry);
+      const std::size_t width = entry->count("width", 0, max_width);
+      book.expect_positions(*entry, width);
+      layout_.inputs.push_back(book.type());
+      first_outputs_.push_back(total);
+      total += width;
+      check_width(fields, "columns", total);
+    }
+    layout_.outputs.assign(total, ColumnType::number);
+  }
+
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& block) const override {
+    const Tensor matrix = as_f64(rows);
+    const std::size_t width = layout_.outputs.size();
+    TensorBuffer<double> flags({rows.shape()[0], width});
+    std::ranges::fill(flags.values(), 0.0);
+    for (std::size_t column = 0; column < books_.size(); ++column) {
+      books_[column].encode(matrix, column, block, [&](std::size_t row, double code) {
+        if (code >= 0) flags[(row * width) + first_outputs_[column] + static_cast<std::size_t>(code)] = 1;
+      });
+    }
+    return std::move(flags).finish();
+  }
+
+  [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
+    return static_cast<std::size_t>(std::ranges::upper_bound(first_outputs_, output) -
+                                    first_outputs_.begin()) -
+           1;
+  }
+
+ private:
+  std::vector<Codebook> books_;
+  std::vector<std::size_t> first_outputs_;
+};
+
+}  // namespace
+
+StepPointer open_ordinal_encoder(Fields& fields) { return std::make_unique<OrdinalEncoder>(fields); }
+StepPointer open_one_hot_encoder(Fields& fields) { return std::make_unique<OneHotEncoder>(fields); }
+
+}  // namespace modelkeep::pipeline

@@ -1,0 +1,86 @@
+#include "models/pipeline/step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/text.h"
+
+namespace modelkeep::pipeline {
+namespace {
+
+template <class T>
+void copy_columns(const TensorView& rows, std::span<const std::size_t> columns, double* out) {
+  const T* row = rows.values<T>().data();
+  for (std::size_t left = rows.shape()[0]; left > 0; --left, row += rows.shape()[1]) {
+    for (const std::size_t column : columns) *out++ = row[column];
+  }
+}
+
+}  // namespace
+
+bool Layout::has(Method method) const { return std::ranges::find(methods, method) != methods.end(); }
+
+std::size_t Layout::widest() const { return std::max({inputs.size(), outputs.size(), widest_inside}); }
+
+void Layout::include(const Layout& inner, const Fields& fields, std::string_view name) {
+  widest_inside = std::max(widest_inside, inner.widest());
+  total_inside += inner.total();
+  if (total_inside > max_total_width) {
+    fields.fail(name,
+                fmt::format("the widths of all steps add up to more than the limit of {}", max_total_width));
+  }
+}
+
+void check_width(const Fields& fields, std::string_view name, std::size_t width) {
+  if (width > max_width) fields.fail(name, fmt::format("more columns than the limit of {}", max_width));
+}
+
+std::vector<std::size_t> read_positions(Fields& fields, std::string_view name, std::size_t width) {
+  const auto values = fields.tensor(name, DType::i64, {any_extent}).values<std::int64_t>();
+  check_width(fields, name, values.size());
+  for (const std::int64_t value : values) {
+    if (value < 0 || std::cmp_greater_equal(value, width))
+      fields.fail(name,
+                  expected_found(fmt::format("columns from 0 to {}", width - 1), std::to_string(value)));
+  }
+  return {values.begin(), values.end()};
+}
+
+std::vector<ColumnType> read_types(Fields& fields, std::size_t width) {
+  std::vector<ColumnType> types(width, ColumnType::number);
+  if (fields.has("text_columns")) {
+    for (const std::size_t column : read_positions(fields, "text_columns", width))
+      types[column] = ColumnType::text;
+  }
+  return types;
+}
+
+std::string_view type_name(ColumnType type) { return type == ColumnType::text ? "text" : "numbers"; }
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+Tensor as_f64(const TensorView& rows) {
+  if (rows.dtype() == DType::f64) return {DType::f64, rows.shape(), rows.data(), nullptr};
+  TensorBuffer<double> wide(rows.shape());
+  std::ranges::copy(rows.values<float>(), wide.data());
+  return std::move(wide).finish();
+}
+
+Tensor take_columns(const TensorView& rows, std::span<const std::size_t> columns) {
+  TensorBuffer<double> taken({rows.shape()[0], columns.size()});
+  if (rows.dtype() == DType::f32) {
+    copy_columns<float>(rows, columns, taken.data());
+  } else {
+    copy_columns<double>(rows, columns, taken.data());
+  }
+  return std::move(taken).finish();
+}
+
+}  // namespace modelkeep::pipeline
