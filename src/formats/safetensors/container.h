@@ -13,6 +13,7 @@
 /// The safetensors container, and the portable file that is built on it (see docs/formats/portable.md).
 namespace modelkeep::safetensors {
 
+inline constexpr std::string_view format_name = "safetensors";
 inline constexpr std::size_t prefix_bytes = 8;
 inline constexpr std::string_view metadata_key = "__metadata__";
 inline constexpr std::string_view checksum_key = "modelkeep.checksum";
