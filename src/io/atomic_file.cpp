@@ -51,7 +51,8 @@ bool try_sync_folder(const fs::path& folder) {
   return file_system().sync(handle.get()) == 0 || errno == EINVAL;
 }
 
-void fill(const Descriptor& file, const std::string& name, bool will_sync, FunctionRef<void(ByteSink&)> produce) {
+void fill(const Descriptor& file, const std::string& name, bool will_sync,
+          FunctionRef<void(ByteSink&)> produce) {
   FileSink sink(file.get(), name, will_sync);
   produce(sink);
   sink.flush();
@@ -92,7 +93,8 @@ class Replacement {
       file_system().set_owner(file_.get(), static_cast<uid_t>(-1), old.st_gid);
     }
     // File systems without modes, such as FAT, refuse the call.
-    if (file_system().set_mode(file_.get(), old.st_mode & ALLPERMS) != 0 && errno != EPERM && errno != ENOTSUP) {
+    if (file_system().set_mode(file_.get(), old.st_mode & ALLPERMS) != 0 && errno != EPERM &&
+        errno != ENOTSUP) {
       throw_errno("cannot keep the file's mode", name_);
     }
   }

@@ -31,7 +31,8 @@ std::uint64_t checksum_of(std::span<const std::byte> bytes) {
 
 std::string to_hex64(std::uint64_t value) {
   std::string digits(hex64_digits, '0');
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, value >>= 4U) *digit = hex_digits[value % 16];
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, value >>= 4U)
+    *digit = hex_digits[value % 16];
   return digits;
 }
 

@@ -40,7 +40,8 @@ void FileSink::flush() {
 void FileSink::write_through(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     check_cancelled();
-    const ssize_t count = file_system().write(descriptor_, bytes.first(std::min(bytes.size(), writeback_bytes)));
+    const ssize_t count =
+        file_system().write(descriptor_, bytes.first(std::min(bytes.size(), writeback_bytes)));
     if (count == 0) errno = ENOSPC;
     if (count <= 0) throw_errno("cannot write", name_);
     bytes = bytes.subspan(static_cast<std::size_t>(count));

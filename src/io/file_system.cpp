@@ -46,7 +46,9 @@ void FileSystem::start_writeback(int descriptor, std::uint64_t offset, std::uint
   ::sync_file_range(descriptor, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
 }
 
-int FileSystem::set_owner(int descriptor, uid_t user, gid_t group) { return ::fchown(descriptor, user, group); }
+int FileSystem::set_owner(int descriptor, uid_t user, gid_t group) {
+  return ::fchown(descriptor, user, group);
+}
 
 int FileSystem::set_mode(int descriptor, mode_t mode) { return ::fchmod(descriptor, mode); }
 

@@ -69,8 +69,9 @@ std::span<const std::byte> Source::bytes() const {
   if (size_ <= head_bytes) return head();
   if (content_.empty()) {
     const std::shared_ptr<std::byte> memory = allocate(size_);
-    parallel_for(size_, std::size_t{4} << 20U,
-                 [&](std::size_t begin, std::size_t end) { read_at(begin, {memory.get() + begin, end - begin}); });
+    parallel_for(size_, std::size_t{4} << 20U, [&](std::size_t begin, std::size_t end) {
+      read_at(begin, {memory.get() + begin, end - begin});
+    });
     content_ = {memory.get(), size_};
     owner_ = memory;
   }

@@ -66,6 +66,8 @@ std::uint64_t Chunks::checksum(std::size_t entry) const {
   return checksum_of(std::as_bytes(std::span(checksums)));
 }
 
-bool Chunks::has_stray_bool(std::size_t entry) const { return std::ranges::any_of(chunks_of(entry), &Chunk::stray_bool); }
+bool Chunks::has_stray_bool(std::size_t entry) const {
+  return std::ranges::any_of(chunks_of(entry), &Chunk::stray_bool);
+}
 
 }  // namespace modelkeep::safetensors

@@ -63,7 +63,8 @@ class Pass {
                         {source_.name(), data_start_ + entry.offset, "tensor " + in_quotes(entry.name)});
     };
     if (entry.checksum && *entry.checksum != chunks.checksum(index)) {
-      refuse("damaged: " + expected_found("checksum " + to_hex64(*entry.checksum), to_hex64(chunks.checksum(index))));
+      refuse("damaged: " +
+             expected_found("checksum " + to_hex64(*entry.checksum), to_hex64(chunks.checksum(index))));
     }
     if (chunks.has_stray_bool(index)) refuse("expected every bool to be 0 or 1");
   }
@@ -96,7 +97,8 @@ std::vector<Tensor> Data::read() const {
   std::vector<Tensor> tensors;
   tensors.reserve(entries_.size());
   for (std::size_t index = 0; index < entries_.size(); ++index) {
-    tensors.emplace_back(entries_[index]->dtype, entries_[index]->shape, memory.get() + places[index], memory);
+    tensors.emplace_back(entries_[index]->dtype, entries_[index]->shape, memory.get() + places[index],
+                         memory);
   }
   return tensors;
 }

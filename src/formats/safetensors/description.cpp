@@ -31,7 +31,8 @@ class Expectations {
   }
 
   [[noreturn]] void refuse_unknown(std::string_view what, std::string_view name) const {
-    refuse<UnsupportedFormat>(fmt::format("unknown {} {}; a newer modelkeep may read it", what, in_quotes(name)));
+    refuse<UnsupportedFormat>(
+        fmt::format("unknown {} {}; a newer modelkeep may read it", what, in_quotes(name)));
   }
 
   template <class T>
@@ -76,8 +77,13 @@ class Expectations {
 /// Builds values. Each tensor and metadata entry is used exactly once, so none is lost or multiplied.
 class ValueReader {
  public:
-  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t most_nesting)
-      : expect_(expect), header_(header), tensors_(tensors), most_nesting_(most_nesting), used_(header.entries.size()) {
+  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors,
+              std::size_t most_nesting)
+      : expect_(expect),
+        header_(header),
+        tensors_(tensors),
+        most_nesting_(most_nesting),
+        used_(header.entries.size()) {
     if (header.metadata) unused_metadata_.insert(header.metadata->begin(), header.metadata->end());
   }
 
@@ -146,7 +152,8 @@ class ValueReader {
       const auto [name, value] = expect_.items<2>(field, "a name and a value");
       const std::size_t before = record.size();
       record.set(read_name(name), read(value, depth));
-      if (record.size() == before) expect_.refuse("the field " + in_quotes(read_name(name)) + " appears twice");
+      if (record.size() == before)
+        expect_.refuse("the field " + in_quotes(read_name(name)) + " appears twice");
     }
     return record;
   }
@@ -194,11 +201,13 @@ class ValueReader {
     const auto starts = offsets.values<std::uint64_t>();
     if (starts.empty() || checked_product(shape) != starts.size() - 1 || starts.front() != 0 ||
         starts.back() != joined.size() || !std::ranges::is_sorted(starts)) {
-      expect_.refuse(fmt::format("expected the offsets of text {} to rise from 0 to {}", shape_text(shape), joined.size()));
+      expect_.refuse(fmt::format("expected the offsets of text {} to rise from 0 to {}", shape_text(shape),
+                                 joined.size()));
     }
     std::vector<std::string> texts;
     texts.reserve(starts.size() - 1);
-    for (std::size_t i = 1; i < starts.size(); ++i) texts.emplace_back(joined.substr(starts[i - 1], starts[i] - starts[i - 1]));
+    for (std::size_t i = 1; i < starts.size(); ++i)
+      texts.emplace_back(joined.substr(starts[i - 1], starts[i] - starts[i - 1]));
     return {std::move(texts), std::move(shape)};
   }
 
@@ -215,8 +224,9 @@ Stamp read_stamp(const Expectations& expect, Json json) {
   expect.allow_keys(object, {"step", "metric"});
   Stamp stamp{.step = expect.get<std::uint64_t>(object["step"], "step to be a count")};
   if (const auto metric = json_as<Json>(object["metric"])) {
-    stamp.metric = metric->is_number() ? metric->get_double().value_unsafe()
-                                       : expect.double_from_bits(expect.get<Json>((*metric)["f64"], "a metric"));
+    stamp.metric = metric->is_number()
+                       ? metric->get_double().value_unsafe()
+                       : expect.double_from_bits(expect.get<Json>((*metric)["f64"], "a metric"));
   }
   return stamp;
 }
@@ -257,10 +267,11 @@ Description::Description(Header& header, std::string file, std::size_t most_nest
   if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
   const auto root = expect.get<JsonObject>(document_->tree.root(), "an object");
 
-  if (const auto version = expect.get<std::uint64_t>(root["version"], "a version"); version != portable_version) {
+  if (const auto version = expect.get<std::uint64_t>(root["version"], "a version");
+      version != portable_version) {
     expect.refuse<UnsupportedFormat>(fmt::format(
-        "the file is of version {}, and this release reads version {}; a newer modelkeep may read it", version,
-        portable_version));
+        "the file is of version {}, and this release reads version {}; a newer modelkeep may read it",
+        version, portable_version));
   }
   expect.allow_keys(root, {"version", "kind", "checkpoint", "fields", "checksums"});
   kind_ = expect.get<std::string_view>(root["kind"], "kind to be text");

@@ -44,8 +44,9 @@ class HeaderParser {
     parse_json(text_of(bytes).substr(prefix_bytes));
     if (checked && !header_.description) refuse("it has a checksum but no description");
     if (!checked && (saw_checksum_ || header_.description)) {
-      refuse("modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
-             "it and copied its metadata");
+      refuse(
+          "modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
+          "it and copied its metadata");
     }
     index_entries();
     check_coverage();
@@ -56,18 +57,22 @@ class HeaderParser {
     throw CorruptFile(std::move(problem), {source_.name(), offset, "header"});
   }
   [[noreturn]] void refuse_entry(std::string_view name, std::string problem) const {
-    throw CorruptFile(std::move(problem), {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
+    throw CorruptFile(std::move(problem),
+                      {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
   }
 
   [[nodiscard]] std::size_t read_length(std::uint64_t most_bytes) const {
     if (source_.size() < prefix_bytes) {
-      refuse("the file is cut off: " + expected_found("8 bytes of length", std::to_string(source_.size())), 0);
+      refuse("the file is cut off: " + expected_found("8 bytes of length", std::to_string(source_.size())),
+             0);
     }
     std::uint64_t length = 0;
     source_.read_at(0, std::as_writable_bytes(std::span(&length, 1)));
     const std::size_t left = source_.size() - prefix_bytes;
     if (length > left) {
-      refuse(fmt::format("the file is cut off or damaged: expected {}, found {}", counted(length, "byte"), left), 0);
+      refuse(
+          fmt::format("the file is cut off or damaged: expected {}, found {}", counted(length, "byte"), left),
+          0);
     }
     if (length > most_bytes) {
       throw UnsupportedFormat(fmt::format("expected at most {} bytes, found {}", most_bytes, length),
@@ -91,7 +96,8 @@ class HeaderParser {
     simdjson::dom::object root;
     const auto error = parser.parse(text.data(), text.size(), false).get(root);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-    if (error != simdjson::SUCCESS) refuse(fmt::format("not a JSON object: {}", simdjson::error_message(error)));
+    if (error != simdjson::SUCCESS)
+      refuse(fmt::format("not a JSON object: {}", simdjson::error_message(error)));
 
     header_.entries.reserve(root.size());
     bool saw_metadata = false;
@@ -113,7 +119,8 @@ class HeaderParser {
     for (const auto [key, value] : *object) {
       const auto text = json_as<std::string_view>(value);
       if (!text) refuse(fmt::format("expected the metadata entry {} to be text", in_quotes(key)));
-      if (!seen.insert(key).second) refuse(fmt::format("the metadata entry {} appears twice", in_quotes(key)));
+      if (!seen.insert(key).second)
+        refuse(fmt::format("the metadata entry {} appears twice", in_quotes(key)));
       if (key == checksum_key) {
         saw_checksum_ = true;
       } else if (key == description_key) {
@@ -151,7 +158,8 @@ class HeaderParser {
     }
     const std::size_t size = offsets->back() - offsets->front();
     const auto needed = byte_size(*dtype, *shape);
-    if (!needed) refuse_entry(name, fmt::format("shape {} is too large, or ends inside a byte", shape_text(*shape)));
+    if (!needed)
+      refuse_entry(name, fmt::format("shape {} is too large, or ends inside a byte", shape_text(*shape)));
     if (*needed != size) {
       refuse_entry(name, fmt::format("expected {} for {} {}, found {}", counted(*needed, "byte"), *code,
                                      shape_text(*shape), size));
@@ -169,8 +177,9 @@ class HeaderParser {
     }
     header_.by_offset.resize(entries.size());
     std::iota(header_.by_offset.begin(), header_.by_offset.end(), 0);
-    std::ranges::stable_sort(header_.by_offset, {},
-                             [&](std::size_t index) { return std::pair(entries[index].offset, entries[index].size); });
+    std::ranges::stable_sort(header_.by_offset, {}, [&](std::size_t index) {
+      return std::pair(entries[index].offset, entries[index].size);
+    });
   }
 
   void check_coverage() const {
@@ -183,9 +192,9 @@ class HeaderParser {
                                              entry.offset < end ? "an overlap" : "a gap", end, entry.offset));
       }
       if (entry.size > data_size - end) {
-        throw CorruptFile(
-            fmt::format("the file is cut off: expected {}, found {}", counted(entry.size, "byte"), data_size - end),
-            {source_.name(), header_.data_start + end, "tensor " + in_quotes(entry.name)});
+        throw CorruptFile(fmt::format("the file is cut off: expected {}, found {}",
+                                      counted(entry.size, "byte"), data_size - end),
+                          {source_.name(), header_.data_start + end, "tensor " + in_quotes(entry.name)});
       }
       end += entry.size;
     }
@@ -214,6 +223,8 @@ bool starts_like_safetensors(std::span<const std::byte> head) {
   return next == std::string_view::npos || start[next] == '"' || start[next] == '}';
 }
 
-Header::Header(const Source& source, std::uint64_t most_bytes) { HeaderParser(source, *this).parse(most_bytes); }
+Header::Header(const Source& source, std::uint64_t most_bytes) {
+  HeaderParser(source, *this).parse(most_bytes);
+}
 
 }  // namespace modelkeep::safetensors

@@ -82,7 +82,9 @@ class LayoutBuilder {
       case ValueType::null:
       case ValueType::boolean:
       case ValueType::integer: json_ += value_text(value); break;
-      case ValueType::unsigned_integer: json_ += fmt::format(R"({{"u64":{}}})", value.unsigned_integer()); break;
+      case ValueType::unsigned_integer:
+        json_ += fmt::format(R"({{"u64":{}}})", value.unsigned_integer());
+        break;
       case ValueType::number: append_double(json_, value.number()); break;
       case ValueType::text: add_text(value.text()); break;
       case ValueType::bytes:
@@ -135,10 +137,12 @@ class LayoutBuilder {
       return;
     }
     std::vector<std::uint64_t> offsets = {0};
-    for (const std::string& text : tensor.values<std::string>()) offsets.push_back(offsets.back() + text.size());
+    for (const std::string& text : tensor.values<std::string>())
+      offsets.push_back(offsets.back() + text.size());
     std::vector<std::uint8_t> joined;
     joined.reserve(offsets.back());
-    for (const std::string& text : tensor.values<std::string>()) joined.insert(joined.end(), text.begin(), text.end());
+    for (const std::string& text : tensor.values<std::string>())
+      joined.insert(joined.end(), text.begin(), text.end());
 
     json_ += R"({"text_tensor":[)";
     append_shape(json_, tensor.shape());
@@ -156,7 +160,8 @@ class LayoutBuilder {
     name_bytes_ += name.size();
     gaps_.push_back(json_.size());
     const auto bytes = tensor.bytes();
-    layout_.arrays.push_back({{std::move(name), tensor.dtype(), tensor.shape(), 0, bytes.size()}, bytes.data()});
+    layout_.arrays.push_back(
+        {{std::move(name), tensor.dtype(), tensor.shape(), 0, bytes.size()}, bytes.data()});
   }
 
   /// The first array to want a name gets it. The others then take the lowest free "name#2", "name#3"...
@@ -219,9 +224,10 @@ void append_shape(std::string& out, const Shape& shape) {
 void check_header_size(std::size_t bytes) {
   if (bytes <= Limits().header_bytes) return;
   throw UnsupportedFormat(
-      fmt::format("names, text and single values need more than the {} bytes that it can hold; keep bulk data in "
-                  "tensors or bytes",
-                  Limits().header_bytes),
+      fmt::format(
+          "names, text and single values need more than the {} bytes that it can hold; keep bulk data in "
+          "tensors or bytes",
+          Limits().header_bytes),
       {.field = "header"});
 }
 

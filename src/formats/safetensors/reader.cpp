@@ -8,7 +8,8 @@ namespace modelkeep::safetensors {
 
 Reader::Reader(const Source& source, const Limits& limits)
     : source_(source), header_(source, std::min(limits.header_bytes, Limits().header_bytes)) {
-  if (header_.description) description_.emplace(header_, source.name(), std::min(limits.nesting, Limits().nesting));
+  if (header_.description)
+    description_.emplace(header_, source.name(), std::min(limits.nesting, Limits().nesting));
 }
 
 std::string Reader::version() const { return is_portable() ? std::to_string(portable_version) : ""; }

@@ -34,7 +34,11 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
 }  // namespace
 
 Format safetensors_format() {
-  return {.name = safetensors::format_name, .extension = extension, .match = match, .decode = decode, .encode = encode};
+  return {.name = safetensors::format_name,
+          .extension = extension,
+          .match = match,
+          .decode = decode,
+          .encode = encode};
 }
 
 }  // namespace modelkeep

@@ -48,7 +48,8 @@ void compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_total)
   });
   for (std::size_t index = 0; index < arrays.size(); ++index) {
     Entry& entry = arrays[index].entry;
-    if (chunks.has_stray_bool(index)) throw InvalidInput("expected every bool to be 0 or 1", {.field = entry.name});
+    if (chunks.has_stray_bool(index))
+      throw InvalidInput("expected every bool to be 0 or 1", {.field = entry.name});
     entry.checksum = chunks.checksum(index);
   }
 }
@@ -116,10 +117,12 @@ std::string make_header(const Layout& layout, std::string_view description) {
 
 }  // namespace
 
-void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp, ByteSink& sink) {
+void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp,
+                    ByteSink& sink) {
   Layout layout(kind, fields);
   const std::vector<const Array*> placed = place_arrays(layout.arrays);
-  const std::uint64_t data_size = placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
+  const std::uint64_t data_size =
+      placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
   // Progress counts the data twice: hashed, then written.
   compute_checksums(layout.arrays, 2 * data_size);
   const std::string header = make_header(layout, describe(kind, layout, stamp));

@@ -10,6 +10,7 @@
 namespace modelkeep::safetensors {
 
 /// Writes a portable file. Anything that it cannot hold is refused before the first byte.
-void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp, ByteSink& sink);
+void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp,
+                    ByteSink& sink);
 
 }  // namespace modelkeep::safetensors

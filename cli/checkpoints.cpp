@@ -1,0 +1,67 @@
+#include "modelkeep/checkpoints.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "command.h"
+#include "modelkeep/error.h"
+#include "modelkeep/inspect.h"
+#include "terminal.h"
+
+namespace modelkeep::cli {
+namespace {
+
+bool is_sound(const CheckpointFile& file) { return file.problem.empty(); }
+
+std::string as_table(const std::vector<CheckpointFile>& files) {
+  if (files.empty()) return "no checkpoints\n";
+  const auto latest = std::find_if(files.rbegin(), files.rend(), is_sound);
+  constexpr std::string_view row = "{:>12}  {:<22}  {:<35}  {}\n";
+  std::string text = fmt::format(row, "step", "metric", "file", "state");
+  for (const CheckpointFile& file : files) {
+    const bool resumes = latest != files.rend() && latest->step == file.step;
+    const std::string sound = resumes ? "verified; resume takes this" : "verified";
+    text += fmt::format(row, file.step, file.metric ? fmt::format("{}", *file.metric) : "-",
+                        file.path.filename().string(), is_sound(file) ? sound : "FAILED: " + file.problem);
+  }
+  return text;
+}
+
+std::string as_json(const std::vector<CheckpointFile>& files) {
+  List records;
+  for (const CheckpointFile& file : files) {
+    Record record{{"step", file.step},
+                  {"metric", file.metric ? Value(*file.metric) : Value()},
+                  {"file", file.path.string()},
+                  {"ok", is_sound(file)}};
+    if (!is_sound(file)) record.set("error", file.problem);
+    records.emplace_back(std::move(record));
+  }
+  return to_json(records);
+}
+
+}  // namespace
+
+void add_checkpoints(Command& program) {
+  struct Arguments {
+    std::string folder;
+    bool json = false;
+    std::size_t threads = 0;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  Command command =
+      program.subcommand("checkpoints", "List and verify a folder's checkpoints, even while it is written",
+                         "modelkeep checkpoints runs/first");
+  command.positional("DIR", arguments->folder, "The folder");
+  command.flag("--json", arguments->json, "Print JSON");
+  command.option("--threads", "N", arguments->threads, "The most threads to use (default: every CPU)");
+  command.action([arguments] {
+    const auto files = list_checkpoints(arguments->folder, terminal_work("checking", arguments->threads));
+    print(arguments->json ? as_json(files) : as_table(files));
+    return files.empty() || std::ranges::any_of(files, is_sound) ? Exit::fine : Exit::refused;
+  });
+}
+
+}  // namespace modelkeep::cli

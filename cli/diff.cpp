@@ -1,0 +1,79 @@
+#include "modelkeep/diff.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <memory>
+
+#include "command.h"
+#include "modelkeep/error.h"
+#include "shared_options.h"
+#include "terminal.h"
+
+namespace modelkeep::cli {
+namespace {
+
+/// The two files may be of different formats, so options that suit only one of them apply to that one.
+std::pair<Model, Model> load_both(const std::string& first, const std::string& second,
+                                  const LoadOptions& options) {
+  int loaded_with_options = 0;
+  std::exception_ptr misfit;
+  const auto load_one = [&](const std::string& path) {
+    try {
+      Model model = load(path, options);
+      ++loaded_with_options;
+      return model;
+    } catch (const Error&) {
+      misfit = std::current_exception();
+    }
+    try {
+      // Only a portable file says in full what it is, and so needs none of them.
+      const LoadOptions portable{.format = "safetensors", .version = "1", .work = options.work};
+      return load(path, portable);
+    } catch (const Error&) {
+      std::rethrow_exception(misfit);
+    }
+  };
+  std::pair models{load_one(first), load_one(second)};
+  if (loaded_with_options == 0) std::rethrow_exception(misfit);
+  return models;
+}
+
+}  // namespace
+
+void add_diff(Command& program) {
+  struct Arguments {
+    std::string first;
+    std::string second;
+    DiffOptions options;
+    ReadingOptions reading;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  Command command = program.subcommand("diff", "Compare two models of any formats, field by field",
+                                       "modelkeep diff model.rclib model.safetensors\n"
+                                       "modelkeep diff before.bin after.bin --rtol 1e-6 --atol 1e-9");
+  command.positional("A", arguments->first, "The first model");
+  command.positional("B", arguments->second, "The second model");
+  command.option("--rtol", "R", arguments->options.rtol,
+                 "Numbers agree if |a - b| <= A + R |b| (default: 0)");
+  command.option("--atol", "A", arguments->options.atol, "See --rtol (default: 0)");
+  arguments->reading.declare(command);
+  command.action([arguments] {
+    DiffOptions& options = arguments->options;
+    for (const double tolerance : {options.rtol, options.atol}) {
+      if (!std::isfinite(tolerance) || tolerance < 0)
+        throw UsageError("--rtol and --atol take a number of at least 0");
+    }
+    const LoadOptions reading = arguments->reading.load_options();
+    options.work = terminal_work("comparing", reading.work.threads);
+    const auto [first, second] = load_both(arguments->first, arguments->second, reading);
+    const std::vector<Difference> differences = diff(first, second, options);
+    std::string text = differences.empty() ? "no differences\n" : "";
+    for (const Difference& found : differences)
+      text += printable(fmt::format("{}: {}", found.field, found.description)) + '\n';
+    print(text);
+    return differences.empty() ? Exit::fine : Exit::refused;
+  });
+}
+
+}  // namespace modelkeep::cli

@@ -1,0 +1,137 @@
+#include "api/checkpoint_folder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "api/open.h"
+#include "api/survey.h"
+#include "core/work_scope.h"
+#include "formats/safetensors/reader.h"
+#include "io/atomic_file.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view name_start = "checkpoint-";
+
+std::string name_of(std::uint64_t step) { return fmt::format("{}{:012}.safetensors", name_start, step); }
+
+std::optional<std::uint64_t> step_of(std::string_view name) {
+  if (!name.starts_with(name_start)) return std::nullopt;
+  std::uint64_t step = 0;
+  std::from_chars(name.data() + name_start.size(), name.data() + name.size(), step);
+  return name == name_of(step) ? std::optional(step) : std::nullopt;
+}
+
+std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+  try {
+    return {fs::directory_iterator(folder), fs::directory_iterator()};
+  } catch (const fs::filesystem_error& error) {
+    throw IoError("cannot list", error.code(), folder.string());
+  }
+}
+
+/// Opens the file, checks that it is the checkpoint that its name says, and hands it to `read`.
+void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
+  try {
+    const Source source = Source::open(file.path);
+    const std::optional<safetensors::Stamp> stamp = safetensors::Reader(source).stamp();
+    if (!stamp) throw StructureMismatch("not a checkpoint: it holds no step");
+    if (stamp->step != file.step)
+      throw StructureMismatch(fmt::format("its name is wrong: it holds step {}", stamp->step));
+    file.metric = stamp->metric;
+    read(source);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (Error& error) {
+    error.relocate({"", error.place().offset, error.place().field});
+    file.problem = error.what();
+  }
+}
+
+}  // namespace
+
+fs::path checkpoint_path(const fs::path& folder, std::uint64_t step) { return folder / name_of(step); }
+
+std::vector<CheckpointFile> find_checkpoints(const fs::path& folder) {
+  std::vector<CheckpointFile> files;
+  for (const fs::directory_entry& entry : entries_of(folder)) {
+    const auto step = step_of(entry.path().filename().native());
+    std::error_code unreadable;
+    // One that cannot even be looked at is listed, so that it is reported rather than passed over.
+    if (step && (entry.is_regular_file(unreadable) || unreadable)) files.push_back({entry.path(), *step});
+  }
+  std::ranges::sort(files, {}, &CheckpointFile::step);
+  return files;
+}
+
+fs::path create_durably(const fs::path& folder) {
+  try {
+    const fs::path absolute = fs::weakly_canonical(fs::absolute(folder));
+    fs::path existing = absolute;
+    while (!fs::exists(existing)) existing = existing.parent_path();
+    fs::create_directories(absolute);
+    for (fs::path made = absolute; made != existing; made = made.parent_path())
+      sync_folder(made.parent_path());
+    return absolute;
+  } catch (const fs::filesystem_error& error) {
+    throw IoError("cannot create the folder", error.code(), folder.string());
+  }
+}
+
+void clear_leftovers(const fs::path& folder) {
+  for (const fs::directory_entry& entry : entries_of(folder)) {
+    const auto intended = intended_name(entry.path().filename().native());
+    if (intended && step_of(*intended)) file_system().remove(entry.path());
+  }
+}
+
+void read_metric(CheckpointFile& file) {
+  examine(file, [](const Source& /*source*/) {});
+}
+
+void verify_checkpoint(CheckpointFile& file) {
+  examine(file, [](const Source& source) { (void)survey(source, {}, Depth::checksums); });
+}
+
+std::optional<Model> load_checkpoint(CheckpointFile& file) {
+  std::optional<Model> model;
+  examine(file, [&](const Source& source) { model = open_source(source, {}).decoded.model; });
+  return model;
+}
+
+void check_replaceable(const fs::path& folder, std::uint64_t step) {
+  const fs::path path = checkpoint_path(folder, step);
+  std::error_code absent;
+  if (!fs::exists(path, absent)) return;
+  try {
+    if (fs::is_regular_file(path, absent)) {
+      const Source source = Source::open(path);
+      const auto stamp = safetensors::Reader(source).stamp();
+      if (stamp && stamp->step == step) return;
+    }
+  } catch (const CorruptFile&) {
+    return;
+  }
+  throw IoError("will not replace a file that is not this checkpoint",
+                std::make_error_code(std::errc::file_exists), path.string());
+}
+
+std::vector<CheckpointFile> list_checkpoints(const fs::path& folder, const WorkOptions& work) {
+  const WorkScope scope(work);
+  std::vector<CheckpointFile> files = find_checkpoints(folder);
+  for (CheckpointFile& file : files) verify_checkpoint(file);
+  // A writer may have removed some meanwhile.
+  std::erase_if(files, [](const CheckpointFile& file) {
+    std::error_code unknown;
+    return !file.problem.empty() && fs::symlink_status(file.path, unknown).type() == fs::file_type::not_found;
+  });
+  return files;
+}
+
+}  // namespace modelkeep

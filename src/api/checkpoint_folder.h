@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "modelkeep/checkpoints.h"
+
+namespace modelkeep {
+
+[[nodiscard]] std::filesystem::path checkpoint_path(const std::filesystem::path& folder, std::uint64_t step);
+
+/// The files that are named as checkpoints, by rising step. Nothing is read of them.
+[[nodiscard]] std::vector<CheckpointFile> find_checkpoints(const std::filesystem::path& folder);
+
+/// Creates the folder and its parents so that they survive a power cut, and returns its absolute path.
+[[nodiscard]] std::filesystem::path create_durably(const std::filesystem::path& folder);
+/// Removes the temporary files of checkpoints. Only the holder of the folder's lock may.
+void clear_leftovers(const std::filesystem::path& folder);
+
+// Each of these sets the file's `metric`, or else its `problem`.
+void read_metric(CheckpointFile& file);
+void verify_checkpoint(CheckpointFile& file);
+[[nodiscard]] std::optional<Model> load_checkpoint(CheckpointFile& file);
+
+/// Throws IoError if the step's name is taken by a sound file that is not that checkpoint.
+void check_replaceable(const std::filesystem::path& folder, std::uint64_t step);
+
+}  // namespace modelkeep

@@ -1,0 +1,73 @@
+#include "api/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "core/dtype.h"
+#include "core/parallel.h"
+#include "core/sizes.h"
+
+namespace modelkeep {
+namespace {
+
+constexpr std::size_t part_size = std::size_t{1} << 18U;
+
+/// Calls `add(part, value)` for each finite value, from several threads, and returns the parts in order.
+template <class Add>
+std::vector<Statistics> fold_finite(const TensorView& tensor, const Statistics& empty, const Add& add) {
+  std::vector<Statistics> parts(ceil_div(tensor.size(), part_size));
+  parallel_for(tensor.size(), part_size, [&](std::size_t begin, std::size_t end) {
+    Statistics part = empty;
+    std::array<double, 512> block{};
+    for (std::size_t start = begin; start < end; start += block.size()) {
+      const std::span values(block.data(), std::min(block.size(), end - start));
+      copy_as_doubles(tensor, start, values);
+      for (const double value : values) {
+        if (std::isfinite(value)) add(part, value);
+      }
+    }
+    parts[begin / part_size] = part;
+  });
+  return parts;
+}
+
+}  // namespace
+
+Statistics statistics_of(const TensorView& tensor) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  Statistics all{.lowest = infinity, .highest = -infinity};
+  const auto widen = [](Statistics& part, double value) {
+    ++part.finite;
+    part.lowest = std::min(part.lowest, value);
+    part.highest = std::max(part.highest, value);
+  };
+  for (const Statistics& part : fold_finite(tensor, all, widen)) {
+    all.finite += part.finite;
+    all.lowest = std::min(all.lowest, part.lowest);
+    all.highest = std::max(all.highest, part.highest);
+  }
+  all.non_finite = tensor.size() - all.finite;
+  if (all.finite == 0) return all;
+
+  // Scaled by a power of two to below 2 in size, so that no sum or width overflows or vanishes.
+  const int exponent = std::ilogb(std::max({-all.lowest, all.highest, std::numeric_limits<double>::min()}));
+  const double scale = std::ldexp(1.0, -exponent);
+  const double start = all.lowest * scale;
+  const double width = (all.highest * scale) - start;
+  const double bins_per_unit = width > 0 ? static_cast<double>(all.histogram.size()) / width : 0;
+  const auto count = [&](Statistics& part, double value) {
+    part.mean += value * scale;
+    const auto bin = static_cast<std::size_t>(((value * scale) - start) * bins_per_unit);
+    ++part.histogram[std::min(bin, part.histogram.size() - 1)];
+  };
+  for (const Statistics& part : fold_finite(tensor, {}, count)) {
+    all.mean += part.mean;
+    for (std::size_t bin = 0; bin < all.histogram.size(); ++bin) all.histogram[bin] += part.histogram[bin];
+  }
+  all.mean = std::clamp(all.mean / static_cast<double>(all.finite) / scale, all.lowest, all.highest);
+  return all;
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <array>
+
+#include "core/dtype.h"
+#include "core/text.h"
+#include "formats/format.h"
+#include "formats/text/elements.h"
+#include "formats/text/leaves.h"
+#include "io/checksum.h"
+#include "io/csv/writer.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+/// The fields whose last axis runs over the model's inputs, in every kind that has them.
+constexpr auto fields_by_input = std::to_array<std::string_view>(
+    {"coefficients", "centers", "components", "class_means", "mean", "variance", "center", "scale", "offset",
+     "max_abs", "data_min", "data_max"});
+
+class TermWriter {
+ public:
+  TermWriter(const Model& model, ByteSink& sink)
+      : inputs_(model.inputs().columns), sink_(sink), progress_(model.fields()) {}
+
+  void write(const std::string& path, const Value& leaf) {
+    switch (leaf.type()) {
+      case ValueType::null: return number_row(path, "");
+      case ValueType::number: return number_row(path, exact_text(leaf.number()));
+      case ValueType::text: return text_row(path, leaf.text());
+      case ValueType::bytes: return text_row(path, "0x" + to_hex(text_of(leaf.bytes())));
+      case ValueType::tensor: return write_tensor(path, as_real(leaf.tensor()));
+      default: return number_row(path, value_text(leaf));
+    }
+  }
+
+  void text_row(std::string_view term, std::string_view text) {
+    std::string cell;
+    csv::append_text(text, cell);
+    number_row(term, cell);
+  }
+
+ private:
+  void number_row(std::string_view term, std::string_view cell) {
+    row_.clear();
+    csv::append_text(term, row_);
+    (row_ += ',') += cell;
+    sink_.write_text(row_ += '\n');
+  }
+
+  [[nodiscard]] bool runs_over_inputs(std::string_view path, const TensorView& tensor) const {
+    return std::ranges::count(fields_by_input, path) > 0 && tensor.rank() > 0 &&
+           tensor.shape().back() == inputs_.size() &&
+           std::ranges::none_of(inputs_, &std::string::empty, &ColumnSpec::name);
+  }
+
+  void write_tensor(const std::string& path, const TensorView& tensor) {
+    if (tensor.dtype() != DType::text && !is_real(tensor.dtype())) {
+      throw UnsupportedFormat("CSV cannot hold " + tensor_text(tensor), {.field = path});
+    }
+    const bool named = runs_over_inputs(path, tensor);
+    std::string term;
+    for (std::size_t index = 0; index < tensor.size(); ++index) {
+      term = path;
+      const Shape position = position_of(index, tensor.shape());
+      for (const std::size_t& at : position) {
+        term += '[' + (named && &at == &position.back() ? inputs_[at].name : std::to_string(at)) + ']';
+      }
+      if (tensor.dtype() == DType::text) {
+        text_row(term, tensor.values<std::string>()[index]);
+      } else {
+        number_row(term, exact_text(tensor, index));
+      }
+      progress_.advance();
+    }
+  }
+
+  const std::vector<ColumnSpec>& inputs_;
+  ByteSink& sink_;
+  ElementProgress progress_;
+  std::string row_;
+};
+
+void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
+  if (!options.version.empty()) throw UnsupportedFormat("the CSV export has no versions");
+  TermWriter writer(model, sink);
+  writer.text_row("term", "value");
+  writer.text_row("kind", model.kind());
+  for_each_leaf(model.fields(),
+                [&](const std::string& path, const Value& leaf) { writer.write(path, leaf); });
+}
+
+}  // namespace
+
+Format csv_format() { return {.name = "csv", .extension = ".csv", .encode = encode}; }
+
+}  // namespace modelkeep

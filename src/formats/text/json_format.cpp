@@ -1,0 +1,17 @@
+#include "formats/format.h"
+#include "formats/text/json_writer.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
+  if (!options.version.empty()) throw UnsupportedFormat("the JSON export has no versions");
+  write_json(Record{{"kind", model.kind()}, {"fields", model.fields()}}, sink);
+}
+
+}  // namespace
+
+Format json_format() { return {.name = "json", .extension = ".json", .encode = encode}; }
+
+}  // namespace modelkeep

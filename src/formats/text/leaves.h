@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/function_ref.h"
+#include "modelkeep/record.h"
+
+namespace modelkeep {
+
+using LeafVisitor = FunctionRef<void(const std::string& path, const Value& leaf)>;
+
+/// Visits, in order, every value that is not a list, record or tagged value, under its dotted path.
+void for_each_leaf(const Record& fields, LeafVisitor visit);
+
+/// Reports how many elements of a record's tensors have been dealt with.
+class ElementProgress {
+ public:
+  explicit ElementProgress(const Record& fields);
+  void advance(std::uint64_t elements = 1);
+
+ private:
+  std::uint64_t done_ = 0;
+  std::uint64_t next_report_ = 0;
+  std::uint64_t total_ = 0;
+};
+
+}  // namespace modelkeep

@@ -1,0 +1,63 @@
+#include "io/writer_lock.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "io/file_system.h"
+
+namespace modelkeep {
+namespace {
+
+/// A child shares its parent's locks for as long as it has their descriptors, so it closes them at once.
+struct OpenLocks {
+  std::mutex mutex;
+  std::vector<int*> descriptors;
+};
+
+OpenLocks& open_locks() {
+  static OpenLocks* const locks = [] {
+    ::pthread_atfork([] { open_locks().mutex.lock(); }, [] { open_locks().mutex.unlock(); },
+                     [] {
+                       for (int* descriptor : open_locks().descriptors)
+                         ::close(std::exchange(*descriptor, -1));
+                       open_locks().descriptors.clear();
+                       open_locks().mutex.unlock();
+                     });
+    return new OpenLocks;
+  }();
+  return *locks;
+}
+
+}  // namespace
+
+WriterLock::WriterLock(const std::filesystem::path& folder) {
+  const std::scoped_lock guard(open_locks().mutex);
+  // A file, since NFS does not lock folders. It stays: removing it would let two writers lock two files.
+  Descriptor file(file_system().open(folder / ".modelkeep.lock", O_RDWR | O_CREAT, DEFFILEMODE));
+  if (!file) throw_errno("cannot lock", folder.string());
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    const bool taken = errno == EWOULDBLOCK;
+    if (taken) errno = EBUSY;
+    throw_errno(taken ? "another writer has locked this folder" : "cannot lock", folder.string());
+  }
+  open_locks().descriptors.push_back(&descriptor_);
+  descriptor_ = file.release();
+}
+
+WriterLock::~WriterLock() {
+  const std::scoped_lock guard(open_locks().mutex);
+  std::erase(open_locks().descriptors, &descriptor_);
+  // A child that was forked a moment ago may not have closed its copy yet.
+  if (held()) ::flock(descriptor_, LOCK_UN);
+  const Descriptor closed(descriptor_);
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+namespace modelkeep {
+
+/// The right to write in a folder. It ends with this object or with its process, even if children that the
+/// process forked, such as data loaders, live on.
+class WriterLock {
+ public:
+  /// Throws IoError if another object, in any process, has it.
+  explicit WriterLock(const std::filesystem::path& folder);
+  WriterLock(const WriterLock&) = delete;
+  WriterLock& operator=(const WriterLock&) = delete;
+  ~WriterLock();
+
+  /// False in a forked child.
+  [[nodiscard]] bool held() const noexcept { return descriptor_ >= 0; }
+
+ private:
+  int descriptor_ = -1;
+};
+
+}  // namespace modelkeep
