@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "core/sizes.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/network/plan.h"
+#include "models/network/stored_shapes.h"
 
 namespace modelkeep::network {
 namespace {
@@ -108,6 +110,33 @@ void warn_of_missing_statistics(const List& layers) {
   }
 }
 
+/// A wrong stride or padding need not upset any weight's shape, but the file's own notes can show it.
+void compare_with_stored_shapes(const Record& network) {
+  Plan plan = make_plan(network, input_shape_of(network).value_or(Shape()));
+  std::vector<Shape>& shapes = plan.layer_inputs;
+  shapes.push_back(plan.output_shape);
+  for (std::size_t index = 0; index + 1 < shapes.size(); ++index) {
+    const std::optional<Shape> built = built_input(network, index);
+    if (built && built->size() == shapes[index].size() && !shape_matches(shapes[index], *built)) {
+      throw ShapeMismatch(expected_found("a layer built for samples of shape " + shape_text(shapes[index]),
+                                         shape_text(*built)),
+                          {.field = layer_path(index)});
+    }
+    // The crate never reads these texts, and some releases print a depthwise layer's channels wrongly.
+    const LayerType& type = checked_layer_type(conventions_of(network), layers_of(network)[index], index);
+    std::optional<Shape> printed = printed_output(network, index);
+    if (!printed || printed->empty() || !(type.accepts("stride") || type.accepts("strides"))) continue;
+    printed->back() = any_extent;
+    if (!shape_matches(shapes[index + 1], *printed)) {
+      warn(
+          fmt::format("{}: the architecture gives this {} an output of {}, but the file notes {}; check "
+                      "input_shape, strides and padding",
+                      layer_path(index), type.name, shape_text(shapes[index + 1]), shape_text(*printed)));
+      return;
+    }
+  }
+}
+
 Model as_tensors(const Record& network) {
   List values;
   for (std::size_t index = 0; index < layers_of(network).size(); ++index) {
@@ -181,7 +210,11 @@ Record with_weights(Record architecture, const Model& weights) {
                                   : fill_from_layers(layers, source.at("layers").list()));
   Record origin = flat ? origin_of_tensors(source) : record_or_empty(source, "origin");
   set_unless_empty(architecture, "origin", conventions == native ? std::move(origin) : Record());
+  if (const auto stored = stored_input(source); stored && !architecture.contains("input_shape")) {
+    architecture.set("input_shape", size_list(*stored));
+  }
   Record network = completed(std::move(architecture));
+  if (weights.kind() == "network_weights") compare_with_stored_shapes(network);
   warn_of_missing_statistics(layers_of(network));
   return network;
 }

@@ -30,15 +30,6 @@ std::size_t familiarity(Conventions conventions, const List& layers) {
   return score;
 }
 
-std::optional<Shape> weight_shape(const Record& layer, std::string_view name) {
-  const Value* weights = layer.find("weights");
-  const Value* weight =
-      weights != nullptr && weights->type() == ValueType::record ? weights->record().find(name) : nullptr;
-  if (weight == nullptr || weight->type() != ValueType::tensor || weight->tensor().size() == 0)
-    return std::nullopt;
-  return weight->tensor().shape();
-}
-
 /// One extent: that of a setting, or else of a weight's axis.
 std::optional<Shape> stated_width(const Setting& setting, const std::optional<Shape>& weight,
                                   std::size_t axis) {
@@ -84,7 +75,10 @@ Draft start_draft(const Record& network, const Shape& input_shape) {
 }
 
 void lower_layers(Draft& draft, const List& layers) {
-  for (std::size_t index = 0; index < layers.size(); ++index) Layer(draft, layers[index], index).lower();
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    draft.plan.layer_inputs.push_back(draft.plan.output_shape);
+    Layer(draft, layers[index], index).lower();
+  }
 }
 
 }  // namespace
@@ -145,6 +139,15 @@ void check_unfinished(const Record& network) {
   } catch (const SizeUnknown&) {  // NOLINT(bugprone-empty-catch): the rest is checked once the weights show
                                   // that size
   }
+}
+
+std::optional<Shape> weight_shape(const Record& layer, std::string_view name) {
+  const Value* weights = layer.find("weights");
+  const Value* weight =
+      weights != nullptr && weights->type() == ValueType::record ? weights->record().find(name) : nullptr;
+  if (weight == nullptr || weight->type() != ValueType::tensor || weight->tensor().size() == 0)
+    return std::nullopt;
+  return weight->tensor().shape();
 }
 
 List size_list(const Shape& shape) {

@@ -26,6 +26,9 @@ inline constexpr std::size_t most_layers = 10'000;
 /// The same checks, as far as they can go while some layers have no weights yet.
 void check_unfinished(const Record& network);
 
+/// Empty unless the layer has such a weight, with values in it.
+[[nodiscard]] std::optional<Shape> weight_shape(const Record& layer, std::string_view name);
+
 /// Sizes as an architecture lists them.
 [[nodiscard]] List size_list(const Shape& shape);
 

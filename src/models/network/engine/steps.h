@@ -141,6 +141,7 @@ struct Plan {
   Shape output_shape;
   /// Output rows for each input row: GRX's Embedding makes a row of every index.
   std::size_t rows_per_sample = 1;
+  std::vector<Shape> layer_inputs;
   std::vector<Step> steps;
 };
 
