@@ -65,9 +65,10 @@ void check_tag(const std::optional<Sidecar>& sidecar, const std::string& name, c
   const std::string found = sidecar ? sidecar->tag : "";
   if (found == expected) return;
   const std::string held = found.empty() ? "none" : in_quotes(found);
-  throw StructureMismatch(fmt::format(
-      "expected the schema tag {} in {}, found {}; to open the model anyway, expect no tag (leave out --tag)",
-      in_quotes(expected), name.empty() ? "a sidecar" : name, held));
+  throw StructureMismatch(
+      fmt::format("expected the schema tag {} in {}, found {}; to open the model anyway, expect no tag "
+                  "(leave out --expect-tag)",
+                  in_quotes(expected), name.empty() ? "a sidecar" : name, held));
 }
 
 Release release_in(const std::optional<Sidecar>& sidecar, const std::string& name) {

@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/text.h"
+#include "formats/rustyml/shared_members.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+Member kernel_member() {
+  const Part gamma{"gamma", choice({{"Scale"}, {"Auto"}, {"Value", {{"", number(Range::finite())}}}})};
+  const Part coef0{"coef0", number(Range::finite())};
+  return setting("kernel", choice({{"Linear"},
+                                   {"Poly", {{"degree", count_u32()}, gamma, coef0}},
+                                   {"RBF", {gamma}},
+                                   {"Sigmoid", {gamma, coef0}},
+                                   {"Cosine"}}));
+}
+
+void decode_kernel(Decoding& decoding) {
+  const Value kernel = decoding.take("kernel");
+  const std::string_view name = variant_name(kernel);
+  decoding.fields.set("kernel", name == "Poly" ? "polynomial" : ascii_lower(name));
+  if (kernel.type() == ValueType::text) return;
+  for (const Field& part : variant_content(kernel).record()) {
+    if (part.name != "gamma") {
+      decoding.fields.set(part.name, part.value);
+    } else if (variant_name(part.value) == "Value") {
+      decoding.fields.set("gamma", variant_content(part.value));
+    } else if (decoding.fitted) {
+      throw InvalidInput(expected_found("the value that fitting resolves", part.value.text()),
+                         {.field = "kernel.gamma"});
+    } else {
+      decoding.training.set("gamma", part.value);
+    }
+  }
+}
+
+Value gamma_of(Encoding& encoding) {
+  if (encoding.fields.has("gamma")) return make_variant("Value", encoding.fields.number("gamma"));
+  const Value* rule = encoding.training.find("gamma");
+  return rule != nullptr && ascii_lower(variant_name(*rule)) == "auto" ? "Auto" : "Scale";
+}
+
+void encode_kernel(Encoding& encoding) {
+  Fields& fields = encoding.fields;
+  const Record parts{{"degree", fields.integer("degree", 3)},
+                     {"gamma", gamma_of(encoding)},
+                     {"coef0", fields.number("coef0", 0)}};
+  const List variants{"Linear", make_variant("Poly", parts), make_variant("RBF", parts),
+                      make_variant("Sigmoid", parts), "Cosine"};
+  encoding.members.set(
+      "kernel", variants[fields.choice("kernel", {"linear", "polynomial", "rbf", "sigmoid", "cosine"}, 2)]);
+}
+
+double negative_class(Release release) { return release == oldest_release ? -1 : 0; }
+
+Tensor signed_alphas(const Tensor& alphas, const Tensor& labels) {
+  std::vector<double> products = alphas.to_doubles();
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    const double label = labels.values<double>()[i];
+    if (std::signbit(products[i]) || !std::isfinite(products[i])) {
+      throw InvalidInput(fmt::format("expected finite values of 0 or more, found {}", products[i]),
+                         {.field = "alphas"});
+    }
+    if (std::abs(label) != 1)
+      throw InvalidInput(fmt::format("expected -1 or 1, found {}", label),
+                         {.field = "support_vector_labels"});
+    products[i] *= label;
+  }
+  return {std::move(products), {1, alphas.size()}};
+}
+
+void decode_svc(Decoding& decoding) {
+  decode_kernel(decoding);
+  decode_two_classes(decoding, Tensor(std::vector{negative_class(decoding.release), 1.0}),
+                     "score_at_least_zero");
+  if (!decoding.fitted) return;
+  const Value alphas = decoding.take("alphas");
+  decoding.fields.set("dual_coefficients",
+                      signed_alphas(alphas.tensor(), decoding.take("support_vector_labels").tensor()));
+  decoding.fields.set("intercepts", single(decoding.take("bias").number()));
+  if (!decoding.release_stated) {
+    decoding.warnings.emplace_back(
+        "an SVC file does not show its release; assuming RustyML 0.14, which predicts 0 or 1 where 0.13 "
+        "predicts -1 or 1. "
+        "Settle it with --from rustyml:0.13 or rustyml:0.14, or with a sidecar");
+  }
+}
+
+void encode_svc(Encoding& encoding) {
+  encode_kernel(encoding);
+  // These three say nothing about a model with two classes.
+  for (const std::string_view field : {"support_counts", "decision_shape", "break_ties"})
+    encoding.fields.find(field);
+  const bool relabelled = encoding.migrating && encoding.fitted && has_classes(encoding, -1);
+  encode_two_classes(encoding, relabelled ? -1 : negative_class(encoding.release), "score_at_least_zero");
+  if (relabelled) {
+    encoding.warnings.emplace_back(
+        "the SVC's bytes and scores stay the same, but from RustyML 0.14 on it predicts 0 where 0.13 "
+        "predicted -1");
+  }
+  if (!encoding.fitted) return;
+
+  std::vector<double> alphas = encoding.fields.tensor("dual_coefficients").to_doubles();
+  std::vector<double> labels;
+  for (double& alpha : alphas) {
+    labels.push_back(std::copysign(1.0, alpha));
+    alpha = std::abs(alpha);
+  }
+  encoding.members.set("alphas", Tensor(std::move(alphas)))
+      .set("support_vector_labels", Tensor(std::move(labels)));
+  encoding.members.set("bias", encoding.fields.tensor("intercepts").values<double>()[0]);
+}
+
+Layout svc() {
+  return {
+      .type = "SVC",
+      .kinds = {"svm_classifier"},
+      .witness = "support_vectors",
+      .members = {kernel_member(), positive_setting("regularization_param", 1),
+                  learned("alphas", doubles("s")),
+                  learned("support_vectors", doubles("sp"), "support_vectors"),
+                  learned("support_vector_labels", doubles("s")), learned("bias", number(Range::finite())),
+                  positive_setting("tol", 1e-3), max_iter_setting(1000), positive_setting("eps", 1e-8),
+                  n_iter_history(), random_state_setting()},
+      .decode = decode_svc,
+      .encode = encode_svc};
+}
+
+/// Refuses a cutoff that keeps other components than the crate's fixed one does.
+void check_cutoff(Encoding& encoding) {
+  constexpr double fixed = 1e-12;
+  const double cutoff = encoding.fields.number("eigenvalue_cutoff", fixed);
+  if (!encoding.fitted) return;
+  const auto eigenvalues = encoding.fields.tensor("eigenvalues").values<double>();
+  const double largest = std::ranges::max(eigenvalues);
+  for (const double eigenvalue : eigenvalues) {
+    if (eigenvalue > 0 && (eigenvalue <= cutoff * largest) != (eigenvalue <= fixed * largest)) {
+      encoding.fields.refuse("eigenvalue_cutoff", "1e-12, or a cutoff that keeps the same components");
+    }
+  }
+}
+
+void encode_kernel_pca(Encoding& encoding) {
+  encode_kernel(encoding);
+  check_cutoff(encoding);
+  if (!encoding.fitted) return;
+  Record& members = encoding.members;
+  members.set("n_components", extent_of(members, "eigenvalues"));
+  members.set("n_samples", extent_of(members, "x_fit")).set("n_features", extent_of(members, "x_fit", 1));
+}
+
+Layout kernel_pca() {
+  return {.type = "KernelPCA",
+          .kinds = {"kernel_pca"},
+          .witness = "points",
+          .members = {kernel_member(), setting("n_components", count(1, 'd'), 2),
+                      setting("eigen_solver", choice({{"Dense"}, {"Lanczos"}, {"PowerIteration"}}), "Dense"),
+                      learned("x_fit", doubles("np"), "points"),
+                      learned("eigenvalues", doubles("d"), "eigenvalues"),
+                      learned("eigenvectors", doubles("nd"), "eigenvectors"),
+                      learned("kernel_row_means", doubles("n"), "kernel_row_means"),
+                      learned("kernel_all_mean", number(Range::finite()), "kernel_mean"),
+                      learned("n_samples", count(1, 'n')), learned("n_features", count(1, 'p'))},
+          .decode = decode_kernel,
+          .encode = encode_kernel_pca};
+}
+
+}  // namespace
+
+std::vector<Layout> kernel_layouts(Release /*release*/) { return {svc(), kernel_pca()}; }
+
+}  // namespace modelkeep::rustyml

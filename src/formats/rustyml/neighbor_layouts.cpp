@@ -1,0 +1,53 @@
+#include <utility>
+
+#include "core/text.h"
+#include "formats/rustyml/label_map.h"
+#include "formats/rustyml/shared_members.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+void decode_knn(Decoding& decoding) {
+  decoding.fields.set("weighting", ascii_lower(decoding.take("weighting_strategy").text()));
+  decode_metric(decoding);
+  if (!decoding.fitted) return;
+  const Record map = decoding.take("label_map").record();
+  const std::string& label_type = map.at("type").text();
+  decoding.fields.set(label_type.empty() ? "untyped_classes" : "classes", map.at("labels"));
+  decoding.origin.set("label_order", map.at("order"));
+  if (!label_type.empty()) decoding.type += ":" + label_type;
+}
+
+void encode_knn(Encoding& encoding) {
+  Fields& fields = encoding.fields;
+  encoding.members.set("weighting_strategy",
+                       fields.text("weighting", "uniform") == "distance" ? "Distance" : "Uniform");
+  encode_metric(encoding);
+  encoding.expect_default("tie", "first");
+  if (!encoding.fitted) return;
+  if (fields.tensor("labels").rank() != 1) fields.refuse("labels", "a single output");
+
+  const std::string_view field = fields.has("untyped_classes") ? "untyped_classes" : "classes";
+  const Tensor& classes = fields.tensor(field);
+  if (label_type_for(classes.dtype()).empty()) fields.refuse(field, "integers, booleans or text");
+  const auto order = order_or_identity(origin_integers(encoding.origin, "label_order"), classes.size());
+  encoding.members.set(
+      "label_map",
+      Record{{"labels", classes}, {"order", Tensor(std::vector<std::int64_t>(order.begin(), order.end()))}});
+}
+
+}  // namespace
+
+std::vector<Layout> neighbor_layouts(Release /*release*/) {
+  return {{.type = "KNN",
+           .kinds = {"knn_classifier"},
+           .witness = "points",
+           .members = {parameter("k", count(1), "neighbors", 5), learned("x_train", doubles("np"), "points"),
+                       learned("y_train_encoded", integers(Integers::usize, 'n'), "labels"),
+                       learned("label_map", label_map()),
+                       setting("weighting_strategy", choice({{"Uniform"}, {"Distance"}})), metric_member()},
+           .decode = decode_knn,
+           .encode = encode_knn}};
+}
+
+}  // namespace modelkeep::rustyml

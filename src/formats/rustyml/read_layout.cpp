@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "formats/rustyml/layout.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+class LayoutReader {
+ public:
+  LayoutReader(const Layout& layout, Reading& reading) : layout_(&layout), reading_(&reading) {}
+
+  Parsed read(Release release, bool release_stated) {
+    for (const Member& member : layout_->members) read_member(member);
+    reading_->in.expect_end();
+    try {
+      if (layout_->check != nullptr) layout_->check(members_, release);
+      return assemble(release, release_stated);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      const ErrorPlace& place = error.place();
+      throw CorruptFile(error.problem(), {.offset = place.offset ? place.offset : offset_of(place.field),
+                                          .field = place.field});
+    }
+  }
+
+ private:
+  void read_member(const Member& member) {
+    ByteReader& in = reading_->in;
+    const std::size_t start = offsets_.emplace_back(in.offset());
+    Value value = member.wire->read(*reading_, member.name);
+    try {
+      member.wire->check(value, extents_);
+    } catch (const Error& error) {
+      in.fail(join_path(member.name, error.place().field), start, error.problem());
+    }
+    if (member.learned && first_learned_.empty()) {
+      first_learned_ = member.name;
+      fitted_ = !value.is_null();
+    } else if (member.learned && value.is_null() == fitted_) {
+      in.fail(member.name, start,
+              fitted_ ? fmt::format("expected a value, since {} is fitted, found none", first_learned_)
+                      : fmt::format("expected no value, since {} is not fitted, found one", first_learned_));
+    }
+    members_.set(std::string(member.name), std::move(value));
+  }
+
+  [[nodiscard]] Parsed assemble(Release release, bool release_stated) const {
+    Decoding decoding{release, release_stated, fitted_, std::string(layout_->kinds[0]),
+                      std::string(layout_->type)};
+    for (const Member& member : layout_->members) {
+      if (member.learned && !fitted_) continue;
+      Record& home = member.field.empty() ? decoding.training : decoding.fields;
+      home.set(std::string(member.field.empty() ? member.name : member.field), members_.at(member.name));
+    }
+    if (layout_->decode != nullptr) layout_->decode(decoding);
+
+    Record origin{{"format", "rustyml"}, {"version", release.text()}, {"type", decoding.type}};
+    for (const Field& field : decoding.origin) origin.set(field.name, field.value);
+    if (!decoding.training.empty()) decoding.fields.set("training", std::move(decoding.training));
+    decoding.fields.set("origin", std::move(origin));
+    return {Model(decoding.kind, std::move(decoding.fields)), std::move(decoding.type), release,
+            std::move(decoding.warnings)};
+  }
+
+  /// Where the member starts that has this name or holds this field of the kind.
+  [[nodiscard]] std::optional<std::uint64_t> offset_of(std::string_view path) const {
+    const std::string_view name = path.substr(0, path.find_first_of(".["));
+    for (std::size_t i = 0; i < offsets_.size() && !name.empty(); ++i) {
+      if (layout_->members[i].name == name || layout_->members[i].field == name) return offsets_[i];
+    }
+    return std::nullopt;
+  }
+
+  const Layout* layout_;
+  Reading* reading_;
+  Record members_;
+  std::vector<std::size_t> offsets_;
+  Extents extents_;
+  std::string_view first_learned_;
+  bool fitted_ = false;
+};
+
+}  // namespace
+
+Value Decoding::take(std::string_view name) {
+  const Value* found = training.find(name);
+  Value value = found == nullptr ? Value() : *found;
+  training.erase(name);
+  return value;
+}
+
+Parsed read_layout(const Layout& layout, Reading& reading, Release release, bool release_stated) {
+  return LayoutReader(layout, reading).read(release, release_stated);
+}
+
+}  // namespace modelkeep::rustyml

@@ -1,0 +1,166 @@
+#include "formats/rustyml/recognition.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/parallel.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/rustyml/label_map.h"
+#include "formats/rustyml/sidecar.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+struct Content {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner = {};
+};
+
+/// What narrows the search; an empty part allows everything.
+struct Wanted {
+  std::string_view type = {};
+  std::string_view label_type = {};
+  std::optional<Release> release = {};
+};
+
+struct Failure {
+  CorruptFile error;
+  std::string layout;
+  /// How many bytes made sense.
+  std::size_t reach;
+  std::optional<std::size_t> cut_array;
+};
+
+/// Every layout that is wanted, tried on the same bytes.
+class Trials {
+ public:
+  Trials(const Content& content, const Wanted& wanted) : content_(&content), wanted_(wanted) {
+    const Release release = wanted.release.value_or(default_release);
+    for (const Layout& layout : layouts_of(release)) {
+      if (!wanted.type.empty() && layout.type != wanted.type) continue;
+      if (attempt(layout, release) || wanted.release || !layout.changed_in_0_14) continue;
+      attempt(*std::ranges::find(layouts_of(oldest_release), layout.type, &Layout::type), oldest_release);
+    }
+  }
+
+  std::vector<Parsed> matches;
+  std::optional<Failure> closest;
+
+ private:
+  bool attempt(const Layout& layout, Release release) {
+    check_cancelled();
+    Reading reading{ByteReader(content_->bytes), content_->owner, wanted_.label_type};
+    try {
+      matches.push_back(read_layout(layout, reading, release, wanted_.release.has_value()));
+      return true;
+    } catch (const CorruptFile& error) {
+      const std::size_t reach = reading.cut_array ? content_->bytes.size() : reading.in.offset();
+      if (!closest || reach > closest->reach) {
+        closest = {error, fmt::format("the {} of RustyML {}", layout.type, release.text()), reach,
+                   reading.cut_array};
+      }
+      return false;
+    }
+  }
+
+  const Content* content_;
+  Wanted wanted_;
+};
+
+/// A large file is nearly all one array. Placed in memory so that this array is aligned, it needs no second
+/// copy.
+Content read_content(const Source& source) {
+  constexpr std::size_t large = std::size_t{1} << 20U;
+  constexpr std::size_t alignment = 64;
+  if (!source.path() || source.size() < large) return {source.bytes()};
+  const Content head{source.head()};
+  const Trials trials(head, {});
+  if (!trials.closest || !trials.closest->cut_array) return {source.bytes()};
+
+  const auto memory = allocate(source.size() + alignment);
+  const std::span bytes(memory.get() + alignment - (*trials.closest->cut_array % alignment), source.size());
+  parallel_for(bytes.size(), 4 * large, [&](std::size_t begin, std::size_t end) {
+    source.read_at(begin, bytes.subspan(begin, end - begin));
+  });
+  return {bytes, memory};
+}
+
+Wanted parse_type(std::string_view text) {
+  if (text.empty()) return {};
+  const std::size_t colon = text.find(':');
+  std::string names;
+  for (const Layout& layout : layouts_of(default_release)) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", layout.type);
+    if (ascii_lower(layout.type) != ascii_lower(text.substr(0, colon))) continue;
+    if (colon == std::string_view::npos) return {layout.type};
+    if (layout.type == "KNN") return {layout.type, label_type_named(text.substr(colon + 1))};
+  }
+  throw UnsupportedFormat(expected_found(fmt::format("KNN:LABEL_TYPE or one of {}", names), in_quotes(text)),
+                          {.field = "type"});
+}
+
+std::string options_for(const std::vector<Parsed>& matches) {
+  std::vector<std::string> options;
+  options.reserve(matches.size());
+  for (const Parsed& match : matches) options.push_back("--as " + match.type);
+  return listing(options);
+}
+
+/// Throws if the bytes are sound, but not of the stated release or type.
+void refuse_contradiction(const Content& content, const Wanted& wanted,
+                          const std::optional<StatedRelease>& stated, const std::optional<Failure>& failure) {
+  if (stated) {
+    const Trials any_release(content, {wanted.type, wanted.label_type});
+    if (!any_release.matches.empty()) refuse_stated_release(*stated, any_release.matches[0].release);
+  }
+  if (wanted.type.empty()) return;
+  const Trials any_type(content, {});
+  if (any_type.matches.empty()) return;
+  const std::string name =
+      fmt::format("{}{}{}", wanted.type, wanted.label_type.empty() ? "" : ":", wanted.label_type);
+  const std::string cause = failure ? failure->error.problem() + "; " : "";
+  throw StructureMismatch(
+      fmt::format("{}the file is no {}, but opens with {}", cause, name, options_for(any_type.matches)),
+      failure ? failure->error.place() : ErrorPlace{});
+}
+
+[[noreturn]] void refuse_unrecognised(const Failure& closest, const Wanted& wanted, std::size_t size) {
+  // Random bytes pass for the first two or three settings of some type, but seldom for more.
+  constexpr std::size_t convincing = 24;
+  const CorruptFile& error = closest.error;
+  if (!wanted.type.empty())
+    throw CorruptFile(fmt::format("{} (read as {})", error.problem(), closest.layout), error.place());
+  if (closest.reach >= std::min(size, convincing)) {
+    throw CorruptFile(fmt::format("{} (no type fits; the closest is {})", error.problem(), closest.layout),
+                      error.place());
+  }
+  throw UnsupportedFormat(
+      fmt::format("not a model of any format that modelkeep reads; the closest is {}, which fails at {}",
+                  closest.layout, error.what()));
+}
+
+}  // namespace
+
+Parsed recognise(const Source& source, const LoadOptions& options) {
+  Wanted wanted = parse_type(options.type);
+  const std::optional<StatedRelease> stated = stated_release(source, options);
+  if (stated) wanted.release = stated->release;
+
+  const Content content = read_content(source);
+  Trials trials(content, wanted);
+  if (trials.matches.size() == 1) return std::move(trials.matches[0]);
+  if (trials.matches.size() > 1) {
+    throw StructureMismatch(fmt::format("the bytes fit {} RustyML types; say which with {}",
+                                        trials.matches.size(), options_for(trials.matches)));
+  }
+  refuse_contradiction(content, wanted, stated, trials.closest);
+  if (!trials.closest)
+    throw UnsupportedFormat(fmt::format("RustyML {} has no {}", oldest_release.text(), wanted.type));
+  refuse_unrecognised(*trials.closest, wanted, source.size());
+}
+
+}  // namespace modelkeep::rustyml

@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/work_scope.h"
+#include "formats/format.h"
+#include "formats/rustyml/recognition.h"
+#include "formats/rustyml/sidecar.h"
+
+namespace modelkeep {
+namespace {
+
+using rustyml::Layout;
+using rustyml::Release;
+
+const Layout* layout_for(const Model& model, Release release) {
+  Fields fields(model.fields());
+  for (const Layout& layout : rustyml::layouts_of(release)) {
+    if (std::ranges::count(layout.kinds, model.kind()) > 0 &&
+        (layout.suits == nullptr || layout.suits(fields)))
+      return &layout;
+  }
+  return nullptr;
+}
+
+Release release_to_write(const Model& model, const SaveOptions& options) {
+  if (!options.version.empty()) return rustyml::parse_release(options.version);
+  const std::string own = origin_text(model, "format") == "rustyml" ? origin_text(model, "version") : "";
+  return own.empty() ? rustyml::default_release : rustyml::parse_release(own);
+}
+
+Decoded decode(const Source& source, const LoadOptions& options) {
+  rustyml::Parsed parsed = rustyml::recognise(source, options);
+  for (const std::string& warning : parsed.warnings) {
+    warn(source.name().empty() ? warning : fmt::format("{}: {}", source.name(), warning));
+  }
+  return {.model = std::move(parsed.model), .version = parsed.release.text(), .type = std::move(parsed.type)};
+}
+
+void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
+  const Release release = release_to_write(model, options);
+  const Layout* layout = layout_for(model, release);
+  if (layout == nullptr)
+    throw UnsupportedFormat(
+        fmt::format("RustyML {} has no type for a {} model", release.text(), model.kind()));
+  rustyml::write_layout(*layout, model, release, sink);
+}
+
+void after_save(const Model& model, const SaveOptions& options, const std::filesystem::path& path) {
+  rustyml::update_sidecar(release_to_write(model, options), options, path);
+}
+
+}  // namespace
+
+Format rustyml_format() {
+  return {.name = "rustyml",
+          .match = [](const Source&) { return Match::by_trial; },
+          .decode = decode,
+          .suits = [](const Model& model) { return layout_for(model, rustyml::default_release) != nullptr; },
+          .encode = encode,
+          .before_save = rustyml::check_sidecar_before_save,
+          .after_save = after_save};
+}
+
+}  // namespace modelkeep

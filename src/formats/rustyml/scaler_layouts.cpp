@@ -1,0 +1,121 @@
+#include <utility>
+
+#include "core/text.h"
+#include "formats/rustyml/shared_members.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+Member switch_member(std::string_view name, bool fallback) { return parameter(name, flag(), name, fallback); }
+Member per_feature(std::string_view name) { return learned(name, doubles("p"), name); }
+/// A count of 0 would mark the scaler as unfitted.
+Member samples_seen() { return learned_count("n_samples_seen", {}, 1); }
+
+/// Fills a descriptive array that the model lacks with `derive(feature, scale of that feature)`.
+template <class Derive>
+void derive_absent(Encoding& encoding, const char* name, Derive derive) {
+  if (!encoding.fitted || !encoding.members.at(name).is_null()) return;
+  std::vector<double> values = encoding.fields.tensor("scale").to_doubles();
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = derive(i, values[i]);
+  encoding.members.set(name, Tensor(std::move(values)));
+}
+
+void encode_scaler(Encoding& encoding) { encoding.leave_out("allow_missing"); }
+
+void encode_standard_scaler(Encoding& encoding) {
+  encode_scaler(encoding);
+  derive_absent(encoding, "var", [](std::size_t, double scale) { return scale * scale; });
+}
+
+Layout standard_scaler() {
+  return {.type = "StandardScaler",
+          .kinds = {"standard_scaler"},
+          .witness = "scale",
+          .members = {switch_member("with_mean", true), switch_member("with_std", true), per_feature("mean"),
+                      learned("var", doubles("p"), "variance"), per_feature("scale"), samples_seen()},
+          .encode = encode_standard_scaler};
+}
+
+void decode_min_max_scaler(Decoding& decoding) {
+  const Value range = decoding.take("feature_range");
+  decoding.fields.set("range_min", range.list()[0]).set("range_max", range.list()[1]);
+}
+
+void encode_min_max_scaler(Encoding& encoding) {
+  encode_scaler(encoding);
+  const double low = encoding.fields.number("range_min", 0);
+  const double high = encoding.fields.number("range_max", 1);
+  encoding.members.set("feature_range", List{low, high});
+  if (!encoding.fitted) return;
+  const auto offsets = encoding.fields.tensor("offset").values<double>();
+  derive_absent(encoding, "data_min",
+                [&](std::size_t i, double scale) { return (low - offsets[i]) / scale; });
+  derive_absent(encoding, "data_max",
+                [&](std::size_t i, double scale) { return (high - offsets[i]) / scale; });
+}
+
+Layout min_max_scaler() {
+  return {.type = "MinMaxScaler",
+          .kinds = {"min_max_scaler"},
+          .witness = "scale",
+          .members = {setting("feature_range", interval(Range::finite())), switch_member("clip", false),
+                      per_feature("data_min"), per_feature("data_max"), per_feature("scale"),
+                      learned("min", doubles("p"), "offset"), samples_seen()},
+          .decode = decode_min_max_scaler,
+          .encode = encode_min_max_scaler};
+}
+
+void encode_max_abs_scaler(Encoding& encoding) {
+  encode_scaler(encoding);
+  encoding.expect_unset("clip");
+  derive_absent(encoding, "max_abs", [](std::size_t, double scale) { return scale; });
+}
+
+Layout max_abs_scaler() {
+  return {.type = "MaxAbsScaler",
+          .kinds = {"max_abs_scaler"},
+          .witness = "scale",
+          .members = {per_feature("max_abs"), per_feature("scale"), samples_seen()},
+          .encode = encode_max_abs_scaler};
+}
+
+Layout robust_scaler() {
+  return {.type = "RobustScaler",
+          .kinds = {"robust_scaler"},
+          .witness = "scale",
+          .members = {switch_member("with_centering", true), switch_member("with_scaling", true),
+                      setting("quantile_range", interval({.low = 0, .high = 100}), List{25.0, 75.0}),
+                      per_feature("center"), per_feature("scale"), samples_seen()},
+          .encode = encode_scaler};
+}
+
+void decode_normalizer(Decoding& decoding) {
+  const Value order = decoding.take("order");
+  decoding.fields.set("norm", ascii_lower(variant_name(order)));
+  if (variant_name(order) == "Lp") decoding.fields.set("power", variant_content(order));
+}
+
+void encode_normalizer(Encoding& encoding) {
+  const List variants{"L1", "L2", "Max", make_variant("Lp", encoding.fields.number("power", 2))};
+  encoding.members.set("order", variants[encoding.fields.choice("norm", {"l1", "l2", "max", "lp"}, 1)]);
+}
+
+Layout normalizer() {
+  return {.type = "Normalizer",
+          .kinds = {"normalizer"},
+          .witness = "feature_count",
+          .members = {setting("order",
+                              choice({{"L1"}, {"L2"}, {"Max"}, {"Lp", {{"", number(Range::above(0))}}}})),
+                      learned("n_features", count(1), "feature_count")},
+          .decode = decode_normalizer,
+          .encode = encode_normalizer};
+}
+
+}  // namespace
+
+std::vector<Layout> scaler_layouts(Release release) {
+  if (release == oldest_release) return {};
+  return {standard_scaler(), min_max_scaler(), max_abs_scaler(), robust_scaler(), normalizer()};
+}
+
+}  // namespace modelkeep::rustyml

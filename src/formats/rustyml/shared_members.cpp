@@ -1,0 +1,93 @@
+#include "formats/rustyml/shared_members.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/dtype.h"
+#include "core/text.h"
+
+namespace modelkeep::rustyml {
+
+Member positive_setting(std::string_view name, double fallback) {
+  return setting(name, number(Range::above(0)), fallback);
+}
+Member max_iter_setting(std::size_t fallback) { return setting("max_iter", count(1), fallback); }
+Member random_state_setting() { return setting("random_state", option(count())); }
+Member n_iter_history() { return history("n_iter", count(), 0); }
+
+Member metric_member() {
+  return setting("metric",
+                 choice({{"Euclidean"}, {"Manhattan"}, {"Minkowski", {{"", number(Range::at_least(1))}}}}));
+}
+
+void decode_metric(Decoding& decoding) {
+  const Value metric = decoding.take("metric");
+  decoding.fields.set("metric", ascii_lower(variant_name(metric)));
+  if (variant_name(metric) == "Minkowski") decoding.fields.set("power", variant_content(metric));
+}
+
+void encode_metric(Encoding& encoding) {
+  const std::size_t metric = encoding.fields.choice("metric", {"euclidean", "manhattan", "minkowski"}, 0);
+  const double power = encoding.fields.number("power", 2);
+  const List variants{"Euclidean", "Manhattan", make_variant("Minkowski", power)};
+  encoding.members.set("metric", variants[metric]);
+}
+
+Tensor single(double value) { return Tensor(std::vector{value}); }
+
+void decode_two_classes(Decoding& decoding, Tensor classes, std::string_view positive_when) {
+  if (decoding.fitted) decoding.fields.set("classes", std::move(classes));
+  decoding.fields.set("positive_when", positive_when);
+}
+
+bool has_classes(Encoding& encoding, double first) {
+  const Tensor& classes = encoding.fields.tensor("classes");
+  return is_real(classes.dtype()) && classes.to_doubles() == std::vector{first, 1.0};
+}
+
+void encode_two_classes(Encoding& encoding, double first, std::string_view positive_when) {
+  const std::string_view rule = encoding.fields.text("positive_when", "score_above_zero");
+  if (!encoding.fitted) return;
+  if (!has_classes(encoding, first)) {
+    const Tensor& classes = encoding.fields.tensor("classes");
+    const std::string found =
+        classes.size() == 2 ? fmt::format("{} and {}", element_text(classes, 0), element_text(classes, 1))
+                            : fmt::format("{} classes", classes.size());
+    encoding.fields.fail("classes", expected_found(fmt::format("the two classes {} and 1", first), found));
+  }
+  if (rule != positive_when) {
+    encoding.warnings.push_back(fmt::format(
+        "positive_when is {} here and {} in RustyML, so a row exactly on the boundary may change class", rule,
+        positive_when));
+  }
+}
+
+void check_labels(const Record& members, std::string_view name, std::int64_t least, std::size_t end) {
+  const Tensor labels = whole_numbers(members.at(name).tensor());
+  for (const std::int64_t label : labels.values<std::int64_t>()) {
+    if (label >= least && std::cmp_less(label, end)) continue;
+    throw InvalidInput(fmt::format("expected values from {} and below {}, found {}", least, end, label),
+                       {.field = std::string(name)});
+  }
+}
+
+std::vector<std::size_t> order_or_identity(std::span<const std::int64_t> stored, std::size_t size) {
+  std::vector<std::size_t> identity(size);
+  std::iota(identity.begin(), identity.end(), std::size_t{0});
+  std::vector<std::size_t> order(stored.begin(), stored.end());
+  std::vector<std::size_t> sorted = order;
+  std::ranges::sort(sorted);
+  return sorted == identity ? order : identity;
+}
+
+std::span<const std::int64_t> origin_integers(const Record& origin, std::string_view name) {
+  const Value* value = origin.find(name);
+  if (value == nullptr || value->type() != ValueType::tensor || value->tensor().dtype() != DType::i64)
+    return {};
+  return value->tensor().values<std::int64_t>();
+}
+
+}  // namespace modelkeep::rustyml

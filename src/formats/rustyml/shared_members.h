@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "formats/rustyml/layout.h"
+
+/// Members and mappings that several of the crate's types have.
+namespace modelkeep::rustyml {
+
+Member positive_setting(std::string_view name, double fallback);
+Member max_iter_setting(std::size_t fallback);
+Member random_state_setting();
+Member n_iter_history();
+
+Member metric_member();
+void decode_metric(Decoding& decoding);
+void encode_metric(Encoding& encoding);
+
+/// An f64 tensor that holds one value.
+[[nodiscard]] Tensor single(double value);
+
+/// Sets the classes of a type that stores none, and the rule by which its score picks the second.
+void decode_two_classes(Decoding& decoding, Tensor classes, std::string_view positive_when);
+/// Whether a fitted model's classes are the numbers `first` and 1.
+[[nodiscard]] bool has_classes(Encoding& encoding, double first);
+/// Refuses other classes than `first` and 1, and warns if the model's rule for ties is not `positive_when`.
+void encode_two_classes(Encoding& encoding, double first, std::string_view positive_when);
+
+/// Throws InvalidInput unless every label of the member `name` is from `least` up to, but not including,
+/// `end`.
+void check_labels(const Record& members, std::string_view name, std::int64_t least, std::size_t end);
+
+/// A stored order of `size` items, or 0, 1, 2, ... if `stored` is no permutation of them.
+[[nodiscard]] std::vector<std::size_t> order_or_identity(std::span<const std::int64_t> stored,
+                                                         std::size_t size);
+/// An int64 tensor of `origin`, or nothing.
+[[nodiscard]] std::span<const std::int64_t> origin_integers(const Record& origin, std::string_view name);
+
+}  // namespace modelkeep::rustyml

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/rustyml/wire.h"
+
+/// The crate nests its trees' nodes in pre-order. These wires turn them into the flat arrays of the tree
+/// kinds, in a record under the kinds' own field names, and back. Neither direction recurses.
+namespace modelkeep::rustyml {
+
+/// A DecisionTree's root `Node`. The record also has `category_order`: for each categorical split, the
+/// positions of its list of categories among the entries of its map.
+WirePtr decision_nodes();
+/// `Vec<IsolationTree>`.
+WirePtr isolation_trees();
+
+/// Throws InvalidInput if a split that was read uses a feature beyond `feature_count`.
+void check_split_features(const Record& trees, std::uint64_t feature_count, std::string_view name);
+/// Copies the arrays that were read into a model's fields.
+void copy_tree_fields(const Record& trees, Record& fields);
+
+/// A category as Rust prints an f64: the shortest digits that read back, and never an exponent.
+[[nodiscard]] std::string category_key(double value);
+
+inline constexpr std::int32_t no_node = -1;
+
+/// The arrays that both sorts of tree have, while they are read.
+struct NodeArrays {
+  std::vector<std::int32_t> roots;
+  std::vector<std::int32_t> feature;
+  std::vector<double> threshold;
+  std::vector<std::int32_t> left;
+  std::vector<std::int32_t> right;
+  /// The number of features comes later in the file, so the check waits.
+  std::uint64_t largest_feature = 0;
+  std::size_t largest_feature_offset = 0;
+
+  /// The index that the next node will get.
+  [[nodiscard]] std::int32_t next() const { return static_cast<std::int32_t>(feature.size()); }
+  void add_leaf(const ByteReader& in, std::string_view name);
+  /// Reads a feature and a threshold.
+  void read_split(ByteReader& in, std::string_view name);
+  [[nodiscard]] Record finish() &&;
+};
+
+/// The same arrays, of a model that passed its validation, while they are written.
+struct NodeView {
+  explicit NodeView(const Record& trees);
+
+  [[nodiscard]] bool is_leaf(std::size_t node) const { return feature[node] < 0; }
+  void write_split(ByteWriter& out, std::size_t node) const;
+
+  std::span<const std::int32_t> roots;
+  std::span<const std::int32_t> feature;
+  std::span<const double> threshold;
+  std::span<const std::int32_t> left;
+  std::span<const std::int32_t> right;
+  /// For each leaf, how many leaves come before it.
+  std::vector<std::size_t> leaf_row;
+};
+
+}  // namespace modelkeep::rustyml

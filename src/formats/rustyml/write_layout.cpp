@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/error_place.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/format.h"
+#include "formats/rustyml/layout.h"
+
+namespace modelkeep::rustyml {
+namespace {
+
+const Record& record_or_empty(Fields& fields, std::string_view name) {
+  static const Record empty;
+  const Value* value = fields.find(name);
+  return value == nullptr ? empty : value->record();
+}
+
+bool fits(const Member& member, const Value& value) {
+  try {
+    Extents unbound;
+    member.wire->check(value, unbound);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Another library's `training` may use one of the crate's names for something else, which is then passed
+/// over.
+Value initial_value(const Member& member, Encoding& encoding, bool from_rustyml) {
+  if (member.learned && !encoding.fitted) return {};
+  const Value* value =
+      member.field.empty() ? encoding.training.find(member.name) : encoding.fields.find(member.field);
+  if (value == nullptr || value->is_null()) return member.fallback;
+  return from_rustyml || !member.field.empty() || fits(member, *value) ? *value : member.fallback;
+}
+
+void check_members(const Layout& layout, const Encoding& encoding) {
+  Extents extents;
+  for (const Member& member : layout.members) {
+    try {
+      const Value& value = encoding.members.at(member.name);
+      if (member.learned && encoding.fitted && value.is_null())
+        throw InvalidInput("expected a value, found none");
+      member.wire->check(value, extents);
+    } catch (Error& error) {
+      nest_field(error, member.field.empty() ? member.name : member.field);
+      throw;
+    }
+  }
+  if (layout.check != nullptr) layout.check(encoding.members, encoding.release);
+}
+
+void refuse_unread_fields(const Fields& fields) {
+  try {
+    fields.finish();
+  } catch (const UnsupportedFormat& error) {
+    throw InvalidInput("it has no such field", error.place());
+  }
+}
+
+Encoding encode(const Layout& layout, const Model& model, Release release) {
+  Fields fields(model.fields());
+  const Record& training = record_or_empty(fields, "training");
+  const Record& origin = record_or_empty(fields, "origin");
+  const bool fitted = fields.has(layout.witness);
+  const bool from_rustyml = origin_text(model, "format") == "rustyml";
+  const bool migrating =
+      from_rustyml && origin_text(model, "version") == oldest_release.text() && release != oldest_release;
+  Encoding encoding{release, model, std::move(fields), training, origin, fitted, migrating};
+
+  for (const Member& member : layout.members) {
+    encoding.members.set(std::string(member.name), initial_value(member, encoding, from_rustyml));
+  }
+  if (layout.encode != nullptr) layout.encode(encoding);
+  encoding.leave_out("inputs");
+  encoding.leave_out("targets");
+  encoding.fields.find("probes");
+  refuse_unread_fields(encoding.fields);
+  check_members(layout, encoding);
+  return encoding;
+}
+
+Encoding encode_or_refuse(const Layout& layout, const Model& model, Release release) {
+  try {
+    return encode(layout, model, release);
+  } catch (const Error& error) {
+    const std::string problem = fmt::format("the {} of RustyML {} cannot hold this: {}", layout.type,
+                                            release.text(), error.problem());
+    throw UnsupportedFormat(problem, error.place());
+  }
+}
+
+}  // namespace
+
+void Encoding::expect_default(std::string_view field, std::string_view usual) {
+  if (fields.text(field, usual) != usual) fields.refuse(field, in_quotes(usual));
+}
+
+void Encoding::expect_unset(std::string_view field) {
+  if (fields.flag(field, false)) fields.refuse(field, "false");
+}
+
+void Encoding::leave_out(std::string_view field) {
+  const Value* value = fields.find(field);
+  if (value != nullptr && *value != Value(false)) left_out.emplace_back(field);
+}
+
+void Encoding::fill_absent(std::string_view member, Shape shape, double value) {
+  if (!members.at(member).is_null()) return;
+  std::vector<double> values(checked_product(shape).value_or(0), value);
+  members.set(std::string(member), Tensor(std::move(values), std::move(shape)));
+}
+
+void write_layout(const Layout& layout, const Model& model, Release release, ByteSink& sink) {
+  const Encoding encoding = encode_or_refuse(layout, model, release);
+  ByteWriter out(sink);
+  for (const Member& member : layout.members)
+    member.wire->write(out, member.name, encoding.members.at(member.name));
+  out.flush();
+  for (const std::string& warning : encoding.warnings) warn(warning);
+  if (!encoding.left_out.empty()) {
+    warn(fmt::format("RustyML's {} has no place for {}; the file goes without", layout.type,
+                     listing(encoding.left_out)));
+  }
+}
+
+}  // namespace modelkeep::rustyml
