@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "modelkeep/record.h"
+
+namespace modelkeep::rustyml_network {
+
+/// What the crate writes for a layer that does not know its output shape. No release reads the text.
+inline constexpr std::string_view unknown_output_shape = "Unknown";
+
+struct Array {
+  std::string name;
+  bool trainable = true;
+  Tensor values = {};
+};
+
+/// An input's extents; a free axis has none.
+using BuildShape = std::vector<std::optional<std::size_t>>;
+
+/// All that formats 1, 3 and 4 store of a layer.
+struct Layer {
+  /// Only sublayers have one.
+  std::string name;
+  std::string type;
+  std::vector<Array> arrays;
+
+  /// Format 1.
+  std::string output_shape{unknown_output_shape};
+  std::size_t variant = 0;
+  /// Formats 3 and 4.
+  std::optional<std::vector<BuildShape>> build;
+  /// Format 4.
+  std::vector<Layer> sublayers;
+};
+
+/// The fields of a `network_weights` model. What only the file needs is added to `origin`.
+[[nodiscard]] Record fields_of(const std::vector<Layer>& layers, int format, Record origin);
+
+/// The reverse, for validated fields. Throws InvalidInput if `origin` is malformed.
+[[nodiscard]] std::vector<Layer> layers_of(const Record& fields);
+
+}  // namespace modelkeep::rustyml_network
