@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "core/dtype.h"
@@ -87,17 +88,23 @@ void set_sizes(const LayerType& type, const Record& layer, Record& settings) {
 }
 
 Record blank_layer(const Record& layer, bool newer_format) {
-  Record settings{{"type", layer.at("type")}};
-  const LayerType* type = find_layer_type(Conventions::rustyml, layer.at("type").text());
+  const std::string& name = layer.at("type").text();
+  if (constexpr std::string_view reverse = "Reverse("; name.starts_with(reverse)) {
+    int axis = 0;
+    std::from_chars(name.data() + reverse.size(), name.data() + name.size(), axis);
+    return {{"type", "Reverse"}, {"axis", axis}};
+  }
+  Record settings{{"type", name}};
+  const LayerType* type = find_layer_type(Conventions::rustyml, name);
   if (type == nullptr) return settings;
   set_sizes(*type, layer, settings);
   for (const WeightName& weight : type->weights) {
     if (!weight.toggle.empty() && !weight_shape(layer, weight.name)) settings.set(weight.toggle, false);
   }
-  for (const std::string& name : type->decisive) settings.set(name, Value());
+  for (const std::string& setting : type->decisive) settings.set(setting, Value());
   if (!newer_format) return settings;
-  for (const char* name : {"dilation_rate", "return_sequences", "go_backwards", "axis"}) {
-    if (type->accepts(name)) settings.set(name, Value());
+  for (const char* setting : {"dilation_rate", "return_sequences", "go_backwards", "axis"}) {
+    if (type->accepts(setting)) settings.set(setting, Value());
   }
   return settings;
 }

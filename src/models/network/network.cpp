@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
+#include "models/network/layers/setting.h"
 #include "models/network/plan.h"
 #include "models/network/stored_shapes.h"
 
@@ -36,6 +37,15 @@ void set_unless_empty(Record& record, const char* name, Record value) {
   }
 }
 
+/// A layer's type as the crate writes it, which for Reverse includes the axis.
+std::string stored_type(const Record& layer, std::size_t index) {
+  const std::string& type = layer.at("type").text();
+  if (type != "Reverse") return type;
+  constexpr auto last = static_cast<std::int64_t>(most_sample_axes);
+  return fmt::format("Reverse({})",
+                     Setting(layer.find("axis"), layer_path(index, "axis")).integer(-last, last));
+}
+
 List fill_from_layers(const List& layers, const List& stored) {
   if (layers.size() != stored.size()) {
     throw StructureMismatch(expected_found(counted(layers.size(), "layer"), std::to_string(stored.size())),
@@ -45,8 +55,10 @@ List fill_from_layers(const List& layers, const List& stored) {
   for (std::size_t index = 0; index < layers.size(); ++index) {
     Record layer = layers[index].record();
     const Record& source = stored[index].record();
-    if (layer.at("type") != source.at("type")) {
-      throw StructureMismatch(expected_found(layer.at("type").text(), in_quotes(source.at("type").text())),
+    const std::string expected = stored_type(layer, index);
+    const std::string found = source.contains("axis") ? stored_type(source, index) : source.at("type").text();
+    if (expected != found) {
+      throw StructureMismatch(expected_found(expected, in_quotes(found)),
                               {.field = layer_path(index, "type")});
     }
     if (!record_or_empty(source, "sublayers").empty()) {
@@ -172,7 +184,7 @@ Model as_layer_weights(const Record& network) {
     for (const WeightName& weight : checked_layer_type(Conventions::rustyml, layer, layers.size()).weights) {
       copy_field(stored, weight.name.c_str(), weights, weight.name.c_str());
     }
-    Record bare{{"type", layer.record().at("type")}};
+    Record bare{{"type", stored_type(layer.record(), layers.size())}};
     set_unless_empty(bare, "weights", std::move(weights));
     layers.emplace_back(std::move(bare));
   }
