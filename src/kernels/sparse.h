@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace modelkeep::kernels {
+
+/// Row r has the entries offsets[r] to offsets[r + 1] - 1.
+struct CompressedRows {
+  std::span<const std::int32_t> offsets;
+  std::span<const std::int32_t> columns;
+  std::span<const double> values;
+};
+
+/// A square sparse matrix laid out for repeated products with a vector (sliced ELLPACK).
+/// Within a band, rows are sorted by length and taken in slices, one row to a vector lane. A slice is a
+/// run of steps, and step k holds the k-th entry of each of its rows, or padding.
+class SparseMatrix {
+ public:
+  static constexpr std::size_t band_height = 128;
+  static constexpr std::size_t slice_height = 8;
+
+  struct Slice {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    std::size_t row_count = 0;
+    std::array<std::uint32_t, slice_height> rows = {};
+  };
+  struct alignas(64) Values {
+    std::array<double, slice_height> of_lane = {};
+  };
+  template <class Index>
+  using Columns = std::array<Index, slice_height>;
+
+  explicit SparseMatrix(const CompressedRows& rows);
+
+  /// Rows [begin, end) of out += this * x, where `begin` starts a band and `end` finishes one.
+  /// Padding reads one value past the matrix's size in `x`, which must be zero.
+  void add_product(const double* x, double* out, std::size_t begin, std::size_t end) const;
+
+ private:
+  template <class Index>
+  void fill(const CompressedRows& rows, std::vector<Columns<Index>>& columns);
+
+  std::vector<Slice> slices_;
+  std::vector<Values> values_;
+  // One of the two is in use. Narrow indices keep more of the matrix in cache.
+  std::vector<Columns<std::uint16_t>> narrow_columns_;
+  std::vector<Columns<std::uint32_t>> wide_columns_;
+};
+
+}  // namespace modelkeep::kernels
