@@ -16,7 +16,8 @@ namespace modelkeep {
 
 /// An echo state network as it runs and learns: a Model of kind "esn" whose state can change.
 /// Settings carry rclib's names (see docs/reservoirs.md). Series have a row for each time step.
-/// A call that throws leaves the network as it was. Copies are independent; one thread at a time may use each.
+/// A call that throws leaves the network as it was. Copies are independent; one thread at a time may use
+/// each.
 class MODELKEEP_API Esn {
  public:
   enum class Connection : std::uint8_t { serial, parallel };
@@ -78,8 +79,8 @@ class MODELKEEP_API Esn {
   };
 
   /// Draws a new, untrained network. Throws InvalidInput, naming the setting, if one is out of range.
-  Esn(const std::vector<Reservoir>& reservoirs, const Readout& readout, Connection connection = Connection::serial,
-      const WorkOptions& work = {});
+  Esn(const std::vector<Reservoir>& reservoirs, const Readout& readout,
+      Connection connection = Connection::serial, const WorkOptions& work = {});
   /// Continues from the model's stored state. Throws StructureMismatch for a model of another kind.
   explicit Esn(const Model& model);
   Esn(const Esn& other);
@@ -100,14 +101,18 @@ class MODELKEEP_API Esn {
   Tensor predict(const Rows& inputs, const WorkOptions& work = {});
   /// The same from the current state.
   Tensor predict_online(const Rows& inputs, const WorkOptions& work = {});
+  /// The features that would reach the readout, from the current state. It needs no readout.
+  Tensor transform_online(const Rows& inputs, const WorkOptions& work = {});
   /// Runs `prime`, which may have no rows, then gives `steps` outputs, each fed back as the next input.
   /// The first is the readout of the state after `prime`. Consecutive calls join up.
   Tensor predict_generative(const Rows& prime, std::size_t steps, const WorkOptions& work = {});
 
   /// Resets, runs the inputs and trains the readout afresh on all rows but the first `washout`.
-  void fit(const Rows& inputs, const TensorView& targets, std::size_t washout = 0, const WorkOptions& work = {});
+  void fit(const Rows& inputs, const TensorView& targets, std::size_t washout = 0,
+           const WorkOptions& work = {});
   /// The same with a reset and a washout for each sequence.
-  void fit_sequences(const std::vector<Sequence>& sequences, std::size_t washout = 0, const WorkOptions& work = {});
+  void fit_sequences(const std::vector<Sequence>& sequences, std::size_t washout = 0,
+                     const WorkOptions& work = {});
   /// Runs the inputs from the current state and updates an Rls or Lms readout with the whole batch.
   void partial_fit(const Rows& inputs, const TensorView& targets, const WorkOptions& work = {});
   /// Changes how the network learns from now on, as from Ridge to Rls. Trained weights are kept, so
@@ -117,10 +122,11 @@ class MODELKEEP_API Esn {
   /// Fixes the widths of a new network and starts its Rls or Lms readout at zero, so that a control loop
   /// can begin untrained. On a trained network it only checks the widths.
   void prepare(std::size_t input_width, std::size_t output_width);
-  /// One time step of a trained or prepared network. Allocates nothing, takes no lock and uses no other thread.
+  /// One time step of a trained or prepared network. Allocates nothing, takes no lock and uses no other
+  /// thread.
   void step(std::span<const double> input, std::span<double> output);
-  /// Updates an Rls or Lms readout towards `target` from the current state, under the same promises as `step`.
-  /// Throws InvalidInput if the target, the state or the result would not be finite.
+  /// Updates an Rls or Lms readout towards `target` from the current state, under the same promises as
+  /// `step`. Throws InvalidInput if the target, the state or the result would not be finite.
   void learn(std::span<const double> target);
 
  private:

@@ -43,7 +43,8 @@ HWY_INLINE void add_slices(Slices slices, const SparseMatrix::Values* values,
       HWY_UNROLL(8)
       for (std::size_t lane = 0; lane < height; lane += lanes) {
         const auto weights = hn::Load(d, &values[step].of_lane[lane]);
-        hn::Store(hn::MulAdd(weights, gather(x, &columns[step][lane]), hn::Load(d, sums + lane)), d, sums + lane);
+        hn::Store(hn::MulAdd(weights, gather(x, &columns[step][lane]), hn::Load(d, sums + lane)), d,
+                  sums + lane);
       }
     }
     for (std::size_t lane = 0; lane < height; ++lane) {
@@ -54,12 +55,12 @@ HWY_INLINE void add_slices(Slices slices, const SparseMatrix::Values* values,
 
 }  // namespace
 
-void add_narrow(Slices slices, const SparseMatrix::Values* values, const SparseMatrix::Columns<std::uint16_t>* columns,
-                const double* x, double* out) {
+void add_narrow(Slices slices, const SparseMatrix::Values* values,
+                const SparseMatrix::Columns<std::uint16_t>* columns, const double* x, double* out) {
   add_slices(slices, values, columns, x, out);
 }
-void add_wide(Slices slices, const SparseMatrix::Values* values, const SparseMatrix::Columns<std::uint32_t>* columns,
-              const double* x, double* out) {
+void add_wide(Slices slices, const SparseMatrix::Values* values,
+              const SparseMatrix::Columns<std::uint32_t>* columns, const double* x, double* out) {
   add_slices(slices, values, columns, x, out);
 }
 
@@ -90,7 +91,8 @@ SparseMatrix::SparseMatrix(const CompressedRows& rows) {
     if (first % band_height == 0) {
       std::ranges::stable_sort(rest.first(std::min(band_height, rest.size())), std::greater(), length);
     }
-    Slice slice = {.begin = steps, .end = steps + length(rest[0]), .row_count = std::min(slice_height, rest.size())};
+    Slice slice = {
+        .begin = steps, .end = steps + length(rest[0]), .row_count = std::min(slice_height, rest.size())};
     std::copy_n(rest.begin(), slice.row_count, slice.rows.begin());
     slices_.push_back(slice);
     steps = slice.end;
@@ -120,7 +122,8 @@ void SparseMatrix::fill(const CompressedRows& rows, std::vector<Columns<Index>>&
 }
 
 void SparseMatrix::add_product(const double* x, double* out, std::size_t begin, std::size_t end) const {
-  const auto slices = std::span(slices_).subspan(begin / slice_height, (end - begin + slice_height - 1) / slice_height);
+  const auto slices =
+      std::span(slices_).subspan(begin / slice_height, (end - begin + slice_height - 1) / slice_height);
   if (wide_columns_.empty()) {
     HWY_DYNAMIC_DISPATCH(add_narrow)(slices, values_.data(), narrow_columns_.data(), x, out);
   } else {

@@ -56,10 +56,10 @@ void blend_f64(const double* shares, const double* x, double* y, std::size_t cou
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
     const Vector share = hn::LoadU(d, shares + i);
-    const Vector kept = hn::Mul(hn::Sub(hn::Set(d, 1), share), hn::LoadU(d, y + i));
-    hn::StoreU(hn::MulAdd(share, hn::LoadU(d, x + i), kept), d, y + i);
+    const Vector kept = hn::Mul(hn::Sub(hn::Set(d, 1), share), hn::LoadU(d, x + i));
+    hn::StoreU(hn::MulAdd(share, hn::LoadU(d, y + i), kept), d, y + i);
   }
-  for (; i < count; ++i) y[i] = (shares[i] * x[i]) + ((1 - shares[i]) * y[i]);
+  for (; i < count; ++i) y[i] = (shares[i] * y[i]) + ((1 - shares[i]) * x[i]);
 }
 
 /// Each entry is read once, and serves both its row and its column. Columns are taken in the same
@@ -100,7 +100,8 @@ double symmetric_product_f64(const double* upper, std::size_t size, const double
 
 /// Goes upwards, since a product has just left the last rows in the cache.
 void symmetric_update_f64(double* upper, std::size_t size, double keep, double scale, const double* x) {
-  for (std::size_t i = size; i-- > 0;) combine_f64(scale * x[i], x + i, keep, upper + (i * size) + i, size - i);
+  for (std::size_t i = size; i-- > 0;)
+    combine_f64(scale * x[i], x + i, keep, upper + (i * size) + i, size - i);
 }
 
 }  // namespace modelkeep::kernels::HWY_NAMESPACE
@@ -115,7 +116,9 @@ HWY_EXPORT(blend_f64);
 HWY_EXPORT(symmetric_product_f64);
 HWY_EXPORT(symmetric_update_f64);
 
-double dot(const double* x, const double* y, std::size_t count) { return HWY_DYNAMIC_DISPATCH(dot_f64)(x, y, count); }
+double dot(const double* x, const double* y, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(dot_f64)(x, y, count);
+}
 
 void add_scaled(double scale, const double* x, double* y, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(combine_f64)(scale, x, 1, y, count);

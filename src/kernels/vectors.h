@@ -11,7 +11,7 @@ namespace modelkeep::kernels {
 /// y += scale * x
 void add_scaled(double scale, const double* x, double* y, std::size_t count);
 
-/// y = (1 - share) * y + share * x, with a share for each value.
+/// y = share * y + (1 - share) * x, with a share for each value.
 void blend(const double* shares, const double* x, double* y, std::size_t count);
 
 /// out = S x. Returns the sum of the magnitudes in the triangle, which bounds each of them.

@@ -23,7 +23,9 @@ def main() -> None:
     model.save(DATA / "waves.rclib")
 
     first = datetime.date(2025, 1, 1)
-    rows = [f"{first + datetime.timedelta(day)},{value:.3f}" for day, value in enumerate(level[TRAINING_DAYS:, 0])]
+    rows = [
+        f"{first + datetime.timedelta(day)},{value:.3f}" for day, value in enumerate(level[TRAINING_DAYS:, 0])
+    ]
     (DATA / "waves.csv").write_text("\n".join(["date,level", *rows]) + "\n")
 
 

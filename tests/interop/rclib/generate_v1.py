@@ -19,7 +19,9 @@ COMPONENTS = {
 }
 
 
-def sparse(radius: float, sparsity: float, leak: float, scaling: float, bias: bool, seed: int, n: int = 8) -> Fields:
+def sparse(
+    radius: float, sparsity: float, leak: float, scaling: float, bias: bool, seed: int, n: int = 8
+) -> Fields:
     return {
         "type": "random_sparse",
         "n_neurons": n,
@@ -45,7 +47,9 @@ def rls(forgetting: float, solver: str) -> Fields:
 
 
 def component(fields: Fields) -> Any:
-    arguments = {"lambda_" if name == "lambda" else name: value for name, value in fields.items() if name != "type"}
+    arguments = {
+        "lambda_" if name == "lambda" else name: value for name, value in fields.items() if name != "type"
+    }
     return COMPONENTS[fields["type"]](**arguments)
 
 
@@ -72,7 +76,9 @@ def outputs_of(model: Any, inputs: int, online: bool) -> dict[str, Array]:
     return outputs
 
 
-def save(name: str, connection: str, layers: list[Fields], readout: Fields, fit: tuple[int, int, int] | None) -> None:
+def save(
+    name: str, connection: str, layers: list[Fields], readout: Fields, fit: tuple[int, int, int] | None
+) -> None:
     """`fit` is rows, washout and columns. Without it the model is saved before its first input."""
     settings = {"connection": connection, "reservoirs": layers, "readout": readout}
     model = build(settings)
@@ -95,14 +101,22 @@ def main() -> None:
     if version("rclib") != "0.2.0":
         raise SystemExit("version 1 is written by rclib 0.2.0 alone")
     lms = {"type": "lms", "learning_rate": 0.05, "include_bias": True}
-    save("serial_ridge", "serial", [sparse(0.9, 0.5, 0.5, 1.0, True, 1), nvar(2, 2)], ridge("auto"), (60, 5, 1))
+    save(
+        "serial_ridge", "serial", [sparse(0.9, 0.5, 0.5, 1.0, True, 1), nvar(2, 2)], ridge("auto"), (60, 5, 1)
+    )
     parallel = [sparse(0.8, 0.4, 0.7, 0.5, False, 2), nvar(2, 1)]
     save("parallel_rls", "parallel", parallel, rls(1.0, "rank_k_update"), (40, 0, 1))
     save("lms", "serial", [sparse(0.9, 0.5, 0.5, 1.0, True, 3)], lms, (40, 0, 1))
     deep = [sparse(0.9, 0.3, 0.8, 0.7, True, 4, n=13), sparse(0.7, 0.5, 1.0, 0.4, False, 5)]
     save("deep_rls_forgetting", "serial", deep, rls(0.98, "rank1_update"), (40, 3, 2))
     save("nvar_cubic", "serial", [nvar(2, 3)], ridge("dual_cholesky", bias=False), (30, 2, 2))
-    save("conjugate_gradient", "serial", [sparse(0.9, 0.2, 0.6, 1.0, True, 6, n=21)], ridge("conjugate_gradient"), (80, 5, 3))
+    save(
+        "conjugate_gradient",
+        "serial",
+        [sparse(0.9, 0.2, 0.6, 1.0, True, 6, n=21)],
+        ridge("conjugate_gradient"),
+        (80, 5, 3),
+    )
     save("untrained", "parallel", [sparse(0.0, 0.2, 0.5, 0.8, True, 7), nvar(3, 1)], ridge("cholesky"), None)
 
 

@@ -33,7 +33,9 @@ def outputs_of(model: Fields, inputs: int) -> dict[str, Array]:
     }
     if model["readout"]["type"] in ("rls", "lms"):
         learner, series = copy.deepcopy(model), sines(3, 3)
-        reference.update(learner["readout"], np.array([reference.features(learner, x) for x in series[:-1]]), series[1:])
+        reference.update(
+            learner["readout"], np.array([reference.features(learner, x) for x in series[:-1]]), series[1:]
+        )
         reference.reset(learner)
         outputs["partial_fit"] = reference.act(learner, sines(15, 1))
     return outputs
@@ -54,7 +56,9 @@ def save(name: str, version: int, model: Fields, inputs: int) -> None:
     freeze(path, encode(model, version), inputs, settings, outputs_of(model, inputs))
 
 
-def supervised(name: str, versions: list[int], model: Fields, first_online: float, last_predicted: float) -> None:
+def supervised(
+    name: str, versions: list[int], model: Fields, first_online: float, last_predicted: float
+) -> None:
     outputs = outputs_of(model, 1)
     require(name, outputs["predict_online"][0, 0], first_online)
     require(name, outputs["predict"][-1, -1], last_predicted)
@@ -62,7 +66,9 @@ def supervised(name: str, versions: list[int], model: Fields, first_online: floa
         save(name, version, model, 1)
 
 
-def rewarded(name: str, version: int, model: Fields, schedule: tuple[int, ...], known: tuple[float, float]) -> None:
+def rewarded(
+    name: str, version: int, model: Fields, schedule: tuple[int, ...], known: tuple[float, float]
+) -> None:
     """Saves in the middle of a trial, so that the eligibility is in use."""
     inputs, trials, keys, last_key = schedule
     for trial in range(trials):
@@ -96,7 +102,9 @@ def supervised_fixtures() -> None:
     supervised("dense_radius", [2], model, 0.67025554946991517, -0.70522835396295114)
     model = fitted(build([usual(6, bias_scaling=0.25)], ridge("auto")), 60, 5)
     supervised("bias_scaling", [3], model, 0.85993864067055725, -0.70937453556914454)
-    model = fitted(build([nvar(2, 1)], {**rls(0.95, "rank1_update"), "forgetting_method": "directional"}), 40, 0)
+    model = fitted(
+        build([nvar(2, 1)], {**rls(0.95, "rank1_update"), "forgetting_method": "directional"}), 40, 0
+    )
     supervised("directional_rls", [5], model, 1.6837500833914281, -0.74338414093502658)
 
 
@@ -106,7 +114,9 @@ def reward_fixtures() -> None:
     model = build([usual(7)], {"type": kind, "n_outputs": 2, "include_bias": True, "rule": learner})
     rewarded("reward_readout", 4, model, (1, 4, 2, 1), (-0.059063469627226764, -0.0052380404022376861))
 
-    learner = rule(0.5, 12, noise_amplitude=0.5, noise_probability=0.2, post_decay=0.05, eligibility_power=3.0)
+    learner = rule(
+        0.5, 12, noise_amplitude=0.5, noise_probability=0.2, post_decay=0.05, eligibility_power=3.0
+    )
     learner.update(update="trial", baseline="window", baseline_window=2, max_update=0.01)
     layer = usual(8, type=kind, leak_rate=0.4, rule=learner)
     layer.update(plastic_presynaptic=[0, 1, 2, 3, 4, 5], plastic_postsynaptic=[1, 2, 3, 5, 6, 7])
@@ -119,7 +129,9 @@ def reward_fixtures() -> None:
     rewarded("reward_decorrelated", 5, model, (3, 4, 1, 0), (-0.13486343081792818, -0.0039160400213449267))
 
     layer = {**sparse(1.1, 0.6, 0.5, 1.0, True, 9, n=6), "type": kind, "rule": rule(0.05, 14, post_decay=0.8)}
-    rewarded("no_readout", 4, build([layer], None), (2, 3, 2, 0), (-0.91931013139059392, -0.74246705153890136))
+    rewarded(
+        "no_readout", 4, build([layer], None), (2, 3, 2, 0), (-0.91931013139059392, -0.74246705153890136)
+    )
 
 
 if __name__ == "__main__":

@@ -69,7 +69,9 @@ def explore(part: Fields, pre: Array, clean: Array) -> Array:
     left, right = (np.sign(side) * np.abs(side) ** rule["eligibility_power"] for side in (pre, post))
     kept = rule["trace_decay"] if rule["update"] == "online" else 1.0
     learning["eligibility"] = kept * learning["eligibility"] + np.outer(left, right)
-    learning["eligibility_bound"] = float(kept * learning["eligibility_bound"] + abs(left).max() * abs(right).max())
+    learning["eligibility_bound"] = float(
+        kept * learning["eligibility_bound"] + abs(left).max() * abs(right).max()
+    )
     if "decorrelation" in rule:
         learning["covariance"] += np.outer(pre, pre)
         learning["covariance_bound"] += float(abs(pre).max() ** 2)
@@ -82,19 +84,27 @@ def reinforce(part: Fields, reward: float, key: int) -> None:
     history = learning["baselines"].get(key, [])
     baseline = sum(past / len(history) for past in history) if history else reward
     if rule["baseline"] == "ema":
-        learning["baselines"][key] = [rule["baseline_decay"] * baseline + (1 - rule["baseline_decay"]) * reward]
+        learning["baselines"][key] = [
+            rule["baseline_decay"] * baseline + (1 - rule["baseline_decay"]) * reward
+        ]
     else:
         learning["baselines"][key] = [*history, reward][-rule["baseline_window"] :]
     modulation = float(reward > baseline) if rule["modulator"] == "heaviside" else reward - baseline
-    rate = rule["learning_rate"] / (1 + learning["update_count"] / rule.get("learning_rate_decay_steps", math.inf))
+    rate = rule["learning_rate"] / (
+        1 + learning["update_count"] / rule.get("learning_rate_decay_steps", math.inf)
+    )
     direction = learning["eligibility"]
     if "decorrelation" in rule:
-        direction = np.linalg.solve(learning["covariance"] + rule["decorrelation"] * np.eye(len(direction)), direction)
+        direction = np.linalg.solve(
+            learning["covariance"] + rule["decorrelation"] * np.eye(len(direction)), direction
+        )
     limit = rule.get("max_update", math.inf)
     change = np.clip(rate * modulation * direction, -limit, limit)
     if "W_res" in part:
         neurons = np.arange(part["n_neurons"])
-        pre, post = (np.isin(neurons, part.get(f"plastic_{side}synaptic", neurons)) for side in ("pre", "post"))
+        pre, post = (
+            np.isin(neurons, part.get(f"plastic_{side}synaptic", neurons)) for side in ("pre", "post")
+        )
         part["W_res"] += change * np.outer(pre, post) * (part["W_res"] != 0)
     else:
         part["W_out"] += change

@@ -60,12 +60,16 @@ def reservoir(layer: Fields, version: int) -> bytes:
         return data + pack("?i", True, past.shape[1]) + dense(layer["state"]) + dense(past)
     rewarded = layer["type"] == "reward_modulated"
     data = tag("RewardModulatedReservoir" if rewarded else "RandomSparseReservoir")
-    data += named(layer, "idddd?I", "n_neurons spectral_radius sparsity leak_rate input_scaling include_bias seed")
+    data += named(
+        layer, "idddd?I", "n_neurons spectral_radius sparsity leak_rate input_scaling include_bias seed"
+    )
     data += pack("B", ["power_iteration", "dense"].index(layer["spectral_radius_method"]))
     if version >= 3:
         data += pack("d", layer["bias_scaling"])
     for name in ("plastic_presynaptic", "plastic_postsynaptic") if rewarded else ():
-        data += pack(f"?I{len(layer[name])}i", True, len(layer[name]), *layer[name]) if name in layer else b"\0"
+        data += (
+            pack(f"?I{len(layer[name])}i", True, len(layer[name]), *layer[name]) if name in layer else b"\0"
+        )
     data += sparse(layer["W_res"]) + dense(layer["bias"]) + dense(layer["state"])
     if rewarded:
         data += dense(layer["potential"])
@@ -86,7 +90,9 @@ def readout(part: Fields, version: int) -> bytes:
         return data + b"\1" + weights + dense(part["P"])
     if part["type"] == "lms":
         return tag("LmsReadout") + named(part, "d?", "learning_rate include_bias") + b"\1" + weights
-    return tag("RewardModulatedReadout") + named(part, "i?", "n_outputs include_bias") + learning(part) + weights
+    return (
+        tag("RewardModulatedReadout") + named(part, "i?", "n_outputs include_bias") + learning(part) + weights
+    )
 
 
 def encode(model: Fields, version: int) -> bytes:

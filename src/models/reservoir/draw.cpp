@@ -1,0 +1,180 @@
+#include "models/reservoir/draw.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "core/buffer.h"
+#include "core/work_scope.h"
+#include "modelkeep/error.h"
+#include "models/reservoir/factorize.h"
+
+namespace modelkeep::reservoir {
+namespace {
+
+constexpr std::size_t max_neurons = std::size_t{1} << 24U;
+constexpr std::size_t max_connections = std::size_t{1} << 28U;
+constexpr double negligible_radius = 1e-9;
+
+/// The standard fixes MT19937 but not the distributions, so libstdc++'s are spelled out.
+class Draws {
+ public:
+  Draws(const Record& layer, std::uint32_t stream)
+      : generator_(static_cast<std::uint32_t>(layer.at("seed").unsigned_integer() + stream)) {}
+
+  /// In [-1, 1).
+  double real() {
+    const auto low = static_cast<double>(generator_());
+    const auto high = static_cast<double>(generator_());
+    return (2 * std::min((low + (high * 0x1p32)) * 0x1p-64, std::nextafter(1.0, 0.0))) - 1;
+  }
+
+  std::int32_t index_below(std::uint64_t count) {
+    constexpr std::uint64_t words = std::uint64_t{1} << 32U;
+    std::uint64_t product = generator_() * count;
+    while (product % words < words % count) product = generator_() * count;
+    return static_cast<std::int32_t>(product / words);
+  }
+
+ private:
+  std::mt19937 generator_;
+};
+
+struct Connection {
+  double value;
+  std::int32_t target;
+  std::int32_t source;
+};
+
+struct Compressed {
+  std::vector<std::int32_t> offsets;
+  std::vector<std::int32_t> indices;
+  std::vector<double> values;
+};
+
+/// Groups by `major` and sorts by `minor`. Connections of one pair of neurons are added in their order.
+Compressed compress(std::vector<Connection>& connections, std::size_t neurons,
+                    std::int32_t Connection::* major, std::int32_t Connection::* minor) {
+  const auto cell = [=](const Connection& connection) {
+    return std::pair(connection.*major, connection.*minor);
+  };
+  std::ranges::stable_sort(connections, {}, cell);
+  Compressed result = {std::vector<std::int32_t>(neurons + 1), {}, {}};
+  for (std::size_t i = 0; i < connections.size(); ++i) {
+    if (i > 0 && cell(connections[i]) == cell(connections[i - 1])) {
+      result.values.back() += connections[i].value;
+      continue;
+    }
+    ++result.offsets[static_cast<std::size_t>(connections[i].*major) + 1];
+    result.indices.push_back(connections[i].*minor);
+    result.values.push_back(connections[i].value);
+  }
+  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
+  return result;
+}
+
+/// Returns the length that the vector had.
+double normalize(std::vector<double>& vector) {
+  const double length = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+  for (double& value : vector) value /= length;
+  return length;
+}
+
+/// The mean growth of a vector, which settles even when the leading eigenvalues are a complex pair.
+/// Plain loops give the same bits on every CPU, which the vector kernels would not.
+double radius_by_iteration(const Compressed& rows, Draws draws) {
+  constexpr int iterations = 1000;
+  constexpr int averaged = 500;
+  std::vector<double> vector(rows.offsets.size() - 1);
+  std::vector<double> product(vector.size());
+  std::ranges::generate(vector, [&] { return draws.real(); });
+  normalize(vector);
+  double log_growth = 0;
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    check_cancelled();
+    for (std::size_t row = 0, entry = 0; row < product.size(); ++row) {
+      double sum = 0;
+      for (; entry < static_cast<std::size_t>(rows.offsets[row + 1]); ++entry) {
+        sum += rows.values[entry] * vector[static_cast<std::size_t>(rows.indices[entry])];
+      }
+      product[row] = sum;
+    }
+    vector.swap(product);
+    const double growth = normalize(vector);
+    if (growth < negligible_radius) return 0;
+    if (iteration >= iterations - averaged) log_growth += std::log(growth);
+  }
+  return std::exp(log_growth / averaged);
+}
+
+double radius_by_eigenvalues(const std::vector<Connection>& connections, std::size_t neurons) {
+  Matrix dense = Matrix::square(neurons, "the dense spectral_radius_method");
+  for (const Connection& connection : connections) {
+    dense.row(static_cast<std::size_t>(connection.target))[connection.source] += connection.value;
+  }
+  return largest_eigenvalue_modulus(dense);
+}
+
+double radius_of(std::vector<Connection>& connections, std::size_t neurons, const Record& layer) {
+  if (layer.at("spectral_radius_method").text() == "dense")
+    return radius_by_eigenvalues(connections, neurons);
+  return radius_by_iteration(compress(connections, neurons, &Connection::source, &Connection::target),
+                             Draws(layer, 2));
+}
+
+std::vector<Connection> draw_connections(const Record& layer, std::size_t neurons, Draws& draws) {
+  const auto count =
+      static_cast<std::size_t>(static_cast<double>(neurons * neurons) * layer.at("sparsity").number());
+  if (neurons > max_neurons || count > max_connections) {
+    throw InvalidInput(fmt::format("expected at most {} neurons and {} connections, found {} and {}",
+                                   max_neurons, max_connections, neurons, count),
+                       {.field = "n_neurons"});
+  }
+  std::vector<Connection> connections(count);
+  // Braces fix the order of the three draws.
+  for (Connection& connection : connections) {
+    connection = {draws.real(), draws.index_below(neurons), draws.index_below(neurons)};
+  }
+  return connections;
+}
+
+}  // namespace
+
+void draw_reservoir(Record& layer) {
+  const std::size_t neurons = layer.at("n_neurons").unsigned_integer();
+  Draws draws(layer, 0);
+  std::vector<Connection> connections = draw_connections(layer, neurons, draws);
+  Compressed weights = compress(connections, neurons, &Connection::target, &Connection::source);
+  if (const double wanted = layer.at("spectral_radius").number(); wanted > 0) {
+    if (const double radius = radius_of(connections, neurons, layer); radius > negligible_radius) {
+      for (double& value : weights.values) value *= wanted / radius;
+    }
+  }
+  std::vector<double> bias(neurons);
+  if (layer.at("include_bias").boolean()) {
+    const double scaling = layer.at("bias_scaling").number();
+    std::ranges::generate(bias, [&] { return draws.real() * scaling; });
+  }
+  layer.set("weights", Record{{"offsets", Tensor(std::move(weights.offsets))},
+                              {"sources", Tensor(std::move(weights.indices))},
+                              {"values", Tensor(std::move(weights.values))}});
+  layer.set("bias", Tensor(std::move(bias)));
+  layer.set("state", Tensor(std::vector<double>(neurons)));
+}
+
+Tensor draw_input_weights(const Record& layer, std::size_t input_width) {
+  const std::size_t neurons = layer.at("n_neurons").unsigned_integer();
+  const double scaling = layer.at("input_scaling").number();
+  Draws draws(layer, 1);
+  TensorBuffer<double> weights({input_width, neurons});
+  for (std::size_t neuron = 0; neuron < neurons; ++neuron) {
+    for (std::size_t input = 0; input < input_width; ++input)
+      weights[(input * neurons) + neuron] = draws.real() * scaling;
+  }
+  return std::move(weights).finish();
+}
+
+}  // namespace modelkeep::reservoir

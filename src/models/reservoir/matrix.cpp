@@ -1,0 +1,86 @@
+#include "models/reservoir/matrix.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/buffer.h"
+#include "core/sizes.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep::reservoir {
+namespace {
+
+constexpr std::size_t max_square_side = 32'768;
+constexpr std::size_t max_values = std::size_t{1} << 34U;
+
+/// Works in tiles, so that neither side is walked across more cache lines than stay loaded.
+void transpose(const MatrixView& source, double* out) {
+  constexpr std::size_t tile = 32;
+  if (source.columns == 0) return;
+  for (std::size_t first = 0; first < source.rows; first += tile) {
+    const std::size_t end = std::min(first + tile, source.rows);
+    for (std::size_t column = 0; column < source.columns; ++column) {
+      for (std::size_t row = first; row < end; ++row) {
+        out[(column * source.rows) + row] = source.values[(row * source.stride) + column];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Matrix::Matrix(std::size_t rows, std::size_t columns) : rows_(rows), columns_(columns) {
+  if (checked_product(rows, columns).value_or(any_extent) > max_values) {
+    throw InvalidInput(fmt::format("this needs a matrix of {} by {} values, and the limit is {} in all", rows,
+                                   columns, max_values));
+  }
+  values_.resize(rows * columns);
+}
+
+Matrix Matrix::square(std::size_t side, std::string_view purpose) {
+  if (side > max_square_side) {
+    throw InvalidInput(fmt::format("{} needs a square matrix of side {}, and the limit is {}", purpose, side,
+                                   max_square_side));
+  }
+  return {side, side};
+}
+
+Matrix Matrix::copy_of(const MatrixView& source) {
+  Matrix copy(source.rows, source.columns);
+  for (std::size_t i = 0; i < source.rows; ++i) std::ranges::copy(row_of(source, i), copy.row(i));
+  return copy;
+}
+
+Matrix Matrix::transpose_of(const MatrixView& source) {
+  Matrix result(source.columns, source.rows);
+  transpose(source, result.values_.data());
+  return result;
+}
+
+void Matrix::add_to_diagonal(double value) {
+  for (std::size_t i = 0; i < rows_; ++i) row(i)[i] += value;
+}
+
+void Matrix::mirror() {
+  for (std::size_t i = 0; i < rows_; ++i) {
+    for (std::size_t j = 0; j < i; ++j) row(i)[j] = row(j)[i];
+  }
+}
+
+MatrixView view_of(const TensorView& matrix) {
+  return {matrix.values<double>().data(), matrix.shape()[0], matrix.shape()[1], matrix.shape()[1]};
+}
+
+Tensor transposed_tensor(const MatrixView& source) {
+  TensorBuffer<double> result({source.columns, source.rows});
+  transpose(source, result.data());
+  return std::move(result).finish();
+}
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+}  // namespace modelkeep::reservoir

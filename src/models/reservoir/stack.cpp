@@ -1,0 +1,151 @@
+#include "models/reservoir/stack.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/sizes.h"
+#include "core/text.h"
+#include "modelkeep/error.h"
+#include "models/reservoir/choices.h"
+#include "models/reservoir/draw.h"
+#include "models/reservoir/matrix.h"
+#include "models/reservoir/widths.h"
+
+namespace modelkeep::reservoir {
+namespace {
+
+/// A file does not hold what its first input brings into being, so that needs a limit of its own.
+constexpr std::size_t max_new_values = std::size_t{1} << 26U;
+
+bool is_locked(const Value& layer) {
+  return given(layer.record(), "input_weights") != nullptr || given(layer.record(), "past_inputs") != nullptr;
+}
+
+bool is_nvar(const Record& layer) { return layer.at("type").text() == "nvar"; }
+
+void require_affordable(const List& layers, const Widths& widths) {
+  std::size_t room = max_new_values;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (is_locked(layers[i])) continue;
+    const Record& layer = layers[i].record();
+    const std::size_t inputs = widths.arriving[i].value_or(0);
+    const Width needed = is_nvar(layer) ? nvar_width(layer, inputs)
+                                        : checked_product(inputs, layer.at("n_neurons").unsigned_integer());
+    if (!needed || *needed > room) {
+      throw InvalidInput(
+          fmt::format("with {} arriving here, the new input weights and states would be more than {} values",
+                      counted(inputs, "value"), max_new_values),
+          {.field = fmt::format("reservoirs[{}]", i)});
+    }
+    room -= *needed;
+  }
+}
+
+Record lock_layer(Record layer, std::size_t inputs) {
+  if (!is_nvar(layer)) return layer.set("input_weights", draw_input_weights(layer, inputs));
+  const std::size_t lags = layer.at("num_lags").unsigned_integer();
+  layer.set("state", Tensor(std::vector<double>(nvar_width(layer, inputs).value_or(0))));
+  return layer.set("past_inputs", Tensor(std::vector<double>(lags * inputs), {lags, inputs}));
+}
+
+Record with_zeroed_state(Record layer) {
+  for (const char* name : {"state", "potential", "past_inputs"}) {
+    if (const Value* old = given(layer, name)) {
+      layer.set(name, Tensor(std::vector<double>(old->tensor().size()), old->tensor().shape()));
+    }
+  }
+  return layer;
+}
+
+/// A reset also ends the running average of a reward-modulated part.
+void forget_average(Record& part) {
+  const Value* learning = given(part, "learning");
+  if (learning == nullptr || given(learning->record(), "post_average") == nullptr) return;
+  part.set("learning", Record(learning->record()).set("post_average_initialized", false));
+}
+
+}  // namespace
+
+Stack::Stack(const Record& network)
+    : fields_(std::make_shared<const Record>(
+          Record{{"connection", network.at("connection")}, {"reservoirs", network.at("reservoirs")}})),
+      input_width_(trace_widths(network).input().value_or(0)),
+      parallel_(network.at("connection").text() == "parallel"),
+      needs_finite_features_(given(network, "readout") != nullptr &&
+                             network.at("readout").record().at("type").text() == "reward_modulated") {
+  if (std::ranges::all_of(fields_->at("reservoirs").list(), is_locked)) build_layers();
+}
+
+void Stack::lock(std::size_t input_width) {
+  if (input_width == 0 || (input_width_ != 0 && input_width != input_width_)) {
+    const std::string expected = input_width_ == 0 ? "at least one value" : counted(input_width_, "value");
+    throw ShapeMismatch(expected_found(expected + " in each row", std::to_string(input_width)));
+  }
+  if (locked()) return;
+  const Widths widths = trace_widths(*fields_, input_width);
+  List layers = fields_->at("reservoirs").list();
+  require_affordable(layers, widths);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!is_locked(layers[i])) layers[i] = lock_layer(layers[i].record(), widths.arriving[i].value_or(0));
+  }
+  fields_ = std::make_shared<const Record>(Record(*fields_).set("reservoirs", std::move(layers)));
+  input_width_ = input_width;
+  build_layers();
+  if (was_reset_) reset();
+}
+
+void Stack::build_layers() {
+  for (const Value& layer : fields_->at("reservoirs").list()) {
+    if (is_nvar(layer.record())) {
+      layers_.emplace_back(NvarLayer(layer.record()));
+    } else {
+      layers_.emplace_back(SparseLayer(layer.record()));
+    }
+  }
+  features_.assign(trace_widths(*fields_).features.value_or(0) + 1, 1);
+  gather_features();
+}
+
+void Stack::advance(std::span<const double> input, Threads threads) {
+  for (auto& layer : layers_) {
+    const auto output = std::visit([&](auto& kind) { return kind.propose(input, threads); }, layer);
+    if (needs_finite_features_ && (parallel_ || &layer == &layers_.back()) && !all_finite(output)) {
+      throw InvalidInput("a reward-modulated readout needs finite features");
+    }
+    if (!parallel_) input = output;
+  }
+  for (auto& layer : layers_) std::visit([](auto& kind) { kind.commit(); }, layer);
+  gather_features();
+}
+
+void Stack::reset() noexcept {
+  was_reset_ = true;
+  for (auto& layer : layers_) std::visit([](auto& kind) { kind.reset(); }, layer);
+  std::fill_n(features_.begin(), feature_count(), 0);
+}
+
+void Stack::gather_features() noexcept {
+  auto out = features_.begin();
+  for (const auto& layer : std::span(layers_).last(parallel_ ? layers_.size() : 1)) {
+    out = std::ranges::copy(std::visit([](const auto& kind) { return kind.state(); }, layer), out).out;
+  }
+}
+
+void Stack::store(Record& network) const {
+  List stored;
+  for (const Value& value : fields_->at("reservoirs").list()) {
+    Record layer = !locked() && was_reset_ ? with_zeroed_state(value.record()) : value.record();
+    if (locked()) std::visit([&](const auto& kind) { kind.store(layer); }, layers_[stored.size()]);
+    if (was_reset_) forget_average(layer);
+    stored.emplace_back(std::move(layer));
+  }
+  network.set("reservoirs", std::move(stored));
+  if (const Value* readout = given(network, "readout"); readout != nullptr && was_reset_) {
+    Record part = readout->record();
+    forget_average(part);
+    network.set("readout", std::move(part));
+  }
+}
+
+}  // namespace modelkeep::reservoir

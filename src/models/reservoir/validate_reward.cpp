@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/text.h"
+#include "models/reservoir/choices.h"
+#include "models/reservoir/validate.h"
+
+namespace modelkeep::reservoir {
+namespace {
+
+constexpr Range zero_to_below_one = {.low = 0, .high = 1, .open_high = true};
+constexpr std::size_t max_baseline_window = 1'000'000;
+
+void validate_rule(Fields& rule) {
+  rule.number("learning_rate", Range::above(0));
+  rule.choice("noise_distribution", noise_distributions);
+  rule.number("noise_amplitude", Range::at_least(0));
+  rule.number("noise_probability", above_zero_to_one);
+  rule.count("noise_seed", 0, max_seed);
+  rule.choice("post", post_signals);
+  rule.number("post_decay", zero_to_below_one);
+  const double power = rule.number("eligibility_power", Range::above(0));
+  const bool by_trial = update_times.at(rule.choice("update", update_times)) == "trial";
+  if (rule.number("trace_decay", zero_to_one) != 0 && by_trial)
+    rule.refuse("trace_decay", "0 with trial updates");
+  rule.choice("modulator", modulators);
+  rule.choice("baseline", baseline_kinds);
+  rule.number("baseline_decay", zero_to_below_one);
+  rule.count("baseline_window", 1, max_baseline_window);
+  for (const std::string_view name : {"learning_rate_decay_steps", "max_update", "decorrelation"}) {
+    if (rule.has(name)) rule.number(name, Range::above(0));
+  }
+  if (rule.has("decorrelation") && (!by_trial || power != 1)) {
+    rule.fail("decorrelation", "it needs trial updates and an eligibility_power of 1");
+  }
+}
+
+/// Returns the largest magnitude.
+double finite_tensor(Fields& fields, std::string_view name, const Shape& shape) {
+  double largest = 0;
+  for (const double value : fields.tensor(name, DType::f64, shape).values<double>()) {
+    if (!std::isfinite(value)) fields.fail(name, expected_found("finite numbers", value_text(value)));
+    largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
+void validate_traces(Fields& learning, const Shape& weights, bool decorrelates) {
+  const std::size_t side = decorrelates ? weights[0] : 0;
+  learning.number("eligibility_bound", Range::at_least(finite_tensor(learning, "eligibility", weights)));
+  learning.number("covariance_bound", Range::at_least(finite_tensor(learning, "covariance", {side, side})));
+  learning.flag("post_average_initialized");
+  finite_tensor(learning, "post_average", {weights[1]});
+  learning.flag("has_eligibility");
+}
+
+void validate_baselines(Fields& baselines, Fields& rule) {
+  const auto keys = baselines.tensor("keys", DType::i32, {any_extent}).values<std::int32_t>();
+  const auto counts = baselines.tensor("counts", DType::u32, {keys.size()}).values<std::uint32_t>();
+  const std::string_view kind = rule.text("baseline");
+  if (kind == "none" && !keys.empty()) baselines.refuse("keys", "no keys, as the rule has no baseline");
+
+  std::vector<std::int32_t> sorted(keys.begin(), keys.end());
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    baselines.fail("keys", expected_found("distinct keys", fmt::format("{} twice", *twice)));
+  }
+  const std::size_t most = kind == "window" ? rule.count("baseline_window") : 1;
+  for (const std::uint32_t count : counts) {
+    if (count == 0 || count > most) {
+      baselines.fail("counts",
+                     expected_found(fmt::format("1 to {} rewards for a key", most), std::to_string(count)));
+    }
+  }
+  finite_tensor(baselines, "rewards", {std::accumulate(counts.begin(), counts.end(), std::size_t{0})});
+}
+
+}  // namespace
+
+void validate_reward_learning(Fields& part, const Shape* weights) {
+  Fields& rule = part.record("rule");
+  validate_rule(rule);
+  Fields& learning = part.record("learning");
+  learning.count("noise_state");
+  learning.count("update_count");
+  if (weights != nullptr) {
+    validate_traces(learning, *weights, rule.has("decorrelation"));
+  } else if (learning.has("eligibility")) {
+    part.refuse("weights", "a matrix to go with the eligibility");
+  }
+  validate_baselines(learning.record("baselines"), rule);
+}
+
+}  // namespace modelkeep::reservoir
