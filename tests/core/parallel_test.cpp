@@ -1,0 +1,109 @@
+#include "core/parallel.h"
+
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "core/work_scope.h"
+#include "support/checks.h"
+
+namespace modelkeep {
+namespace {
+
+const WorkOptions four_threads{.threads = 4};
+
+bool visits_each_once(std::size_t count, std::size_t grain) {
+  std::vector<int> visits(count);
+  parallel_for(count, grain, [&](std::size_t begin, std::size_t end) {
+    const bool whole_chunk = begin % grain == 0 && end == std::min(begin + grain, count);
+    for (std::size_t i = begin; i < end; ++i) visits[i] += whole_chunk ? 1 : 2;
+  });
+  return std::ranges::all_of(visits, [](int times) { return times == 1; });
+}
+
+/// Returns only if two threads are inside the loop at once.
+void meet_another_thread() {
+  std::atomic<int> arrived = 0;
+  parallel_for(2, 1, [&](std::size_t, std::size_t) {
+    ++arrived;
+    while (arrived < 2) std::this_thread::yield();
+  });
+}
+
+TEST(ParallelFor, VisitsEachIndexOnceInFixedChunks) {
+  const WorkScope scope(four_threads);
+  for (const std::size_t count : {0U, 1U, 7U, 8U, 1000U}) EXPECT_TRUE(visits_each_once(count, 7)) << count;
+}
+
+TEST(ParallelFor, ServesSeveralCallersAndNestedCalls) {
+  std::atomic<int> failures = 0;
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 4; ++caller) {
+    callers.emplace_back([&] {
+      const WorkScope scope(four_threads);
+      parallel_for(50, 1, [&](std::size_t, std::size_t) { failures += visits_each_once(100, 3) ? 0 : 1; });
+    });
+  }
+  callers.clear();
+  EXPECT_EQ(failures, 0);
+}
+
+TEST(ParallelFor, RethrowsTheErrorOfTheEarliestChunk) {
+  const WorkScope scope(four_threads);
+  const auto fail_from_ten = [](std::size_t begin, std::size_t) {
+    if (begin >= 10) throw InvalidInput(std::to_string(begin));
+  };
+  for (int round = 0; round < 50; ++round)
+    EXPECT_EQ(testing::error_of([&] { parallel_for(100, 1, fail_from_ten); }), "10");
+}
+
+TEST(ParallelFor, StopsWhenTheCallerAsks) {
+  int chunks = 0;
+  const WorkOptions work{.threads = 1, .should_stop = [&] { return chunks == 3; }};
+  const WorkScope scope(work);
+  EXPECT_THROW(parallel_for(100, 1, [&](std::size_t, std::size_t) { ++chunks; }), Cancelled);
+  EXPECT_EQ(chunks, 3);
+}
+
+TEST(ParallelFor, HasThreadsAgainInAForkedChild) {
+  const WorkScope scope(four_threads);
+  meet_another_thread();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(20);
+    meet_another_thread();
+    ::_exit(visits_each_once(1000, 3) ? 0 : 1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadCount, FollowsTheCpuAffinity) {
+  std::jthread([] {
+    cpu_set_t one{};
+    CPU_SET(::sched_getcpu(), &one);
+    ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
+    EXPECT_EQ(thread_count(), 1U);
+  }).join();
+}
+
+TEST(WorkScope, InheritsWhatItLeavesUnset) {
+  std::string heard;
+  const WorkOptions outer{.threads = 3, .on_warning = [&](std::string_view message) { heard = message; }};
+  const WorkScope outer_scope(outer);
+  {
+    const WorkScope inner_scope(four_threads);
+    warn("bell\a");
+    EXPECT_EQ(thread_count(), 4U);
+  }
+  EXPECT_EQ(heard, "bell\\x07");
+  EXPECT_EQ(thread_count(), 3U);
+}
+
+}  // namespace
+}  // namespace modelkeep

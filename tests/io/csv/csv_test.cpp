@@ -1,0 +1,180 @@
+#include "modelkeep/csv.h"
+
+#include <cmath>
+#include <random>
+#include <sstream>
+
+#include "support/checks.h"
+
+namespace modelkeep {
+namespace {
+
+using namespace std::string_literals;
+using testing::all_close;
+using Numbers = std::vector<double>;
+
+Table read(const std::string& text, const CsvOptions& options = {}) {
+  std::istringstream input(text);
+  return CsvReader(input, "t.csv", options).rest();
+}
+
+Numbers numbers(const std::string& text, const CsvOptions& options) {
+  return read(text, options).to_matrix().to_doubles();
+}
+
+std::string refusal(const std::string& text, const CsvOptions& options) {
+  return testing::error_of<InvalidInput>([&] { return read(text, options); });
+}
+
+const CsvOptions level{.columns = {{"level"}}};
+const CsvOptions one_number{.number_columns = 1};
+const CsvOptions two_numbers{.number_columns = 2};
+
+TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
+  for (const std::string text : {
+           "month,level\n2024-01,1.5\n2024-02,-2\n2024-03,1234.25\n",
+           "\ufeff\"month\",\"level\"\r\n\"2024-01\",\"1.5\"\r\n\"2024-02\",-2\r\n\"2024-03\",1234.25",
+           "month,level\r2024-01,1.5\r2024-02,-2\r2024-03,1234.25\r",
+           "month\tlevel\n2024-01\t1.5\n2024-02\t-2\n2024-03\t1234.25\n",
+           "month|level\n2024-01|1.5\n2024-02|-2\n2024-03|1234.25\n",
+           "month;level\n01.01.2024;1,5\n01.02.2024;-2\n01.03.2024;1.234,25\n",
+           "sep=;\nmonth;level\nJan, 2024;1,5\nFeb, 2024;-2,0\nMar, 2024;1234,25\n",
+           "month,level\n2024-01,\"1,5\"\n2024-02,-2\n2024-03,\"1234,25\"\n",
+           "month,level\n2024-01,+1.5\n2024-02,\u22122\n2024-03,\"1,234.25\"\n",
+           "month , LEVEL \n 2024-01 , 15e-1\n 2024-02 , -2 \n 2024-03 , 1 234.25\n",
+           "Tide report\nexported, by hand, "
+           "today\n\nmonth,level\n2024-01,1.5\n\n,\n2024-02,-2\n2024-03,1234.25\n\n",
+           "Level,\n,\nmonth,level\n2024-01,1.5\n2024-02,-2\n2024-03,1234.25\nTotal,1233.75\nSource: the "
+           "harbour,\n",
+           "month,level,\n2024-01,1.5,\n2024-02,-2,\n2024-03,1234.25,\n",
+           ",,\n,month,level\n,2024-01,1.5\n,2024-02,-2\n,2024-03,1234.25\n",
+           ",level\n0,1.5\n1,-2\n2,1234.25\n",
+           "\"month\",\"level\"\n\"1\",\"Jan\",1.5\n\"2\",\"Feb\",-2\n\"3\",\"Mar\",1234.25\n",
+           "level,note\n1.5,\"two\nlines, \"\"quoted\"\"\"\n# a "
+           "comment\n-2,a;b\nlevel,note\n1234.25,caf\xe9\n",
+           "level\n1.5\n-2\n1234.25\n",
+           "level\n1,5\n-2,0\n1234,25\n",
+           "# level\n1.5\n-2\n1234.25\n",
+           "1.5\n-2\n1234.25\n",
+           "1,5\n-2\n1234,25\n",
+       }) {
+    EXPECT_TRUE(all_close(numbers(text, level), Numbers{1.5, -2, 1234.25}, 0)) << text;
+    EXPECT_TRUE(all_close(numbers(text, one_number), Numbers{1.5, -2, 1234.25}, 0)) << text;
+  }
+}
+
+TEST(CsvReader, ReadsTablesWithoutAHeader) {
+  for (const std::string text : {"1,5\n2,7\n", "1;5\n2;7\n", "1.0e0  5.0e0 \n2.0e0  7.0e0\n",
+                                 "# a b\n1 5\n2 7\n", "Scores\n1,5\n2,7\n", "Jan,1,5\nFeb,2,7\n"}) {
+    EXPECT_EQ(numbers(text, two_numbers), (Numbers{1, 5, 2, 7})) << text;
+  }
+  EXPECT_EQ(numbers("1,5\n2,7\n", {.columns = {{"2"}}}), (Numbers{5, 7}));
+  EXPECT_EQ(numbers("1,5\n2,7\n", {.columns = {{"2"}, {"1"}}}), (Numbers{5, 1, 7, 2}));
+  EXPECT_EQ(numbers("1,5\n2,7\n", {.number_columns = 1, .decimal_mark = ','}), (Numbers{1.5, 2.7}));
+}
+
+TEST(CsvReader, TellsNumberedHeadingsFromDataOrSaysThatItGuessed) {
+  std::vector<std::string> warnings;
+  CsvOptions options{.work = {.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }}};
+  EXPECT_EQ(numbers("0,1,2\n0.5,1.5,2.5\n", options), (Numbers{0.5, 1.5, 2.5}));
+  EXPECT_EQ(numbers("0,1\n1,0\n", options), (Numbers{0, 1, 1, 0}));
+  EXPECT_EQ(warnings,
+            (std::vector<std::string>{"t.csv: took row 1 for a header; give --no-header if it is not",
+                                      "t.csv: took row 1 for data; give --header if it is not"}));
+  options.has_header = true;
+  EXPECT_EQ(numbers("0,1\n1,0\n", options), (Numbers{1, 0}));
+}
+
+TEST(CsvReader, ReadsMissingValuesAsPandasDoes) {
+  const Table table = read("x,kind\nNA,a\n,NA\nnull,\"\"\nNaN,na\n2,None\n");
+  EXPECT_TRUE(all_close(table.at("x").values.values<double>(), Numbers{NAN, NAN, NAN, NAN, 2}, 0));
+  EXPECT_EQ(table.at("kind").missing, (std::vector<bool>{false, true, true, false, true}));
+  EXPECT_TRUE(all_close(numbers("x\n\"\"\n\n1\n", one_number), Numbers{NAN, 1}, 0));
+  EXPECT_TRUE(all_close(numbers("Jan,NA\nFeb,1\n", one_number), Numbers{NAN, 1}, 0));
+}
+
+TEST(CsvReader, CopiesVerbatimColumnsUnchangedAndLeavesThemOutOfTheInputs) {
+  const Table table = read("id,x\n007,1\nNA,2\n", {.number_columns = 1, .verbatim = {"id"}});
+  EXPECT_EQ(to_csv(table), "x,id\n1,007\n2,NA\n");
+}
+
+TEST(CsvReader, NamesTheRowAndColumnOfABadCell) {
+  EXPECT_EQ(refusal("title\n\nmonth,level\nJan,1\nFeb,1.5x\n", level),
+            R"(t.csv: row 5, column "level": expected a number, found "1.5x")");
+  EXPECT_EQ(refusal("1,2\n3,4\n5,five\n", two_numbers),
+            R"(t.csv: row 3, column 2: expected a number, found "five")");
+  EXPECT_EQ(refusal("x\n1\n2\nabc\n3\n", one_number),
+            R"(t.csv: row 4, column "x": expected a number, found "abc")");
+  EXPECT_EQ(refusal("level\n1\n12%\n", level),
+            R"(t.csv: row 3, column "level": expected a number, found "12%")");
+  EXPECT_EQ(refusal("kind,x\ncaf\xe9,1\n", {}),
+            R"(t.csv: row 2, column "kind": "caf\xe9" is not UTF-8; save the table as CSV in UTF-8)");
+}
+
+TEST(CsvReader, RefusesNumbersThatCouldBeReadTwoWays) {
+  const std::string hint = " could have decimals or thousands; give the decimal mark with --decimal";
+  EXPECT_EQ(refusal("a;level\nx;1.234\ny;17\n", level), R"(t.csv: row 2, column "level": "1.234")" + hint);
+  EXPECT_EQ(refusal("a,level\nx,\"1,234\"\ny,17\n", level),
+            R"(t.csv: row 2, column "level": "1,234")" + hint);
+  EXPECT_EQ(refusal("a;level\nx;0,5\ny;1.234\n", level), R"(t.csv: row 3, column "level": "1.234")" + hint);
+  EXPECT_EQ(
+      refusal("a;level\nx;0,5\ny;2.5\n", level),
+      R"(t.csv: row 3, column "level": expected a number with a decimal comma, as in the rest of the table, found "2.5")");
+  EXPECT_EQ(numbers("a;level\nx;1,234\ny;0,5\n", level), (Numbers{1.234, 0.5}));
+  EXPECT_EQ(numbers("a;level\nx;1.234\n", {.columns = {{"level"}}, .decimal_mark = ','}), Numbers{1234});
+}
+
+TEST(CsvReader, RefusesRowsOfAnotherWidth) {
+  EXPECT_EQ(refusal("month,level\nJan,1\nFeb\nMar,3\n", level), "t.csv: row 3: expected 2 cells, found 1");
+  EXPECT_EQ(refusal("month,level\nJan,1\nFeb,2\n2024-0", level), "t.csv: row 4: expected 2 cells, found 1");
+  EXPECT_EQ(refusal("month,level\nJan,1,5\nFeb,2,5\n", level),
+            "t.csv: row 2: expected 2 cells, found 3; a cell with a comma in it needs quotes");
+  EXPECT_EQ(refusal("month,level\n\"Jan,1\nFeb,2\n", level),
+            "t.csv: row 2: the quote that opens column 1 is never closed");
+}
+
+TEST(CsvReader, SaysWhyColumnsCannotBeChosen) {
+  EXPECT_EQ(refusal("a,b\n1,2\n", level), R"(t.csv: no column "level"; the table has "a" and "b")");
+  EXPECT_EQ(refusal("level,level\n1,2\n", level),
+            R"(t.csv: columns 1 and 2 are both headed "level"; choose by position)");
+  EXPECT_EQ(refusal("a,b\n1,2\n", one_number),
+            R"(t.csv: expected 1 column of numbers, found 2 ("a" and "b"); choose with --columns)");
+  EXPECT_EQ(refusal("month,level\n", level), "t.csv: the table has no rows of data");
+  EXPECT_EQ(refusal("", level), "t.csv: the table has no rows of data");
+  EXPECT_EQ(refusal("\xff\xfex\0\n\0"s, level),
+            "t.csv: this is not UTF-8 text (UTF-16, or binary); save the table as CSV in UTF-8");
+}
+
+TEST(CsvReader, GivesALongTableInBlocksAndLocatesCellsInEach) {
+  std::string text = "level\n";
+  for (int row = 0; row < 200'000; ++row) text += std::to_string(row) + "\n";
+  std::istringstream input(text);
+  CsvReader reader(input, "t.csv", level);
+  const std::size_t first = reader.next().rows();
+  const Table second = reader.next();
+  ASSERT_EQ(first + second.rows(), 200'000U);
+  EXPECT_EQ(second.at("level").values.values<double>()[0], static_cast<double>(first));
+  EXPECT_EQ(reader.locate(InvalidCell("odd", 1, 0)).what(),
+            "t.csv: row " + std::to_string(first + 3) + ", column \"level\": odd");
+  EXPECT_EQ(reader.next().rows(), 0U);
+}
+
+TEST(CsvWriter, KeepsTextFromBecomingAFormulaOrAControlCode) {
+  const std::vector<std::string> texts = {"=1+1", " @SUM(A1)", "-1", "-x", "a,\"b\"", "\x1b[2J", "x;=1", ""};
+  EXPECT_EQ(to_csv(Table({{"+name", Tensor(texts)}})),
+            "'+name\n'=1+1\n\"' @SUM(A1)\"\n-1\n'-x\n\"a,\"\"b\"\"\"\n\\x1b[2J\n\"x;=1\"\n\"\"\n");
+}
+
+TEST(CsvWriter, WritesNumbersThatReadBackExactly) {
+  std::mt19937_64 random(1);
+  Numbers values = {0.1, 1.234, 5e-324, 1e22};
+  while (values.size() < 2000) {
+    if (const auto value = std::bit_cast<double>(random()); std::isfinite(value)) values.push_back(value);
+  }
+  const std::string text = to_csv(Table({{"level", Tensor(values)}}));
+  EXPECT_TRUE(text.starts_with("level\n0.1\n1.234\n5e-324\n1e+22\n"));
+  EXPECT_EQ(numbers(text, level), values);
+}
+
+}  // namespace
+}  // namespace modelkeep
