@@ -1,0 +1,91 @@
+# A thin front over the CMake presets. Each target installs what it lacks, and says so first.
+.PHONY: all demo test lint format sanitize races interop installs bench fuzz clean develop crate clang
+
+LLVM := 22
+BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libeigen3-dev libxxhash-dev libsimdjson-dev \
+	libfmt-dev libcli11-dev libgmock-dev
+JOBS := $(shell nproc)
+VENV := $(CURDIR)/.venv
+PYTHON := PYTHONPATH=$(CURDIR)/build/python $(VENV)/bin/python
+CPP_FILES = $(shell find include src cli python examples bench tests -name '*.h' -o -name '*.cpp')
+FUZZ_SECONDS := 600
+
+all:
+	@scripts/need-packages $(BUILD_PACKAGES)
+	@test -f build/build.ninja || cmake --preset release
+	cmake --build build -j $(JOBS) --target modelkeep_command
+
+demo: all
+	build/modelkeep inspect examples/data/waves.rclib
+	build/modelkeep convert examples/data/waves.rclib build/waves.safetensors
+	build/modelkeep verify examples/data/waves.rclib build/waves.safetensors
+	build/modelkeep predict build/waves.safetensors examples/data/waves.csv --columns level --steps 5
+
+test: develop
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(PYTHON) -m pytest -q -m "not rust and not slow"
+
+lint: develop
+	@scripts/need-packages clang-format-$(LLVM) clang-tidy-$(LLVM)
+	@clang-format-$(LLVM) --dry-run --Werror $(CPP_FILES)
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+	$(PYTHON) scripts/check_includes.py
+	$(PYTHON) scripts/tidy.py clang-tidy-$(LLVM) build
+
+format: $(VENV)/tests.installed
+	@scripts/need-packages clang-format-$(LLVM)
+	@clang-format-$(LLVM) -i $(CPP_FILES)
+	$(PYTHON) -m ruff format .
+
+# The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+sanitize: clang
+	cmake --preset sanitize -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+	cmake --build build-sanitize -j $(JOBS) --target tests
+	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
+
+# The tests that share models between threads, under ThreadSanitizer.
+races: clang
+	cmake --preset races -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+	cmake --build build-races -j $(JOBS) --target test_threads
+	build-races/test_threads
+
+fuzz: clang $(VENV)/tests.installed
+	cmake --preset fuzz -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+	cmake --build build-fuzz -j $(JOBS) --target fuzzer
+	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+interop: develop crate
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python interop
+	$(PYTHON) -m pytest -q tests/interop
+
+installs: develop
+	$(PYTHON) -m pytest -q tests/install
+
+# The OpenBLAS variables would hold the peers to a slower kernel than the CPU allows.
+bench: develop crate $(VENV)/bench.installed
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python benchmarks interop
+	set -e; unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for script in bench/run_*.py; do $(PYTHON) $$script; done
+
+clean:
+	rm -rf build build-sanitize build-races build-fuzz
+
+develop: $(VENV)/tests.installed
+	@scripts/need-packages $(BUILD_PACKAGES)
+	cmake --preset release -DMODELKEEP_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
+
+clang:
+	@scripts/need-packages $(BUILD_PACKAGES) clang-$(LLVM) libclang-rt-$(LLVM)-dev llvm-$(LLVM)
+
+crate:
+	@command -v cargo >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
+	cargo build --release --locked --manifest-path tests/interop/rustyml/Cargo.toml
+
+$(VENV)/%.installed: %/requirements.txt
+	@scripts/need-packages python3-venv python3-dev
+	@echo "Installing $< into .venv"
+	@test -d $(VENV) || python3 -m venv $(VENV)
+	@$(VENV)/bin/pip install -q --no-compile -r $<
+	@touch $@
