@@ -20,10 +20,14 @@ modelkeep_compile_options(modelkeep)
 target_compile_features(modelkeep PUBLIC cxx_std_20)
 target_include_directories(modelkeep
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(modelkeep PRIVATE $<BUILD_INTERFACE:modelkeep_internals>)
+target_link_libraries(modelkeep PRIVATE
+  $<BUILD_INTERFACE:modelkeep_internals> "$<INSTALL_INTERFACE:${modelkeep_libraries}>")
 set_target_properties(modelkeep PROPERTIES
-  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON DEFINE_SYMBOL ""
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS)
+  target_link_options(modelkeep PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 
 if(MODELKEEP_COMMAND)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -49,6 +53,9 @@ file(GLOB present src/models/network/architecture.cpp)
 list_present(src/api/load.cpp ${present})
 list_present(cli/main.cpp ${command_sources})
 
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(MODELKEEP_PYTHON)
   add_subdirectory(python)
 endif()

@@ -23,7 +23,7 @@ endif()
 # What code behind the public headers needs: the library itself, and the tests that look inside it.
 add_library(modelkeep_internals INTERFACE)
 target_include_directories(modelkeep_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(modelkeep_internals INTERFACE
-  Threads::Threads hwy::hwy Eigen3::Eigen simdjson::simdjson fmt::fmt PkgConfig::xxhash)
+set(modelkeep_libraries Threads::Threads hwy::hwy simdjson::simdjson fmt::fmt PkgConfig::xxhash)
+target_link_libraries(modelkeep_internals INTERFACE ${modelkeep_libraries} Eigen3::Eigen)
 # SSSE3 adds nothing between the fallback and SSE4.
 target_compile_definitions(modelkeep_internals INTERFACE HWY_DISABLED_TARGETS=HWY_SSSE3 EIGEN_DONT_PARALLELIZE)
