@@ -101,7 +101,7 @@ std::vector<Selected> select_listed(const Layout& layout, const Headings& headin
 
 /// Tries ever wider readings of "the columns of numbers" until one has the wanted count.
 Positions choose_numbers(const Layout& layout, std::size_t wanted, const std::vector<Selected>& copied) {
-  const Positions content = content_columns(layout);
+  Positions content = content_columns(layout);
   Positions first_choice;
   for (const bool with_copied : {false, true}) {
     for (const bool with_empty : {false, true}) {
