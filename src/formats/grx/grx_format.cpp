@@ -11,7 +11,7 @@
 #include "core/work_scope.h"
 #include "formats/format.h"
 #include "formats/grx/grx.h"
-#include "io/byte_reader.h"
+#include "formats/weight_reader.h"
 #include "io/byte_writer.h"
 #include "models/network/network.h"
 #include "models/network/plan.h"
@@ -39,7 +39,7 @@ void read_magic(ByteReader& reader) {
   reader.take("magic", magic.size());
 }
 
-Tensor read_tensor(ByteReader& reader) {
+Tensor read_tensor(WeightReader& reader) {
   const std::size_t start = reader.offset();
   const auto rank = reader.read<std::uint16_t>("rank", header_order);
   if (rank > max_rank)
@@ -55,11 +55,11 @@ Tensor read_tensor(ByteReader& reader) {
     reader.fail("element_count", count_start,
                 fmt::format("expected {} for shape {}, found {}", *product, shape_text(shape), count));
   }
-  return reader.read_tensor("data", DType::f64, std::move(shape));
+  return reader.take_tensor("data", DType::f64, std::move(shape));
 }
 
 Decoded decode(const Source& source, const LoadOptions& /*options*/) {
-  ByteReader reader(source.bytes());
+  WeightReader reader(source);
   read_magic(reader);
   const auto count = reader.read<std::uint32_t>("tensor_count", header_order);
   reader.expect_room("tensors", count, smallest_tensor_bytes);
@@ -71,7 +71,6 @@ Decoded decode(const Source& source, const LoadOptions& /*options*/) {
   for (std::size_t index = 0; index < count; ++index) {
     const auto scope = reader.enter("tensors", index);
     tensors.push_back(read_tensor(reader));
-    report_progress(reader.offset(), source.size());
   }
   reader.expect_end();
   return {.model = grx::numbered_tensors(tensors), .version = std::string(only_version)};

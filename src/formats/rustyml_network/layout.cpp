@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "core/text.h"
-#include "core/work_scope.h"
 #include "formats/rustyml/postcard.h"
 #include "formats/rustyml_network/variants.h"
 
@@ -24,7 +23,7 @@ std::string too_many_entries() {
 
 class Reader {
  public:
-  Reader(ByteReader& in, std::size_t deepest) : in_(&in), deepest_(deepest) {}
+  Reader(WeightReader& in, std::size_t deepest) : in_(&in), deepest_(deepest) {}
 
   FieldPath::Scope enter(std::string_view name) { return in_->enter(name); }
   void text(std::string_view field, std::string& value) { value = postcard::read_string(*in_, field); }
@@ -74,8 +73,7 @@ class Reader {
   }
 
   void ndarray(const Slot& slot, Tensor& values) {
-    values = postcard::read_array(*in_, slot.name, DType::f32, slot.rank);
-    report();
+    values = in_->take_tensor(slot.name, DType::f32, postcard::read_array_shape(*in_, slot.name, slot.rank));
   }
 
   void kind(bool& trainable) { trainable = postcard::read_variant(*in_, "kind", 2) == 0; }
@@ -89,8 +87,7 @@ class Reader {
       in_->fail("data", start,
                 fmt::format("expected the element count of shape {}, found {}", shape_text(shape), count));
     }
-    values = in_->read_tensor("data", DType::f32, std::move(shape));
-    report();
+    values = in_->take_tensor("data", DType::f32, std::move(shape));
   }
 
   void check_depth(std::size_t depth) const {
@@ -100,9 +97,7 @@ class Reader {
   }
 
  private:
-  void report() const { report_progress(in_->offset(), in_->offset() + in_->remaining()); }
-
-  ByteReader* in_;
+  WeightReader* in_;
   std::size_t deepest_;
   std::size_t entries_ = 0;
 };
@@ -223,7 +218,7 @@ int read_header(ByteReader& in) {
   return static_cast<int>(format);
 }
 
-std::vector<Layer> read_layers(ByteReader& in, int format, std::size_t nesting) {
+std::vector<Layer> read_layers(WeightReader& in, int format, std::size_t nesting) {
   // Each level of sublayers is two levels of records.
   Reader reader(in, std::min(max_sublayer_depth, nesting / 2));
   std::vector<Layer> layers;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "formats/rustyml_network/layer.h"
-#include "io/byte_reader.h"
+#include "formats/weight_reader.h"
 #include "io/byte_writer.h"
 
 /// The bytes of formats 1, 3 and 4; see docs/formats/rustyml-network.md.
@@ -16,7 +16,7 @@ inline constexpr std::string_view magic = "\xCD\x98\xB5\x92\x05";
 /// Reads the magic and returns the format's number. Throws UnsupportedFormat if either is wrong.
 [[nodiscard]] int read_header(ByteReader& in);
 /// Reads the rest of the file. `nesting` is `Limits::nesting`.
-[[nodiscard]] std::vector<Layer> read_layers(ByteReader& in, int format, std::size_t nesting);
+[[nodiscard]] std::vector<Layer> read_layers(WeightReader& in, int format, std::size_t nesting);
 
 /// `layers` have been fitted to a release that writes `format`.
 void write_file(ByteWriter& out, int format, const std::vector<Layer>& layers);

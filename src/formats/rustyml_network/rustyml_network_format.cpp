@@ -26,7 +26,7 @@ Decoded decode(const Source& source, const LoadOptions& options) {
         "first; "
         "modelkeep reads the networks of 0.14 and later");
   }
-  ByteReader in(source.bytes());
+  WeightReader in(source);
   const int format = read_header(in);
   if (!options.type.empty() && ascii_lower(options.type) != ascii_lower(type_name)) {
     throw StructureMismatch(
