@@ -89,7 +89,10 @@ struct Model::State {
     if (method == Method::inverse_transform) {
       return predictor->run(method, as_matrix(rows, {.width = signature.transformed_width}));
     }
-    if (!signature.column_types.empty()) return predictor->run_table(method, as_table(rows, inputs));
+    const bool reads_text = std::ranges::count(signature.column_types, ColumnType::text) > 0;
+    if (reads_text || (!signature.column_types.empty() && rows.table() != nullptr)) {
+      return predictor->run_table(method, as_table(rows, inputs));
+    }
     return predictor->run(method, as_matrix(rows, inputs, signature.checks_own_shape));
   }
 
