@@ -16,6 +16,7 @@ from modelkeep._model import Model
 from modelkeep._rows import Column, Inputs
 from modelkeep._state import Tagged
 from modelkeep._tensors import RawTensor
+from modelkeep.importers import from_reservoirpy, from_sklearn
 
 __version__: str = _native.version
 
@@ -34,6 +35,8 @@ __all__ = [
     "Tagged",
     "UnsupportedFormat",
     "dumps",
+    "from_reservoirpy",
+    "from_sklearn",
     "load",
     "loads",
     "save",

@@ -1,0 +1,192 @@
+"""The steps that can take text: imputers, encoders and selectors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from modelkeep._tensors import Array
+from modelkeep.importers._part import (
+    ColumnConverter,
+    Columns,
+    Estimator,
+    Fields,
+    Part,
+    f64,
+    i64,
+    is_missing,
+    is_number,
+    refuse,
+    refuse_option,
+    text_positions,
+    texts,
+)
+
+_NO_COLUMN = -1.0
+
+
+def _text_columns(columns: Columns) -> Fields:
+    positions = text_positions(columns)
+    return {"text_columns": positions} if len(positions) > 0 else {}
+
+
+def selection(columns: Columns, kept: Array | None = None) -> Part:
+    """Keeps those columns, or all."""
+    kept = np.arange(len(columns)) if kept is None else kept
+    fields = {"feature_count": len(columns), "columns": i64(kept)} | _text_columns(columns)
+    return Part("column_selector", fields, [columns[position] for position in kept])
+
+
+def side_by_side(width: int, parts: Sequence[tuple[str, Part, Any, float]]) -> Part:
+    """Each of `parts` is a name, a part, the columns it takes and the weight of its output."""
+    entries = [
+        part.entry(name) | {"columns": i64(taken)} | ({} if weight == 1 else {"weight": float(weight)})
+        for name, part, taken, weight in parts
+    ]
+    inner = [part for _, part, _, _ in parts]
+    return Part("column_transformer", {"feature_count": width, "parts": entries}, inner=inner)
+
+
+def _selector(estimator: Estimator, columns: Columns) -> Part:
+    return selection(columns, estimator.get_support(indices=True))
+
+
+def _function(estimator: Estimator, columns: Columns) -> Part:
+    if estimator.func is not None:
+        refuse_option(estimator, "func")
+    return selection(columns)
+
+
+def _imputer(estimator: Estimator, columns: Columns) -> Part:
+    marker, statistics = estimator.missing_values, estimator.statistics_
+    if statistics.dtype != getattr(estimator, "_fill_dtype", statistics.dtype) and _all_numbers(statistics):
+        # As at transform, where a fill takes the dtype of the training data.
+        known = np.array([not is_missing(fill) for fill in statistics])
+        statistics = statistics.astype(object)
+        statistics[known] = statistics[known].astype(estimator._fill_dtype)
+    kept = [i for i, fill in enumerate(statistics) if estimator.keep_empty_features or not is_missing(fill)]
+    for position in kept:
+        source, fill = columns[position], statistics[position]
+        if source is not None and estimator.strategy != "constant":
+            # The sample's column may be empty, and so show no type.
+            source.is_text = isinstance(fill, str)
+        if source is not None and source.is_text and not isinstance(fill, str):
+            refuse(estimator, f"the fill {fill!r} for the text in column {source.name}")
+        if source is not None and source.is_text and source.has_none and isinstance(marker, float):
+            refuse(estimator, f"None in column {source.name}, which it does not count as missing; use NaN")
+
+    # Text put among numbers is an unseen category to an encoder, and so is a number left missing.
+    fields: Fields = {
+        "fill": f64([fill if is_number(fill) else math.nan for fill in statistics]),
+        "columns": i64(kept),
+    }
+    if text_columns := _text_columns(columns):
+        fields |= text_columns | {
+            "text_fill": texts(fill if isinstance(fill, str) else "" for fill in statistics)
+        }
+    if not is_missing(marker):
+        fields["marker"] = marker if isinstance(marker, str) else float(marker)
+    indicators = estimator.indicator_.features_ if estimator.add_indicator else []
+    if len(indicators) > 0:
+        fields["indicators"] = i64(indicators)
+    return Part("imputer", fields, [columns[position] for position in kept] + [None] * len(indicators))
+
+
+def _all_numbers(values: Any) -> bool:
+    return all(is_number(value) for value in values)
+
+
+def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns) -> Fields:
+    """The entry for one column, given the code of each of its categories."""
+    source = columns[position]
+    column = f"column {source.name if source else position}"
+    everything = encoder.categories_[position]
+    absent = np.array([is_missing(category) for category in everything], dtype=bool)
+    categories = everything[~absent]
+    if len(set(f64(codes[absent]).view(np.uint64))) > 1:
+        refuse(encoder, f"None and NaN as two categories of {column}; use one of them")
+
+    is_text = all(isinstance(category, str) for category in categories) and (
+        len(categories) > 0 or (source is not None and source.is_text)
+    )
+    if not is_text and (everything.dtype.kind in "mM" or not _all_numbers(categories)):
+        refuse(encoder, f"categories that are not all text or all numbers in {column}")
+    if not is_text and any(abs(int(one)) > 2**53 for one in categories if isinstance(one, int | np.integer)):
+        refuse(encoder, f"integer categories beyond 2**53 in {column}; make them text")
+    if source is not None:
+        source.is_text, source.categories = is_text, categories.tolist()
+
+    entry: Fields = {
+        "categories": texts(categories) if is_text else f64(categories),
+        "codes": f64(codes[~absent]),
+    }
+    if absent.any():
+        entry["missing"] = float(codes[absent][0])
+    return entry
+
+
+def _grouped_codes(encoder: Estimator, position: int) -> tuple[Array, bool]:
+    """Each category's number once the infrequent ones share the last, and whether there are any of those."""
+    mapping = encoder._default_to_infrequent_mappings[position] if encoder._infrequent_enabled else None
+    codes = np.arange(len(encoder.categories_[position]), dtype=np.float64)
+    if mapping is not None:
+        codes[: len(mapping)] = mapping
+    return codes, mapping is not None
+
+
+def _is_single(encoder: Estimator) -> bool:
+    return np.dtype(encoder.dtype) in (np.float16, np.float32)
+
+
+def ordinal_encoder(encoder: Estimator, columns: Columns) -> Part:
+    def as_output(code: float) -> float:
+        return float(np.asarray(code).astype(encoder.dtype))
+
+    entries = []
+    for position in range(len(columns)):
+        codes = f64(_grouped_codes(encoder, position)[0].astype(encoder.dtype))
+        if position in encoder._missing_indices:
+            codes[encoder._missing_indices[position]] = as_output(encoder.encoded_missing_value)
+        entries.append(_codebook(encoder, position, codes, columns))
+        if encoder.handle_unknown == "use_encoded_value":
+            entries[-1]["unknown"] = as_output(encoder.unknown_value)
+    return Part("ordinal_encoder", {"columns": entries}, is_single=_is_single(encoder))
+
+
+def _one_hot_encoder(encoder: Estimator, columns: Columns) -> Part:
+    entries = []
+    for position, width in enumerate(encoder._n_features_outs):
+        codes, has_infrequent = _grouped_codes(encoder, position)
+        joins_infrequent = has_infrequent and encoder.handle_unknown != "ignore"
+        # The code of unknown categories goes last, so that dropping a column treats it like the others.
+        codes = np.append(codes, codes.max() if joins_infrequent else _NO_COLUMN)
+        drops = encoder._drop_idx_after_grouping
+        if drops is not None and drops[position] is not None:
+            codes = np.where(codes == drops[position], _NO_COLUMN, codes - (codes > drops[position]))
+        entries.append(_codebook(encoder, position, codes[:-1], columns) | {"width": int(width)})
+        if encoder.handle_unknown != "error":
+            entries[-1]["unknown"] = float(codes[-1])
+    return Part("one_hot_encoder", {"columns": entries}, is_single=_is_single(encoder))
+
+
+_SELECTORS = (
+    "SelectKBest",
+    "SelectPercentile",
+    "SelectFpr",
+    "SelectFdr",
+    "SelectFwe",
+    "GenericUnivariateSelect",
+    "VarianceThreshold",
+    "SelectFromModel",
+    "SequentialFeatureSelector",
+    "RFE",
+    "RFECV",
+)
+
+CONVERTERS: dict[str, ColumnConverter] = dict.fromkeys(_SELECTORS, _selector) | {
+    "FunctionTransformer": _function,
+    "SimpleImputer": _imputer,
+    "OrdinalEncoder": ordinal_encoder,
+    "OneHotEncoder": _one_hot_encoder,
+}

@@ -1,0 +1,91 @@
+"""Support vector machines, PCA and kernel PCA."""
+
+from modelkeep.importers._part import (
+    Converter,
+    Estimator,
+    Fields,
+    Part,
+    choose,
+    class_fields,
+    f64,
+    i64,
+    refuse_option,
+)
+
+_KERNELS = {
+    "linear": "linear",
+    "poly": "polynomial",
+    "rbf": "rbf",
+    "sigmoid": "sigmoid",
+    "cosine": "cosine",
+}
+
+
+def _kernel(estimator: Estimator, gamma: float) -> Fields:
+    kernel = choose(estimator, "kernel", _KERNELS)
+    fields: Fields = {"kernel": kernel}
+    if kernel in ("polynomial", "rbf", "sigmoid"):
+        fields["gamma"] = float(gamma)
+    if kernel in ("polynomial", "sigmoid"):
+        fields["coef0"] = float(estimator.coef0)
+    if kernel == "polynomial":
+        if estimator.degree != int(estimator.degree):
+            refuse_option(estimator, "degree")
+        fields["degree"] = int(estimator.degree)
+    return fields
+
+
+def _machine(estimator: Estimator) -> Fields:
+    return _kernel(estimator, estimator._gamma) | {
+        "support_vectors": f64(estimator.support_vectors_),
+        "dual_coefficients": f64(estimator.dual_coef_),
+        "intercepts": f64(estimator.intercept_),
+    }
+
+
+def _svc(estimator: Estimator) -> Part:
+    if estimator.break_ties and estimator.decision_function_shape == "ovo":
+        refuse_option(estimator, "break_ties")
+    fields = _machine(estimator) | class_fields(estimator)
+    fields |= {"support_counts": i64(estimator.n_support_), "positive_when": "score_at_least_zero"}
+    if len(estimator.classes_) > 2:
+        fields["decision_shape"] = choose(estimator, "decision_function_shape", {"ovr": "ovr", "ovo": "ovo"})
+        fields["break_ties"] = bool(estimator.break_ties)
+    if hasattr(estimator, "predict_proba"):
+        fields |= {"platt_slopes": f64(estimator._probA), "platt_offsets": f64(estimator._probB)}
+    return Part("svm_classifier", fields)
+
+
+def _svr(estimator: Estimator) -> Part:
+    return Part("svm_regressor", _machine(estimator))
+
+
+def _pca(estimator: Estimator) -> Part:
+    arrays = ("components", "mean", "explained_variance", "explained_variance_ratio", "singular_values")
+    fields: Fields = {name: f64(getattr(estimator, name + "_")) for name in arrays}
+    fields |= {"whiten": bool(estimator.whiten), "noise_variance": float(estimator.noise_variance_)}
+    return Part("pca", fields)
+
+
+def _kernel_pca(estimator: Estimator) -> Part:
+    fields = _kernel(estimator, estimator.gamma_) | {
+        "points": f64(estimator.X_fit_),
+        "kernel_row_means": f64(estimator._centerer.K_fit_rows_),
+        "kernel_mean": float(estimator._centerer.K_fit_all_),
+        "eigenvectors": f64(estimator.eigenvectors_),
+        "eigenvalues": f64(estimator.eigenvalues_),
+    }
+    if estimator.fit_inverse_transform:
+        fields["inverse_points"] = f64(estimator.X_transformed_fit_)
+        fields["inverse_coefficients"] = f64(estimator.dual_coef_)
+    return Part("kernel_pca", fields)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "SVC": _svc,
+    "NuSVC": _svc,
+    "SVR": _svr,
+    "NuSVR": _svr,
+    "PCA": _pca,
+    "KernelPCA": _kernel_pca,
+}

@@ -1,0 +1,140 @@
+"""Nearest neighbours and clusters."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from modelkeep._tensors import Array
+from modelkeep.importers._part import (
+    Converter,
+    Estimator,
+    Fields,
+    Part,
+    choose,
+    class_fields,
+    f64,
+    i64,
+    refuse,
+    refuse_option,
+)
+
+_METRICS = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "chebyshev": "chebyshev",
+    "infinity": "chebyshev",
+    "minkowski": "minkowski",
+    "p": "minkowski",
+    "cosine": "cosine",
+}
+_NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+
+
+def _metric(estimator: Estimator) -> Fields:
+    metric = choose(estimator, "metric", _METRICS)
+    settings = {name: value for name, value in (estimator.metric_params or {}).items() if value is not None}
+    power = settings.pop("p", estimator.p)
+    if settings:
+        refuse_option(estimator, "metric_params")
+    if metric != "minkowski":
+        return {"metric": metric}
+    power = 2 if power is None else power
+    if power < 1:
+        refuse(estimator, f"p={power}")
+    return (
+        {"metric": _NAMED_POWERS[power]}
+        if power in _NAMED_POWERS
+        else {"metric": metric, "power": float(power)}
+    )
+
+
+def _search(estimator: Estimator) -> Fields:
+    weighting = estimator.weights and choose(
+        estimator, "weights", {"uniform": "uniform", "distance": "distance"}
+    )
+    return _metric(estimator) | {
+        "points": f64(estimator._fit_X),
+        "neighbors": int(estimator.n_neighbors),
+        "weighting": weighting or "uniform",
+    }
+
+
+def _knn_classifier(estimator: Estimator) -> Part:
+    return Part(
+        "knn_classifier", _search(estimator) | class_fields(estimator) | {"labels": i64(estimator._y)}
+    )
+
+
+def _knn_regressor(estimator: Estimator) -> Part:
+    return Part("knn_regressor", _search(estimator) | {"values": f64(estimator._y)})
+
+
+def _kmeans(estimator: Estimator) -> Part:
+    return Part("kmeans", {"centers": f64(estimator.cluster_centers_)})
+
+
+def _mean_shift(estimator: Estimator) -> Part:
+    fields: Fields = {"centers": f64(estimator.cluster_centers_)}
+    if estimator.bandwidth is not None:
+        fields["bandwidth"] = float(estimator.bandwidth)
+    return Part("mean_shift", fields)
+
+
+def _dbscan(estimator: Estimator) -> Part:
+    fields = _metric(estimator) | {
+        "core_points": f64(estimator.components_),
+        "core_labels": i64(estimator.labels_[estimator.core_sample_indices_]),
+        "eps": float(estimator.eps),
+    }
+    return Part("dbscan", fields)
+
+
+def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool) -> Array:
+    """Whether rounding could swap two distances. scikit-learn works Euclidean ones out from dot products."""
+    slack = (1e-5 if is_single else 1e-12) * np.maximum(near, far) ** 2
+    if metric == "euclidean":
+        slack = slack + 1e-14 * np.square(f64(rows)).sum(axis=1)
+    if metric == "cosine":
+        slack = slack + (1e-6 if is_single else 1e-14) * np.maximum(near, far)
+    close: Array = np.abs(far**2 - near**2) <= slack
+    return close
+
+
+def tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
+    """The rows whose k-th neighbour is as far as the next, so that either could be picked."""
+    count = knn.n_neighbors
+    if count >= knn.n_samples_fit_:
+        return np.zeros(rows.shape[0], dtype=bool)
+    distances = f64(knn.kneighbors(rows, count + 1)[0])
+    return _too_close(distances[:, -2], distances[:, -1], rows, _metric(knn)["metric"], is_single)
+
+
+def nearest_core_labels(dbscan: Estimator, rows: Any, is_single: bool) -> tuple[Array, Array]:
+    """DBSCAN has no predict, so this is its rule for border points, and the rows that rounding decides."""
+    from sklearn.neighbors import NearestNeighbors
+
+    core_labels = dbscan.labels_[dbscan.core_sample_indices_]
+    if len(core_labels) == 0:
+        return np.full(rows.shape[0], -1), np.zeros(rows.shape[0], dtype=bool)
+    metric = _metric(dbscan)
+    search = NearestNeighbors(metric=metric["metric"], p=metric.get("power", 2)).fit(f64(dbscan.components_))
+    distances, nearest = search.kneighbors(f64(rows), min(2, len(core_labels)))
+    first, second = core_labels[nearest[:, 0]], core_labels[nearest[:, -1]]
+    on_edge = _too_close(distances[:, 0], np.array(dbscan.eps), rows, metric["metric"], is_single)
+    between = _too_close(distances[:, 0], distances[:, -1], rows, metric["metric"], is_single)
+    within = distances[:, 0] <= dbscan.eps
+    return np.where(within, first, -1), on_edge | (between & within & (first != second))
+
+
+CONVERTERS: dict[str, Converter] = {
+    "KNeighborsClassifier": _knn_classifier,
+    "KNeighborsRegressor": _knn_regressor,
+    "KMeans": _kmeans,
+    "MiniBatchKMeans": _kmeans,
+    "MeanShift": _mean_shift,
+    "DBSCAN": _dbscan,
+}
