@@ -89,7 +89,10 @@ void throw_errno(std::string_view action, const std::string& file) {
 }
 
 Descriptor::~Descriptor() {
+  // The caller may be about to report an earlier failure.
+  const int earlier = errno;
   if (number_ >= 0) file_system().close(number_);
+  errno = earlier;
 }
 
 }  // namespace modelkeep

@@ -1,0 +1,283 @@
+#include "modelkeep/checkpoints.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <future>
+#include <random>
+
+#include "modelkeep/file.h"
+#include "support/checks.h"
+#include "support/disks.h"
+#include "support/files.h"
+
+namespace modelkeep::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using Steps = std::vector<std::uint64_t>;
+
+Record state_at(std::uint64_t step) { return {{"w", Tensor(std::vector<std::uint64_t>(64, step))}}; }
+
+class CheckpointFolder : public ::testing::Test {
+ protected:
+  [[nodiscard]] fs::path file(std::uint64_t step) const {
+    const std::string digits = std::to_string(step);
+    return folder / ("checkpoint-" + std::string(12 - digits.size(), '0') + digits + ".safetensors");
+  }
+  [[nodiscard]] Steps steps() const {
+    Steps found;
+    for (const CheckpointFile& listed : list_checkpoints(folder.path())) found.push_back(listed.step);
+    return found;
+  }
+  void damage(std::uint64_t step, bool in_header = false) const {
+    Bytes bytes = read_bytes(file(step));
+    (in_header ? bytes[100] : bytes.back()) ^= std::byte{1};
+    write_bytes(file(step), bytes);
+  }
+  /// Saves one step after another, from `first` on, with these metrics.
+  void run(const CheckpointOptions& options, std::uint64_t first,
+           const std::vector<std::optional<double>>& metrics) const {
+    Checkpoints checkpoints(folder.path(), options);
+    for (const auto& metric : metrics) {
+      checkpoints.save(state_at(first), first, metric);
+      ++first;
+    }
+  }
+
+  ScratchFolder folder;
+};
+
+TEST_F(CheckpointFolder, AnEmptyFolderIsAFreshStart) {
+  Checkpoints checkpoints(folder / "made/on/demand/");
+  EXPECT_FALSE(checkpoints.resume());
+  EXPECT_FALSE(checkpoints.best());
+  EXPECT_THROW(Checkpoints(folder.path(), {.keep_last = 0}), InvalidInput);
+  EXPECT_THROW((void)list_checkpoints(folder / "absent"), IoError);
+}
+
+TEST_F(CheckpointFolder, ResumesTheHighestStepWithItsMetricAndKind) {
+  Checkpoints checkpoints(folder.path());
+  const Model model("tensors", {{"tensors", state_at(1)}});
+  checkpoints.save(state_at(9), 9);
+  checkpoints.save(model, UINT64_MAX, -INFINITY);
+  const Checkpoint found = checkpoints.resume().value();
+  EXPECT_EQ(found.step, UINT64_MAX);
+  EXPECT_EQ(found.metric, -INFINITY);
+  EXPECT_EQ(found.state.kind(), "tensors");
+  EXPECT_EQ(found.state.fields(), model.fields());
+  EXPECT_EQ(load(found.path).fields(), model.fields());
+  EXPECT_TRUE(found.skipped.empty());
+}
+
+TEST_F(CheckpointFolder, KeepsLastAndBestAcrossRestarts) {
+  const CheckpointOptions options{.keep_last = 2, .keep_best = 2};
+  run(options, 1, {5, 1, NAN, 2, 9, std::nullopt});
+  EXPECT_EQ(steps(), (Steps{2, 4, 5, 6}));
+  run(options, 7, {2, 8, NAN, 7});
+  EXPECT_EQ(steps(), (Steps{2, 4, 9, 10}));
+  EXPECT_EQ(Checkpoints(folder.path(), options).best().value().step, 2U);
+
+  run({.keep_last = 1, .keep_best = 1, .best = Best::highest}, 11, {NAN});
+  EXPECT_EQ(steps(), (Steps{10, 11}));
+  run({.keep_last = 1, .keep_best = 0}, 12, {NAN});
+  EXPECT_EQ(steps(), Steps{12});
+  EXPECT_FALSE(Checkpoints(folder.path()).best());
+}
+
+TEST_F(CheckpointFolder, SkipsAndReportsWhatDoesNotVerify) {
+  run({}, 1, {3, 2, 1});
+  damage(3);
+  damage(2, true);
+  std::vector<std::string> warnings;
+  Checkpoints checkpoints(
+      folder.path(), {.work = {.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }}});
+  const Checkpoint found = checkpoints.resume().value();
+  EXPECT_EQ(found.state.fields(), state_at(1));
+  ASSERT_EQ(found.skipped.size(), 2U);
+  EXPECT_EQ(found.skipped[0].path, file(3));
+  EXPECT_NE(found.skipped[0].problem.find("tensor \"w\": damaged"), std::string::npos);
+  EXPECT_NE(found.skipped[1].problem.find("header: damaged"), std::string::npos);
+  EXPECT_EQ(warnings.size(), 2U);
+  EXPECT_EQ(checkpoints.best().value().skipped.size(), 2U);
+
+  damage(1);
+  EXPECT_NE(error_of<CorruptFile>([&] { return checkpoints.resume(); }).find("no checkpoint verifies"),
+            std::string::npos);
+  checkpoints.save(state_at(2), 2);
+  EXPECT_EQ(checkpoints.resume().value().step, 2U);
+}
+
+TEST_F(CheckpointFolder, ADamagedFileNeverPushesOutASoundOne) {
+  run({.keep_last = 4}, 1, {2, 1, 5, 5});
+  damage(2);
+  damage(4);
+  run({.keep_last = 2, .keep_best = 1}, 5, {9});
+  EXPECT_EQ(steps(), (Steps{1, 2, 3, 4, 5}));
+}
+
+TEST_F(CheckpointFolder, KeepsAndWarnsOfAStepBelowTheHighest) {
+  run({}, 100, {1});
+  std::string warning;
+  run({.keep_last = 1, .work = {.on_warning = [&](std::string_view text) { warning = text; }}}, 1, {2, 2});
+  EXPECT_EQ(steps(), (Steps{2, 100}));
+  EXPECT_TRUE(warning.ends_with("saved step 2, but resume will take the higher step 100"));
+}
+
+TEST_F(CheckpointFolder, ClearsLeftoversAndTouchesNothingElse) {
+  run({}, 5, {1});
+  const std::string leftover = "." + file(9).filename().string() + ".0123456789abcdef.modelkeep-tmp";
+  fs::copy(file(5), folder / leftover);
+  fs::copy(file(5), file(1));
+  fs::copy(file(5), folder / "checkpoint-5.safetensors");
+  save(state_at(2), file(2));
+  fs::create_directory(file(3));
+  write_text(folder / ".other.0123456789abcdef.modelkeep-tmp", "another program is saving this");
+  std::vector<std::string> expected = folder.names();
+  std::erase(expected, leftover);
+  *std::ranges::find(expected, file(5).filename().string()) = file(6).filename();
+
+  Checkpoints checkpoints(folder.path(), {.keep_last = 1, .keep_best = 0});
+  EXPECT_EQ(checkpoints.resume().value().step, 5U);
+  for (const std::uint64_t taken : {1U, 2U, 3U}) {
+    EXPECT_NE(error_of<IoError>([&] { checkpoints.save(Record(), taken); }).find("will not replace"),
+              std::string::npos);
+  }
+  checkpoints.save(state_at(6), 6);
+  EXPECT_EQ(folder.names(), expected);
+  EXPECT_EQ(list_checkpoints(folder.path()).front().problem, "its name is wrong: it holds step 5");
+}
+
+TEST_F(CheckpointFolder, RefusesASecondWriterButNotAReader) {
+  {
+    Checkpoints first(folder.path());
+    first.save(state_at(1), 1);
+    const Checkpoints moved = std::move(first);
+    EXPECT_NE(error_of<IoError>([&] { Checkpoints second(folder.path()); }).find("another writer"),
+              std::string::npos);
+    EXPECT_EQ(steps(), Steps{1});
+  }
+  EXPECT_NO_THROW(Checkpoints{folder.path()});
+}
+
+TEST_F(CheckpointFolder, TheLockDiesWithItsProcessThoughAChildLivesOn) {
+  std::array<int, 2> ready = {};
+  std::array<int, 2> alive = {};
+  ASSERT_EQ(::pipe(ready.data()) | ::pipe(alive.data()), 0);
+  char byte = 0;
+  const pid_t writer = ::fork();
+  if (writer == 0) {
+    ::close(alive[1]);
+    Checkpoints checkpoints(folder.path());
+    if (::fork() == 0) {
+      try {
+        checkpoints.save(Record(), 1);
+      } catch (const InvalidInput&) {
+        byte = 'r';
+      }
+      if (::write(ready[1], &byte, 1) != 1) ::_exit(1);
+    }
+    ::_exit(static_cast<int>(::read(alive[0], &byte, 1)));
+  }
+  ::close(ready[1]);
+  EXPECT_EQ(::read(ready[0], &byte, 1), 1);
+  EXPECT_EQ(byte, 'r') << "the forked child could save";
+  EXPECT_THROW(Checkpoints{folder.path()}, IoError);
+  ::kill(writer, SIGKILL);
+  ::waitpid(writer, nullptr, 0);
+  EXPECT_NO_THROW(Checkpoints{folder.path()});
+  for (const int end : {ready[0], alive[0], alive[1]}) ::close(end);
+}
+
+TEST_F(CheckpointFolder, SaveAsyncReturnsBeforeWritingAndKeepsWhatItCaptured) {
+  TestDisk disk;
+  Checkpoints checkpoints(folder.path());
+  std::promise<void> proceed;
+  disk.before = [gate = proceed.get_future().share()](std::string_view call) {
+    if (call == "write") gate.wait();
+    return 0;
+  };
+  Record state = state_at(1);
+  checkpoints.save_async(state, 1, 0.5);
+  state.set("w", "changed");
+  EXPECT_FALSE(fs::exists(file(1)));
+  proceed.set_value();
+  EXPECT_EQ(checkpoints.resume().value().state.fields(), state_at(1));
+}
+
+TEST_F(CheckpointFolder, AFailedSaveIsReportedOnceAndCostsNoCheckpoint) {
+  TestDisk disk;
+  std::string warning;
+  {
+    Checkpoints checkpoints(
+        folder.path(),
+        {.keep_last = 1, .work = {.on_warning = [&](std::string_view text) { warning = text; }}});
+    checkpoints.save(state_at(1), 1);
+    disk.free_bytes = 100;
+    EXPECT_THROW(checkpoints.save(state_at(2), 2), IoError);
+    checkpoints.save_async(state_at(2), 2);
+    EXPECT_EQ(error_of<IoError>([&] { checkpoints.wait(); }),
+              file(2).string() + ": cannot write: No space left on device");
+    EXPECT_NO_THROW(checkpoints.wait());
+    checkpoints.save_async(state_at(3), 3);
+  }
+  EXPECT_TRUE(warning.starts_with("the last checkpoint was not saved"));
+  EXPECT_EQ(steps(), Steps{1});
+}
+
+TEST_F(CheckpointFolder, APowerCutNeverCostsASaveThatReturned) {
+  run({}, 1, {1});
+  std::vector<std::pair<std::uint64_t, FolderState>> cuts;
+  {
+    VolatileDisk disk(folder.path());
+    Checkpoints checkpoints(folder.path(), {.keep_last = 1, .keep_best = 0});
+    for (std::uint64_t step = 2; step <= 4; ++step) {
+      disk.before = [&, step](std::string_view /*call*/) {
+        for (FolderState& state : disk.after_power_cut()) cuts.emplace_back(step - 1, std::move(state));
+        return 0;
+      };
+      checkpoints.save(state_at(step), step);
+    }
+  }
+  ASSERT_GT(cuts.size(), 30U);
+  for (const auto& [saved, state] : cuts) {
+    const ScratchFolder restarted;
+    for (const auto& [name, content] : state) write_text(restarted / name, content);
+    const Checkpoint found = Checkpoints(restarted.path()).resume().value();
+    EXPECT_GE(found.step, saved);
+    EXPECT_TRUE(found.skipped.empty());
+  }
+}
+
+TEST_F(CheckpointFolder, ARunThatIsKilledAtRandomMomentsOnlyMovesForward) {
+  const CheckpointOptions options{.keep_last = 2};
+  run(options, 1, {0});
+  std::mt19937 random(1);
+  std::uint64_t reached = 1;
+  for (int round = 0; round < 150; ++round) {
+    kill_during(random() % 100, static_cast<long>(random() % 100'000), [&](TestDisk& disk) {
+      disk.has_unnamed_files = round % 2 == 0;
+      disk.longest_transfer = 128;
+      Checkpoints checkpoints(folder.path(), options);
+      for (std::uint64_t step = reached + 1; step < reached + 10; ++step)
+        checkpoints.save(state_at(step), step, 1);
+    });
+    Checkpoints checkpoints(folder.path(), options);
+    const Checkpoint found = checkpoints.resume().value();
+    ASSERT_GE(found.step, reached);
+    ASSERT_EQ(found.state.fields(), state_at(found.step));
+    ASSERT_TRUE(found.skipped.empty());
+    ASSERT_EQ(checkpoints.best().value().step, 1U);
+    ASSERT_EQ(folder.names().size(), steps().size() + 1) << "only the lock file may lie beside them";
+    reached = found.step;
+  }
+  EXPECT_GT(reached, 10U);
+}
+
+}  // namespace
+}  // namespace modelkeep::testing
