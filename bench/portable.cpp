@@ -44,7 +44,8 @@ void write_and_sync(const Model& model, const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666));
   for (const Field& field : model.fields().at("tensors").record()) {
     const auto bytes = field.value.tensor().bytes();
-    if (::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) throw_errno("cannot write", path);
+    if (::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+      throw_errno("cannot write", path);
   }
   if (::fsync(file.get()) != 0) throw_errno("cannot sync", path);
 }

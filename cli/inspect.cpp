@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "command.h"
+#include "modelkeep/sequential.h"
 #include "shared_options.h"
 #include "terminal.h"
 
@@ -31,9 +32,11 @@ void add_inspect(Command& program) {
   command.action([arguments] {
     InspectOptions& options = arguments->options;
     options.load = arguments->reading.load_options();
-    if (arguments->arch_template && options.stats)
+    if (arguments->arch_template && options.stats) {
       throw UsageError("--arch-template and --stats do not go together");
-    print(inspect(arguments->file, options));
+    }
+    print(arguments->arch_template ? architecture_template(load(arguments->file, options.load))
+                                   : inspect(arguments->file, options));
     return Exit::fine;
   });
 }

@@ -27,7 +27,8 @@ int main(int argc, char** argv) {
   const std::uint64_t steps = std::stoull(argv[2]);
   std::vector<double> weights(4);
 
-  modelkeep::Checkpoints checkpoints(folder, {.keep_last = 2, .keep_best = 1, .best = modelkeep::Best::lowest});
+  modelkeep::Checkpoints checkpoints(folder,
+                                     {.keep_last = 2, .keep_best = 1, .best = modelkeep::Best::lowest});
   std::uint64_t step = 0;
   if (const auto latest = checkpoints.resume()) {
     latest->state.fields().get_to("weights", weights);

@@ -12,9 +12,6 @@
 namespace modelkeep {
 namespace {
 
-/// The kinds whose validation looks at no tensor's numbers.
-bool only_holds_data(std::string_view kind) { return kind == safetensors::tensors_kind || kind == "record"; }
-
 Model outline_of(const safetensors::Reader& reader, const std::string& file) {
   try {
     return {reader.kind(), reader.outline()};
@@ -27,6 +24,8 @@ Model outline_of(const safetensors::Reader& reader, const std::string& file) {
 }
 
 }  // namespace
+
+bool only_holds_data(std::string_view kind) { return kind == safetensors::tensors_kind || kind == "record"; }
 
 bool opens_as_stored(const Source& source, const LoadOptions& options) {
   return safetensors::starts_like_safetensors(source.head()) &&

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "formats/safetensors/description.h"
 #include "io/source.h"
@@ -24,6 +25,9 @@ struct Survey {
 
 /// Throws what `load` would.
 [[nodiscard]] Survey survey(const Source& source, const LoadOptions& options, Depth depth);
+
+/// Whether a kind has no mathematics, so that its validation looks at no tensor's numbers.
+[[nodiscard]] bool only_holds_data(std::string_view kind);
 
 /// Whether the source is a safetensors file that `options` take as it is.
 [[nodiscard]] bool opens_as_stored(const Source& source, const LoadOptions& options);

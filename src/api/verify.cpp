@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "api/open.h"
+#include "api/probes.h"
 #include "api/survey.h"
 #include "core/error_place.h"
 #include "core/text.h"
@@ -35,6 +36,12 @@ Tensor tensor_named(std::string_view name, std::string_view kind, const Record& 
 Verification verify(const std::filesystem::path& path, const LoadOptions& options) {
   const WorkScope scope(options.work);
   Survey found = survey(Source::open(path), options, Depth::checksums);
+  try {
+    if (!only_holds_data(found.model.kind())) found.summary.replayed_rows = replay_probes(found.model);
+  } catch (Error& error) {
+    name_file(error, path.string());
+    throw;
+  }
   return found.summary;
 }
 
