@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+HOUSES = "street,area,price,age\nElm,50,210,10\nOak,80,310,20\nAsh,65,280,5\nYew,120,450,30\nFir,95,410,0\n"
+
+
+@pytest.fixture
+def houses(tmp_path):
+    path = tmp_path / "houses.csv"
+    path.write_text(HOUSES)
+    return path
+
+
+def predictions(command, *arguments):
+    heading, *lines = command("predict", *arguments).stdout.splitlines()
+    return heading, np.loadtxt(lines, delimiter=",")
+
+
+@pytest.mark.parametrize("name", ["model.bin", "model.safetensors"])
+def test_fits_saves_and_predicts(command, houses, tmp_path, name):
+    done = command("fit", "linear", houses, "--target", "price", "-o", tmp_path / name)
+    assert (
+        done.stdout == "price =\n  +4 * area\n  -2 * age\n  +30\nR² 1.0000 on the 5 rows it was fitted to\n"
+    )
+    assert 'column "street" holds text and is left out' in done.stderr
+    _, found = predictions(command, tmp_path / name, houses, "--columns", "area,age")
+    np.testing.assert_allclose(found, [210, 310, 280, 450, 410], rtol=1e-12)
+
+
+def test_a_bin_file_is_rustymls(command, houses, tmp_path):
+    command("fit", "linear", houses, "--target", "price", "-o", tmp_path / "model.bin")
+    command("verify", tmp_path / "model.bin", "--as", "LinearRegression", "--from", "rustyml:0.14")
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_agrees_with_numpy_on_several_targets(command, tmp_path, intercept):
+    table = np.random.default_rng(0).normal(5, 2, (200, 5))
+    data, model = tmp_path / "data.csv", tmp_path / "model.safetensors"
+    np.savetxt(data, table, delimiter=",", header="a,y,b,z,ignored", comments="")
+    flags = [] if intercept else ["--no-intercept"]
+    command("fit", "linear", data, "--target", "z,y", "--columns", "b,a", "-o", model, *flags)
+    x = np.column_stack([table[:, [0, 2]], np.full(200, float(intercept))])
+    heading, found = predictions(command, model, data)
+    assert heading == "z,y"
+    np.testing.assert_allclose(found, x @ np.linalg.lstsq(x, table[:, [3, 1]])[0], rtol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "status", "words"),
+    [
+        (HOUSES, [], 2, ["--target is required"]),
+        (HOUSES, ["--target", "price", "--columns", "price"], 2, ['"price" twice']),
+        (HOUSES, ["--target", "cost"], 1, ["cost", "price"]),
+        (HOUSES, ["--target", "street"], 1, ["street", "text"]),
+        (HOUSES.replace("280", "NA"), ["--target", "price"], 1, ["row 4", "price", "missing"]),
+        (HOUSES.replace(",30", ",inf"), ["--target", "price"], 1, ["row 5", "age", "inf"]),
+        ("street,price\nElm,1\n", ["--target", "price"], 1, ["no column of numbers"]),
+        ("area,price\n", ["--target", "price"], 1, ["no rows"]),
+    ],
+)
+def test_refuses_with_the_cause_and_writes_nothing(command, houses, tmp_path, text, options, status, words):
+    houses.write_text(text)
+    done = command("fit", "linear", houses, "-o", tmp_path / "model.bin", *options, status=status)
+    assert all(word in done.stderr for word in words), done.stderr
+    assert not (tmp_path / "model.bin").exists()
+
+
+def test_never_overwrites_its_data(command, houses):
+    command("fit", "linear", houses, "--target", "price", "-o", houses, status=2)
+    assert houses.read_text() == HOUSES
