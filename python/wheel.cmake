@@ -13,3 +13,9 @@ install_with_libraries(modelkeep_python modelkeep modelkeep/lib $ORIGIN/lib)
 # The way from the scripts folder to the package differs between installs, so the command has its own copies.
 install_with_libraries(modelkeep_command
   ${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib/modelkeep $ORIGIN/../lib/modelkeep)
+
+# The terms of the code that the wheel carries, as Debian ships them.
+foreach(name cli11 eigen3 fmt hwy simdjson xxhash)
+  install(FILES /usr/share/doc/lib${name}-dev/copyright RENAME ${name}.txt OPTIONAL
+    DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
+endforeach()

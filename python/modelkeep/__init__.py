@@ -1,6 +1,8 @@
 """Saves, opens, checks and runs trained models, with no pickle."""
 
 from modelkeep import _native
+from modelkeep._checkpoints import Checkpoint, CheckpointFile, Checkpoints, list_checkpoints
+from modelkeep._checks import Difference, Verification, diff, inspect, load_tensor, verify
 from modelkeep._errors import (
     CorruptFile,
     Error,
@@ -11,6 +13,7 @@ from modelkeep._errors import (
     StructureMismatch,
     UnsupportedFormat,
 )
+from modelkeep._esn import Esn
 from modelkeep._files import dumps, load, loads, save
 from modelkeep._model import Model
 from modelkeep._rows import Column, Inputs
@@ -21,9 +24,14 @@ from modelkeep.importers import from_reservoirpy, from_sklearn
 __version__: str = _native.version
 
 __all__ = [
+    "Checkpoint",
+    "CheckpointFile",
+    "Checkpoints",
     "Column",
     "CorruptFile",
+    "Difference",
     "Error",
+    "Esn",
     "Inputs",
     "InvalidCell",
     "InvalidInput",
@@ -34,12 +42,18 @@ __all__ = [
     "StructureMismatch",
     "Tagged",
     "UnsupportedFormat",
+    "Verification",
+    "diff",
     "dumps",
     "from_reservoirpy",
     "from_sklearn",
+    "inspect",
+    "list_checkpoints",
     "load",
+    "load_tensor",
     "loads",
     "save",
+    "verify",
 ]
 
 # Tracebacks and pickles then name what is public, and outlive any move of a private module.

@@ -5,15 +5,14 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
+from typing import Any, Protocol, TypedDict, Unpack
 
 import numpy as np
 
 from modelkeep import _native
+from modelkeep._arguments import FilePath, checked_path, count
 from modelkeep._errors import InvalidInput
 from modelkeep._model import Model, Saveable, handle_of, wrap
-
-FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Readable(Protocol):
@@ -48,8 +47,10 @@ def load_options(
 ) -> _native.LoadOptions:
     if isinstance(architecture, Mapping):
         architecture = json.dumps(dict(architecture))
-    layers = os.fsencode(architecture or "")
-    return _native.LoadOptions(format or "", _text(version), type or "", layers, tag, map, threads)
+    layers = os.fsencode(checked_path(architecture or ""))
+    return _native.LoadOptions(
+        format or "", _text(version), type or "", layers, tag, map, count("threads", threads)
+    )
 
 
 def _text(version: str | int | None) -> str:
@@ -67,7 +68,7 @@ def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     threads: the most to use; 0 means one for each CPU.
     """
     if isinstance(file, str | os.PathLike):
-        return wrap(_native.load(file, load_options(**options)))
+        return wrap(_native.load(checked_path(file), load_options(**options)))
     if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
         raise TypeError(f"expected a path or a binary file, found {type(file).__name__}; loads reads bytes")
     return loads(file.read(), **options)
@@ -100,9 +101,11 @@ def save(
     sidecar, tag: writes PATH.version beside a RustyML file, with this schema tag.
     """
     handle = handle_of(model, borrow=True)
-    options = _native.SaveOptions(format or "", _text(version), durable, sidecar, tag, threads)
+    options = _native.SaveOptions(
+        format or "", _text(version), durable, sidecar, tag, count("threads", threads)
+    )
     if isinstance(file, str | os.PathLike):
-        _native.save(handle, file, options)
+        _native.save(handle, checked_path(file), options)
     elif isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
         raise TypeError(f"expected a path or a binary file, found {type(file).__name__}")
     elif sidecar or tag is not None:
@@ -127,5 +130,5 @@ def dumps(
     model: Saveable, *, format: str = "safetensors", version: str | int | None = None, threads: int = 0
 ) -> bytes:
     """The bytes that `save` would write."""
-    options = _native.SaveOptions(format, _text(version), False, False, None, threads)
+    options = _native.SaveOptions(format, _text(version), False, False, None, count("threads", threads))
     return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

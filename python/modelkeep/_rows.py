@@ -36,11 +36,20 @@ class Inputs(NamedTuple):
 
 
 def prepare(rows: Rows, inputs: Inputs) -> Array | Columns:
+    if _is_named_row(rows) and inputs.names and (inputs.width != 1 or inputs.names[0] in rows):
+        rows = dict(rows.items())
     labels = _column_labels(rows)
     if labels is not None:
         return _from_table(rows, labels, inputs)
     array = _as_array(rows)
     return _split(array, inputs) if array.dtype.kind == "O" else array
+
+
+def as_matrix(rows: Rows, inputs: Inputs) -> Array:
+    prepared = prepare(rows, inputs)
+    if isinstance(prepared, list):
+        return as_targets(np.column_stack([values for _, values in prepared]))
+    return prepared
 
 
 def as_targets(targets: Any) -> Array:
@@ -49,6 +58,11 @@ def as_targets(targets: Any) -> Array:
     if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
         return _as_array(array.tolist())
     return array
+
+
+def _is_named_row(rows: Rows) -> bool:
+    """A pandas Series that is one row of a frame, as `iloc` and `iterrows` give them."""
+    return hasattr(type(rows), "iloc") and rows.ndim == 1 and len(rows) > 0 and isinstance(rows.index[0], str)
 
 
 def _column_labels(rows: Rows) -> list[Any] | None:

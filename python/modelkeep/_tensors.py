@@ -48,8 +48,12 @@ def from_raw(dtype: str, shape: list[int], data: Array) -> Array | RawTensor:
     try:
         import ml_dtypes
 
-        return data.view(getattr(ml_dtypes, _ML_DTYPES[dtype])).reshape(shape)
+        ml_dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _ML_DTYPES[dtype]))
     except (ImportError, KeyError, AttributeError):
+        return RawTensor(dtype, tuple(shape), data)
+    try:
+        return data.view(ml_dtype).reshape(shape)
+    except ValueError:  # More axes, or longer ones, than NumPy allows.
         return RawTensor(dtype, tuple(shape), data)
 
 

@@ -9,5 +9,8 @@ namespace nb = nanobind;
 void translate_errors();
 void bind_model(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_checks(nb::module_& module);
+void bind_checkpoints(nb::module_& module);
+void bind_esn(nb::module_& module);
 
 }  // namespace modelkeep::python

@@ -5,11 +5,14 @@
 
 NB_MODULE(_native, module) {
   using namespace modelkeep::python;
-  // Pool threads and user code may hold models until the process ends.
+  // User code may hold models until the process ends.
   nb::set_leak_warnings(false);
   import_numpy();
   translate_errors();
   module.attr("version") = MODELKEEP_VERSION;
   bind_model(module);
   bind_files(module);
+  bind_checks(module);
+  bind_checkpoints(module);
+  bind_esn(module);
 }

@@ -1,0 +1,143 @@
+"""An echo state network as it runs and learns."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modelkeep import _esn_settings, _native, _rows
+from modelkeep._arguments import count
+from modelkeep._esn_settings import Readout, Reservoir
+from modelkeep._model import Model, wrap
+from modelkeep._rows import Inputs, Rows
+from modelkeep._tensors import Array
+
+
+class Esn:
+    """A Model of kind "esn" whose state can change. Series have a row for each time step.
+
+    A call that raises leaves the network as it was. It takes one call at a time; copies are independent.
+    """
+
+    RandomSparse: TypeAlias = _esn_settings.RandomSparse
+    Nvar: TypeAlias = _esn_settings.Nvar
+    Ridge: TypeAlias = _esn_settings.Ridge
+    Rls: TypeAlias = _esn_settings.Rls
+    Lms: TypeAlias = _esn_settings.Lms
+
+    @overload
+    def __init__(self, model: Model, /) -> None: ...
+
+    @overload
+    def __init__(
+        self,
+        reservoirs: Reservoir | Iterable[Reservoir],
+        /,
+        readout: Readout = ...,
+        connection: Literal["serial", "parallel"] = ...,
+        *,
+        threads: int = ...,
+    ) -> None: ...
+
+    def __init__(
+        self,
+        source: Model | Reservoir | Iterable[Reservoir],
+        /,
+        readout: Readout | None = None,
+        connection: str | None = None,
+        *,
+        threads: int = 0,
+    ) -> None:
+        """Continues from a model's stored state, or draws a new network, by default with a Ridge readout."""
+        if isinstance(source, Model):
+            if readout is not None or connection is not None:
+                raise TypeError("a model has its own readout and connection; see set_readout")
+            self._handle = _native.Esn(source._handle)
+            self._inputs = source.inputs
+        else:
+            reservoirs = list(source) if isinstance(source, Iterable) else [source]
+            self._handle = _native.Esn(reservoirs, readout or Esn.Ridge(), connection or "serial", threads)
+            self._inputs = Inputs()
+
+    def model(self) -> Model:
+        """A snapshot of everything that later calls depend on, for `save` or Checkpoints."""
+        return wrap(self._handle.model())
+
+    @property
+    def input_width(self) -> int:
+        """Values in an input row; 0 until data or `prepare` has fixed it."""
+        return self._handle.input_width()
+
+    @property
+    def output_width(self) -> int:
+        return self._handle.output_width()
+
+    def reset(self) -> None:
+        """Zeroes the reservoirs' state. Weights stay."""
+        self._handle.reset()
+
+    def predict(self, inputs: Rows, *, threads: int = 0) -> Array:
+        """Resets, then gives an output row for each input row."""
+        return self._handle.predict(_rows.prepare(inputs, self._inputs), threads)
+
+    def predict_online(self, inputs: Rows, *, threads: int = 0) -> Array:
+        """The same from the current state."""
+        return self._handle.predict_online(_rows.prepare(inputs, self._inputs), threads)
+
+    def transform_online(self, inputs: Rows, *, threads: int = 0) -> Array:
+        """Runs the inputs from the current state and gives the features that the readout sees."""
+        return self._handle.transform_online(_rows.prepare(inputs, self._inputs), threads)
+
+    def predict_generative(self, prime: Rows | None, steps: int, *, threads: int = 0) -> Array:
+        """Runs `prime`, if any, then gives `steps` outputs, each fed back as the next input."""
+        rows = np.empty(0) if prime is None else _rows.prepare(prime, self._inputs)
+        return self._handle.predict_generative(rows, count("steps", steps), threads)
+
+    def fit(self, inputs: Rows, targets: ArrayLike, washout: int = 0, *, threads: int = 0) -> Self:
+        """Resets, runs the inputs and trains the readout afresh on all rows but the first `washout`."""
+        rows = _rows.prepare(inputs, self._inputs)
+        self._handle.fit(rows, _rows.as_targets(targets), count("washout", washout), threads)
+        return self
+
+    def fit_sequences(
+        self, sequences: Iterable[tuple[Rows, ArrayLike]], washout: int = 0, *, threads: int = 0
+    ) -> Self:
+        """The same on pairs of inputs and targets, with a reset and a washout for each."""
+        pairs = [
+            (_rows.as_matrix(inputs, self._inputs), _rows.as_targets(targets))
+            for inputs, targets in sequences
+        ]
+        self._handle.fit_sequences(pairs, count("washout", washout), threads)
+        return self
+
+    def partial_fit(self, inputs: Rows, targets: ArrayLike, *, threads: int = 0) -> Self:
+        """Runs the inputs from the current state and updates an Rls or Lms readout with the whole batch."""
+        self._handle.partial_fit(_rows.prepare(inputs, self._inputs), _rows.as_targets(targets), threads)
+        return self
+
+    def set_readout(self, readout: Readout) -> None:
+        """Changes how the network learns from now on, as from Ridge to Rls. Trained weights are kept."""
+        self._handle.set_readout(readout)
+
+    def prepare(self, input_width: int, output_width: int) -> None:
+        """Fixes a new network's widths and starts its Rls or Lms readout at zero, so `step` can begin."""
+        self._handle.prepare(count("input_width", input_width), count("output_width", output_width))
+
+    def step(self, row: ArrayLike) -> Array:
+        """The output of one time step."""
+        return self._handle.step(np.asarray(row, dtype=np.float64))
+
+    def learn(self, target: ArrayLike) -> None:
+        """Updates an Rls or Lms readout towards `target` from the current state."""
+        self._handle.learn(np.asarray(target, dtype=np.float64))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Esn, (self.model(),)
+
+    def __repr__(self) -> str:
+        fields = self.model().fields
+        reservoirs = ", ".join(reservoir["type"] for reservoir in fields["reservoirs"])
+        readout = (fields.get("readout") or {}).get("type")
+        widths = f"inputs={self.input_width} outputs={self.output_width}"
+        return f"<modelkeep.Esn reservoirs=[{reservoirs}] readout={readout} {widths}>"

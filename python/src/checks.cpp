@@ -1,0 +1,50 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+
+#include "bindings.h"
+#include "modelkeep/diff.h"
+#include "modelkeep/inspect.h"
+#include "modelkeep/verify.h"
+#include "text.h"
+#include "values.h"
+#include "work.h"
+
+namespace modelkeep::python {
+namespace {
+
+using std::filesystem::path;
+
+nb::tuple verify_file(const path& file, const LoadOptions& options) {
+  const Verification found = without_gil([&] { return verify(file, options); });
+  return nb::make_tuple(to_str(found.format), to_str(found.version), to_str(found.type), found.checksummed,
+                        found.replayed_rows);
+}
+
+nb::str inspect_file(const path& file, bool stats, const LoadOptions& options) {
+  return to_str(without_gil([&] { return inspect(file, {.stats = stats, .load = options}); }));
+}
+
+nb::object load_one(const path& file, const nb::str& name, const LoadOptions& options) {
+  const std::string wanted = from_str(name);
+  return to_tree(without_gil([&] { return load_tensor(file, wanted, options); }), Access::read_only);
+}
+
+nb::list diff_models(const Model& first, const Model& second, double rtol, double atol, std::size_t threads) {
+  const DiffOptions options{.rtol = rtol, .atol = atol, .work = Call::options(threads)};
+  nb::list list;
+  for (const Difference& difference : without_gil([&] { return diff(first, second, options); })) {
+    list.append(nb::make_tuple(to_str(difference.field), to_str(difference.description), difference.largest));
+  }
+  return list;
+}
+
+}  // namespace
+
+void bind_checks(nb::module_& module) {
+  module.def("verify", verify_file);
+  module.def("inspect", inspect_file);
+  module.def("load_tensor", load_one);
+  module.def("diff", diff_models);
+}
+
+}  // namespace modelkeep::python

@@ -1,0 +1,117 @@
+"""The package opens every frozen fixture, gives its library's answers and writes it back unchanged."""
+
+import json
+import pickle
+from pathlib import Path
+
+import modelkeep
+import numpy as np
+import pytest
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+NOTES = {".json", ".txt", ".md"}
+REFUSED = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
+
+RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
+NETWORKS = sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")])
+PORTABLE = sorted(FIXTURES.rglob("*.safetensors"))
+CLASSICAL = {
+    listing.parent / case["file"]: case
+    for listing in sorted(FIXTURES.glob("rustyml/*/cases.json"))
+    for case in json.loads(listing.read_text())
+}
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(FIXTURES)))
+
+
+def open_losslessly(path, format, **options):
+    """Takes the model through Python's values and a pickle, and back to the file's own bytes."""
+    model = modelkeep.load(path, **options)
+    rebuilt = pickle.loads(pickle.dumps(modelkeep.Model(model.kind, model.fields)))
+    assert modelkeep.dumps(rebuilt, format=format) == path.read_bytes()
+    assert model.kind in repr(model)
+    return model
+
+
+def assert_close(found, expected, tolerance):
+    expected = np.array(expected, dtype=float).ravel()
+    np.testing.assert_allclose(np.ravel(found), expected, rtol=tolerance, atol=tolerance)
+
+
+def test_no_fixture_is_left_out():
+    models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOTES}
+    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, REFUSED}
+
+
+@each(RCLIB)
+def test_rclib(path):
+    model = open_losslessly(path, "rclib")
+    lines = [line.split() for line in path.with_suffix(".txt").read_text().splitlines()]
+    outputs = {words[1]: words[2:] for words in lines if words[0] == "output"}
+
+    def sines(rows, phase):
+        return np.sin(0.3 * np.arange(rows)[:, np.newaxis] + phase + np.arange(int(lines[0][1])))
+
+    calls = {
+        "predict": lambda: model.predict(sines(15, 1)),
+        "transform": lambda: model.transform(sines(15, 1)),
+        "predict_online": lambda: modelkeep.Esn(model).predict_online(sines(5, 2)),
+        "predict_generative": lambda: modelkeep.Esn(model).predict_generative(sines(4, 1), 6),
+    }
+    for name in calls.keys() & outputs.keys():
+        assert_close(calls[name](), outputs[name], 1e-8)
+
+
+@each(CLASSICAL)
+def test_rustyml_classical(path):
+    case = CLASSICAL[path]
+    model = open_losslessly(path, "rustyml", type=case["type"])
+    for method, expected in case.get("answers", {}).items():
+        rows = case["rows"]
+        if method == "score":
+            found = model.score(rows, case["targets"])
+        elif method == "inverse_transform":
+            found = model.inverse_transform(model.transform(rows))
+        elif path.parent.name == "0.13.0" and case["type"] == "IsolationForest":
+            found = -model.score_samples(rows)
+        else:
+            found = model.run(method, rows)
+
+        if path.parent.name == "0.13.0" and case["type"] == "MeanShift":
+            found[found == -1] = len(model["centers"])
+        if method == "predict_proba" and case["type"] == "LogisticRegression":
+            found = found[:, 1]
+        if np.asarray(found).dtype.kind == "f":
+            assert_close(found, expected, 1e-8)
+        else:
+            assert found.tolist() == expected
+
+
+@each(NETWORKS)
+def test_network(path):
+    weights = open_losslessly(path, "grx" if path.suffix == ".grx" else "rustyml")
+    assert weights.methods == []
+    architecture = json.loads(path.with_suffix(".json").read_text())
+    if "layers" not in architecture:
+        return
+    model = modelkeep.load(path, architecture=path.with_suffix(".json"))
+    assert model == modelkeep.loads(path.read_bytes(), architecture=architecture)
+    for case in architecture["cases"]:
+        if case.get("mode", "eval") == "eval":
+            found = model.predict(np.reshape(case["input"], case["input_shape"]))
+            assert list(found.shape) == case["output_shape"]
+            assert_close(found, case.get("output_gem") or case["output"], 1e-10 if "mode" in case else 1e-4)
+
+
+def test_a_network_with_no_header_is_refused():
+    with pytest.raises(modelkeep.UnsupportedFormat, match=r"0\.13"):
+        modelkeep.load(REFUSED)
+
+
+@each(PORTABLE)
+def test_portable(path):
+    model = modelkeep.load(path)
+    assert modelkeep.verify(path).format == "safetensors"
+    assert modelkeep.diff(modelkeep.Model(model.kind, model.fields), model) == []

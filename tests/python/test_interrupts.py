@@ -1,0 +1,67 @@
+"""Long work lets other threads run, and Ctrl-C ends it."""
+
+import signal
+import threading
+import time
+
+import modelkeep
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="module")
+def endless():
+    """A call that would take many minutes."""
+    points = np.random.default_rng(0).normal(size=(100_000, 32))
+    fields = {"points": points, "values": points[:, 0], "neighbors": 3, "metric": "minkowski", "power": 2.5}
+    model = modelkeep.Model("knn_regressor", fields)
+    return lambda: model.predict(points, threads=1)
+
+
+def test_ctrl_c_from_another_thread_interrupts_work(endless):
+    # The timer's thread can only send the signal if the call has released the GIL.
+    timer = threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    started = time.process_time()
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt) as raised:
+            endless()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert raised.value.__context__ is None
+    assert time.process_time() - started < 30
+
+
+@pytest.fixture
+def soon():
+    """Runs a function as a signal handler once the process has worked for 50 ms."""
+
+    def schedule(handler):
+        signal.signal(signal.SIGVTALRM, lambda *_: handler())
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+
+    yield schedule
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+
+
+def test_a_signal_handler_may_save_and_exit(endless, soon, tmp_path):
+    def save_and_exit():
+        modelkeep.save({"step": 7}, tmp_path / "last.safetensors")
+        raise SystemExit(3)
+
+    soon(save_and_exit)
+    with pytest.raises(SystemExit, match="3"):
+        endless()
+    assert modelkeep.load(tmp_path / "last.safetensors")["step"] == 7
+
+
+def test_an_esn_takes_one_call_at_a_time_and_an_interrupted_one_changes_nothing(soon):
+    series = np.sin(np.arange(2_000_000) / 9)
+    esn = modelkeep.Esn(modelkeep.Esn.RandomSparse(500)).fit(series[:200], series[1:201])
+    before = esn.model()
+    soon(esn.reset)
+    with pytest.raises(RuntimeError, match="one at a time"):
+        esn.fit(series[:-1], series[1:])
+    assert esn.model() == before
