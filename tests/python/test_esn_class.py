@@ -22,6 +22,13 @@ def test_a_trained_network_forecasts(trained):
     assert repr(trained) == "<modelkeep.Esn reservoirs=[random_sparse] readout=ridge inputs=1 outputs=1>"
 
 
+def test_features_continue_from_the_state(trained):
+    trained.predict(INPUTS[:10])
+    assert np.array_equal(
+        trained.transform_online(INPUTS[10:20]), trained.model().transform(INPUTS[:20])[10:]
+    )
+
+
 def test_generated_steps_join_up(trained):
     trained.reset()
     parts = [trained.predict_generative(WAVE[:300], 4), trained.predict_generative(None, 6)]

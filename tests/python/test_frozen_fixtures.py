@@ -65,9 +65,10 @@ def test_rclib(path):
 
 
 @each(CLASSICAL)
+@pytest.mark.filterwarnings(r"ignore:.*RustyML 0\.13")
 def test_rustyml_classical(path):
     case = CLASSICAL[path]
-    model = open_losslessly(path, "rustyml", type=case["type"])
+    model = open_losslessly(path, "rustyml", type=case["type"], version=path.parent.name.removesuffix(".0"))
     for method, expected in case.get("answers", {}).items():
         rows = case["rows"]
         if method == "score":
@@ -90,11 +91,14 @@ def test_rustyml_classical(path):
 
 
 @each(NETWORKS)
+@pytest.mark.filterwarnings("ignore:.*running statistics")
 def test_network(path):
     weights = open_losslessly(path, "grx" if path.suffix == ".grx" else "rustyml")
     assert weights.methods == []
     architecture = json.loads(path.with_suffix(".json").read_text())
-    if "layers" not in architecture:
+    if path.stem in ("graph", "sublayers"):
+        with pytest.raises(modelkeep.UnsupportedFormat, match="cannot run"):
+            modelkeep.load(path, architecture=architecture)
         return
     model = modelkeep.load(path, architecture=path.with_suffix(".json"))
     assert model == modelkeep.loads(path.read_bytes(), architecture=architecture)

@@ -11,11 +11,12 @@ import pytest
 
 @pytest.fixture(scope="module")
 def endless():
-    """A call that would take many minutes."""
-    points = np.random.default_rng(0).normal(size=(100_000, 32))
+    """A call that would take minutes."""
+    rows = np.random.default_rng(0).random((400_000, 32), dtype=np.float32)
+    points = rows[:2000].astype(np.float64)
     fields = {"points": points, "values": points[:, 0], "neighbors": 3, "metric": "minkowski", "power": 2.5}
     model = modelkeep.Model("knn_regressor", fields)
-    return lambda: model.predict(points, threads=1)
+    return lambda: model.predict(rows, threads=1)
 
 
 def test_ctrl_c_from_another_thread_interrupts_work(endless):
