@@ -73,7 +73,7 @@ clean:
 	rm -rf build build-sanitize build-races build-fuzz
 
 develop: $(VENV)/tests.installed
-	@scripts/need-packages $(BUILD_PACKAGES)
+	@scripts/need-packages $(BUILD_PACKAGES) time locales
 	cmake --preset release -DMODELKEEP_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 
 clang:

@@ -20,6 +20,13 @@ std::vector<std::string> names_in(Fields& fields, std::string_view name, std::si
   return {names->values<std::string>().begin(), names->values<std::string>().end()};
 }
 
+/// Columns are matched by name, so two of one name would silently read the same data.
+void refuse_repeats(const Fields& fields, std::vector<std::string> names) {
+  std::ranges::sort(names);
+  const auto repeat = std::ranges::adjacent_find(names);
+  if (repeat != names.end()) fields.fail("inputs", "two columns are named " + in_quotes(*repeat));
+}
+
 Inputs describe_inputs(const Signature& signature, const std::vector<std::string>& names) {
   Inputs inputs{.width = names.empty() ? signature.input_width : names.size()};
   inputs.columns.resize(std::max(names.size(), signature.column_types.size()));
@@ -61,6 +68,7 @@ struct Model::State {
     predictor = of_kind.open(checked);
     signature = predictor->signature();
     input_names = names_in(checked, "inputs", signature.input_width.value_or(any_extent));
+    refuse_repeats(checked, input_names);
     target_names = names_in(checked, "targets", any_extent);
     inputs = describe_inputs(signature, input_names);
     for (const std::string_view name : {"training", "origin", "probes"}) {

@@ -141,30 +141,55 @@ class Candidate {
   void find_start_by_types(std::optional<bool> has_header) {
     first_data_ = first_row_of_numbers();
     if (first_data_ == rows_.size()) {
-      first_data_ = static_cast<std::size_t>(
-          std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); }) - rows_.begin());
+      const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
+      first_data_ = static_cast<std::size_t>(first - rows_.begin());
       if (has_header != false && first_data_ < rows_.size()) header_ = first_data_++;
       return;
     }
     const std::vector<Tally> columns = tally(Rows(rows_).subspan(first_data_), width_);
-    const auto could_be_data = [&](const Row& row) {
-      for (std::size_t column = 0; column < width_; ++column) {
-        if (columns[column].mostly_numbers() && type_of(row[column]) == CellType::text) return false;
-      }
-      return row.size() >= width_;
-    };
-    while (first_data_ > 0 && (could_be_data(rows_[first_data_ - 1]) ||
-                               (has_header == false && spans_table(rows_[first_data_ - 1]))))
+    while (first_data_ > 0 && (could_be_data(first_data_ - 1, columns) ||
+                               (has_header == false && spans_table(rows_[first_data_ - 1])))) {
       --first_data_;
-    for (std::size_t index = first_data_; index > 0 && !header_ && has_header != false; --index) {
-      if (spans_table(rows_[index - 1])) header_ = index - 1;
     }
-    if (header_) first_data_ = *header_ + 1;
+    if (has_header != false) find_header_above_data();
     if (!header_ && (has_header ? *has_header : starts_with_numbered_headings())) header_ = first_data_++;
     if (const std::size_t first = header_.value_or(first_data_); first > 0) {
       layout_.warnings.push_back(
           fmt::format("took what stands above row {} for a title", rows_[first].number()));
     }
+  }
+
+  /// A row with no number is still data if its numbers are missing, or it has a date where the next row does.
+  [[nodiscard]] bool could_be_data(std::size_t index, const std::vector<Tally>& columns) const {
+    const Row& row = rows_[index];
+    if (row.size() < width_) return false;
+    const auto like_a_date = [](std::string_view cell) { return cell.find_first_of("0123456789") == 0; };
+    bool has_heading = false;
+    for (std::size_t column = 0; column < width_; ++column) {
+      if (columns[column].mostly_numbers()) {
+        has_heading = has_heading || type_of(row[column]) == CellType::text;
+      } else if (like_a_date(row[column]) && like_a_date(rows_[index + 1][column]) &&
+                 row.filled() == width_) {
+        return true;
+      }
+    }
+    return !has_heading;
+  }
+
+  /// Of several full rows of text the first is the header, so that a bad cell is never dropped as a heading.
+  void find_header_above_data() {
+    std::size_t below = first_data_;
+    while (below > 0 && !spans_table(rows_[below - 1])) --below;
+    if (below == 0) return;
+    std::size_t header = below - 1;
+    const auto is_full = [this](const Row& row) {
+      return row.extent() == width_ && row.filled() + (row[0].empty() ? 1 : 0) == width_;
+    };
+    while (header > 0 && rows_[header - 1].number() + 1 == rows_[header].number() &&
+           is_full(rows_[header - 1]))
+      --header;
+    header_ = header;
+    first_data_ = header + 1;
   }
 
   /// pandas heads unnamed columns 0, 1, 2 and so on, which could also be a row of data.

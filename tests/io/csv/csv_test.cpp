@@ -111,6 +111,15 @@ TEST(CsvReader, NamesTheRowAndColumnOfABadCell) {
             R"(t.csv: row 2, column "kind": "caf\xe9" is not UTF-8; save the table as CSV in UTF-8)");
 }
 
+TEST(CsvReader, NeverTakesABadFirstRowForTheHeader) {
+  EXPECT_EQ(refusal("month,x\nJan,#DIV/0!\nFeb,2\nMar,3\n", one_number),
+            R"(t.csv: row 2, column "x": expected a number, found "#DIV/0!")");
+  EXPECT_EQ(refusal("x\nabout 1\n2\n3\n", one_number),
+            R"(t.csv: row 2, column "x": expected a number, found "about 1")");
+  EXPECT_EQ(refusal("2024-01,oops\n2024-02,2\n2024-03,3\n", one_number),
+            R"(t.csv: row 1, column 2: expected a number, found "oops")");
+}
+
 TEST(CsvReader, RefusesNumbersThatCouldBeReadTwoWays) {
   const std::string hint = " could have decimals or thousands; give the decimal mark with --decimal";
   EXPECT_EQ(refusal("a;level\nx;1.234\ny;17\n", level), R"(t.csv: row 2, column "level": "1.234")" + hint);
