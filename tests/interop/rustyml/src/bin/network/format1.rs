@@ -41,8 +41,17 @@ macro_rules! push_random {
         $model.push(layer)
     }};
 }
+
+macro_rules! push_convolution {
+    ($model:ident, $s:ident, $type:ident, $strides:literal) => {{
+        let shape = $model.shape.clone();
+        let layer = $type::new($s.get("filters")?, $s.get("kernel_size")?, shape, $s.get($strides)?, activation($s)?)?;
+        push_random!($model, $type { weight, bias }, layer.with_padding(padding($s)?))
+    }};
+}
+
 #[allow(unused_imports)] // 0.14 has no further layers with weights
-pub(super) use push_random;
+pub(super) use {push_convolution, push_random};
 
 fn add_layer(model: &mut Assembly, s: Settings) -> Result<()> {
     let shape = model.shape.clone();
@@ -63,20 +72,9 @@ fn add_layer(model: &mut Assembly, s: Settings) -> Result<()> {
             let layer = GRU::new(s.get("input_dim")?, s.get("units")?, activation(s)?)?;
             push_random!(model, GRU { kernel, recurrent_kernel, bias }, layer)
         }
-        "Conv1D" => {
-            let layer = Conv1D::new(s.get("filters")?, s.get("kernel_size")?, shape, s.get("stride")?, activation(s)?)?;
-            push_random!(model, Conv1D { weight, bias }, layer.with_padding(padding(s)?))
-        }
-        "Conv2D" => {
-            let layer =
-                Conv2D::new(s.get("filters")?, s.get("kernel_size")?, shape, s.get("strides")?, activation(s)?)?;
-            push_random!(model, Conv2D { weight, bias }, layer.with_padding(padding(s)?))
-        }
-        "Conv3D" => {
-            let layer =
-                Conv3D::new(s.get("filters")?, s.get("kernel_size")?, shape, s.get("strides")?, activation(s)?)?;
-            push_random!(model, Conv3D { weight, bias }, layer.with_padding(padding(s)?))
-        }
+        "Conv1D" => push_convolution!(model, s, Conv1D, "stride"),
+        "Conv2D" => push_convolution!(model, s, Conv2D, "strides"),
+        "Conv3D" => push_convolution!(model, s, Conv3D, "strides"),
         "DepthwiseConv2D" => {
             let layer = with!(
                 DepthwiseConv2D::new(s.get("kernel_size")?, shape, s.get("strides")?, activation(s)?)?,

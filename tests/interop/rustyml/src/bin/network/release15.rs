@@ -12,8 +12,8 @@ use rustyml15 as krate;
 use crate::settings::Settings;
 use crate::{with, Result};
 use common::{activation, padding};
-use format1::push_random;
 pub use format1::{build, Assembly};
+use format1::{push_convolution, push_random};
 use krate::neural_network::layers::layer_weight::LayerWeight;
 use krate::neural_network::layers::*;
 use krate::neural_network::traits::Layer;
@@ -22,36 +22,9 @@ use since15::activation as newer_activation;
 fn add_newer_layer(model: &mut Assembly, s: Settings) -> Result<()> {
     let shape = model.shape.clone();
     match s.layer_type() {
-        "Conv1DTranspose" => {
-            let layer = Conv1DTranspose::new(
-                s.get("filters")?,
-                s.get("kernel_size")?,
-                shape,
-                s.get("stride")?,
-                activation(s)?,
-            )?;
-            push_random!(model, Conv1DTranspose { weight, bias }, layer.with_padding(padding(s)?))
-        }
-        "Conv2DTranspose" => {
-            let layer = Conv2DTranspose::new(
-                s.get("filters")?,
-                s.get("kernel_size")?,
-                shape,
-                s.get("strides")?,
-                activation(s)?,
-            )?;
-            push_random!(model, Conv2DTranspose { weight, bias }, layer.with_padding(padding(s)?))
-        }
-        "Conv3DTranspose" => {
-            let layer = Conv3DTranspose::new(
-                s.get("filters")?,
-                s.get("kernel_size")?,
-                shape,
-                s.get("strides")?,
-                activation(s)?,
-            )?;
-            push_random!(model, Conv3DTranspose { weight, bias }, layer.with_padding(padding(s)?))
-        }
+        "Conv1DTranspose" => push_convolution!(model, s, Conv1DTranspose, "stride"),
+        "Conv2DTranspose" => push_convolution!(model, s, Conv2DTranspose, "strides"),
+        "Conv3DTranspose" => push_convolution!(model, s, Conv3DTranspose, "strides"),
         "DepthwiseConv1D" => {
             let layer = with!(
                 DepthwiseConv1D::new(s.get("kernel_size")?, shape, s.get("stride")?, activation(s)?)?,
