@@ -1,10 +1,9 @@
 #include "kernels/dense.h"
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
 #include <array>
-#include <new>
+
+#include "core/buffer.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/dense.cpp"
@@ -160,21 +159,27 @@ PackedMatrix<T>::PackedMatrix(const T* values, std::size_t depth, std::size_t co
                               std::size_t depth_stride, std::size_t column_stride, const T* bias)
     : depth_(depth), columns_(columns) {
   const std::size_t padded = hwy::RoundUpTo(columns, panel_width);
-  storage_ = hwy::AllocateAligned<T>((depth + 1) * padded + 1);
-  if (!storage_) throw std::bad_alloc();
-  T* to = storage_.get();
-  for (std::size_t first = 0; first < columns; first += panel_width) {
-    const std::size_t width = std::min(panel_width, columns - first);
-    for (std::size_t k = 0; k < depth; ++k, to += panel_width) {
-      const T* from = values + k * depth_stride + first * column_stride;
-      if (column_stride == 1 && width == panel_width) {
-        hwy::CopyBytes<panel_width * sizeof(T)>(from, to);
-        continue;
+  const auto memory = allocate((depth + 1) * padded * sizeof(T));
+  T* const packed = reinterpret_cast<T*>(memory.get());
+  storage_ = {memory, packed};
+  // A band of depth at a time, so that both the reads and the writes stay within few pages.
+  constexpr std::size_t band = 32;
+  for (std::size_t start = 0; start < depth; start += band) {
+    for (std::size_t first = 0; first < columns; first += panel_width) {
+      const std::size_t width = std::min(panel_width, columns - first);
+      for (std::size_t k = start; k < std::min(depth, start + band); ++k) {
+        const T* from = values + k * depth_stride + first * column_stride;
+        T* to = packed + first * depth + k * panel_width;
+        if (column_stride == 1 && width == panel_width) {
+          hwy::CopyBytes<panel_width * sizeof(T)>(from, to);
+          continue;
+        }
+        for (std::size_t j = 0; j < panel_width; ++j) to[j] = j < width ? from[j * column_stride] : 0;
       }
-      for (std::size_t j = 0; j < panel_width; ++j) to[j] = j < width ? from[j * column_stride] : 0;
     }
   }
   if (bias != nullptr) {
+    T* const to = packed + depth * padded;
     std::fill(std::copy_n(bias, columns, to), to + padded, T{0});
     bias_ = to;
   }

@@ -118,7 +118,7 @@ class Network final : public Predictor {
   [[nodiscard]] Tensor forward(const TensorView& rows) const {
     const std::size_t width = size_of(plan_.input_shape);
     if (rows.rank() == 0) refuse_shape(rows, "");
-    const bool one_row = rows.rank() == 1 && width > 1 && plan_.rows_per_sample == 1;
+    const bool one_row = rows.rank() == 1 && width > 1;
     const std::size_t samples = one_row ? 1 : rows.shape().front();
     const Shape sample(rows.shape().begin() + (one_row ? 0 : 1), rows.shape().end());
     if (requires_finite_ && rows.size() > 0) {
@@ -127,7 +127,11 @@ class Network final : public Predictor {
     if (sample == plan_.input_shape || (sample.size() <= 1 && size_of(sample) == width)) {
       return engine_.get([this] { return make_engine(plan_); })(rows, samples);
     }
-    return make_engine(plan_for(rows, sample))(rows, samples);
+    const Plan plan = plan_for(rows, sample);
+    // As in the gem, a GRX Embedding then makes a row of every index.
+    Shape shape = plan.output_shape;
+    shape.insert(shape.begin(), samples * plan.rows_per_sample);
+    return make_engine(plan)(rows, samples).reshaped(shape);
   }
 
   /// The layers may also fit samples of another shape, such as longer sequences.

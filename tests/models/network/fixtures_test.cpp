@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <random>
 #include <set>
 
 #include "io/json.h"
@@ -144,6 +145,46 @@ TEST(NetworkFixtures, TemplatesRunOnceTheirBlanksAreFilled) {
     const Tensor input = input_of(truth.record().at("cases").list().front().record());
     EXPECT_EQ(network.predict(input), runnable(path, ".bin").predict(input));
   }
+}
+
+/// `value` with about one in eight of its numbers replaced by an awkward one.
+Value mutated(const Value& value, std::mt19937& random) {
+  if (value.type() == ValueType::list) {
+    List items;
+    for (const Value& item : value.list()) items.push_back(mutated(item, random));
+    return items;
+  }
+  if (value.type() == ValueType::record) {
+    Record fields;
+    for (const Field& field : value.record()) fields.set(field.name, mutated(field.value, random));
+    return fields;
+  }
+  const List awkward{-1, 0, 1, 1, 2, 2, 3, 4, 7, 19, 1 << 28, 1e300, "text", List{1}};
+  const bool is_integer = value.type() == ValueType::integer || value.type() == ValueType::unsigned_integer;
+  return is_integer && random() % 8 == 0 ? awkward[random() % awkward.size()] : value;
+}
+
+TEST(NetworkFixtures, AlteredSettingsAreRefusedOrRun) {
+  std::mt19937 random(1);
+  std::size_t ran = 0;
+  for (const fs::path& path : runnable_rustyml_fixtures()) {
+    if (path.parent_path().filename() != "4") continue;
+    Record fields = runnable(path, ".bin").fields();
+    fields.erase("origin");
+    for (int attempt = 0; attempt < 100; ++attempt) {
+      std::optional<Model> model;
+      try {
+        model.emplace("network", mutated(fields, random).record());
+      } catch (const Error&) {
+        continue;
+      }
+      const std::size_t width = model->inputs().width.value_or(0);
+      if (width > 10'000) continue;
+      EXPECT_EQ(model->predict(TensorView(std::vector<float>(3 * width, 0.5), {3, width})).shape()[0], 3);
+      ++ran;
+    }
+  }
+  EXPECT_GT(ran, 500);
 }
 
 TEST(NetworkFixtures, GraphsAndCustomLayersAreRefusedByName) {

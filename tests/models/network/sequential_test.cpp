@@ -191,6 +191,13 @@ TEST(Network, BadEmbeddingIndexNamesItsCell) {
   }
 }
 
+TEST(Network, GrxEmbeddingKeepsTheIndicesOfADeclaredSampleTogether) {
+  Sequential network({2});
+  network.add("Embedding", {{"embedding_dim", 1}}).set_weights(tensors({doubles({10, 20}, {2, 1})}));
+  EXPECT_EQ(network.predict(std::vector{1, 0}), doubles({20, 10}, {1, 2, 1}));
+  EXPECT_EQ(network.predict(doubles({1, 0, 1}, {1, 3})), doubles({20, 10, 20}, {3, 1}));
+}
+
 TEST(Network, ClassifierGivesLabelsAndProbabilities) {
   const Tensor rows = floats({0, 0, 100, 100}, {2, 2});
   const Tensor labels(std::vector<std::string>{"low", "high"});

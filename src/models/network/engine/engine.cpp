@@ -91,7 +91,8 @@ class TypedEngine {
           fmt::format("{} rows of {} outputs each pass the limit of {} values; run fewer at a time", samples,
                       output_size, most_output_values));
     }
-    Shape shape{samples * rows_per_sample_};
+    Shape shape{samples};
+    if (rows_per_sample_ > 1) shape.push_back(rows_per_sample_);
     shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
     TensorBuffer<T> output(std::move(shape));
     parallel_for(samples, batches_per_task_ * batch_, [&](std::size_t begin, std::size_t end) {
