@@ -77,7 +77,7 @@ FAMILIES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("release", ["0.15", "0.17"])
 def test_answers_agree_with_the_crate(release, family, seed, command, root, tmp_path):

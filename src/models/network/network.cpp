@@ -225,13 +225,13 @@ Record with_weights(Record architecture, const Model& weights) {
   if (const auto stored = stored_input(source); stored && !architecture.contains("input_shape")) {
     architecture.set("input_shape", size_list(*stored));
   }
-  Record network = completed(std::move(architecture));
+  Record network = completed(architecture);
   if (weights.kind() == "network_weights") compare_with_stored_shapes(network);
   warn_of_missing_statistics(layers_of(network));
   return network;
 }
 
-Record completed(Record network) {
+Record completed(const Record& network) {
   const std::optional<Shape> input_shape = input_shape_of(network);
   if (!input_shape) {
     throw InvalidInput("must be given, since the first layer does not show it", {.field = "input_shape"});

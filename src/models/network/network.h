@@ -13,6 +13,6 @@ namespace modelkeep::network {
 [[nodiscard]] Record with_weights(Record architecture, const Model& weights);
 
 /// Validates fields whose layers have all their weights, and states what was left implied.
-[[nodiscard]] Record completed(Record network);
+[[nodiscard]] Record completed(const Record& network);
 
 }  // namespace modelkeep::network

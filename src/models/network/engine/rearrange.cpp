@@ -12,7 +12,7 @@ using Mode = Resampling::Mode;
 
 /// Runs `line(in, out)` for each stretch of data that spans the axis once.
 template <class T, class Line>
-Operation<T> along_axis(const Resampling& axis, const Step& step, Line line) {
+Operation<T> along_axis(const Resampling& axis, const Step& step, const Line& line) {
   const std::size_t in_size = axis.length * axis.inner;
   const std::size_t out_size = axis.new_length * axis.inner;
   return {[=, lines = step.input_size / in_size](const Batch<T>& batch) {
