@@ -57,7 +57,9 @@ class Esn:
             self._inputs = source.inputs
         else:
             reservoirs = list(source) if isinstance(source, Iterable) else [source]
-            self._handle = _native.Esn(reservoirs, readout or Esn.Ridge(), connection or "serial", threads)
+            self._handle = _native.Esn(
+                reservoirs, readout or Esn.Ridge(), connection or "serial", count("threads", threads)
+            )
             self._inputs = Inputs()
 
     def model(self) -> Model:
@@ -79,25 +81,27 @@ class Esn:
 
     def predict(self, inputs: Rows, *, threads: int = 0) -> Array:
         """Resets, then gives an output row for each input row."""
-        return self._handle.predict(_rows.prepare(inputs, self._inputs), threads)
+        return self._handle.predict(_rows.prepare(inputs, self._inputs), count("threads", threads))
 
     def predict_online(self, inputs: Rows, *, threads: int = 0) -> Array:
         """The same from the current state."""
-        return self._handle.predict_online(_rows.prepare(inputs, self._inputs), threads)
+        return self._handle.predict_online(_rows.prepare(inputs, self._inputs), count("threads", threads))
 
     def transform_online(self, inputs: Rows, *, threads: int = 0) -> Array:
         """Runs the inputs from the current state and gives the features that the readout sees."""
-        return self._handle.transform_online(_rows.prepare(inputs, self._inputs), threads)
+        return self._handle.transform_online(_rows.prepare(inputs, self._inputs), count("threads", threads))
 
     def predict_generative(self, prime: Rows | None, steps: int, *, threads: int = 0) -> Array:
         """Runs `prime`, if any, then gives `steps` outputs, each fed back as the next input."""
         rows = np.empty(0) if prime is None else _rows.prepare(prime, self._inputs)
-        return self._handle.predict_generative(rows, count("steps", steps), threads)
+        return self._handle.predict_generative(rows, count("steps", steps), count("threads", threads))
 
     def fit(self, inputs: Rows, targets: ArrayLike, washout: int = 0, *, threads: int = 0) -> Self:
         """Resets, runs the inputs and trains the readout afresh on all rows but the first `washout`."""
         rows = _rows.prepare(inputs, self._inputs)
-        self._handle.fit(rows, _rows.as_targets(targets), count("washout", washout), threads)
+        self._handle.fit(
+            rows, _rows.as_targets(targets), count("washout", washout), count("threads", threads)
+        )
         return self
 
     def fit_sequences(
@@ -108,12 +112,14 @@ class Esn:
             (_rows.as_matrix(inputs, self._inputs), _rows.as_targets(targets))
             for inputs, targets in sequences
         ]
-        self._handle.fit_sequences(pairs, count("washout", washout), threads)
+        self._handle.fit_sequences(pairs, count("washout", washout), count("threads", threads))
         return self
 
     def partial_fit(self, inputs: Rows, targets: ArrayLike, *, threads: int = 0) -> Self:
         """Runs the inputs from the current state and updates an Rls or Lms readout with the whole batch."""
-        self._handle.partial_fit(_rows.prepare(inputs, self._inputs), _rows.as_targets(targets), threads)
+        self._handle.partial_fit(
+            _rows.prepare(inputs, self._inputs), _rows.as_targets(targets), count("threads", threads)
+        )
         return self
 
     def set_readout(self, readout: Readout) -> None:

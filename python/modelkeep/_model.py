@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modelkeep import _native, _rows, _state
+from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell
 from modelkeep._rows import NUMBER_CODES, Column, Inputs, Rows
 from modelkeep._tensors import Array
@@ -79,14 +80,14 @@ class Model:
     def score(self, rows: Rows, targets: ArrayLike | None = None, *, threads: int = 0) -> float:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
         expected = None if targets is None else _rows.as_targets(targets)
-        return self._handle.score(_rows.prepare(rows, self._inputs), expected, threads)
+        return self._handle.score(_rows.prepare(rows, self._inputs), expected, count("threads", threads))
 
     def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
         """Calls the method of that name; any but `score`."""
         if type(rows) is not np.ndarray or rows.dtype.char not in NUMBER_CODES:
             rows = _rows.prepare(rows, self._inputs_of(method))
         try:
-            return self._handle.run(method, rows, threads)
+            return self._handle.run(method, rows, threads and count("threads", threads))
         except InvalidCell as error:
             names = self._inputs_of(method).names
             if error.column < len(names):

@@ -9,7 +9,7 @@ import numpy as np
 from modelkeep._errors import InvalidInput, ShapeMismatch
 from modelkeep._tensors import Array
 
-# An array, nested lists, a sparse matrix, a dict of columns, or a pandas, Polars or Arrow table.
+# An array, nested lists, a sparse matrix, a dict of columns, or a data frame such as pandas' or Arrow's.
 Rows: TypeAlias = Any
 Columns: TypeAlias = list[tuple[str, Array]]
 
@@ -60,9 +60,13 @@ def as_targets(targets: Any) -> Array:
     return array
 
 
+def _is_pandas(rows: Rows) -> bool:
+    return hasattr(type(rows), "iloc")
+
+
 def _is_named_row(rows: Rows) -> bool:
     """A pandas Series that is one row of a frame, as `iloc` and `iterrows` give them."""
-    return hasattr(type(rows), "iloc") and rows.ndim == 1 and len(rows) > 0 and isinstance(rows.index[0], str)
+    return _is_pandas(rows) and rows.ndim == 1 and len(rows) > 0 and isinstance(rows.index[0], str)
 
 
 def _column_labels(rows: Rows) -> list[Any] | None:
@@ -70,9 +74,10 @@ def _column_labels(rows: Rows) -> list[Any] | None:
         return list(rows)
     if isinstance(rows, np.ndarray):
         return list(rows.dtype.names) if rows.dtype.names else None
-    if hasattr(type(rows), "columns"):
-        return list(rows.column_names if hasattr(type(rows), "column_names") else rows.columns)
-    return None
+    if _is_pandas(rows):
+        return list(rows.columns.tolist()) if rows.ndim == 2 else None
+    labels = getattr(rows, "column_names", None) or getattr(rows, "columns", None)
+    return None if labels is None else list(labels)
 
 
 def _as_array(values: Any) -> Array:
@@ -128,28 +133,45 @@ def _column(name: str, values: Any) -> Array:
 
 
 def _from_table(table: Any, labels: list[Any], inputs: Inputs) -> Array | Columns:
-    is_pandas = hasattr(type(table), "iloc")
-    names = inputs.names
-    if not names or not any(isinstance(label, str) for label in labels):
-        if is_pandas and _holds_only_numbers(table):
-            return np.asarray(table)
-        columns = [values for _, values in table.items()] if is_pandas else [table[label] for label in labels]
-        return _in_order(columns, inputs)
+    if not inputs.names or not any(isinstance(label, str) for label in labels):
+        if not _is_pandas(table):
+            return _in_order([table[label] for label in labels], inputs)
+        matrix = _numbers_of_frame(table)
+        return matrix if matrix is not None else _in_order([values for _, values in table.items()], inputs)
 
     wanted = [column.name for column in inputs.columns if column.type != "unused"]
-    _expect_once_each(wanted, labels)
-    if is_pandas and all(column.type == "number" for column in inputs.columns):
-        picked = table if labels == wanted else table[wanted]
-        if _holds_only_numbers(picked):
-            return np.asarray(picked)
+    if labels != wanted:
+        _expect_once_each(wanted, labels)
+    if all(column.type == "number" for column in inputs.columns):
+        matrix = _numbers_by_name(table, labels, wanted)
+        if matrix is not None:
+            return matrix
     if not wanted:
         return [("", np.zeros(len(table[labels[0]])))]
     return [(name, _column(name, table[name])) for name in wanted]
 
 
-def _holds_only_numbers(frame: Any) -> bool:
-    """Whether a pandas frame converts as a whole, which is far quicker than column by column."""
-    return all(isinstance(dtype, np.dtype) and dtype.char in "dfqlihbQLIHB" for dtype in set(frame.dtypes))
+def _numbers_by_name(table: Any, labels: list[Any], wanted: list[str]) -> Array | None:
+    """The wanted columns, if they convert as a whole, which is far quicker than one by one."""
+    if isinstance(table, dict):
+        row = [table[name] for name in wanted]
+        return np.array([row], np.float64) if all(isinstance(cell, float | int) for cell in row) else None
+    if not _is_pandas(table):
+        return None
+    if len(labels) > len(wanted):
+        return _numbers_of_frame(table[wanted])
+    matrix = _numbers_of_frame(table)
+    if matrix is None or labels == wanted:
+        return matrix
+    positions = {label: position for position, label in enumerate(labels)}
+    return matrix[:, [positions[name] for name in wanted]]
+
+
+def _numbers_of_frame(frame: Any) -> Array | None:
+    if all(isinstance(dtype, np.dtype) and dtype.char in "dfqlihbQLIHB" for dtype in set(frame.dtypes)):
+        matrix: Array = frame.to_numpy()
+        return matrix
+    return None
 
 
 def _expect_once_each(wanted: list[str], labels: list[Any]) -> None:

@@ -63,6 +63,7 @@ def test_repr_is_short_and_safe_to_print():
         scipy.sparse.csr_array(ROWS),
         pd.DataFrame(ROWS),
         pd.DataFrame({"height": HEIGHT, "width": WIDTH}),
+        pd.DataFrame({"width": np.int8(WIDTH), "height": HEIGHT}),
         pd.DataFrame({"width": WIDTH, "when": pd.Timestamp(0), "note": "x", "height": HEIGHT}),
         pd.DataFrame({"width": pd.array(WIDTH, "Int64"), "height": pd.Categorical(HEIGHT)}),
         pd.DataFrame({"width": WIDTH, "height": HEIGHT}, dtype=object),
@@ -120,6 +121,11 @@ def test_every_form_of_missing_value_is_found_and_named(model, rows):
     with pytest.raises(modelkeep.InvalidCell, match=r"row 1, column 'width': .* a missing value") as raised:
         model.predict(rows)
     assert (raised.value.row, raised.value.column) == (1, 1)
+
+
+def test_one_input_takes_a_series_as_a_column():
+    model = modelkeep.Model("linear_regressor", {"coefficients": np.array([2.0]), "inputs": np.array(["x"])})
+    assert model.predict(pd.Series([1, 2], index=["first", "second"])).tolist() == [2, 4]
 
 
 def test_a_method_that_the_kind_lacks_lists_the_others(model):
