@@ -1,4 +1,4 @@
-"""Build the fixtures of versions 2 to 5 with the NumPy reference, which must first give rclib's known answers."""
+"""Build the fixtures of versions 2 to 5 with the NumPy reference, once it gives rclib's known answers."""
 
 import copy
 import math

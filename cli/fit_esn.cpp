@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+#include <memory>
+
+#include "command.h"
+#include "modelkeep/forecast.h"
+#include "shared_options.h"
+#include "terminal.h"
+
+namespace modelkeep::cli {
+namespace {
+
+struct Arguments {
+  std::string data;
+  std::string output;
+  ForecastOptions forecast;
+  std::size_t seed = forecast.seed;
+  std::size_t threads = 0;
+  TableOptions table;
+  WritingOptions writing;
+};
+
+void check_usage(const Arguments& arguments) {
+  if (arguments.output.empty()) throw UsageError("--output is required");
+  std::error_code absent;
+  if (std::filesystem::equivalent(arguments.data, arguments.output, absent))
+    throw UsageError("--output would overwrite the data");
+  if (arguments.seed > std::numeric_limits<std::uint32_t>::max())
+    throw UsageError("--seed must fit in 32 bits");
+}
+
+/// Each column that the options name, once; or every column of numbers.
+CsvOptions columns_to_read(const ForecastOptions& forecast) {
+  if (forecast.columns.empty()) return {.number_columns = 0, .work = forecast.work};
+  CsvOptions options{.work = forecast.work};
+  for (const auto& names : {forecast.columns, forecast.targets}) {
+    for (const std::string& name : names) {
+      if (std::ranges::count(options.columns, name, &ColumnSpec::name) == 0)
+        options.columns.push_back({name});
+    }
+  }
+  return options;
+}
+
+/// The user may have given a column's position, and the table has its heading.
+void use_headings(std::vector<std::string>& names, const CsvOptions& read, const Table& table) {
+  for (std::string& name : names) {
+    const auto asked = std::ranges::find(read.columns, name, &ColumnSpec::name);
+    if (asked != read.columns.end())
+      name = table.columns().at(static_cast<std::size_t>(asked - read.columns.begin())).name;
+  }
+}
+
+std::string describe_horizon(std::size_t horizon) {
+  if (horizon == 0) return "in the same row";
+  return horizon == 1 ? "in the next row" : fmt::format("{} rows ahead", horizon);
+}
+
+void report(const Forecast& forecast) {
+  const ForecastOptions& chosen = forecast.chosen;
+  print(printable(fmt::format("predicts {} {} from {}", fmt::join(chosen.targets, ", "),
+                              describe_horizon(chosen.horizon), fmt::join(chosen.columns, ", "))) +
+        "\n");
+  print(fmt::format("settings: --neurons {} --input-scaling {} --leak {} --alpha {} --washout {}\n",
+                    chosen.n_neurons, chosen.input_scaling.value_or(0), chosen.leak_rate.value_or(0),
+                    chosen.alpha.value_or(0), chosen.washout.value_or(0)));
+  print(fmt::format("trained on {} rows, held out the last {}\n", forecast.training_rows,
+                    forecast.holdout_rows));
+  for (const ForecastError& error : forecast.errors) {
+    print(fmt::format("{}: RMSE {:.4g} on the held-out rows; repeating the last value gives {:.4g}\n",
+                      printable(error.target), error.model, error.baseline));
+    if (error.model > error.baseline)
+      complain("warning: for " + printable(error.target) +
+               " the model does worse than repeating the last value");
+  }
+}
+
+Exit run_fit(const Arguments& arguments) {
+  check_usage(arguments);
+  ForecastOptions options = arguments.forecast;
+  options.seed = static_cast<std::uint32_t>(arguments.seed);
+  options.work = terminal_work("fitting", arguments.threads);
+  const CsvOptions read = columns_to_read(options);
+  const auto reader = arguments.table.open(arguments.data, read);
+  const Table table = reader->rest();
+  if (table.rows() == 0) throw InvalidInput("the table has no rows", {.file = arguments.data});
+  use_headings(options.columns, read, table);
+  use_headings(options.targets, read, table);
+  try {
+    const Forecast forecast = fit_esn(table, options);
+    save(forecast.model, arguments.output, arguments.writing.save_options(arguments.threads));
+    report(forecast);
+  } catch (const InvalidCell& error) {
+    throw reader->locate(error);
+  }
+  return Exit::fine;
+}
+
+}  // namespace
+
+void add_fit_esn(Command& fit) {
+  const auto arguments = std::make_shared<Arguments>();
+  ForecastOptions& forecast = arguments->forecast;
+  Command command = fit.subcommand(
+      "esn", "Train an echo state network to forecast a series",
+      "modelkeep fit esn sunspots.csv --columns Sunspots -o model.rclib\n"
+      "modelkeep fit esn river.csv --columns rain,level --target level --horizon 3 -o model.rclib\n"
+      "modelkeep fit esn sensors.csv --target flow --horizon 0 -o model.safetensors");
+  command.positional("DATA", arguments->data,
+                     "A CSV file with a row for each time step, or - for standard input");
+  command.option("-o,--output", "MODEL", arguments->output, "The file to write, such as model.rclib");
+  command.option("--columns", "A,B", forecast.columns,
+                 "The columns that the model reads (default: all numbers)");
+  command.option("--target", "Y,Z", forecast.targets, "The columns to forecast (default: those it reads)");
+  command.option("--horizon", "N", forecast.horizon,
+                 "Rows ahead (default 1); 0 estimates --target in the same row");
+  command.option("--holdout", "SHARE", forecast.holdout,
+                 "The tail that only measures the error (default 0.2)");
+  command.option("--neurons", "N", forecast.n_neurons, "The size of the reservoir (default 300)");
+  command.option("--spectral-radius", "R", forecast.spectral_radius, "How long it remembers (default 0.9)");
+  command.option("--sparsity", "SHARE", forecast.sparsity,
+                 "The share of connections that exist (default 0.1)");
+  command.option("--input-scaling", "S", forecast.input_scaling,
+                 "Of the standardised inputs (default: searched)");
+  command.option("--leak", "RATE", forecast.leak_rate, "The leak rate, in (0, 1] (default: searched)");
+  command.option("--alpha", "A", forecast.alpha, "The ridge penalty (default: searched)");
+  command.option("--washout", "N", forecast.washout,
+                 "Rows to run before learning (default: a tenth, up to 100)");
+  command.option("--seed", "N", arguments->seed, "Of the random weights (default 42)");
+  command.option("--threads", "N", arguments->threads, "The most threads to use (default: one for each CPU)");
+  arguments->table.declare(command);
+  arguments->writing.declare(command);
+  command.action([arguments] { return run_fit(*arguments); });
+}
+
+}  // namespace modelkeep::cli
