@@ -12,11 +12,17 @@ namespace {
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
 
+/// A table, since a checksum's digits would defeat branch prediction.
+constexpr auto digit_values = [] {
+  std::array<int, 256> values = {};
+  values.fill(-1);
+  int next = 0;
+  for (const char digit : hex_digits) values.at(static_cast<std::uint8_t>(digit)) = next++;
+  return values;
+}();
+
 /// -1 for anything but a lowercase digit.
-int digit_value(char digit) {
-  if (digit >= '0' && digit <= '9') return digit - '0';
-  return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
-}
+int digit_value(char digit) { return digit_values[static_cast<std::uint8_t>(digit)]; }
 
 }  // namespace
 

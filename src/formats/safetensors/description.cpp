@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -176,12 +177,12 @@ class ValueReader {
 
   Tensor take_tensor(Json json, bool decoded) {
     const auto name = expect_.get<std::string_view>(json, "the name of a tensor");
-    const auto found = header_.by_name.find(name);
-    if (found == header_.by_name.end() || used_[found->second]) {
+    const auto entry = header_.find(name, likely_next_);
+    if (!entry || used_[*entry])
       expect_.refuse("the tensor " + in_quotes(name) + " is missing or used twice");
-    }
-    used_[found->second] = true;
-    return tensors_(found->second, decoded);
+    used_[*entry] = true;
+    likely_next_ = *entry + 1;
+    return tensors_(*entry, decoded);
   }
 
   Tensor take_vector(Json json, DType dtype) {
@@ -216,6 +217,7 @@ class ValueReader {
   TensorSource tensors_;
   std::size_t most_nesting_;
   std::vector<bool> used_;
+  std::size_t likely_next_ = 0;
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
 };
 
@@ -234,12 +236,10 @@ Stamp read_stamp(const Expectations& expect, Json json) {
 void assign_checksums(const Expectations& expect, JsonObject checksums, Header& header) {
   std::size_t assigned = 0;
   for (const auto [name, digits] : checksums) {
-    const auto found = header.by_name.find(name);
-    if (found == header.by_name.end() || header.entries[found->second].checksum) {
-      expect.refuse("a stray checksum for " + in_quotes(name));
-    }
+    const auto entry = header.find(name, assigned);
+    if (!entry || header.entries[*entry].checksum) expect.refuse("a stray checksum for " + in_quotes(name));
     constexpr std::string_view expected = "a checksum of 16 hex digits";
-    header.entries[found->second].checksum =
+    header.entries[*entry].checksum =
         expect.present(from_hex64(expect.get<std::string_view>(digits, expected)), expected);
     ++assigned;
   }

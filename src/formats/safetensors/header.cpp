@@ -16,6 +16,8 @@
 namespace modelkeep::safetensors {
 namespace {
 
+std::size_t hash_of(std::string_view name) { return checksum_of(bytes_of(name)); }
+
 bool has_at(std::string_view text, std::size_t offset, std::string_view expected) {
   return offset <= text.size() && text.substr(offset).starts_with(expected);
 }
@@ -124,7 +126,9 @@ class HeaderParser {
       if (key == checksum_key) {
         saw_checksum_ = true;
       } else if (key == description_key) {
-        header_.description = *text;
+        // With this much to spare, the JSON parser needs no copy of its own.
+        header_.description.emplace().reserve(text->size() + simdjson::SIMDJSON_PADDING);
+        header_.description->append(*text);
       } else {
         metadata.emplace_back(key, *text);
       }
@@ -169,17 +173,23 @@ class HeaderParser {
 
   void index_entries() {
     const std::vector<Entry>& entries = header_.entries;
-    header_.by_name.reserve(entries.size());
-    for (std::size_t index = 0; index < entries.size(); ++index) {
-      if (!header_.by_name.emplace(entries[index].name, index).second) {
+    header_.by_hash.reserve(entries.size());
+    for (const Entry& entry : entries)
+      header_.by_hash.emplace_back(hash_of(entry.name), header_.by_hash.size());
+    std::ranges::sort(header_.by_hash);
+    for (std::size_t i = 1; i < entries.size(); ++i) {
+      const auto [hash, index] = header_.by_hash[i];
+      if (hash == header_.by_hash[i - 1].first && header_.find(entries[index].name) != index) {
         refuse_entry(entries[index].name, "the name appears twice");
       }
     }
     header_.by_offset.resize(entries.size());
     std::iota(header_.by_offset.begin(), header_.by_offset.end(), 0);
-    std::ranges::stable_sort(header_.by_offset, {}, [&](std::size_t index) {
+    const auto range_of = [&](std::size_t index) {
       return std::pair(entries[index].offset, entries[index].size);
-    });
+    };
+    if (!std::ranges::is_sorted(header_.by_offset, {}, range_of))
+      std::ranges::stable_sort(header_.by_offset, {}, range_of);
   }
 
   void check_coverage() const {
@@ -221,6 +231,16 @@ bool starts_like_safetensors(std::span<const std::byte> head) {
   if (brace == std::string_view::npos || start[brace] != '{') return false;
   const std::size_t next = start.find_first_not_of(space, brace + 1);
   return next == std::string_view::npos || start[next] == '"' || start[next] == '}';
+}
+
+std::optional<std::size_t> Header::find(std::string_view name, std::size_t guess) const {
+  if (guess < entries.size() && entries[guess].name == name) return guess;
+  const std::size_t hash = hash_of(name);
+  auto candidate = std::ranges::lower_bound(by_hash, std::pair(hash, std::size_t{0}));
+  for (; candidate != by_hash.end() && candidate->first == hash; ++candidate) {
+    if (entries[candidate->second].name == name) return candidate->second;
+  }
+  return std::nullopt;
 }
 
 Header::Header(const Source& source, std::uint64_t most_bytes) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "formats/safetensors/container.h"
@@ -21,15 +21,16 @@ namespace modelkeep::safetensors {
 struct Header {
   /// Throws CorruptFile, or UnsupportedFormat for an unknown dtype or a header over `most_bytes`.
   Header(const Source& source, std::uint64_t most_bytes);
-  Header(const Header&) = delete;
-  Header& operator=(const Header&) = delete;
-  ~Header() = default;
+
+  /// The position of the entry of that name. A right `guess` saves the search.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name, std::size_t guess = 0) const;
 
   /// In the header's order.
   std::vector<Entry> entries;
-  /// Positions in `entries`, by name and by rising offset.
-  std::unordered_map<std::string_view, std::size_t> by_name;
+  /// Positions in `entries`, by rising offset.
   std::vector<std::size_t> by_offset;
+  /// Each name's hash and position, sorted.
+  std::vector<std::pair<std::size_t, std::size_t>> by_hash;
   /// All but our own two entries.
   std::optional<Metadata> metadata;
   /// Present in a portable file.

@@ -59,9 +59,9 @@ Record Reader::outline() const {
 void Reader::check_data() const { all_data().check(); }
 
 std::optional<Tensor> Reader::tensor(std::string_view name, bool map) const {
-  const auto found = header_.by_name.find(name);
-  if (found == header_.by_name.end()) return std::nullopt;
-  const Data data(source_, header_.data_start, {&header_.entries[found->second]});
+  const auto entry = header_.find(name);
+  if (!entry) return std::nullopt;
+  const Data data(source_, header_.data_start, {&header_.entries[*entry]});
   return (map ? data.map() : data.read()).front();
 }
 

@@ -16,6 +16,9 @@ namespace modelkeep::safetensors {
 class Reader {
  public:
   explicit Reader(const Source& source, const Limits& limits = {});
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() = default;
 
   [[nodiscard]] bool is_portable() const noexcept { return description_.has_value(); }
   /// Empty for a plain file.
