@@ -76,7 +76,7 @@ def test_it_opens_the_file_of_every_kind(command, fixtures):
     for path in paths:
         with safetensors.safe_open(path, "np") as opened:
             description = json.loads(opened.metadata()["modelkeep"])
-            assert description["kind"] == path.stem
+            assert description["kind"] == path.stem.partition("-")[0]
             assert sorted(description["checksums"]) == sorted(opened.keys())
 
 

@@ -1,0 +1,111 @@
+"""Writes the fixtures that tests/fixtures/portable/v1 lacks. It never replaces one.
+
+Run it with the built package on the path: PYTHONPATH=build/python python tests/interop/freeze_portable.py
+"""
+
+from pathlib import Path
+
+import modelkeep
+import numpy as np
+import pandas as pd
+from sklearn import compose, ensemble, impute, linear_model, neighbors, pipeline, preprocessing, svm
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+
+CONVERTED = {
+    "esn": "rclib/v1/lms.rclib",
+    "esn-deep": "rclib/v1/deep_rls_forgetting.rclib",
+    "esn-nvar": "rclib/v1/nvar_cubic.rclib",
+    "esn-parallel": "rclib/v5/parallel_rls.rclib",
+    "esn-reward": "rclib/v5/reward_decorrelated.rclib",
+    "tensors": "grx/1/special_values.grx",
+    "network_weights": "rustyml_network/4/mlp.bin",
+    "network_weights-old": "rustyml_network/1/mlp.bin",
+}
+RUSTYML = {
+    "dbscan": "DBSCAN-0",
+    "isolation_forest": "IsolationForest-0",
+    "kernel_pca": "KernelPCA-0",
+    "kmeans": "KMeans-0",
+    "kmeans-unfitted": "KMeans-0-unfitted",
+    "knn_classifier": "KNN-0",
+    "linear_classifier": "LogisticRegression-0",
+    "linear_discriminant": "LDA-0",
+    "linear_regressor-rustyml": "LinearRegression-0",
+    "max_abs_scaler": "MaxAbsScaler-0",
+    "mean_shift": "MeanShift-0",
+    "min_max_scaler": "MinMaxScaler-0",
+    "normalizer": "Normalizer-0",
+    "pca": "PCA-0",
+    "robust_scaler": "RobustScaler-0",
+    "standard_scaler": "StandardScaler-0",
+    "svm_classifier": "SVC-0",
+    "tree_classifier": "DecisionTree-0",
+}
+NETWORKS = {
+    "network": "rustyml_network/4/mlp.bin",
+    "network-cnn": "rustyml_network/4/cnn.bin",
+    "network-embedding": "rustyml_network/4/embedding.bin",
+    "network-grx": "grx/1/layernorm_softmax.grx",
+    "network-normalization": "rustyml_network/4/normalization.bin",
+    "network-recurrent": "rustyml_network/4/recurrent.bin",
+    "network-upsampling": "rustyml_network/4/upsampling_lanczos.bin",
+}
+
+
+def imported():
+    """Each name with an estimator, its rows and its target."""
+    random = np.random.default_rng(0)
+    numbers = pd.DataFrame(random.normal(size=(24, 2)), columns=["width", "height"])
+    amounts = numbers["width"] - 2 * numbers["height"]
+    labels = np.array(["low", "middle", "high"])[np.digitize(amounts, [-1, 1])]
+    words = pd.DataFrame({"colour": ["red", "green", "blue"] * 8})
+    gappy = numbers.mask(numbers > 1)
+    mixed = pd.concat([gappy, words], axis=1)
+
+    def columns():
+        scaled = pipeline.make_pipeline(impute.SimpleImputer(), preprocessing.StandardScaler())
+        return compose.make_column_transformer(
+            (scaled, ["width", "height"]), (preprocessing.OneHotEncoder(sparse_output=False), ["colour"])
+        )
+
+    boosted = ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=4)
+    forest = ensemble.RandomForestRegressor(2, max_depth=2, random_state=0)
+    return {
+        "column_transformer": (columns(), mixed, None),
+        "imputer": (impute.SimpleImputer(add_indicator=True), gappy, None),
+        "knn_regressor": (neighbors.KNeighborsRegressor(3), numbers, amounts),
+        "linear_classifier-softmax": (linear_model.LogisticRegression(), numbers, labels),
+        "linear_regressor": (linear_model.Ridge(), numbers, amounts),
+        "one_hot_encoder": (preprocessing.OneHotEncoder(sparse_output=False), words, None),
+        "ordinal_encoder": (preprocessing.OrdinalEncoder(), words, None),
+        "pipeline": (pipeline.make_pipeline(columns(), linear_model.LogisticRegression()), mixed, labels),
+        "polynomial_features": (preprocessing.PolynomialFeatures(), numbers, None),
+        "svm_classifier-multiclass": (svm.SVC(), numbers, labels),
+        "svm_regressor": (svm.SVR(), numbers, amounts),
+        "tree_classifier-boosted": (boosted, gappy, labels),
+        "tree_regressor": (forest, numbers, amounts),
+    }
+
+
+def models():
+    for name, source in CONVERTED.items():
+        yield name, modelkeep.load(FIXTURES / source)
+    for name, source in RUSTYML.items():
+        yield name, modelkeep.load(FIXTURES / f"rustyml/0.17.0/{source}.bin")
+    for name, source in NETWORKS.items():
+        yield name, modelkeep.load(FIXTURES / source, architecture=(FIXTURES / source).with_suffix(".json"))
+    for name, (estimator, rows, target) in imported().items():
+        yield name, modelkeep.from_sklearn(estimator.fit(rows, target), sample=rows)
+    yield (
+        "column_selector",
+        modelkeep.Model("column_selector", {"feature_count": 3, "columns": np.array([2, 0])}),
+    )
+
+
+if __name__ == "__main__":
+    for name, model in models():
+        assert model.kind == name.partition("-")[0], (name, model.kind)
+        path = FIXTURES / "portable/v1" / f"{name}.safetensors"
+        if not path.exists():
+            modelkeep.save(model, path)
