@@ -146,6 +146,7 @@ def name_of(value):
 @pytest.mark.parametrize(
     ("estimator", "target"), [(one, target) for one, sorts in CASES for target in sorts.split()], ids=name_of
 )
+@pytest.mark.filterwarnings("ignore:.*left out of the comparison")
 def test_gives_the_same_answers_after_a_save(estimator, target, command, tmp_path):
     fitted = seeded(estimator).fit(TRAIN, targets(TRAIN)[target])
     modelkeep.save(modelkeep.from_sklearn(fitted, sample=TRAIN), tmp_path / "model.safetensors")

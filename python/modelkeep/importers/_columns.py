@@ -12,6 +12,7 @@ from modelkeep.importers._part import (
     Columns,
     Estimator,
     Fields,
+    Input,
     Part,
     f64,
     i64,
@@ -58,6 +59,17 @@ def _function(estimator: Estimator, columns: Columns) -> Part:
     return selection(columns)
 
 
+def _check_fill(imputer: Estimator, source: Input, fill: object) -> None:
+    if imputer.strategy != "constant":
+        # The sample's column may be empty, and so show no type.
+        source.is_text = isinstance(fill, str)
+    if source.is_text and not isinstance(fill, str):
+        refuse(imputer, f"the fill {fill!r} for the text in column {source.name}")
+    source.keeps_none = source.is_text and isinstance(imputer.missing_values, float)
+    if source.keeps_none and source.has_none:
+        refuse(imputer, f"None in column {source.name}, which it does not count as missing; use NaN")
+
+
 def _imputer(estimator: Estimator, columns: Columns) -> Part:
     marker, statistics = estimator.missing_values, estimator.statistics_
     if statistics.dtype != getattr(estimator, "_fill_dtype", statistics.dtype) and _all_numbers(statistics):
@@ -67,14 +79,8 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         statistics[known] = statistics[known].astype(estimator._fill_dtype)
     kept = [i for i, fill in enumerate(statistics) if estimator.keep_empty_features or not is_missing(fill)]
     for position in kept:
-        source, fill = columns[position], statistics[position]
-        if source is not None and estimator.strategy != "constant":
-            # The sample's column may be empty, and so show no type.
-            source.is_text = isinstance(fill, str)
-        if source is not None and source.is_text and not isinstance(fill, str):
-            refuse(estimator, f"the fill {fill!r} for the text in column {source.name}")
-        if source is not None and source.is_text and source.has_none and isinstance(marker, float):
-            refuse(estimator, f"None in column {source.name}, which it does not count as missing; use NaN")
+        if source := columns[position]:
+            _check_fill(estimator, source, statistics[position])
 
     # Text put among numbers is an unseen category to an encoder, and so is a number left missing.
     fields: Fields = {
@@ -106,6 +112,8 @@ def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns)
     categories = everything[~absent]
     if len(set(f64(codes[absent]).view(np.uint64))) > 1:
         refuse(encoder, f"None and NaN as two categories of {column}; use one of them")
+    if source is not None and source.keeps_none and absent.any():
+        refuse(encoder, f"None as a category of {column}, after an imputer that fills only NaN")
 
     is_text = all(isinstance(category, str) for category in categories) and (
         len(categories) > 0 or (source is not None and source.is_text)

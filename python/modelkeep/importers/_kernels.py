@@ -1,5 +1,7 @@
 """Support vector machines, PCA and kernel PCA."""
 
+import numpy as np
+
 from modelkeep.importers._part import (
     Converter,
     Estimator,
@@ -63,8 +65,18 @@ def _svr(estimator: Estimator) -> Part:
 def _pca(estimator: Estimator) -> Part:
     arrays = ("components", "mean", "explained_variance", "explained_variance_ratio", "singular_values")
     fields: Fields = {name: f64(getattr(estimator, name + "_")) for name in arrays}
-    fields |= {"whiten": bool(estimator.whiten), "noise_variance": float(estimator.noise_variance_)}
+    fields["whiten"] = bool(estimator.whiten)
+    if _has_stable_likelihood(estimator):
+        fields["noise_variance"] = float(estimator.noise_variance_)
     return Part("pca", fields)
+
+
+def _has_stable_likelihood(pca: Estimator) -> bool:
+    """scikit-learn inverts the covariance for `score_samples`, which gives noise if it is nearly singular."""
+    variances, noise = f64(pca.explained_variance_), float(pca.noise_variance_)
+    eigenvalues = noise + np.maximum(variances - noise, 0) * (variances if pca.whiten else 1)
+    smallest = noise if len(variances) < pca.n_features_in_ else eigenvalues.min()
+    return bool(eigenvalues.max() < smallest * (1e2 if pca.components_.dtype == np.float32 else 1e8))
 
 
 def _kernel_pca(estimator: Estimator) -> Part:

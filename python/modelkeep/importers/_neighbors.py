@@ -105,12 +105,15 @@ def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool)
 
 
 def tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
-    """The rows whose k-th neighbour is as far as the next, so that either could be picked."""
-    count = knn.n_neighbors
-    if count >= knn.n_samples_fit_:
-        return np.zeros(rows.shape[0], dtype=bool)
-    distances = f64(knn.kneighbors(rows, count + 1)[0])
-    return _too_close(distances[:, -2], distances[:, -1], rows, _metric(knn)["metric"], is_single)
+    """The rows whose k-th neighbour is as far as the next, or that weigh one by the inverse of a rounded 0."""
+    count, metric = knn.n_neighbors, _metric(knn)["metric"]
+    distances = f64(knn.kneighbors(rows, min(count + 1, knn.n_samples_fit_))[0]).T
+    tied = np.zeros(rows.shape[0], dtype=bool)
+    if len(distances) > count:
+        tied |= _too_close(distances[-2], distances[-1], rows, metric, is_single)
+    if knn.weights == "distance":
+        tied |= ((distances > 0) & _too_close(np.zeros(1), distances, rows, metric, is_single)).any(axis=0)
+    return tied
 
 
 def nearest_core_labels(dbscan: Estimator, rows: Any, is_single: bool) -> tuple[Array, Array]:

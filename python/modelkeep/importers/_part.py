@@ -21,6 +21,8 @@ class Input:
     name: str
     is_text: bool
     has_none: bool = False
+    # Whether an imputer has filled its NaN and left None alone.
+    keeps_none: bool = False
     categories: list[Any] | None = None
 
 

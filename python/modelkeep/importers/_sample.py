@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput, ShapeMismatch
-from modelkeep._rows import Inputs
+from modelkeep._rows import Inputs, _column_labels
 from modelkeep._tensors import Array
 from modelkeep.importers._part import Fields, Input, dense, f64, is_missing, is_number, texts
 
@@ -19,10 +19,10 @@ def take_rows(rows: Any, kept: Any) -> Any:
 
 def aligned(sample: Any, names: list[str], width: int | None) -> Any:
     """The sample as the estimator was fitted: a data frame of those `names`, or else as it is."""
-    if hasattr(sample, "columns") and not hasattr(sample, "iloc"):
+    labels = _column_labels(sample)
+    if labels is not None and not hasattr(sample, "iloc"):
         import pandas as pd
 
-        labels = getattr(sample, "column_names", None) or sample.columns
         sample = pd.DataFrame({label: np.asarray(sample[label]) for label in labels})
     elif hasattr(sample, "tocsr"):
         sample = sample.tocsr()
@@ -33,11 +33,7 @@ def aligned(sample: Any, names: list[str], width: int | None) -> Any:
         raise ShapeMismatch(f"sample: expected a matrix of one row or more, found shape {list(sample.shape)}")
 
     if names and hasattr(sample, "iloc"):
-        if absent := [name for name in names if name not in sample.columns]:
-            raise InvalidInput(
-                f"sample: lacks {', '.join(map(repr, absent))}, which the model was fitted with"
-            )
-        return sample[names]
+        return sample.reindex(columns=names)
     if width is not None and sample.shape[1] != width:
         raise ShapeMismatch(f"sample: expected {width} values in each row, found {sample.shape[1]}")
     if names:
@@ -45,6 +41,14 @@ def aligned(sample: Any, names: list[str], width: int | None) -> Any:
 
         return pd.DataFrame(dense(sample), columns=names).infer_objects()
     return sample
+
+
+def expect_columns(sample: Any, taken: Inputs) -> None:
+    """A table need not have the columns that the model drops, and `aligned` fills in any that it lacks."""
+    labels = set(_column_labels(sample) or taken.names)
+    used = [column.name for column in taken.columns if column.name and column.type != "unused"]
+    if absent := [name for name in used if name not in labels]:
+        raise InvalidInput(f"sample: lacks {', '.join(map(repr, absent))}, which the model was fitted with")
 
 
 class Sample:

@@ -14,11 +14,11 @@ from modelkeep.importers import _neighbors
 from modelkeep.importers._composition import convert, steps_of, unwrapped
 from modelkeep.importers._part import Estimator, Fields, Part, class_name, dense, f64, is_missing, texts
 from modelkeep.importers._proof import compare, differing
-from modelkeep.importers._sample import Sample, aligned, stored_rows, take_rows
+from modelkeep.importers._sample import Sample, aligned, expect_columns, stored_rows, take_rows
 
 _OLDEST_RELEASE = (1, 6)
-# scikit-learn works their distances out from dot products, which loses half the digits of a small one.
-_ROUGH_KINDS = {"kmeans", "knn_classifier", "knn_regressor"}
+# scikit-learn subtracts large products to work these out, which can lose half the digits.
+_ROUGH_KINDS = {"kmeans", "knn_classifier", "knn_regressor", "pca", "kernel_pca"}
 # These do no arithmetic on their input in its own dtype.
 _WIDENING_KINDS = {
     "tree_classifier",
@@ -65,6 +65,7 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
     fields = part.fields | _names(estimator, part, names, target)
     fields["training"] = {"producer": f"scikit-learn {sklearn.__version__}"} | fields.get("training", {})
     model = Model(part.kind, fields)
+    expect_columns(sample, model.inputs)
     if not model.methods:
         raise UnsupportedFormat(
             f"cannot import a {type(estimator).__name__} that gives both text and numbers"
@@ -105,7 +106,7 @@ class _Proof:
         if tied.any():
             warn(
                 f"{tied.sum()} of {count} sample rows were left out of the comparison: "
-                "they are tied between neighbours, and modelkeep may pick another than scikit-learn"
+                "a tie or a rounding error decides their neighbours, so modelkeep may answer differently"
             )
             rows = take_rows(rows, ~tied)
         self._compare(rows, "the sample")

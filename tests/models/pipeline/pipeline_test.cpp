@@ -94,6 +94,10 @@ TEST(Pipeline, GivesTextOnlyIfEveryOutputIsText) {
             Tensor(Texts{"red", "blue", "green", "blue"}, {4, 1}));
   const Model mixed("imputer", with(text_imputer(), "indicators", Positions{0}));
   EXPECT_TRUE(mixed.methods().empty());
+  const Model verbose("imputer", with(with(text_imputer(), "text_fill", Texts{std::string(1 << 20, 'x')}),
+                                      "columns", Positions(5)));
+  EXPECT_EQ(error_of([&] { return verbose.transform(Table({four_rows().at("colour")})); }),
+            "a row of the output holds more than 4 MiB of text");
 }
 
 Record nested(int depth) {
