@@ -69,7 +69,13 @@ CHOICES: dict[str, dict[str, list[Any]]] = {
         "solver": ["SVD", "Eigen", "LSQR"],
         "shrinkage": [None, "Auto", {"Manual": 0.3}],
     },
-    "KMeans": {"n_clusters": [3, 1, 5], "max_iter": [100, 1], "tol": [1e-4], "n_init": [10, 1], "random_state": SEEDS},
+    "KMeans": {
+        "n_clusters": [3, 1, 5],
+        "max_iter": [100, 1],
+        "tol": [1e-4],
+        "n_init": [10, 1],
+        "random_state": SEEDS,
+    },
     "DBSCAN": {"eps": [2.0, 3.0, 2.5, 0.001], "min_samples": [3, 2], "metric": METRICS},
     "MeanShift": {
         "bandwidth": [2.5, 2.0, 100.0, 3.0],
@@ -79,7 +85,11 @@ CHOICES: dict[str, dict[str, list[Any]]] = {
         "cluster_all": FLAGS,
     },
     "PCA": {"n_components": [2, 1], "svd_solver": ["Full", {"Randomized": 300}, "PowerIteration"]},
-    "KernelPCA": {"kernel": KERNELS, "n_components": [2, 1, 3], "eigen_solver": ["Dense", "Lanczos", "PowerIteration"]},
+    "KernelPCA": {
+        "kernel": KERNELS,
+        "n_components": [2, 1, 3],
+        "eigen_solver": ["Dense", "Lanczos", "PowerIteration"],
+    },
     "StandardScaler": {"with_mean": FLAGS, "with_std": [True, True, False, False]},
     "MinMaxScaler": {"feature_range": [None, [-1.0, 2.5]], "clip": [False, True]},
     "MaxAbsScaler": {},
@@ -90,7 +100,11 @@ CHOICES: dict[str, dict[str, list[Any]]] = {
     },
     "Normalizer": {"order": ["L2", "L1", "Max", {"Lp": 0.5}]},
 }
-CHOICES_OF_0_13 = {"LinearRegression": {"solver": ["Normal", "Normal", "GradientDescent", "GradientDescent"], **DESCENT}}
+CHOICES_OF_0_13 = {
+    "LinearRegression": {"solver": ["Normal", "Normal", "GradientDescent", "GradientDescent"], **DESCENT},
+    # Its Gaussian kernel merges more, so several centres need a narrower window.
+    "MeanShift": {"bandwidth": [2.5, 2.0, 100.0, 3.0, 1.0], "cluster_all": [True, False, True, False, False]},
+}
 
 KNN_LABELS: dict[str, list[Any]] = {
     "i32": [-7, 0, 300],
@@ -132,7 +146,9 @@ def targets_for(release: str, name: str, settings: Job, x: Any, groups: Any) -> 
     return None
 
 
-def fitting(release: str, name: str, settings: Job, random: np.random.Generator, shape: tuple[int, int]) -> Job:
+def fitting(
+    release: str, name: str, settings: Job, random: np.random.Generator, shape: tuple[int, int]
+) -> Job:
     """A job that fits three overlapping blobs. Values are multiples of 1/8, so distances tie exactly."""
     count, width = shape
     groups = random.permutation(np.arange(count) % 3)
@@ -142,7 +158,9 @@ def fitting(release: str, name: str, settings: Job, random: np.random.Generator,
             x[:, column] = np.array([2.5, -0.0, 1e-6, 0.0, 1e21])[(groups + random.integers(0, 3, count)) % 5]
     if name in SCALERS:
         x[:, -1] = 0.0
-    rows = np.vstack([x[:4], (x[:4] + x[-4:]) / 2, np.round(random.normal(0, 24, (3, width))) / 8, np.zeros((1, width))])
+    rows = np.vstack(
+        [x[:4], (x[:4] + x[-4:]) / 2, np.round(random.normal(0, 24, (3, width))) / 8, np.zeros((1, width))]
+    )
     job = {"release": release, "type": name, "settings": settings, "x": x.tolist(), "rows": rows.tolist()}
     job["y"] = targets_for(release, name, settings, x, groups)
     if name == "LinearRegression":
@@ -164,7 +182,9 @@ def every_variant(release: str, name: str) -> Iterator[Job]:
 
 def random_fit(release: str, name: str, random: np.random.Generator) -> Job:
     """The crate refuses some of these, such as an L1 penalty with the normal equations."""
-    settings = {key: values[random.integers(len(values))] for key, values in choices_of(release, name).items()}
+    settings = {
+        key: values[random.integers(len(values))] for key, values in choices_of(release, name).items()
+    }
     for key, value in settings.items():
         if isinstance(value, float) and random.random() < 0.5:
             settings[key] = value * random.uniform(0.5, 2)

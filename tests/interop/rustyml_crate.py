@@ -16,7 +16,9 @@ Job = dict[str, Any]
 @cache
 def program() -> Path:
     """Builds the Cargo program if it is out of date."""
-    subprocess.run(["cargo", "build", "--quiet", "--locked", "--release", "--bin", "classical"], cwd=PACKAGE, check=True)
+    subprocess.run(
+        ["cargo", "build", "--quiet", "--locked", "--release", "--bin", "classical"], cwd=PACKAGE, check=True
+    )
     return Path(os.environ.get("CARGO_TARGET_DIR", PACKAGE / "target")) / "release" / "classical"
 
 

@@ -11,7 +11,9 @@ import rustyml_crate
 pytestmark = pytest.mark.rust
 
 FITS_PER_TYPE = 200
-RELEASES_AND_TYPES = [(release, name) for release in rustyml_crate.RELEASES for name in rustyml_cases.types_of(release)]
+RELEASES_AND_TYPES = [
+    (release, name) for release in rustyml_crate.RELEASES for name in rustyml_cases.types_of(release)
+]
 
 
 def modelkeep_side(build, *arguments, jobs=()):
@@ -21,15 +23,36 @@ def modelkeep_side(build, *arguments, jobs=()):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def assert_same(name, method, ours, theirs, context):
+def decided_rows(answers, count):
+    """Which rows have a label that rounding cannot change, going by modelkeep's scores or distances."""
+    if "decision_function" in answers:
+        scores = np.array(answers["decision_function"], dtype=float).reshape(count, -1)
+    elif "transform" in answers:
+        scores = -np.array(answers["transform"], dtype=float).reshape(count, -1)
+    else:
+        return np.ones(count, dtype=bool)
+    ranked = np.sort(scores)
+    margins = np.abs(scores[:, 0]) if scores.shape[1] == 1 else ranked[:, -1] - ranked[:, -2]
+    return margins > 1e-12 * max(1.0, np.abs(scores).max())
+
+
+def assert_same(name, method, answers, theirs, context):
     if name.startswith("KNN"):
-        assert ours == [label if isinstance(label, str) else json.dumps(label) for label in theirs], context
+        assert answers[method] == [
+            label if isinstance(label, str) else json.dumps(label) for label in theirs
+        ], context
         return
-    ours, theirs = np.array(ours, dtype=float), np.ravel(theirs)
+    ours, theirs = np.array(answers[method], dtype=float), np.ravel(theirs)
+    tolerance = 1e-9 * max(1.0, np.abs(theirs).max())
+    if method == "predict":
+        decided = decided_rows(answers, len(theirs))
+        ours, theirs = ours[decided], theirs[decided]
+    if method == "predict_proba" and "decision_function" in answers:
+        # A singular covariance gives LDA scores in the millions, whose last bit shows in the probabilities.
+        tolerance += 1e-15 * np.abs(np.array(answers["decision_function"], dtype=float)).max()
     if (name, method) == ("LogisticRegression", "predict_proba"):
         ours = ours[1::2]
-    scale = max(1.0, np.abs(theirs).max())
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-9 * scale, err_msg=f"{method} of {context}")
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg=f"{method} of {context}")
 
 
 def as_in_later_releases(job, answers):
@@ -49,7 +72,11 @@ def random_fits(release, name, folder):
             job["path"] = folder / f"{batch}-{number}.bin"
             job["migrated"] = folder / f"{batch}-{number}-migrated.bin"
         results = rustyml_crate.attempt(jobs)
-        done += [(job, result["answers"]) for job, result in zip(jobs, results, strict=True) if "error" not in result]
+        done += [
+            (job, result["answers"])
+            for job, result in zip(jobs, results, strict=True)
+            if "error" not in result
+        ]
         if len(done) >= FITS_PER_TYPE:
             return done[:FITS_PER_TYPE]
     pytest.fail(f"the crate completed only {len(done)} fits")
@@ -77,7 +104,7 @@ def test_random_fits_are_recognised_kept_and_answered(build, tmp_path, release, 
             if (release, name) == ("0.13", "MeanShift"):
                 assert_same_clusters(result["answers"][method], answer)
             else:
-                assert_same(job["type"], method, result["answers"][method], answer, context)
+                assert_same(job["type"], method, result["answers"], answer, context)
 
 
 @pytest.mark.parametrize("name", rustyml_cases.types_of("0.13"))
@@ -94,7 +121,7 @@ def test_the_crate_runs_migrated_files(build, tmp_path, name):
         for release in ("0.14", "0.17"):
             loading = {"release": release, "type": job["type"], "path": job["migrated"], "rows": job["rows"]}
             for method, answer in rustyml_crate.run(loading)["answers"].items():
-                assert_same(job["type"], method, result["answers"][method], answer, job["settings"])
+                assert_same(job["type"], method, result["answers"], answer, job["settings"])
 
 
 @pytest.mark.parametrize("release", ["0.14", "0.17"])
@@ -108,4 +135,4 @@ def test_the_crate_runs_models_built_from_parameters(build, tmp_path, release):
         shared = answers.keys() & model["answers"].keys()
         assert shared & {"predict", "transform"}
         for method in shared:
-            assert_same(model["type"], method, model["answers"][method], answers[method], model["path"])
+            assert_same(model["type"], method, model["answers"], answers[method], model["path"])

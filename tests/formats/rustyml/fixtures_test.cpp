@@ -178,7 +178,7 @@ TEST(RustymlFixtures, AreRefusedWhenCutShortOrExtended) {
     }
     Bytes extended = item.bytes;
     extended.push_back(std::byte{0});
-    EXPECT_TRUE(mentions(error_of<CorruptFile>([&] { return load(extended); }),
+    EXPECT_TRUE(mentions(error_of<CorruptFile>([&] { return load(extended, options); }),
                          "expected the end of the file, found 1 more byte"));
   });
 }

@@ -69,7 +69,7 @@ TEST(RustymlReading, NamesTheClosestTypeAndWhereItFailed) {
   EXPECT_EQ(error_of<CorruptFile>([&] { return load(bytes); }),
             "byte 18: centroids: the file is cut off: expected 9 items of 8 bytes, found 22 bytes "
             "(no type fits; the closest is the KMeans of RustyML 0.14)");
-  const Bytes noise(100, std::byte{0xEE});
+  const Bytes noise = bytes_from({0xEE, 0xFF, 3, 0xC1, 9, 0x7F, 0xA0, 0xB2, 5, 0xDD, 0x11, 0x99, 0xFE, 4});
   EXPECT_TRUE(mentions(error_of<UnsupportedFormat>([&] { return load(noise); }),
                        "not a model of any format that modelkeep reads; the closest is"));
 }
@@ -97,7 +97,7 @@ TEST(RustymlReading, RefusesAStatedReleaseThatDoesNotFit) {
 
 TEST(RustymlReading, FindsTheReleaseWhereTheBytesShowIt) {
   for (const std::string name :
-       {"LinearRegression-0", "KMeans-0", "LDA-0", "IsolationForest-0", "MeanShift-0"}) {
+       {"LinearRegression-0", "KMeans-0", "LDA-0", "IsolationForest-0", "MeanShift-4"}) {
     EXPECT_EQ(origin_of(load(crate_file(name, "0.13")), "version"), "0.13") << name;
     EXPECT_EQ(origin_of(load(crate_file(name, "0.17")), "version"), "0.14") << name;
   }
@@ -111,7 +111,7 @@ TEST(RustymlReading, WarnsOnlyWhereTheReleaseChangesAnswers) {
   EXPECT_EQ(warnings_of(svc, "0.13"), "");
   EXPECT_EQ(warnings_of(crate_file("LogisticRegression-0", "0.13")), "");
   EXPECT_TRUE(mentions(warnings_of(crate_file("IsolationForest-0", "0.13")), "cannot be recovered"));
-  EXPECT_TRUE(mentions(warnings_of(crate_file("MeanShift-1", "0.13")), "labels it -1"));
+  EXPECT_TRUE(mentions(warnings_of(crate_file("MeanShift-4", "0.13")), "labels it -1"));
 }
 
 TEST(RustymlReading, WarnsOfAMeanShiftThatFitsBothReleases) {
@@ -162,7 +162,7 @@ TEST(RustymlReading, RefusesBadValuesWhereTheyStand) {
                        "centroids: expected 4 groups, as the earlier fields have, found 3"));
   EXPECT_TRUE(
       mentions(error_after_change("KMeans-0", 94, 6), "labels: expected values from 0 and below 3, found 3"));
-  EXPECT_TRUE(mentions(error_after_change("KNN-0", 587, 3), "byte 583: labels"));
+  EXPECT_TRUE(mentions(error_after_change("KNN-0", 587, 3), "byte 582: labels[1]"));
   EXPECT_TRUE(mentions(error_after_change("MaxAbsScaler-0-unfitted", 2, 5),
                        "byte 2: n_samples_seen: expected no value, since max_abs is not fitted"));
 }

@@ -20,7 +20,10 @@ impl<T: Serialize> Answer for Array1<T> {
 
 impl Answer for Array2<f64> {
     fn to_json(&self) -> Value {
-        self.rows().into_iter().map(|row| json!(row.to_vec())).collect()
+        self.rows()
+            .into_iter()
+            .map(|row| json!(row.to_vec()))
+            .collect()
     }
 }
 

@@ -6,7 +6,8 @@ use ndarray::{Array1, Array2};
 use serde::{de::DeserializeOwned, Serialize};
 
 use super::rustyml::machine_learning::{
-    DecisionTree, KMeans, LinearRegression, LinearSVC, LogisticRegression, MeanShift, DBSCAN, KNN, LDA, SVC,
+    DecisionTree, KMeans, LinearRegression, LinearSVC, LogisticRegression, MeanShift, DBSCAN, KNN,
+    LDA, SVC,
 };
 use super::{KernelPCA, PCA};
 use crate::estimator::{Answer, Estimator};
@@ -24,7 +25,11 @@ estimator!(
 estimator!(LogisticRegression, fit(x, y), [predict, predict_proba]);
 estimator!(LinearSVC, fit(x, y), [predict, decision_function]);
 estimator!(SVC, fit(x, y), [predict, decision_function]);
-estimator!(LDA, fit(x, y), [predict, predict_proba, decision_function, transform]);
+estimator!(
+    LDA,
+    fit(x, y),
+    [predict, predict_proba, decision_function, transform]
+);
 estimator!(KMeans, fit(x), [predict]);
 estimator!(DBSCAN, fit(x), [predict]);
 estimator!(MeanShift, fit(x), [predict]);
@@ -152,13 +157,17 @@ fn dbscan(settings: Fields) -> Result<DBSCAN> {
 }
 
 fn mean_shift(settings: Fields) -> Result<MeanShift> {
-    Ok(configured!(MeanShift::new(settings.get("bandwidth")?)?, settings,
+    Ok(
+        configured!(MeanShift::new(settings.get("bandwidth")?)?, settings,
         max_iter => with_max_iter(?), tol => with_tolerance(?),
-        bin_seeding => with_bin_seeding(), cluster_all => with_cluster_all()))
+        bin_seeding => with_bin_seeding(), cluster_all => with_cluster_all()),
+    )
 }
 
 fn pca(settings: Fields) -> Result<PCA> {
-    Ok(configured!(PCA::new(settings.get("n_components")?)?, settings, svd_solver => with_svd_solver()))
+    Ok(
+        configured!(PCA::new(settings.get("n_components")?)?, settings, svd_solver => with_svd_solver()),
+    )
 }
 
 fn kernel_pca(settings: Fields) -> Result<KernelPCA> {
@@ -169,7 +178,9 @@ fn kernel_pca(settings: Fields) -> Result<KernelPCA> {
 pub fn open(job: Fields) -> Result<Box<dyn Estimator>> {
     let settings = job.child("settings");
     Ok(match job.text("type")? {
-        "LogisticRegression" => built_or_loaded!(job, LogisticRegression, logistic_regression(settings)?),
+        "LogisticRegression" => {
+            built_or_loaded!(job, LogisticRegression, logistic_regression(settings)?)
+        }
         "LinearSVC" => built_or_loaded!(job, LinearSVC, linear_svc(settings)?),
         "SVC" => built_or_loaded!(job, SVC, svc(settings)?),
         "LDA" => built_or_loaded!(job, LDA, lda(settings)?),

@@ -21,7 +21,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn text(self, name: &str) -> Result<&'a str> {
-        Ok(self.0[name].as_str().ok_or_else(|| format!("{name}: expected text"))?)
+        Ok(self.0[name]
+            .as_str()
+            .ok_or_else(|| format!("{name}: expected text"))?)
     }
 
     /// Enums are spelled as serde spells them: `"Auto"`, `{"Minkowski": 3.0}`.
@@ -43,10 +45,19 @@ pub fn matrix(value: &Value) -> Result<Array2<f64>> {
     let (columns, values): (usize, Vec<f64>) = if fields.has("file") {
         let bytes = fs::read(fields.text("file")?)?;
         let double = |chunk: &[u8]| f64::from_le_bytes(chunk.try_into().expect("eight bytes"));
-        (fields.get("columns")?, bytes.chunks_exact(8).map(double).collect())
+        (
+            fields.get("columns")?,
+            bytes.chunks_exact(8).map(double).collect(),
+        )
     } else {
         let rows: Vec<Vec<f64>> = serde_json::from_value(value.clone())?;
-        (rows.first().ok_or("a matrix needs a row")?.len(), rows.concat())
+        (
+            rows.first().ok_or("a matrix needs a row")?.len(),
+            rows.concat(),
+        )
     };
-    Ok(Array2::from_shape_vec((values.len() / columns, columns), values)?)
+    Ok(Array2::from_shape_vec(
+        (values.len() / columns, columns),
+        values,
+    )?)
 }

@@ -49,13 +49,18 @@ fn answers(model: &dyn Estimator, job: Fields) -> Result<Value> {
     for &method in model.methods() {
         // The inverse is applied to the model's own output, whose width may differ from the rows'.
         let answer = match (method, answers.get("transform")) {
-            ("inverse_transform", Some(transformed)) => model.call(method, &job::matrix(transformed)?)?,
+            ("inverse_transform", Some(transformed)) => {
+                model.call(method, &job::matrix(transformed)?)?
+            }
             _ => model.call(method, &rows)?,
         };
         answers.insert(method.into(), answer.to_json());
     }
     if job.has("targets") {
-        answers.insert("score".into(), json!(model.score(&rows, &job.vector("targets")?)?));
+        answers.insert(
+            "score".into(),
+            json!(model.score(&rows, &job.vector("targets")?)?),
+        );
     }
     Ok(answers.into())
 }
@@ -109,17 +114,27 @@ fn run(line: &str) -> Result<Value> {
     if job.has("resave") {
         model.save(job.text("resave")?)?;
     }
-    Ok(if job.has("rows") { json!({"answers": answers(&*model, job)?}) } else { json!({}) })
+    Ok(if job.has("rows") {
+        json!({"answers": answers(&*model, job)?})
+    } else {
+        json!({})
+    })
 }
 
 fn serve() {
     for line in stdin().lock().lines() {
         let result = run(&line.expect("jobs are UTF-8 text"));
-        println!("{}", result.unwrap_or_else(|error| json!({"error": error.to_string()})));
+        println!(
+            "{}",
+            result.unwrap_or_else(|error| json!({"error": error.to_string()}))
+        );
     }
 }
 
 fn main() {
     let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(serve);
-    worker.expect("a thread starts").join().expect("no job panics");
+    worker
+        .expect("a thread starts")
+        .join()
+        .expect("no job panics");
 }

@@ -21,17 +21,25 @@ fn linear_regression(settings: Fields) -> Result<LinearRegression> {
         settings.get("max_iter")?,
         settings.get("tol")?,
     )?;
-    Ok(configured!(model, settings, solver => with_solver(), regularization_type => with_regularization(?)))
+    Ok(
+        configured!(model, settings, solver => with_solver(), regularization_type => with_regularization(?)),
+    )
 }
 
 fn kmeans(settings: Fields) -> Result<KMeans> {
-    let model = KMeans::new(settings.get("n_clusters")?, settings.get("max_iter")?, settings.get("tol")?)?;
+    let model = KMeans::new(
+        settings.get("n_clusters")?,
+        settings.get("max_iter")?,
+        settings.get("tol")?,
+    )?;
     Ok(configured!(model, settings, random_state => with_random_state()))
 }
 
 fn isolation_forest(settings: Fields) -> Result<IsolationForest> {
     let model = IsolationForest::new(settings.get("n_estimators")?, settings.get("max_samples")?)?;
-    Ok(configured!(model, settings, max_depth => with_max_depth(?), random_state => with_random_state()))
+    Ok(
+        configured!(model, settings, max_depth => with_max_depth(?), random_state => with_random_state()),
+    )
 }
 
 pub fn open(job: Fields) -> Result<Box<dyn Estimator>> {

@@ -7,7 +7,11 @@ use crate::estimator::Estimator;
 use crate::job::Fields;
 use crate::Result;
 
-estimator!(IsolationForest, fit(x), [predict, decision_function, score_samples]);
+estimator!(
+    IsolationForest,
+    fit(x),
+    [predict, decision_function, score_samples]
+);
 estimator!(StandardScaler, fit(x), [transform, inverse_transform]);
 estimator!(MinMaxScaler, fit(x), [transform, inverse_transform]);
 estimator!(MaxAbsScaler, fit(x), [transform, inverse_transform]);
@@ -15,12 +19,18 @@ estimator!(RobustScaler, fit(x), [transform, inverse_transform]);
 estimator!(Normalizer, fit(x), [transform]);
 
 fn linear_regression(settings: Fields) -> Result<LinearRegression> {
-    Ok(configured!(LinearRegression::new(settings.get("fit_intercept")?), settings,
-        solver => with_solver(?), regularization_type => with_regularization(?)))
+    Ok(
+        configured!(LinearRegression::new(settings.get("fit_intercept")?), settings,
+        solver => with_solver(?), regularization_type => with_regularization(?)),
+    )
 }
 
 fn kmeans(settings: Fields) -> Result<KMeans> {
-    let model = KMeans::new(settings.get("n_clusters")?, settings.get("max_iter")?, settings.get("tol")?)?;
+    let model = KMeans::new(
+        settings.get("n_clusters")?,
+        settings.get("max_iter")?,
+        settings.get("tol")?,
+    )?;
     Ok(configured!(model, settings, n_init => with_n_init(?), random_state => with_random_state()))
 }
 
@@ -31,7 +41,9 @@ fn isolation_forest(settings: Fields) -> Result<IsolationForest> {
 }
 
 fn standard_scaler(settings: Fields) -> Result<StandardScaler> {
-    Ok(configured!(StandardScaler::new(), settings, with_mean => with_mean(), with_std => with_std()))
+    Ok(
+        configured!(StandardScaler::new(), settings, with_mean => with_mean(), with_std => with_std()),
+    )
 }
 
 fn min_max_scaler(settings: Fields) -> Result<MinMaxScaler> {
