@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture
 def copy_of(fixtures, tmp_path):
-    """Puts a file of the crate and its sample rows in the scratch folder; gives their paths and its answers."""
+    """Copies a fixture and its rows to the scratch folder; gives both paths and the crate's answers."""
 
     def copy(release, name):
         folder = fixtures / "rustyml" / release

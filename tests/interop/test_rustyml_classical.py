@@ -56,7 +56,7 @@ def assert_same(name, method, answers, theirs, context):
 
 
 def as_in_later_releases(job, answers):
-    """The answers of 0.13, after the changes of meaning that the manual lists. SVC's is left to the caller."""
+    """The answers of 0.13, after the changes of meaning that the manual lists."""
     if job["release"] == "0.13" and job["type"] == "IsolationForest":
         return {"score_samples": [-score for score in answers["predict"]]}
     return {method: answer for method, answer in answers.items() if method != "score"}

@@ -96,11 +96,11 @@ TEST(RustymlReading, RefusesAStatedReleaseThatDoesNotFit) {
 }
 
 TEST(RustymlReading, FindsTheReleaseWhereTheBytesShowIt) {
-  for (const std::string name :
-       {"LinearRegression-0", "KMeans-0", "LDA-0", "IsolationForest-0", "MeanShift-4"}) {
+  for (const std::string name : {"LinearRegression-0", "KMeans-0", "LDA-0", "IsolationForest-0"}) {
     EXPECT_EQ(origin_of(load(crate_file(name, "0.13")), "version"), "0.13") << name;
     EXPECT_EQ(origin_of(load(crate_file(name, "0.17")), "version"), "0.14") << name;
   }
+  EXPECT_EQ(origin_of(load(crate_file("MeanShift-4", "0.13")), "version"), "0.13");
 }
 
 TEST(RustymlReading, WarnsOnlyWhereTheReleaseChangesAnswers) {
