@@ -39,16 +39,19 @@ HWY_INLINE void add_slices(Slices slices, const SparseMatrix::Values* values,
   const Tag d;
   for (const SparseMatrix::Slice& slice : slices) {
     HWY_ALIGN double sums[height] = {};  // in registers, once the lanes are unrolled
-    for (std::size_t step = slice.begin; step < slice.end; ++step) {
+    const auto* step_columns = columns + slice.begin;
+    for (const auto *step = values + slice.begin, *end = values + slice.end; step != end;
+         ++step, ++step_columns) {
       HWY_UNROLL(8)
       for (std::size_t lane = 0; lane < height; lane += lanes) {
-        const auto weights = hn::Load(d, &values[step].of_lane[lane]);
-        hn::Store(hn::MulAdd(weights, gather(x, &columns[step][lane]), hn::Load(d, sums + lane)), d,
+        const auto sources = gather(x, &(*step_columns)[lane]);
+        hn::Store(hn::MulAdd(hn::Load(d, &step->of_lane[lane]), sources, hn::Load(d, sums + lane)), d,
                   sums + lane);
       }
     }
+    HWY_UNROLL(8)
     for (std::size_t lane = 0; lane < height; ++lane) {
-      if (lane < slice.row_count) out[slice.rows[lane]] += sums[lane];
+      if (HWY_LIKELY(lane < slice.row_count)) out[slice.rows[lane]] += sums[lane];
     }
   }
 }

@@ -47,6 +47,15 @@ def test_beats_the_last_value_at_any_scale_and_reports_the_saved_models_error(se
     assert baseline == pytest.approx(rms(np.diff(series)[-180:]), rel=1e-3, abs=0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noisy_cycles_that_outgrow_the_training_range_still_beat_the_last_value(seed, fit):
+    random = np.random.default_rng(seed)
+    heights = np.repeat([*random.uniform(60, 140, 12), 220, 120, 240], 60)
+    clean = heights * np.sin(np.pi * TIME / 60) ** 2
+    model, baseline = errors_in(fit({"x": clean + 2 * np.sqrt(clean + 10) * random.normal(size=900)}).stdout)
+    assert model < baseline
+
+
 def test_the_held_out_rows_change_neither_settings_nor_weights(fit, command, tmp_path):
     first = fit({"x": CYCLE}, output="first.rclib").stdout
     second = fit({"x": np.where(TIME >= 720, 50 * NOISE, CYCLE)}, output="second.rclib").stdout
