@@ -129,7 +129,14 @@ void fit_to_release(std::vector<Layer>& layers, Release source, Release target) 
       refuse(path + ".sublayers", fmt::format("RustyML {} cannot store sublayers; 0.17 can", target.text()));
     }
     require_f32(layer, path);
-    if (format == 1) fit_to_variant(layer, path);
+    if (format != 1) continue;
+    fit_to_variant(layer, path);
+    if (source >= Release{16} && layer.arrays.empty() && variant_named(layer.type)) {
+      warn(
+          fmt::format("{}: this {} has no arrays, so RustyML {} will keep those that the layer has; load the "
+                      "file into a newly built model",
+                      path, layer.type, target.text()));
+    }
   }
 }
 

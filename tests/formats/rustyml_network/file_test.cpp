@@ -152,7 +152,8 @@ TEST(RustymlNetworkConversion, FillsAbsentArraysForFormat1AndSaysSo) {
   const Model filled = load(save_to_bytes(load(fixture("4/absent_arrays")), options));
   EXPECT_EQ(weights_at(filled, 1).at("beta").tensor(), Tensor(std::vector<float>(4, 0)));
   EXPECT_EQ(weights_at(filled, 3).at("gamma").tensor(), ones({4}));
-  ASSERT_EQ(warnings.size(), 5U);
+  ASSERT_EQ(warnings.size(), 6U);
+  EXPECT_TRUE(warnings[4].starts_with("layers[4]: this LayerNormalization has no arrays"));
   EXPECT_EQ(warnings[0],
             "layers[0].weights.bias: format 1 cannot leave this array out, so it is written as zeros, which "
             "change no answer");

@@ -34,8 +34,7 @@ pub trait Network {
     fn load(&mut self, path: &str) -> Result<()>;
 }
 
-fn build(release: &str, architecture: &Architecture, seed: u64) -> Result<Box<dyn Network>> {
-    let random = Random::new(seed);
+fn build(release: &str, architecture: &Architecture, random: Random) -> Result<Box<dyn Network>> {
     match release {
         "0.13" => release13::build(architecture),
         "0.14" => release14::build(architecture, random),
@@ -106,14 +105,14 @@ fn run(arguments: &[&str]) -> Result<()> {
     };
     let architecture = Architecture(serde_json::from_slice(&fs::read(architecture_path)?)?);
     let loaded = || -> Result<Box<dyn Network>> {
-        let mut network = build(release, &architecture, 0)?;
+        let mut network = build(release, &architecture, Random::keeping_weights())?;
         network.load(weights)?;
         Ok(network)
     };
     match (*command, rest) {
         ("write", [seed]) => {
             let seed = seed.parse()?;
-            let network = build(release, &architecture, seed)?;
+            let network = build(release, &architecture, Random::new(seed))?;
             network.save(weights)?;
             let mut described = architecture.0.clone();
             described["release"] = json!(release);
