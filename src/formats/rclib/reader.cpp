@@ -147,7 +147,7 @@ class Reader : public FieldIo {
     std::vector<std::string> known;
     for (const Component& kind : kinds) {
       if (kind.first_version > version_) continue;
-      if (kind.tag == tag) return read(kind.describe, {{"type", kind.type}});
+      if (kind.tag == tag) return read([&](FieldIo& io) { kind.describe(io); }, {{"type", kind.type}});
       known.emplace_back(kind.tag);
     }
     in_->fail("type", start,

@@ -17,7 +17,6 @@
 // A call that can fail half way works on copies of what it changes, and adopts them at its end.
 namespace modelkeep {
 
-using reservoir::Matrix;
 using reservoir::Series;
 using reservoir::Stack;
 using reservoir::view_of;
