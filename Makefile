@@ -87,5 +87,5 @@ $(VENV)/%.installed: %/requirements.txt
 	@scripts/need-packages python3-venv python3-dev
 	@echo "Installing $< into .venv"
 	@test -d $(VENV) || python3 -m venv $(VENV)
-	@$(VENV)/bin/pip install -q --no-compile -r $<
+	@$(VENV)/bin/pip install -q -r $<
 	@touch $@

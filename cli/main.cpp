@@ -10,32 +10,17 @@ namespace modelkeep::cli {
 namespace {
 
 void declare_commands(Command& program) {
-#ifdef HAVE_inspect
   add_inspect(program);
-#endif
-#ifdef HAVE_verify
   add_verify(program);
-#endif
-#ifdef HAVE_predict
   add_predict(program);
-#endif
   add_convert(program);
-#ifdef HAVE_diff
   add_diff(program);
-#endif
-  [[maybe_unused]] Command fit =
-      program.subcommand("fit", "Train a model on a table",
-                         "modelkeep fit esn series.csv --columns level -o model.rclib\n"
-                         "modelkeep fit linear houses.csv --target price -o model.bin");
-#ifdef HAVE_fit_esn
+  Command fit = program.subcommand("fit", "Train a model on a table",
+                                   "modelkeep fit esn series.csv --columns level -o model.rclib\n"
+                                   "modelkeep fit linear houses.csv --target price -o model.bin");
   add_fit_esn(fit);
-#endif
-#ifdef HAVE_fit_linear
   add_fit_linear(fit);
-#endif
-#ifdef HAVE_checkpoints
   add_checkpoints(program);
-#endif
 }
 
 Exit run(int argc, char** argv) {

@@ -8,11 +8,10 @@
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
+#include "formats/rustyml/knn_label_type.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
-#ifdef HAVE_architecture
 #include "models/network/architecture.h"
-#endif
 
 namespace modelkeep {
 namespace {
@@ -71,9 +70,13 @@ Opened detect_and_decode(const Source& source, const LoadOptions& options) {
   throw UnsupportedFormat("not a model of any format that modelkeep reads");
 }
 
-void check_options_apply(const Opened& opened, const LoadOptions& options) {
+/// RustyML's decoders take these options themselves. For any other format they are applied afterwards.
+void apply_stated_options(Opened& opened, const LoadOptions& options) {
   if (opened.format == "rustyml") return;
-  if (!options.type.empty() || options.tag) {
+  Model& model = opened.decoded.model;
+  if (!options.type.empty() && !options.tag && rustyml::lacks_label_type(model)) {
+    model = rustyml::with_label_type(model, options.type);
+  } else if (!options.type.empty() || options.tag) {
     throw StructureMismatch(fmt::format("a {} applies to RustyML files, but this is {}",
                                         options.tag ? "schema tag" : "stated type", opened.format));
   }
@@ -89,11 +92,9 @@ Opened open_source(const Source& source, const LoadOptions& options) {
   const WorkScope scope(options.work);
   try {
     Opened opened = detect_and_decode(source, options);
-    check_options_apply(opened, options);
-#ifdef HAVE_architecture
+    apply_stated_options(opened, options);
     if (!options.architecture.empty())
       opened.decoded.model = attach_architecture(opened.decoded.model, options.architecture);
-#endif
     return opened;
   } catch (Error& error) {
     name_file(error, source.name());

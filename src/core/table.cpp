@@ -7,6 +7,7 @@
 
 #include "core/buffer.h"
 #include "core/dtype.h"
+#include "core/parallel.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
 
@@ -50,15 +51,23 @@ Tensor Table::to_matrix() const {
   const std::size_t width = columns_.size();
   TensorBuffer<double> matrix({rows(), width});
   // A band of rows at a time, so that the scattered writes stay in cache.
-  std::array<double, 128> band{};
-  for (std::size_t first = 0; first < rows(); first += band.size()) {
-    const auto cells = std::span(band).first(std::min(band.size(), rows() - first));
-    for (std::size_t column = 0; column < width; ++column) {
-      copy_as_doubles(columns_[column].values, first, cells);
-      for (std::size_t row = 0; row < cells.size(); ++row)
-        matrix[((first + row) * width) + column] = cells[row];
-    }
-  }
+  constexpr std::size_t band_rows = 64;
+  constexpr std::size_t cells_per_task = 64 * 1024;
+  parallel_for(rows(), std::max(band_rows, cells_per_task / (width + 1)),
+               [&](std::size_t begin, std::size_t end) {
+                 std::array<double, band_rows> converted{};
+                 for (std::size_t first = begin; first < end; first += band_rows) {
+                   const std::size_t count = std::min(band_rows, end - first);
+                   for (std::size_t column = 0; column < width; ++column) {
+                     const Tensor& values = columns_[column].values;
+                     const bool ready = values.dtype() == DType::f64;
+                     if (!ready) copy_as_doubles(values, first, std::span(converted).first(count));
+                     const double* cells = ready ? values.values<double>().data() + first : converted.data();
+                     double* out = matrix.data() + (first * width) + column;
+                     for (std::size_t row = 0; row < count; ++row) out[row * width] = cells[row];
+                   }
+                 }
+               });
   return std::move(matrix).finish();
 }
 

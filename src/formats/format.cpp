@@ -6,27 +6,8 @@ namespace modelkeep {
 
 const std::vector<Format>& all_formats() {
   static const std::vector<Format> formats = {
-#ifdef HAVE_safetensors_format
-      safetensors_format(),
-#endif
-#ifdef HAVE_rclib_format
-      rclib_format(),
-#endif
-#ifdef HAVE_rustyml_network_format
-      rustyml_network_format(),
-#endif
-#ifdef HAVE_rustyml_format
-      rustyml_format(),
-#endif
-#ifdef HAVE_grx_format
-      grx_format(),
-#endif
-#ifdef HAVE_json_format
-      json_format(),
-#endif
-#ifdef HAVE_csv_format
-      csv_format(),
-#endif
+      safetensors_format(), rclib_format(), rustyml_network_format(), rustyml_format(), grx_format(),
+      json_format(),        csv_format(),
   };
   return formats;
 }

@@ -8,41 +8,9 @@ namespace modelkeep {
 const std::vector<Kind>& all_kinds() {
   static const std::vector<Kind> kinds = [] {
     std::vector<Kind> all;
-    for (const auto family : {
-#ifdef HAVE_cluster_kinds
-             cluster_kinds,
-#endif
-#ifdef HAVE_data_kinds
-             data_kinds,
-#endif
-#ifdef HAVE_decomposition_kinds
-             decomposition_kinds,
-#endif
-#ifdef HAVE_linear_kinds
-             linear_kinds,
-#endif
-#ifdef HAVE_neighbors_kinds
-             neighbors_kinds,
-#endif
-#ifdef HAVE_network_kinds
-             network_kinds,
-#endif
-#ifdef HAVE_pipeline_kinds
-             pipeline_kinds,
-#endif
-#ifdef HAVE_preprocessing_kinds
-             preprocessing_kinds,
-#endif
-#ifdef HAVE_reservoir_kinds
-             reservoir_kinds,
-#endif
-#ifdef HAVE_svm_kinds
-             svm_kinds,
-#endif
-#ifdef HAVE_tree_kinds
-             tree_kinds,
-#endif
-         }) {
+    for (const auto family :
+         {cluster_kinds, data_kinds, decomposition_kinds, linear_kinds, neighbors_kinds, network_kinds,
+          pipeline_kinds, preprocessing_kinds, reservoir_kinds, svm_kinds, tree_kinds}) {
       for (const Kind& kind : family()) all.push_back(kind);
     }
     return all;

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import pickle
 import re
 import zipfile
@@ -86,3 +87,14 @@ def test_every_command_shows_examples_in_its_help(command):
     for name in names:
         assert f"Examples:\n  modelkeep {name} " in command(name, "--help").stdout
     assert "Subcommands:" in command(status=2).stderr
+
+
+def test_the_label_type_of_a_knn_can_be_given_after_conversion(command, fixtures, tmp_path):
+    original, copy = fixtures / "rustyml/0.14.0/KNN-0.bin", tmp_path / "knn.safetensors"
+    command("convert", original, copy)
+    row = ",".join(["0.5"] * json.loads(command("inspect", copy, "--json").stdout)["input_width"])
+    assert "--as KNN:TYPE" in command("predict", copy, "-", input=row, status=1).stderr
+    answers = [
+        command("predict", path, "-", "--as", "KNN:i32", input=row).stdout for path in (original, copy)
+    ]
+    assert answers[0] == answers[1]
