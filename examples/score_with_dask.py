@@ -34,7 +34,7 @@ def main(model_path: str, parts: str, out_folder: str) -> None:
         if kind != "unused"
     }
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        processes=True, n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster) as client:
         table = dd.read_csv(parts, dtype=types)
