@@ -40,6 +40,13 @@ def assert_close(found, expected, tolerance):
     np.testing.assert_allclose(np.ravel(found), expected, rtol=tolerance, atol=tolerance)
 
 
+def assert_same(found, expected):
+    if np.asarray(found).dtype.kind == "f":
+        assert_close(found, expected, 1e-8)
+    else:
+        assert found.tolist() == list(expected)
+
+
 def test_no_fixture_is_left_out():
     models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOTES}
     assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, REFUSED}
@@ -84,10 +91,7 @@ def test_rustyml_classical(path):
             found[found == -1] = len(model["centers"])
         if method == "predict_proba" and case["type"] == "LogisticRegression":
             found = found[:, 1]
-        if np.asarray(found).dtype.kind == "f":
-            assert_close(found, expected, 1e-8)
-        else:
-            assert found.tolist() == expected
+        assert_same(found, expected)
 
 
 @each(NETWORKS)
@@ -114,8 +118,28 @@ def test_a_network_with_no_header_is_refused():
         modelkeep.load(REFUSED)
 
 
+def rows_for(model):
+    """The model's probe rows, or else a row that any fixture takes."""
+    probes = model.fields.get("probes", {})
+    rows = probes.get("rows", np.ones((1, model.inputs.width))).astype(object)
+    for position, column in enumerate(model.inputs.columns):
+        if column.type == "text":
+            texts = probes["texts"] if probes else model["columns"][position]["categories"]
+            rows[:, position] = [None if np.isnan(code) else texts[int(code)] for code in rows[:, position]]
+    return rows
+
+
 @each(PORTABLE)
 def test_portable(path):
     model = modelkeep.load(path)
-    assert modelkeep.verify(path).format == "safetensors"
+    assert modelkeep.dumps(model) == path.read_bytes()
+    # Python has one integer type, so rebuilding keeps each value but not whether it was stored unsigned.
     assert modelkeep.diff(modelkeep.Model(model.kind, model.fields), model) == []
+    assert modelkeep.verify(path).checksummed
+    if not model.methods:
+        return
+    rows = rows_for(model)
+    assert len(model.run(model.methods[0], rows)) == len(rows)
+    for method, expected in model.fields.get("probes", {}).get("outputs", {}).items():
+        given = model.transform(rows) if method == "inverse_transform" else rows
+        assert_same(model.run(method, given), expected)
