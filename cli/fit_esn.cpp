@@ -13,7 +13,7 @@
 namespace modelkeep::cli {
 namespace {
 
-struct Arguments {
+struct EsnArguments {
   std::string data;
   std::string output;
   ForecastOptions forecast;
@@ -23,7 +23,7 @@ struct Arguments {
   WritingOptions writing;
 };
 
-void check_usage(const Arguments& arguments) {
+void check_usage(const EsnArguments& arguments) {
   if (arguments.output.empty()) throw UsageError("--output is required");
   std::error_code absent;
   if (std::filesystem::equivalent(arguments.data, arguments.output, absent))
@@ -78,7 +78,7 @@ void report(const Forecast& forecast) {
   }
 }
 
-Exit run_fit(const Arguments& arguments) {
+Exit run_fit_esn(const EsnArguments& arguments) {
   check_usage(arguments);
   ForecastOptions options = arguments.forecast;
   options.seed = static_cast<std::uint32_t>(arguments.seed);
@@ -102,7 +102,7 @@ Exit run_fit(const Arguments& arguments) {
 }  // namespace
 
 void add_fit_esn(Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<EsnArguments>();
   ForecastOptions& forecast = arguments->forecast;
   Command command = fit.subcommand(
       "esn", "Train an echo state network to forecast a series",
@@ -133,7 +133,7 @@ void add_fit_esn(Command& fit) {
   command.option("--threads", "N", arguments->threads, "The most threads to use (default: one for each CPU)");
   arguments->table.declare(command);
   arguments->writing.declare(command);
-  command.action([arguments] { return run_fit(*arguments); });
+  command.action([arguments] { return run_fit_esn(*arguments); });
 }
 
 }  // namespace modelkeep::cli

@@ -12,7 +12,7 @@
 namespace modelkeep::cli {
 namespace {
 
-struct Arguments {
+struct LinearArguments {
   std::string data;
   std::string output;
   std::vector<std::string> targets;
@@ -22,7 +22,7 @@ struct Arguments {
   WritingOptions writing;
 };
 
-void check_usage(const Arguments& arguments) {
+void check_usage(const LinearArguments& arguments) {
   if (arguments.targets.empty()) throw UsageError("--target is required");
   if (arguments.output.empty()) throw UsageError("--output is required");
   std::error_code absent;
@@ -37,7 +37,7 @@ void check_usage(const Arguments& arguments) {
 }
 
 /// With --columns the reader gives just those and then the targets, and otherwise every column.
-CsvOptions columns_to_read(const Arguments& arguments, const WorkOptions& work) {
+CsvOptions columns_to_read(const LinearArguments& arguments, const WorkOptions& work) {
   CsvOptions options{.work = work};
   if (arguments.columns.empty()) return options;
   for (const std::string& name : arguments.columns) options.columns.push_back({name});
@@ -84,7 +84,7 @@ void report(const Model& model, const Table& features, const Table& targets) {
                     features.rows()));
 }
 
-Exit run_fit(const Arguments& arguments) {
+Exit run_fit_linear(const LinearArguments& arguments) {
   check_usage(arguments);
   const WorkOptions work = terminal_work("fitting", 0);
   const auto reader = arguments.table.open(arguments.data, columns_to_read(arguments, work));
@@ -107,7 +107,7 @@ Exit run_fit(const Arguments& arguments) {
 }  // namespace
 
 void add_fit_linear(Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<LinearArguments>();
   Command command = fit.subcommand(
       "linear", "Fit a linear model by ordinary least squares",
       "modelkeep fit linear houses.csv --target price -o model.bin\n"
@@ -120,7 +120,7 @@ void add_fit_linear(Command& fit) {
   command.flag("--no-intercept", arguments->no_intercept, "Pass through the origin");
   arguments->table.declare(command);
   arguments->writing.declare(command);
-  command.action([arguments] { return run_fit(*arguments); });
+  command.action([arguments] { return run_fit_linear(*arguments); });
 }
 
 }  // namespace modelkeep::cli

@@ -15,7 +15,7 @@
 namespace modelkeep::cli {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   std::string model;
   std::optional<std::string> data;
   std::string output;
@@ -28,7 +28,7 @@ struct Arguments {
   ReadingOptions reading;
 };
 
-void check_usage(const Arguments& arguments) {
+void check_usage(const PredictArguments& arguments) {
   if (!arguments.data && !(arguments.steps && arguments.keep_state)) throw UsageError("DATA is required");
   if (arguments.steps && (!arguments.ids.empty() || !arguments.methods.empty())) {
     throw UsageError("--steps generates new rows, so it takes neither --id nor --method");
@@ -41,7 +41,7 @@ void check_usage(const Arguments& arguments) {
     throw UsageError("inverse_transform reads other columns, so it runs alone");
 }
 
-std::vector<std::string> methods_to_run(const Arguments& arguments, const Model& model) {
+std::vector<std::string> methods_to_run(const PredictArguments& arguments, const Model& model) {
   if (!arguments.methods.empty()) return arguments.methods;
   const std::vector<std::string> available = model.methods();
   if (arguments.steps || available.empty() || std::ranges::count(available, "predict") > 0)
@@ -71,7 +71,7 @@ CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& cho
 /// Gives the output of `predict` a block at a time; a table with no rows is the end.
 class Prediction {
  public:
-  Prediction(const Arguments& arguments, const Model& model, const WorkOptions& work)
+  Prediction(const PredictArguments& arguments, const Model& model, const WorkOptions& work)
       : answers_(model, methods_to_run(arguments, model), arguments.keep_state,
                  {.threads = work.threads, .on_warning = work.on_warning}),
         inputs_(arguments.methods == std::vector<std::string>{"inverse_transform"} ? Inputs{}
@@ -131,7 +131,7 @@ class Prediction {
   std::size_t answered_ = 0;
 };
 
-Exit predict(const Arguments& arguments) {
+Exit predict(const PredictArguments& arguments) {
   check_usage(arguments);
   const LoadOptions options = arguments.reading.load_options("predicting");
   const Model model = load(arguments.model, options);
@@ -153,7 +153,7 @@ Exit predict(const Arguments& arguments) {
 }  // namespace
 
 void add_predict(Command& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PredictArguments>();
   Command command = program.subcommand(
       "predict", "Run a model on a table and print CSV",
       "modelkeep predict model.rclib series.csv --columns level\n"

@@ -4,3 +4,18 @@ function(modelkeep_compile_options target)
   # g++ 12 reports overlaps in std::string that cannot happen (GCC bug 105329).
   target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()
+
+# Compiles the sources of each folder as one unit. Most of a short file's compile time goes to the standard
+# library, so this is about three times faster. Local names must then differ within a folder.
+function(modelkeep_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MODELKEEP_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    # Highway includes a kernel's file again for each instruction set.
+    if(NOT folder STREQUAL ${PROJECT_SOURCE_DIR}/src/kernels)
+      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()

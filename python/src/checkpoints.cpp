@@ -16,8 +16,8 @@ using std::filesystem::path;
 /// Empty once closed.
 using Writer = Exclusive<std::optional<Checkpoints>>;
 
-void construct(Writer* self, const path& folder, std::size_t keep_last, std::size_t keep_best,
-               bool highest_is_best, std::size_t threads) {
+void construct_writer(Writer* self, const path& folder, std::size_t keep_last, std::size_t keep_best,
+                      bool highest_is_best, std::size_t threads) {
   const CheckpointOptions options{.keep_last = keep_last,
                                   .keep_best = keep_best,
                                   .best = highest_is_best ? Best::highest : Best::lowest,
@@ -68,7 +68,7 @@ nb::object read_state(Writer& writer, bool best) {
 
 void bind_checkpoints(nb::module_& module) {
   nb::class_<Writer>(module, "Checkpoints")
-      .def("__init__", construct)
+      .def("__init__", construct_writer)
       .def("save", save_state, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("wait",
            [](Writer& writer) { use_open(writer, [](Checkpoints& checkpoints) { checkpoints.wait(); }); })

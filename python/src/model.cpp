@@ -12,7 +12,7 @@
 namespace modelkeep::python {
 namespace {
 
-void construct(Model* self, std::string_view kind, const nb::dict& tree, bool borrow) {
+void construct_model(Model* self, std::string_view kind, const nb::dict& tree, bool borrow) {
   Record fields = to_record(tree, borrow ? Hold::borrow : Hold::copy);
   new (self) Model(without_gil([&] { return Model(kind, std::move(fields)); }));
 }
@@ -63,7 +63,7 @@ bool equals(const Model& first, const Model& second) {
 
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def("__init__", construct)
+      .def("__init__", construct_model)
       .def("kind", [](const Model& model) { return to_str(model.kind()); })
       .def("fields", [](const Model& model) { return to_tree(model.fields(), Access::read_only); })
       .def("field_names", field_names)

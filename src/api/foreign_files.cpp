@@ -14,12 +14,12 @@ constexpr std::string_view pickle =
     "this is a Python pickle, which modelkeep never opens because loading one runs code; load it in Python "
     "and save it with modelkeep.from_sklearn and modelkeep.save";
 
-struct Signature {
+struct ForeignStart {
   std::string_view start;
   ForeignFile file;
 };
 
-constexpr std::array<Signature, 12> signatures = {{
+constexpr std::array<ForeignStart, 12> signatures = {{
     {"version https://git-lfs", {"this is a Git LFS pointer, not the file itself; run `git lfs pull`", true}},
     {"PK\x03\x04",
      {"this is a zip archive (as are PyTorch, Keras and .npz files), not a model that modelkeep reads; if "
@@ -68,7 +68,7 @@ ForeignFile describe_text(std::string_view head) {
 std::optional<ForeignFile> recognise_foreign(const Source& source) {
   if (source.size() == 0) return ForeignFile{"the file is empty", true};
   const std::string_view head = text_of(source.head());
-  for (const Signature& signature : signatures) {
+  for (const ForeignStart& signature : signatures) {
     if (head.starts_with(signature.start)) return signature.file;
   }
   if (is_text(head)) return describe_text(head);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "core/parallel.h"
 #include "core/sizes.h"
 
@@ -36,7 +37,6 @@ std::vector<Statistics> fold_finite(const TensorView& tensor, const Statistics& 
 }  // namespace
 
 Statistics statistics_of(const TensorView& tensor) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   Statistics all{.lowest = infinity, .highest = -infinity};
   const auto widen = [](Statistics& part, double value) {
     ++part.finite;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <random>
 #include <vector>
 
+#include "core/numbers.h"
 #include "every_target.h"
 #include "kernels/kd_tree.h"
 
@@ -15,8 +15,6 @@ namespace modelkeep::kernels {
 namespace {
 
 using testing::on_every_target;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Small whole numbers: sums are exact and ties are everywhere.
 std::vector<double> grid_values(std::size_t count, unsigned seed) {

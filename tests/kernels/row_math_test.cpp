@@ -3,16 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <vector>
 
+#include "core/numbers.h"
 #include "every_target.h"
 
 namespace modelkeep::kernels {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Calls `body` with 1, 2, ..., n for lengths on both sides of every vector size.
 template <class Body>

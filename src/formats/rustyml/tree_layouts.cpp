@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "formats/rustyml/shared_members.h"
 #include "formats/rustyml/tree_wires.h"
 
 namespace modelkeep::rustyml {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double auto_offset = -0.5;
 
 /// The largest double whose rounding to float32 is at most `threshold`.

@@ -61,7 +61,7 @@ void refuse_unread_fields(const Fields& fields) {
   }
 }
 
-Encoding encode(const Layout& layout, const Model& model, Release release) {
+Encoding encoding_of(const Layout& layout, const Model& model, Release release) {
   Fields fields(model.fields());
   const Record& training = record_or_empty(fields, "training");
   const Record& origin = record_or_empty(fields, "origin");
@@ -85,7 +85,7 @@ Encoding encode(const Layout& layout, const Model& model, Release release) {
 
 Encoding encode_or_refuse(const Layout& layout, const Model& model, Release release) {
   try {
-    return encode(layout, model, release);
+    return encoding_of(layout, model, release);
   } catch (const Error& error) {
     const std::string problem = fmt::format("the {} of RustyML {} cannot hold this: {}", layout.type,
                                             release.text(), error.problem());

@@ -81,7 +81,7 @@ class TermWriter {
   std::string row_;
 };
 
-void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
+void encode_csv(const Model& model, const SaveOptions& options, ByteSink& sink) {
   if (!options.version.empty()) throw UnsupportedFormat("the CSV export has no versions");
   TermWriter writer(model, sink);
   writer.text_row("term", "value");
@@ -92,6 +92,6 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
 
 }  // namespace
 
-Format csv_format() { return {.name = "csv", .extension = ".csv", .encode = encode}; }
+Format csv_format() { return {.name = "csv", .extension = ".csv", .encode = encode_csv}; }
 
 }  // namespace modelkeep

@@ -5,13 +5,13 @@
 namespace modelkeep {
 namespace {
 
-void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
+void encode_json(const Model& model, const SaveOptions& options, ByteSink& sink) {
   if (!options.version.empty()) throw UnsupportedFormat("the JSON export has no versions");
   write_json(Record{{"kind", model.kind()}, {"fields", model.fields()}}, sink);
 }
 
 }  // namespace
 
-Format json_format() { return {.name = "json", .extension = ".json", .encode = encode}; }
+Format json_format() { return {.name = "json", .extension = ".json", .encode = encode_json}; }
 
 }  // namespace modelkeep

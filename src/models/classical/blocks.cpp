@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/buffer.h"
+#include "core/numbers.h"
 #include "core/parallel.h"
 #include "core/sizes.h"
 #include "core/text.h"
@@ -15,7 +16,6 @@
 namespace modelkeep {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t scratch_per_block = std::size_t{1} << 17;
 // Some tens of microseconds: less is not worth handing to another thread.
 constexpr std::size_t work_per_chunk = std::size_t{1} << 20;

@@ -3,12 +3,11 @@
 #include <array>
 #include <vector>
 
+#include "core/numbers.h"
 #include "kernels/row_math.h"
 
 namespace modelkeep {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // The cosine distance is half the squared distance between unit vectors. A vector of zeros is at right
 // angles to everything, so it becomes a unit vector along an extra axis: one for rows, one for points.

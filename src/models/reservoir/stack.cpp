@@ -22,8 +22,6 @@ bool is_locked(const Value& layer) {
   return given(layer.record(), "input_weights") != nullptr || given(layer.record(), "past_inputs") != nullptr;
 }
 
-bool is_nvar(const Record& layer) { return layer.at("type").text() == "nvar"; }
-
 void require_affordable(const List& layers, const Widths& widths) {
   std::size_t room = max_new_values;
   for (std::size_t i = 0; i < layers.size(); ++i) {

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::size_t max_features = std::numeric_limits<std::int32_t>::max() - 1;
 
-bool is_nvar(const Record& layer) { return layer.at("type").text() == "nvar"; }
-
 Width locked_width(const Record& layer) {
   if (const Value* weights = given(layer, "input_weights")) return weights->tensor().shape()[0];
   if (const Value* past = given(layer, "past_inputs")) return past->tensor().shape()[1];

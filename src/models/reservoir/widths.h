@@ -28,6 +28,8 @@ struct Widths {
 /// Throws InvalidInput unless a trained readout takes `features` values.
 void require_readout_fits(const Record& readout, std::size_t features);
 
+[[nodiscard]] inline bool is_nvar(const Record& layer) { return layer.at("type").text() == "nvar"; }
+
 /// The monomials of an NVAR, or nothing if they are more than `max_nvar_width`.
 [[nodiscard]] Width nvar_width(const Record& nvar, std::size_t input_width);
 inline constexpr std::size_t max_nvar_width = 1'000'000;

@@ -1,4 +1,5 @@
 #include "models/tree/lowering.h"
+#include "core/numbers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +9,6 @@ namespace modelkeep {
 namespace {
 
 using kernels::WalkNode;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The threshold for "x < value". Nothing is below -infinity, as nothing is at most NaN.
 double just_below(double value) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/numbers.h"
 #include "core/text.h"
 #include "modelkeep/esn.h"
 #include "modelkeep/file.h"
@@ -16,7 +17,6 @@ namespace modelkeep::testing {
 namespace {
 
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Bytes fixture(const std::string& name) { return read_bytes(fixture_path("rclib/" + name + ".rclib")); }
 Bytes as_rclib(const Model& model, const std::string& version = "") {

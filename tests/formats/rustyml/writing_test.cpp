@@ -1,7 +1,7 @@
 #include <cmath>
-#include <limits>
 #include <random>
 
+#include "core/numbers.h"
 #include "formats/rustyml/from_parameters.h"
 #include "formats/rustyml/helpers.h"
 
@@ -132,7 +132,6 @@ TEST(RustymlWriting, GivesABinaryDiscriminantTwoScores) {
 }
 
 TEST(RustymlWriting, MovesThresholdsToWhereFloat32RoundingSplits) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   std::mt19937_64 random(5);
   for (int trial = 0; trial < 100; ++trial) {
     const double drawn = trial == 0 ? 0 : std::normal_distribution<double>(0, 100)(random);

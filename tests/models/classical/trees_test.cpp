@@ -5,13 +5,13 @@
 #include <limits>
 #include <numeric>
 
+#include "core/numbers.h"
 #include "models/classical/examples.h"
 #include "support/checks.h"
 
 namespace modelkeep::testing {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
 /// Which leaf each value reaches, counted from 0.

@@ -14,7 +14,7 @@ using kernels::PackedMatrix;
 
 // A multiple of the kernels' tile height.
 constexpr std::size_t rows_per_block = 48;
-constexpr std::size_t multiplications_per_task = 2'000'000;
+constexpr std::size_t multiplications_per_block_task = 2'000'000;
 
 struct WindowOffsets {
   explicit WindowOffsets(const Window& window)
@@ -40,7 +40,8 @@ template <class T>
 void multiply_shared(const kernels::Rows<T>& rows, const PackedMatrix<T>& weights, T* out,
                      kernels::Activation activation) {
   const std::size_t columns = weights.columns();
-  const std::size_t blocks = ceil_div(multiplications_per_task, weights.depth() * columns * rows_per_block);
+  const std::size_t blocks =
+      ceil_div(multiplications_per_block_task, weights.depth() * columns * rows_per_block);
   parallel_for(rows.count, blocks * rows_per_block, [&](std::size_t begin, std::size_t end) {
     kernels::Rows<T> part = rows;
     part.count = end - begin;
