@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "modelkeep/error.h"
+#include "modelkeep/model.h"
+
+namespace modelkeep::fuzz {
+
+/// Throws std::logic_error, which no target catches, unless the promise holds.
+void require(bool holds, std::string_view promise);
+
+/// Runs `action`, for which a refusal is as good as a result. Returns whether it was carried out.
+template <class Action>
+bool attempt(const Action& action) {
+  try {
+    (void)action();
+    return true;
+  } catch (const Error& error) {
+    require(printable(error.what()) == error.what(), "a message is safe to print");
+    return false;
+  }
+}
+
+/// What holds for any model, however it came about: it saves, reloads equal, and runs or refuses to.
+void exercise(const Model& model);
+
+}  // namespace modelkeep::fuzz

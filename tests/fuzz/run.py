@@ -1,0 +1,78 @@
+"""Runs libFuzzer on each target, starting from the fixtures: run.py BUILD SECONDS [TARGET...].
+
+The corpus stays in BUILD, so a second run goes on from the first. To make a find a test, copy it to
+tests/fixtures/fuzz/TARGET/NAME.find.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+LONGEST = 16_384
+TABLES = [
+    'x,y,"a ""b"""\n1,2.5,"c\nd"\n-3e2,NA,=1\n',
+    "\ufeffTitle\r\n\r\ndate;level;rate\r\n2020-01-31;1,5;2\r\n;;\r\n31.01.2021;1.234,5;inf\r\n",
+    "1\t2\n3\t4\n",
+    "sep=|\na|b\ntrue|1,000\n",
+]
+
+
+def files(pattern: str) -> Iterator[bytes]:
+    return (path.read_bytes() for path in sorted(FIXTURES.glob(pattern)))
+
+
+def architectures() -> Iterator[bytes]:
+    for weights in sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")]):
+        described = json.loads(weights.with_suffix(".json").read_text())
+        kept = {key: described[key] for key in ("input_shape", "layers") if key in described}
+        yield f"{weights.relative_to(FIXTURES)}\n{json.dumps(kept)}".encode()
+
+
+def forgeries() -> Iterator[bytes]:
+    for path in sorted(FIXTURES.glob("portable/*/*.safetensors")):
+        yield f"{path.relative_to(FIXTURES / 'portable')}\n".encode() + bytes(range(1, 24))
+
+
+SEEDS = {
+    "rclib": files("rclib/*/*.rclib"),
+    "rustyml": files("rustyml/*/*.bin"),
+    "rustyml_network": files("rustyml_network/*/*.bin"),
+    "grx": files("grx/*/*.grx"),
+    "safetensors": files("portable/*/*.safetensors"),
+    "architecture": architectures(),
+    "csv": (table.encode() for table in TABLES),
+    "fields": forgeries(),
+}
+
+
+def command_for(build: Path, target: str) -> list[str]:
+    corpus = build / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate([*SEEDS[target], *files(f"fuzz/{target}/*.find")]):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    limits = [f"-max_len={LONGEST}", "-malloc_limit_mb=512", "-timeout=60"]
+    return [str(build / "fuzzer"), *limits, f"-artifact_prefix={build / target}-", str(corpus)]
+
+
+def fuzz(build: Path, seconds: str, target: str) -> bool:
+    command = [*command_for(build, target), f"-max_total_time={seconds}"]
+    log = build / f"{target}.log"
+    with log.open("w") as output:
+        done = subprocess.run(command, env={**os.environ, "FUZZ_TARGET": target}, stderr=output, check=False)
+    print(f"{target}: {'no find' if done.returncode == 0 else f'FAILED, see {log}'}", flush=True)
+    return done.returncode == 0
+
+
+def main(build: str, seconds: str, *targets: str) -> int:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda target: fuzz(Path(build), seconds, target), targets or SEEDS))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

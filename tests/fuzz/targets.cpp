@@ -1,0 +1,152 @@
+#include "fuzz/targets.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <string>
+
+#include "core/text.h"
+#include "formats/safetensors/by_hand.h"
+#include "fuzz/exercise.h"
+#include "fuzz/forge.h"
+#include "modelkeep/csv.h"
+#include "modelkeep/file.h"
+#include "models/network/architecture.h"
+#include "support/files.h"
+#include "support/models.h"
+
+namespace modelkeep::fuzz {
+namespace {
+
+using Input = std::span<const std::byte>;
+
+std::optional<Model> try_load(Input input, const LoadOptions& options) {
+  std::optional<Model> model;
+  attempt([&] { model = load(input, options); });
+  return model;
+}
+
+void open_native(Input input, const LoadOptions& options) {
+  const std::optional<Model> model = try_load(input, options);
+  if (!model) return;
+  const Model carried = load(save_to_bytes(*model));
+  require(std::ranges::equal(save_to_bytes(carried, {.format = options.format}), input),
+          "a file comes back byte for byte");
+  exercise(*model);
+}
+
+void open_rustyml(Input input) {
+  open_native(input, {.format = "rustyml"});
+  open_native(input, {.format = "rustyml", .type = input.size() % 2 == 0 ? "KNN:i32" : "KNN:char"});
+}
+
+void open_rustyml_network(Input input) {
+  const std::optional<Model> model = try_load(input, {.format = "rustyml"});
+  if (!model) return;
+  open_native(input, {.format = "rustyml"});
+  for (const char* release : {"0.14", "0.16", "0.17"}) {
+    Bytes converted;
+    if (!attempt([&] { converted = save_to_bytes(*model, {.format = "rustyml", .version = release}); }))
+      continue;
+    require(model->kind() != "network_weights" || try_load(converted, {}), "a converted network opens");
+  }
+}
+
+/// The file with a header checksum that holds, so that changes reach the description.
+std::string resealed(Input input) {
+  constexpr std::size_t digits_at = 47;
+  std::string file(text_of(input));
+  if (file.size() < digits_at + 16) return file;
+  std::uint64_t length = 0;
+  std::memcpy(&length, file.data(), sizeof length);
+  file.replace(digits_at, 16, 16, '0');
+  return file.replace(digits_at, 16, testing::hash_digits(file.substr(0, length + 8)));
+}
+
+void open_safetensors(Input input) {
+  std::optional<Model> model = try_load(input, {.format = "safetensors"});
+  if (!model) model = try_load(bytes_of(resealed(input)), {.format = "safetensors"});
+  if (model) exercise(*model);
+}
+
+/// An input whose first line names a fixture. The model is null if it names none.
+std::pair<const Model*, Input> after_name(Input input, const std::map<std::string, Model>& models) {
+  const std::size_t end = text_of(input).find('\n');
+  const auto found = models.find(std::string(text_of(input).substr(0, end)));
+  if (found == models.end() || end == std::string_view::npos) return {};
+  return {&found->second, input.subspan(end + 1)};
+}
+
+const std::map<std::string, Model>& weights_only_fixtures() {
+  static const auto models = [] {
+    std::map<std::string, Model> loaded;
+    for (const auto& [folder, extension] : {std::pair("rustyml_network", ".bin"), std::pair("grx", ".grx")}) {
+      for (const auto& path : testing::fixture_files(folder, extension)) {
+        attempt([&] { loaded.emplace(path.lexically_relative(testing::fixture_path("")), load(path)); });
+      }
+    }
+    return loaded;
+  }();
+  return models;
+}
+
+void attach(Input input) {
+  const auto [weights, json] = after_name(input, weights_only_fixtures());
+  // Other text would be taken for a path.
+  if (weights == nullptr || !text_of(json).starts_with('{')) return;
+  std::optional<Model> model;
+  attempt([&] { model = attach_architecture(*weights, std::string(text_of(json))); });
+  if (model) exercise(*model);
+}
+
+void open_forged(Input input) {
+  const auto [original, script] = after_name(input, testing::models_of_every_kind());
+  if (original == nullptr) return;
+  std::optional<Model> model;
+  attempt([&] { model = Model(original->kind(), forge(original->fields(), script)); });
+  if (model) exercise(*model);
+}
+
+Table read_table(std::string_view text, const CsvOptions& options) {
+  std::istringstream stream{std::string(text)};
+  return CsvReader(stream, "table", options).rest();
+}
+
+void read_csv_text(Input input) {
+  const Model& pipeline = testing::models_of_every_kind().at("v1/pipeline.safetensors");
+  attempt(
+      [&] { return pipeline.predict(read_table(text_of(input), {.columns = pipeline.inputs().columns})); });
+  attempt([&] { return to_csv(read_table(text_of(input), {.columns = {{"2"}}, .verbatim = {"1"}})); });
+  attempt([&] { return to_csv(read_table(text_of(input), {})); });
+
+  Table numbers;
+  if (!attempt([&] { numbers = read_table(text_of(input), {.number_columns = 0}); })) return;
+  const std::vector<double> values = numbers.to_matrix().to_doubles();
+  // A row with nothing in it is an empty row to the reader.
+  if (values.empty() || std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return;
+  const Table again =
+      read_table(to_csv(numbers, false), {.separator = ',', .decimal_mark = '.', .has_header = false});
+  require(again.to_matrix() == numbers.to_matrix(), "written numbers read back exactly");
+}
+
+}  // namespace
+
+Target target_named(std::string_view name) {
+  static const std::map<std::string_view, Target> targets{
+      {"rclib", [](Input input) { open_native(input, {.format = "rclib"}); }},
+      {"grx", [](Input input) { open_native(input, {.format = "grx"}); }},
+      {"rustyml", open_rustyml},
+      {"rustyml_network", open_rustyml_network},
+      {"safetensors", open_safetensors},
+      {"architecture", attach},
+      {"csv", read_csv_text},
+      {"fields", open_forged},
+  };
+  return targets.at(name);
+}
+
+}  // namespace modelkeep::fuzz
