@@ -14,8 +14,8 @@ namespace {
 
 /// Two rows of `width` values, and checks of one output row that must end where it should.
 template <class T>
-struct Rows {
-  explicit Rows(std::size_t row_width) : width(row_width), values(2 * width), out(width + 1, guard) {
+struct GuardedRows {
+  explicit GuardedRows(std::size_t row_width) : width(row_width), values(2 * width), out(width + 1, guard) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<T>(i + 1));
   }
 
@@ -37,7 +37,7 @@ struct Rows {
 template <class T>
 void check_kernels(std::size_t width) {
   const auto& kernels = LayerKernels<T>::best();
-  Rows<T> rows(width);
+  GuardedRows<T> rows(width);
   const T* first = rows.values.data();
   const T* second = first + width;
   T* out = rows.out.data();
