@@ -68,9 +68,8 @@ def measure(job: Job, usual: int) -> None:
         runs = [[seconds_and_mib(command) for command in commands] for _ in range(5)]
     (small, small_mib), (large, large_mib) = np.median(runs, axis=0)
     name = f"{usual:,} {job.__name__.replace('_', ' ')}"
-    print(
-        f"| {name} | {duration(small)} | {large / small:.1f}x | {small_mib:.0f} MiB | {large_mib / small_mib:.1f}x |"
-    )
+    memory = f"{small_mib:.0f} MiB | {large_mib / small_mib:.1f}x"
+    print(f"| {name} | {duration(small)} | {large / small:.1f}x | {memory} |")
 
 
 if __name__ == "__main__":

@@ -16,17 +16,17 @@ def run(*command):
 
 
 def configure_and_build(source, folder, *settings):
-    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", *settings)
+    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", *settings)
     run("cmake", "--build", folder)
 
 
-def forecast_with_consumer(root, tmp_path, setting):
-    project = shutil.copytree(root / "tests/install/consumer", tmp_path / "consumer")
+def forecast_with_consumer(root, folder, setting):
+    project = shutil.copytree(root / "tests/install/consumer", folder / "consumer")
     shutil.copy(root / "examples/forecast.cpp", project)
     configure_and_build(project, project / "build", setting)
     data = root / "examples/data"
     output = run(
-        project / "build/forecast", data / "waves.rclib", data / "waves.csv", tmp_path / "copy.safetensors"
+        project / "build/forecast", data / "waves.rclib", data / "waves.csv", folder / "copy.safetensors"
     )
     return float(output.split()[-1])
 
@@ -40,11 +40,6 @@ def rclib_forecast(root):
     return pytest.approx(rclib.ESN.load(root / "examples/data/waves.rclib").predict(levels)[-1, 0], rel=1e-5)
 
 
-@pytest.fixture(scope="module")
-def library_build(tmp_path_factory):
-    return tmp_path_factory.mktemp("library")
-
-
 def assert_exports_only_public_symbols(library, headers):
     public = set(re.findall(r"\w+", "".join(path.read_text() for path in headers.rglob("*.h"))))
     symbols = run("nm", "-DC", "--defined-only", "--format=just-symbols", library).splitlines()
@@ -55,16 +50,19 @@ def assert_exports_only_public_symbols(library, headers):
         assert set(name[1].split("::")) - {""} <= public, symbol
 
 
-@pytest.mark.parametrize("shared", ["OFF", "ON"])
-def test_find_package(root, tmp_path, library_build, rclib_forecast, shared):
-    prefix = tmp_path / "prefix"
-    configure_and_build(root, library_build, f"-DBUILD_SHARED_LIBS={shared}")
-    run("cmake", "--install", library_build, "--prefix", prefix)
+def test_find_package_static_and_shared(root, source, tmp_path, rclib_forecast):
+    prefixes = {shared: tmp_path / f"shared-{shared}" for shared in ("OFF", "ON")}
+    for shared, prefix in prefixes.items():
+        configure_and_build(source, source / "build", f"-DBUILD_SHARED_LIBS={shared}")
+        run("cmake", "--install", source / "build", "--prefix", prefix)
+    shutil.rmtree(source)
 
-    assert forecast_with_consumer(root, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}") == rclib_forecast
-    assert "esn" in run(prefix / "bin/modelkeep", "inspect", tmp_path / "copy.safetensors")
-    if shared == "ON":
-        assert_exports_only_public_symbols(next(prefix.rglob("libmodelkeep.so")), prefix / "include")
+    for prefix in prefixes.values():
+        assert forecast_with_consumer(root, prefix, f"-DCMAKE_PREFIX_PATH={prefix}") == rclib_forecast
+        assert "esn" in run(prefix / "bin/modelkeep", "inspect", prefix / "copy.safetensors")
+    assert_exports_only_public_symbols(
+        next(prefixes["ON"].rglob("libmodelkeep.so")), prefixes["ON"] / "include"
+    )
 
 
 def test_add_subdirectory(root, tmp_path, rclib_forecast):

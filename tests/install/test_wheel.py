@@ -32,25 +32,6 @@ def run(*command, cwd):
     return done.stdout
 
 
-def copy_as_repository(root, source):
-    for name in run("git", "ls-files", "-z", cwd=root).split("\0")[:-1]:
-        (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(root / name, source / name)
-    run("git", "init", cwd=source)
-    run("git", "add", ".", cwd=source)
-    run(
-        "git",
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.invalid",
-        "commit",
-        "-m",
-        "Copy",
-        cwd=source,
-    )
-
-
 def from_folder(pip, source):
     run(pip, "install", ".", cwd=source)
 
@@ -71,10 +52,9 @@ def libraries_of(binary):
 
 
 @pytest.mark.parametrize("install", [from_folder, from_git, from_wheel])
-def test_an_install_runs_the_main_job_with_nothing_but_numpy(install, root, tmp_path):
-    source, environment = tmp_path / "source", tmp_path / "environment"
+def test_an_install_runs_the_main_job_with_nothing_but_numpy(install, source, tmp_path):
+    environment = tmp_path / "environment"
     scripts = environment / "bin"
-    copy_as_repository(root, source)
     run(sys.executable, "-m", "venv", environment, cwd=tmp_path)
     install(scripts / "pip", source)
     shutil.rmtree(source)
