@@ -1,8 +1,12 @@
 function(modelkeep_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
   # No contraction: a fused multiply-add happens only where the code asks, so every build rounds alike.
-  # g++ 12 reports overlaps in std::string that cannot happen (GCC bug 105329).
-  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off $<$<CONFIG:Release>:-O2>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # g++ 12 reports overlaps in std::string that cannot happen (GCC bug 105329), and takes the sources of a
+    # folder's unit for headers.
+    target_compile_options(${target} PRIVATE -fvect-cost-model=dynamic -Wno-restrict -Wno-subobject-linkage)
+  endif()
 endfunction()
 
 # Compiles the sources of each folder as one unit. Most of a short file's compile time goes to the standard

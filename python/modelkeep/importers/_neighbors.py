@@ -105,7 +105,7 @@ def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool)
 
 
 def tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
-    """The rows whose k-th neighbour is as far as the next, or that weigh one by the inverse of a rounded 0."""
+    """Rows whose k-th neighbour is as far as the next, or that weigh one by the inverse of a rounded 0."""
     count, metric = knn.n_neighbors, _metric(knn)["metric"]
     distances = f64(knn.kneighbors(rows, min(count + 1, knn.n_samples_fit_))[0]).T
     tied = np.zeros(rows.shape[0], dtype=bool)
