@@ -124,17 +124,20 @@ class MODELKEEP_API Tensor : public TensorView {
   Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const void> owner);
   /// Takes over `values`. Throws ShapeMismatch unless `shape` covers exactly them.
   template <Element T>
+    requires(!std::same_as<T, bool>)
   Tensor(std::vector<T> values, Shape shape) : Tensor(Tensor(std::move(values)).reshaped(std::move(shape))) {}
   template <Element T>
+    requires(!std::same_as<T, bool>)
   explicit Tensor(std::vector<T> values) : Tensor(adopt(std::move(values))) {}
+  /// Copies `flags`, which a vector keeps as bits.
+  explicit Tensor(const std::vector<bool>& flags);
+  Tensor(const std::vector<bool>& flags, Shape shape) : Tensor(Tensor(flags).reshaped(std::move(shape))) {}
 
   /// The same data under another shape. Throws ShapeMismatch if the sizes differ.
   [[nodiscard]] Tensor reshaped(Shape shape) const;
 
  private:
-  static Tensor adopt(const std::vector<bool>& values);
   template <Element T>
-    requires(!std::same_as<T, bool>)
   static Tensor adopt(std::vector<T>&& values) {
     const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
     return {dtype_of<T>, {owner->size()}, owner->data(), owner};

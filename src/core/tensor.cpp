@@ -78,10 +78,10 @@ Tensor Tensor::reshaped(Shape shape) const {
   return result;
 }
 
-Tensor Tensor::adopt(const std::vector<bool>& values) {
-  TensorBuffer<bool> flags({values.size()});
-  std::copy(values.begin(), values.end(), flags.data());
-  return std::move(flags).finish();
+Tensor::Tensor(const std::vector<bool>& flags) {
+  TensorBuffer<bool> bytes({flags.size()});
+  std::copy(flags.begin(), flags.end(), bytes.data());
+  *this = std::move(bytes).finish();
 }
 
 }  // namespace modelkeep
