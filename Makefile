@@ -6,7 +6,7 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libeigen3-dev libx
 	libfmt-dev libcli11-dev libgmock-dev
 JOBS := $(shell nproc)
 VENV := $(CURDIR)/.venv
-PYTHON := PYTHONPATH=$(CURDIR)/build/python $(VENV)/bin/python
+PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/python
 CPP_FILES = $(shell find include src cli python examples bench tests -name '*.h' -o -name '*.cpp')
 FUZZ_SECONDS := 600
 

@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -19,6 +20,22 @@ def timed(work: Callable[[], object]) -> Callable[[], float]:
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
+
+    return contender
+
+
+def median_call(predict: Callable[[Any], object], rows: object, budget: float) -> Callable[[], float]:
+    """Makes a contender that times calls on `rows` for `budget` seconds, and at least one."""
+
+    def contender() -> float:
+        # The last contender's spinning threads go to sleep meanwhile.
+        time.sleep(0.1)
+        seconds: list[float] = []
+        end = time.perf_counter() + budget
+        while (start := time.perf_counter()) < end or not seconds:
+            predict(rows)
+            seconds.append(time.perf_counter() - start)
+        return statistics.median(seconds)
 
     return contender
 

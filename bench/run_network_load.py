@@ -6,16 +6,14 @@ A second line adds modelkeep's first answer, for which it packs the weights, to 
 """
 
 import json
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import BUILD, ROOT, output_of, race, report
+import rustyml_crate
+from harness import BUILD, output_of, race, report
 
-CRATE = (
-    Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "tests/interop/rustyml/target")) / "release" / "network"
-)
+CRATE = rustyml_crate.program("network")
 WIDTH = 4000
 LAYER = {"type": "Dense", "input_dim": WIDTH, "units": WIDTH, "activation": "Tanh"}
 

@@ -7,7 +7,6 @@ Outputs must agree to 1e-4.
 """
 
 import json
-import os
 import statistics
 import sys
 import tempfile
@@ -18,7 +17,8 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from harness import BUILD, ROOT, THREADS, output_of, race, report
+import rustyml_crate
+from harness import BUILD, THREADS, output_of, race, report
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
@@ -26,7 +26,7 @@ from safetensors.numpy import load_file
 Array = NDArray[np.float32]
 Layer = dict[str, Any]
 
-CRATE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "tests/interop/rustyml/target")) / "release/network"
+CRATE = rustyml_crate.program("network")
 SECONDS = 0.1
 
 

@@ -9,10 +9,8 @@ median call. A cold start is a whole process that loads the model and predicts o
 models by name.
 """
 
-import statistics
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +20,7 @@ import joblib
 import modelkeep
 import numpy as np
 import onnxruntime
-from harness import BUILD, THREADS, output_of, race, report, timed
+from harness import BUILD, THREADS, median_call, output_of, race, report, timed
 from numpy.typing import NDArray
 from skl2onnx import to_onnx
 from sklearn.base import is_classifier
@@ -118,21 +116,6 @@ def onnx_predict(estimator: Any, row: Array) -> Predict:
 
 def share_equal(found: Array, expected: Array) -> float:
     return float(np.isclose(found.reshape(expected.shape), expected, rtol=1e-4, atol=1e-4).mean())
-
-
-def median_call(predict: Predict, rows: Array, budget: float) -> Callable[[], float]:
-    """Times calls on `rows` for `budget` seconds, and at least one."""
-
-    def contender() -> float:
-        time.sleep(0.1)
-        seconds: list[float] = []
-        end = time.perf_counter() + budget
-        while (start := time.perf_counter()) < end or not seconds:
-            predict(rows)
-            seconds.append(time.perf_counter() - start)
-        return statistics.median(seconds)
-
-    return contender
 
 
 def race_cold_start(case: Case, model: modelkeep.Model, row: Array) -> None:

@@ -8,14 +8,11 @@ file's size.
 import json
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import harness
 import numpy as np
-
-sys.path.insert(0, str(harness.ROOT / "tests" / "interop"))
 import rustyml_crate
 
 FILE_BYTES = 100_000_000

@@ -14,12 +14,10 @@ Job = dict[str, Any]
 
 
 @cache
-def program() -> Path:
-    """Builds the Cargo program if it is out of date."""
-    subprocess.run(
-        ["cargo", "build", "--quiet", "--locked", "--release", "--bin", "classical"], cwd=PACKAGE, check=True
-    )
-    return Path(os.environ.get("CARGO_TARGET_DIR", PACKAGE / "target")) / "release" / "classical"
+def program(name: str = "classical") -> Path:
+    """Builds a Cargo program, `classical` or `network`, if it is out of date."""
+    subprocess.run(["cargo", "build", "--quiet", "--locked", "--release", "--bin", name], cwd=PACKAGE, check=True)
+    return Path(os.environ.get("CARGO_TARGET_DIR", PACKAGE / "target")) / "release" / name
 
 
 def attempt(jobs: list[Job]) -> list[Job]:

@@ -1,13 +1,12 @@
 """Random architectures, wider than the frozen fixtures, run by the crate and by the command."""
 
 import json
-import os
 import random
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+import rustyml_crate
 
 pytestmark = pytest.mark.rust
 
@@ -80,7 +79,7 @@ FAMILIES = {
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("release", ["0.15", "0.17"])
-def test_answers_agree_with_the_crate(release, family, seed, command, root, tmp_path):
+def test_answers_agree_with_the_crate(release, family, seed, command, tmp_path):
     choose = random.Random(f"{release} {seed}")
     rank = choose.choice(FAMILIES[family])
     shape = [choose.randint(5, [60, 12, 6][rank - 1]) for _ in range(rank)] + [2 * choose.randint(1, 20)]
@@ -90,7 +89,7 @@ def test_answers_agree_with_the_crate(release, family, seed, command, root, tmp_
     architecture, weights, rows = tmp_path / "net.json", tmp_path / "net.bin", tmp_path / "rows.csv"
     architecture.write_text(json.dumps({"input_shape": shape, "layers": [layer]}))
 
-    peer = Path(os.environ.get("CARGO_TARGET_DIR", root / "tests/interop/rustyml/target")) / "release/network"
+    peer = rustyml_crate.program("network")
     written = subprocess.run(
         [peer, "write", release, architecture, weights, str(seed)], stdout=subprocess.PIPE, check=True
     )

@@ -1,18 +1,16 @@
 """Live round trips of networks with the real RustyML releases, on weights that no fixture has."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+import rustyml_crate
 
 pytestmark = pytest.mark.rust
 
-PACKAGE = Path(__file__).parent / "rustyml"
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "rustyml_network"
-PROGRAM = Path(os.environ.get("CARGO_TARGET_DIR", PACKAGE / "target")) / "release" / "network"
 FOLDERS = {"0.14": "1", "0.15": "1", "0.16": "3", "0.17": "4"}
 NOT_RUNNABLE = {"graph", "sublayers"}
 SEED = 20_000
@@ -39,7 +37,7 @@ CONVERSIONS = [
 
 def crate(*arguments):
     return json.loads(
-        subprocess.run([PROGRAM, *map(str, arguments)], stdout=subprocess.PIPE, check=True).stdout
+        subprocess.run([rustyml_crate.program("network"), *map(str, arguments)], stdout=subprocess.PIPE, check=True).stdout
     )
 
 
