@@ -57,8 +57,8 @@ CASES = [
     Case("LinearSVC", svm.LinearSVC()),
     Case("LDA", LinearDiscriminantAnalysis()),
     Case("SVC", svm.SVC(), "rbf", training_rows=3_000, batch=10_000, target=5),
-    Case("KNN:i64", knn("brute"), "20k x 16", features=16, batch=10_000, target=3),
-    Case("KNN:i64", knn("kd_tree"), "100k x 3, kd-trees", features=3, training_rows=100_000),
+    Case("KNN:i32", knn("brute"), "20k x 16", features=16, batch=10_000, target=3),
+    Case("KNN:i32", knn("kd_tree"), "100k x 3, kd-trees", features=3, training_rows=100_000),
     Case("DecisionTree", tree.DecisionTreeClassifier(max_depth=12, random_state=0), "depth 12", target=1.5),
     Case("IsolationForest", ensemble.IsolationForest(random_state=0), "100 trees", target=3),
     Case("KMeans", cluster.KMeans(64, max_iter=10, random_state=0), "64 x 32", features=32, target=1.5),
@@ -109,7 +109,7 @@ def compare(case: Case, folder: Path) -> None:
     job = {"release": RELEASE, "type": case.rust_type, "path": folder / "model.bin"}
     is_same_model = case.rust_type != "IsolationForest"
     if is_same_model:
-        modelkeep.save(imported, job["path"], format=f"rustyml:{RELEASE}")
+        modelkeep.save(imported, job["path"], format="rustyml", version=RELEASE)
     else:
         settings = {"n_estimators": 100, "max_samples": 256, "random_state": 0}
         rustyml_crate.run(job | {"settings": settings, "x": as_file(rows, folder / "training")})
