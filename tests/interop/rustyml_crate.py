@@ -16,7 +16,9 @@ Job = dict[str, Any]
 @cache
 def program(name: str = "classical") -> Path:
     """Builds a Cargo program, `classical` or `network`, if it is out of date."""
-    subprocess.run(["cargo", "build", "--quiet", "--locked", "--release", "--bin", name], cwd=PACKAGE, check=True)
+    subprocess.run(
+        ["cargo", "build", "--quiet", "--locked", "--release", "--bin", name], cwd=PACKAGE, check=True
+    )
     return Path(os.environ.get("CARGO_TARGET_DIR", PACKAGE / "target")) / "release" / name
 
 

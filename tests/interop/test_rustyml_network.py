@@ -37,7 +37,9 @@ CONVERSIONS = [
 
 def crate(*arguments):
     return json.loads(
-        subprocess.run([rustyml_crate.program("network"), *map(str, arguments)], stdout=subprocess.PIPE, check=True).stdout
+        subprocess.run(
+            [rustyml_crate.program("network"), *map(str, arguments)], stdout=subprocess.PIPE, check=True
+        ).stdout
     )
 
 
