@@ -75,6 +75,7 @@ void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out, s
   constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
   const Function function = options.activation.function;
   const std::size_t columns = weights.columns();
+  if (rows.count == 0) return;
   for (std::size_t start = 0; start == 0 || start < weights.depth(); start += slab_depth) {
     const bool last = start + slab_depth >= weights.depth();
     Rows<T> part = rows;
