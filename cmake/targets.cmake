@@ -6,6 +6,9 @@ function(modelkeep_compile_options target)
     # g++ 12 reports overlaps in std::string that cannot happen (GCC bug 105329), and takes the sources of a
     # folder's unit for headers.
     target_compile_options(${target} PRIVATE -fvect-cost-model=dynamic -Wno-restrict -Wno-subobject-linkage)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # The stable_sort of libstdc++ 12 calls a function that it has deprecated itself.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
   endif()
 endfunction()
 

@@ -10,6 +10,10 @@
 #include "support/files.h"
 #include "support/models.h"
 
+// glibc's newlocale never frees its copy of LOCPATH.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:argz_add_sep"; }
+
 namespace modelkeep {
 namespace {
 

@@ -53,7 +53,7 @@ def test_examples_do_what_the_page_says(page, build, tmp_path):
         "PYTHONPATH": str(build / "python"),
     }
     examples = [unindented(path.read_text()) for path in (ROOT / "examples").rglob("*.cpp")]
-    # Later Python blocks use the names of earlier ones, so a page's blocks run together, where the first stands.
+    # Python blocks use the names of earlier ones, so a page's run together, where the first stands.
     script = "".join(code for language, code in blocks_of(page) if language == "python")
     for language, code in blocks_of(page):
         if language == "console":
