@@ -34,14 +34,14 @@ class Chunks {
   /// Progress is reported as a share of `progress_total`.
   void for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit);
 
+  [[nodiscard]] std::span<const Chunk> chunks_of(std::size_t entry) const;
+
   /// These two need the entry's chunks examined.
   [[nodiscard]] std::uint64_t checksum(std::size_t entry) const;
   /// Whether a bool is stored as something other than 0 or 1.
   [[nodiscard]] bool has_stray_bool(std::size_t entry) const;
 
  private:
-  [[nodiscard]] std::span<const Chunk> chunks_of(std::size_t entry) const;
-
   std::vector<Chunk> chunks_;
   /// Where each entry's and each batch's chunks start, and then the end.
   std::vector<std::size_t> entry_starts_;

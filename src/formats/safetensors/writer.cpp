@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/buffer.h"
 #include "core/sizes.h"
 #include "core/text.h"
 #include "core/work_scope.h"
@@ -35,7 +36,7 @@ std::vector<const Array*> place_arrays(std::vector<Array>& arrays) {
   return placed;
 }
 
-void compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_total) {
+Chunks compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_total) {
   std::vector<const Entry*> entries;
   entries.reserve(arrays.size());
   for (const Array& array : arrays) entries.push_back(&array.entry);
@@ -52,6 +53,7 @@ void compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_total)
       throw InvalidInput("expected every bool to be 0 or 1", {.field = entry.name});
     entry.checksum = chunks.checksum(index);
   }
+  return chunks;
 }
 
 std::string describe(std::string_view kind, const Layout& layout, const std::optional<Stamp>& stamp) {
@@ -115,6 +117,18 @@ std::string make_header(const Layout& layout, std::string_view description) {
   return out;
 }
 
+/// Borrowed values, such as NumPy's, may have changed since they were hashed, and a file that can never be
+/// opened must not replace a sound one. So what is written is a copy that still has the chunk's checksum.
+void write_chunk(const Array& array, const Chunk& chunk, std::byte* scratch, ByteSink& sink) {
+  const std::span copy(scratch, chunk.size);
+  std::memcpy(scratch, array.data + chunk.offset, chunk.size);
+  if (checksum_of(copy) != chunk.checksum) {
+    throw InvalidInput("its values changed while it was being saved; pause what changes them, or save a copy",
+                       {.field = array.entry.name});
+  }
+  sink.write(copy);
+}
+
 }  // namespace
 
 void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp,
@@ -124,18 +138,18 @@ void write_portable(std::string_view kind, const Record& fields, const std::opti
   const std::uint64_t data_size =
       placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
   // Progress counts the data twice: hashed, then written.
-  compute_checksums(layout.arrays, 2 * data_size);
+  const Chunks chunks = compute_checksums(layout.arrays, 2 * data_size);
   const std::string header = make_header(layout, describe(kind, layout, stamp));
 
   sink.reserve(header.size() + data_size);
   sink.write_text(header);
   constexpr std::size_t step = 16 * chunk_bytes;
   std::uint64_t reported = 0;
+  const auto scratch = allocate(std::min<std::size_t>(data_size, chunk_bytes));
   for (const Array* array : placed) {
-    for (std::size_t offset = 0; offset < array->entry.size; offset += step) {
-      const std::size_t size = std::min(step, array->entry.size - offset);
-      sink.write({array->data + offset, size});
-      const std::uint64_t done = array->entry.offset + offset + size;
+    for (const Chunk& chunk : chunks.chunks_of(static_cast<std::size_t>(array - layout.arrays.data()))) {
+      write_chunk(*array, chunk, scratch.get(), sink);
+      const std::uint64_t done = array->entry.offset + chunk.offset + chunk.size;
       if (done - reported < step && done != data_size) continue;
       reported = done;
       report_progress(data_size + done, 2 * data_size);

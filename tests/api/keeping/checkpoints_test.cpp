@@ -279,5 +279,21 @@ TEST_F(CheckpointFolder, ARunThatIsKilledAtRandomMomentsOnlyMovesForward) {
   EXPECT_GT(reached, 10U);
 }
 
+TEST_F(CheckpointFolder, ValuesThatChangeDuringASaveCostNoCheckpoint) {
+  TestDisk disk;
+  std::vector<double> live(300'000);
+  const Record state{{"w", Tensor(DType::f64, {live.size()}, live.data(), nullptr)}};
+  Checkpoints checkpoints(folder.path(), {.keep_last = 1});
+  checkpoints.save(state, 1);
+  disk.before = [&](std::string_view call) {
+    if (call == "write") live.back() += 1;
+    return 0;
+  };
+  EXPECT_TRUE(error_of<InvalidInput>([&] {
+                checkpoints.save(state, 2);
+              }).starts_with(file(2).string() + ": w: its values changed while it was being saved"));
+  EXPECT_EQ(checkpoints.resume().value().step, 1U);
+}
+
 }  // namespace
 }  // namespace modelkeep::testing
