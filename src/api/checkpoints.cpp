@@ -120,9 +120,22 @@ class Checkpoints::Writer {
     throw CorruptFile("no checkpoint verifies " + listing(complaints, "and"), {.file = folder_.string()});
   }
 
-  Warnings store(const Model& state, const safetensors::Stamp& stamp) {
+  /// The metric of the best checkpoint, if `replacement` is of its step and not as good.
+  std::optional<double> best_metric_lost_to(const CheckpointFile& replacement) {
+    if (options_.keep_best == 0) return std::nullopt;
+    const Files ranking = best_first(usable_files(), options_.best);
+    if (ranking.empty() || ranking.front().step != replacement.step) return std::nullopt;
+    const CheckpointFile better = best_first({replacement, ranking.front()}, options_.best).front();
+    return better.metric == replacement.metric ? std::nullopt : better.metric;
+  }
+
+  Warnings store(const Model& state, safetensors::Stamp stamp) {
+    // A periodic or final save often follows the one that an evaluation made of the same step.
+    if (!stamp.metric && stamp.step == last_saved_.step) stamp.metric = last_saved_.metric;
     const CheckpointFile file{checkpoint_path(folder_, stamp.step), stamp.step, stamp.metric};
     check_replaceable(folder_, stamp.step);
+    std::error_code absent;
+    const auto lost = std::filesystem::exists(file.path, absent) ? best_metric_lost_to(file) : std::nullopt;
     known_.erase(stamp.step);
     try {
       write_atomically(file.path, true, [&](ByteSink& sink) {
@@ -133,7 +146,13 @@ class Checkpoints::Writer {
       throw;
     }
     known_[stamp.step] = {file, true};
-    return remove_surplus(stamp.step);
+    last_saved_ = stamp;
+    Warnings warnings = remove_surplus(stamp.step);
+    if (lost) {
+      warnings.push_back(fmt::format("{}: saving step {} again replaced the best checkpoint, of metric {}",
+                                     folder_.string(), stamp.step, *lost));
+    }
+    return warnings;
   }
 
   /// The checkpoints on disk that are ours and not known to be damaged.
@@ -193,6 +212,7 @@ class Checkpoints::Writer {
   std::filesystem::path folder_;
   WriterLock lock_;
   std::map<std::uint64_t, Known> known_;
+  safetensors::Stamp last_saved_;
   std::future<Warnings> pending_;
 };
 

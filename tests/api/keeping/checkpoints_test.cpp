@@ -295,5 +295,24 @@ TEST_F(CheckpointFolder, ValuesThatChangeDuringASaveCostNoCheckpoint) {
   EXPECT_EQ(checkpoints.resume().value().step, 1U);
 }
 
+TEST_F(CheckpointFolder, SavingTheBestStepAgainNeverLosesItSilently) {
+  std::vector<std::string> warnings;
+  Checkpoints checkpoints(
+      folder.path(),
+      {.keep_last = 1, .work = {.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }}});
+  checkpoints.save(state_at(1), 1, 0.5);
+  checkpoints.save(state_at(1), 1);
+  checkpoints.save(state_at(2), 2);
+  EXPECT_EQ(checkpoints.best().value().metric, 0.5);
+  EXPECT_FALSE(checkpoints.resume().value().metric);
+
+  checkpoints.save(state_at(2), 2, 0.25);
+  checkpoints.save(state_at(2), 2, 0.125);
+  EXPECT_TRUE(warnings.empty());
+  checkpoints.save(state_at(2), 2, 3);
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(warnings[0].ends_with("saving step 2 again replaced the best checkpoint, of metric 0.125"));
+}
+
 }  // namespace
 }  // namespace modelkeep::testing
