@@ -61,6 +61,19 @@ std::string format_for(const std::filesystem::path& path, const Model& model) {
                   format_names()));
 }
 
+/// An export cannot be loaded, and a file of such a name may be the only copy of a model.
+void refuse_export_as_model(const Format& format, const std::filesystem::path& path) {
+  const std::string extension = ascii_lower(path.extension().string());
+  if (format.decode != nullptr || extension.empty()) return;
+  const auto holds_models = [&](const Format& other) {
+    return other.decode != nullptr && other.extension == extension;
+  };
+  if (extension != ".bin" && std::ranges::none_of(all_formats(), holds_models)) return;
+  throw InvalidInput(
+      fmt::format("a {} export cannot be loaded again, so it may not take a model's extension; use {}",
+                  format.name, format.extension));
+}
+
 }  // namespace
 
 void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
@@ -68,6 +81,7 @@ void save(const Model& model, const std::filesystem::path& path, const SaveOptio
   try {
     const Format& format =
         format_named(options.format.empty() ? format_for(path, model) : options.format, model);
+    refuse_export_as_model(format, path);
     if ((options.sidecar || options.tag) && format.after_save == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }

@@ -251,5 +251,16 @@ TEST(OneTensor, IsReadAndCheckedWithoutTheRest) {
             path.string() + R"(: w: no such tensor; the file has "layers.0.w", "labels" and "last")");
 }
 
+TEST(PortableFile, IsNeverReplacedByAnExport) {
+  const ScratchFolder folder;
+  const Record state{{"epoch", 2}};
+  save(state, folder / "a.safetensors", {.durable = false});
+  EXPECT_THROW(save(state, folder / "a.safetensors", {.format = "json"}), InvalidInput);
+  EXPECT_THROW(save(state, folder / "a.BIN", {.format = "csv"}), InvalidInput);
+  EXPECT_EQ(load(folder / "a.safetensors").fields(), state);
+  save(state, folder / "a.txt", {.format = "csv", .durable = false});
+  EXPECT_EQ(read_text(folder / "a.txt"), "term,value\nkind,record\nepoch,2\n");
+}
+
 }  // namespace
 }  // namespace modelkeep::testing
