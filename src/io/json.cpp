@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <string>
 
 #include "core/text.h"
@@ -37,15 +38,52 @@ Value to_value(simdjson::dom::element element) {
   return {};
 }
 
+/// Reads every token, so that a mistake throws while the parser stands at it.
+void read_tokens(simdjson::ondemand::value value, std::size_t depth) {
+  using Type = simdjson::ondemand::json_type;
+  if (depth == Limits{}.nesting) return;
+  switch (value.type().value()) {
+    case Type::array:
+      for (auto item : value.get_array()) read_tokens(item.value(), depth + 1);
+      break;
+    case Type::object:
+      for (auto member : value.get_object()) read_tokens(member.value().value(), depth + 1);
+      break;
+    case Type::string: (void)value.get_string().value(); break;
+    case Type::number: (void)value.get_double().value(); break;
+    case Type::boolean: (void)value.get_bool().value(); break;
+    case Type::null: break;
+  }
+}
+
+/// " near line 3", or nothing if the parser cannot tell. The parser that builds the tree never can.
+std::string place_of_mistake(std::string_view text) {
+  const simdjson::padded_string padded(text);
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document document;
+  if (parser.iterate(padded).get(document) != simdjson::SUCCESS) return "";
+  try {
+    read_tokens(document.get_value().value(), 0);
+  } catch (const simdjson::simdjson_error&) {
+    const char* at = nullptr;
+    if (document.current_location().get(at) == simdjson::SUCCESS && at > padded.data())
+      return " near line " + std::to_string(1 + std::count(padded.data(), at, '\n'));
+  }
+  return "";
+}
+
 }  // namespace
 
 Value parse_json(std::string_view text) {
+  // Some editors start a file with this mark.
+  if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark))
+    text.remove_prefix(mark.size());
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), Limits{}.nesting);
   if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
   if (error != simdjson::SUCCESS)
-    throw InvalidInput(std::string("not valid JSON: ") + simdjson::error_message(error));
+    throw InvalidInput("not valid JSON" + place_of_mistake(text) + ": " + simdjson::error_message(error));
   return to_value(root);
 }
 
