@@ -11,10 +11,12 @@
 #include "api/open.h"
 #include "core/error_place.h"
 #include "core/text.h"
+#include "core/work_scope.h"
 #include "formats/grx/grx.h"
 #include "modelkeep/error.h"
 #include "modelkeep/sequential.h"
 #include "models/network/network.h"
+#include "models/network/tensor_order.h"
 
 namespace modelkeep {
 namespace {
@@ -34,6 +36,7 @@ void require_known_header(const Source& source) {
 /// Hands the model in a file to `use`, whose errors then name the file too.
 template <class Use>
 auto with_weights_in(const std::filesystem::path& path, const LoadOptions& options, const Use& use) {
+  const WorkScope scope(options.work);
   try {
     const Source source = Source::open(path);
     require_known_header(source);
@@ -54,6 +57,7 @@ std::vector<Tensor> tensors_of_shapes(const Model& model, const std::vector<Shap
     throw StructureMismatch(expected_found(counted(shapes.size(), "tensor"), std::to_string(stored.size())),
                             {.field = "tensors"});
   }
+  if (const auto doubt = network::doubt_about_order(stored)) warn(*doubt);
   std::vector<Tensor> tensors;
   for (const Field& field : stored) {
     const Tensor& tensor = field.value.tensor();

@@ -15,6 +15,7 @@
 #include "io/byte_writer.h"
 #include "models/network/network.h"
 #include "models/network/plan.h"
+#include "models/network/tensor_order.h"
 
 namespace modelkeep {
 namespace {
@@ -115,8 +116,13 @@ void write_tensor(ByteWriter& writer, const Field& field) {
 }
 
 bool suits(const Model& model) {
-  if (model.kind() != "network") return model.kind() == "tensors";
+  if (model.kind() != "network") return network::weights_of(model).kind() == "tensors";
   return network::conventions_of(model.fields()) == network::Conventions::grx;
+}
+
+bool has_running_statistics(const Value& layer) {
+  return std::ranges::any_of(network::running_statistics,
+                             [&](const char* name) { return layer.record().contains(name); });
 }
 
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
@@ -136,6 +142,10 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   writer.flush();
   if (weights.fields().contains("metadata"))
     warn("a GRX file has no place for the metadata, which is left out");
+  if (model.kind() == "network" &&
+      std::ranges::any_of(network::layers_of(model.fields()), has_running_statistics))
+    warn("a GRX file has no place for BatchNorm1d's running statistics, which are left out");
+  if (const auto doubt = network::doubt_about_order(tensors)) warn(*doubt);
 }
 
 }  // namespace

@@ -71,7 +71,13 @@ Record read_architecture(const std::string& architecture) {
 
 Model attach_architecture(const Model& weights, const std::string& architecture) {
   return naming_architecture(architecture, [&] {
-    return Model("network", network::with_weights(read_architecture(architecture), weights));
+    Record fields = network::with_weights(read_architecture(architecture), weights);
+    // No architecture can state these. The probes stay behind, as they hold the old layers' answers.
+    for (const char* name : {"classes", "multilabel", "requires_finite", "inputs", "targets", "training"}) {
+      const Value* value = weights.kind() == "network" ? weights.fields().find(name) : nullptr;
+      if (value != nullptr) fields.set(name, *value);
+    }
+    return Model("network", std::move(fields));
   });
 }
 

@@ -10,6 +10,7 @@
 #include "io/json_text.h"
 #include "modelkeep/error.h"
 #include "modelkeep/sequential.h"
+#include "models/network/network.h"
 #include "models/network/plan.h"
 #include "models/network/stored_shapes.h"
 
@@ -167,7 +168,7 @@ Record template_of(const Model& model) {
 
 std::string architecture_template(const Model& model) {
   std::string json;
-  network::append_record(json, network::template_of(model), true);
+  network::append_record(json, network::template_of(network::flat_record_as_tensors(model)), true);
   return json;
 }
 

@@ -12,6 +12,7 @@
 #include "models/network/layers/setting.h"
 #include "models/network/plan.h"
 #include "models/network/stored_shapes.h"
+#include "models/network/tensor_order.h"
 
 namespace modelkeep::network {
 namespace {
@@ -66,7 +67,7 @@ List fill_from_layers(const List& layers, const List& stored) {
                               {.field = layer_path(index)});
     }
     set_unless_empty(layer, "weights", record_or_empty(source, "weights"));
-    for (const char* statistic : {"running_mean", "running_var"}) {
+    for (const char* statistic : running_statistics) {
       if (!layer.contains(statistic)) copy_field(source, statistic, layer, statistic);
     }
     filled.emplace_back(std::move(layer));
@@ -75,6 +76,7 @@ List fill_from_layers(const List& layers, const List& stored) {
 }
 
 List fill_from_tensors(const List& layers, Conventions conventions, const Record& tensors) {
+  if (const auto doubt = doubt_about_order(tensors)) throw StructureMismatch(*doubt, {.field = "tensors"});
   List filled;
   std::size_t wanted = 0;
   for (std::size_t index = 0; index < layers.size(); ++index) {
@@ -120,6 +122,24 @@ void warn_of_missing_statistics(const List& layers) {
         "loading. Put the trained ones in the architecture.",
         layer_path(index), listing(assumed, "and")));
   }
+}
+
+/// GRX files name no tensors, so named ones come from a library that does not share the gem's reading.
+void warn_of_assumed_layout(const Record& network, const Record& tensors) {
+  const auto is_named = [](const Field& tensor) {
+    return tensor.name.find_first_not_of("0123456789") != std::string::npos;
+  };
+  const auto depends_on_layout = [](const Value& layer) {
+    const std::optional<Shape> shape = weight_shape(layer.record(), "weight");
+    return layer.record().at("type").text() == "Linear" && shape && std::ranges::min(*shape) > 1;
+  };
+  if (network.contains("linear_layout") || std::ranges::none_of(tensors, is_named) ||
+      std::ranges::none_of(layers_of(network), depends_on_layout)) {
+    return;
+  }
+  warn(
+      "these tensors are not from a GRX file, but Linear reads them as the gem does; state linear_layout: "
+      "\"documented\" for row-major [out, in] weights such as PyTorch's, or else \"gem\"");
 }
 
 /// A wrong stride or padding need not upset any weight's shape, but the file's own notes can show it.
@@ -195,15 +215,22 @@ Model as_layer_weights(const Record& network) {
 
 }  // namespace
 
+Model flat_record_as_tensors(const Model& model) {
+  const auto is_tensor = [](const Field& field) { return field.value.type() == ValueType::tensor; };
+  if (model.kind() != "record" || !std::ranges::all_of(model.fields(), is_tensor)) return model;
+  return {"tensors", {{"tensors", model.fields()}}};
+}
+
 Model weights_of(const Model& model) {
-  if (model.kind() != "network") return model;
+  if (model.kind() != "network") return flat_record_as_tensors(model);
   if (model.classes())
     throw UnsupportedFormat("a file of weights cannot hold class labels", {.field = "classes"});
   const Record& network = model.fields();
   return conventions_of(network) == Conventions::grx ? as_tensors(network) : as_layer_weights(network);
 }
 
-Record with_weights(Record architecture, const Model& weights) {
+Record with_weights(Record architecture, const Model& model) {
+  const Model weights = flat_record_as_tensors(model);
   const Record& source = weights.fields();
   const bool flat = weights.kind() == "tensors";
   if (!flat && weights.kind() != "network_weights" && weights.kind() != "network") {
@@ -227,6 +254,7 @@ Record with_weights(Record architecture, const Model& weights) {
   }
   Record network = completed(architecture);
   if (weights.kind() == "network_weights") compare_with_stored_shapes(network);
+  if (flat) warn_of_assumed_layout(network, source.at("tensors").record());
   warn_of_missing_statistics(layers_of(network));
   return network;
 }

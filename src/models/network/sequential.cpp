@@ -11,6 +11,27 @@
 #include "models/network/plan.h"
 
 namespace modelkeep {
+namespace {
+
+std::string linear_layout_of(const Record& network) {
+  const Value* layout = network.find("linear_layout");
+  return layout != nullptr ? layout->text() : "gem";
+}
+
+/// A saved network's running statistics belong to its weights, so they replace those of an earlier load.
+void take_statistics(const Record& source, Record& fields) {
+  List layers = network::layers_of(fields);
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    Record layer = layers[index].record();
+    for (const char* name : network::running_statistics) {
+      if (const Value* value = network::layers_of(source)[index].record().find(name)) layer.set(name, *value);
+    }
+    layers[index] = std::move(layer);
+  }
+  fields.set("layers", std::move(layers));
+}
+
+}  // namespace
 
 struct Sequential::State {
   explicit State(Record network) : fields(std::move(network)) { network::check_unfinished(fields); }
@@ -94,7 +115,14 @@ void Sequential::set_weights(std::size_t layer, const Record& weights) {
 
 void Sequential::set_weights(const Model& weights, const WorkOptions& work) {
   const WorkScope scope(work);
-  state_ = std::make_shared<const State>(network::with_weights(state_->fields, weights));
+  Record fields = network::with_weights(state_->fields, weights);
+  if (weights.kind() == "network") {
+    const std::string expected = linear_layout_of(fields);
+    if (const std::string found = linear_layout_of(weights.fields()); found != expected)
+      throw StructureMismatch(expected_found(expected, found), {.field = "linear_layout"});
+    take_statistics(weights.fields(), fields);
+  }
+  state_ = std::make_shared<const State>(std::move(fields));
 }
 
 Model Sequential::model() const {

@@ -200,5 +200,25 @@ TEST(GrxSequential, StaysUntouchedByAFileThatDoesNotFit) {
   EXPECT_EQ(as_grx(network.model()), read_bytes(xor_file));
 }
 
+TEST(GrxWriter, TakesARecordOfNothingButTensors) {
+  const Record named{{"weight", Tensor(std::vector{1.0, 2.0}, {1, 2})}, {"bias", std::vector{3.0}}};
+  const Model record("record", named);
+  EXPECT_EQ(as_grx(record), as_grx(tensors_model(named)));
+  EXPECT_EQ(architecture_template(record), architecture_template(tensors_model(named)));
+  EXPECT_THROW(as_grx(Model("record", Record(named).set("epoch", 2))), UnsupportedFormat);
+}
+
+TEST(GrxShapes, WarnOfTensorsThatWereSortedByName) {
+  std::vector<std::string> warnings;
+  const WorkOptions work{.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }};
+  const Record sorted{{"10", std::vector{1.0}}, {"2", std::vector{2.0}}};
+  const ScratchFolder folder;
+  save(sorted, folder / "a.safetensors", {.durable = false});
+  (void)load_weights(folder / "a.safetensors", {{1}, {1}}, {.work = work});
+  (void)save_to_bytes(tensors_model(sorted), {.format = "grx", .work = work});
+  ASSERT_EQ(warnings.size(), 2);
+  for (const std::string& warning : warnings) EXPECT_TRUE(warning.starts_with(R"("10" comes before "2")"));
+}
+
 }  // namespace
 }  // namespace modelkeep::testing

@@ -8,6 +8,7 @@
 #include "kernels/every_target.h"
 #include "models/network/network.h"
 #include "support/checks.h"
+#include "support/files.h"
 
 namespace modelkeep::testing {
 namespace {
@@ -217,6 +218,90 @@ TEST(Network, ClassifierGivesLabelsAndProbabilities) {
   Record multilabel = dense("Sigmoid").model().fields();
   EXPECT_EQ(Model("network", multilabel.set("multilabel", true)).predict(rows),
             Tensor(std::vector<std::int64_t>{1, 0, 1, 1}, {2, 2}));
+}
+
+TEST(Sequential, EachLoadOfASavedNetworkBringsItsRunningStatistics) {
+  const auto saved = [](double mean) {
+    Sequential trained;
+    trained.add("BatchNorm1d", {{"eps", 0}, {"running_mean", List{mean}}, {"running_var", List{1}}});
+    trained.set_weights(tensors({doubles({1}, {1}), doubles({0}, {1})}));
+    return trained.model();
+  };
+  Sequential network;
+  network.add("BatchNorm1d", {{"eps", 0}});
+  network.set_weights(saved(3));
+  network.set_weights(saved(5));
+  EXPECT_EQ(network.predict(std::vector{7.0}), doubles({2}, {1, 1}));
+
+  std::string warning;
+  (void)save_to_bytes(
+      saved(3), {.format = "grx", .work = {.on_warning = [&](std::string_view text) { warning = text; }}});
+  EXPECT_NE(warning.find("running statistics, which are left out"), std::string::npos);
+}
+
+TEST(Sequential, NeverReadsLinearWeightsInAnotherLayoutUnnoticed) {
+  std::vector<std::string> warnings;
+  const WorkOptions work{.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }};
+  const Tensor weight = doubles({1, 2, 3, 4}, {2, 2});
+  const Model named("record", {{"fc.weight", weight}});
+  Sequential documented({2}, {{"linear_layout", "documented"}});
+  documented.add("Linear", {{"bias", false}}).set_weights(named, work);
+  EXPECT_EQ(documented.predict(std::vector{1, 10}), doubles({21, 43}, {1, 2}));
+
+  Sequential gem({2});
+  gem.add("Linear", {{"bias", false}}).set_weights(Model("record", {{"0", weight}}), work);
+  EXPECT_TRUE(warnings.empty());
+  gem.set_weights(named, work);
+  ASSERT_EQ(warnings.size(), 1);
+  EXPECT_NE(warnings[0].find("state linear_layout"), std::string::npos);
+  EXPECT_EQ(error_of<StructureMismatch>([&] { gem.set_weights(documented.model()); }),
+            "linear_layout: expected gem, found documented");
+}
+
+TEST(Sequential, RefusesTensorsThatWereSortedByName) {
+  const auto fill = [](const char* first, const char* second) {
+    const Record pair{{first, std::vector{1.0}}, {second, std::vector{1.0}}};
+    Sequential().add("LayerNorm").set_weights(Model("tensors", {{"tensors", pair}}));
+  };
+  for (const auto& names : std::vector<std::array<const char*, 2>>{
+           {"ln.bias", "ln.weight"}, {"beta", "gamma"}, {"11", "2"}, {"fc19.w", "fc1_w"}}) {
+    EXPECT_NE(error_of<StructureMismatch>([&] { fill(names[0], names[1]); }).find("sorted by name"),
+              std::string::npos)
+        << names[0];
+  }
+  for (const auto& names : std::vector<std::array<const char*, 2>>{{"ln.weight", "ln.bias"},
+                                                                   {"0.bias", "1.weight"},
+                                                                   {"09", "10"},
+                                                                   {"9", "10"},
+                                                                   {"1", "10"},
+                                                                   {"a1", "ab"}}) {
+    EXPECT_NO_THROW(fill(names[0], names[1])) << names[0];
+  }
+}
+
+TEST(Architecture, ANewOneKeepsTheLabelsAndColumnNames) {
+  Record fields = dense("Softmax").model().fields();
+  const std::vector<std::string> names{"a", "b"};
+  const Model model("network", fields.set("classes", names).set("inputs", names));
+  EXPECT_EQ(load(save_to_bytes(model), {.architecture = architecture_template(model)}).fields(), fields);
+}
+
+TEST(Architecture, AMistakeInTheJsonIsGivenItsLine) {
+  for (const std::string mistake : {R"({"type": "ReLU", })", R"({"type": "ReLU"} {})", R"({"type": None})",
+                                    R"({"type": "ELU", "alpha": 1.})", "{type: 1}"}) {
+    const std::string error = error_of<InvalidInput>(
+        [&] { return Sequential::from_architecture("{\"layers\": [\n\n" + mistake + ", 1, 1\n]}"); });
+    EXPECT_TRUE(error.starts_with("architecture: not valid JSON near line 3: ")) << mistake << error;
+  }
+  for (const std::string& broken :
+       {std::string("{"), std::string("{\""), "{\"a\":" + std::string(5000, '[') + "}"})
+    EXPECT_THROW((void)Sequential::from_architecture(broken), InvalidInput);
+}
+
+TEST(Architecture, MayStartWithAByteOrderMark) {
+  const ScratchFolder folder;
+  write_text(folder / "net.json", "\xef\xbb\xbf{\"layers\": [{\"type\": \"ReLU\"}]}");
+  EXPECT_EQ(Sequential::from_architecture((folder / "net.json").string()).size(), 1);
 }
 
 }  // namespace
