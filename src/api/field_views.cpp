@@ -54,7 +54,7 @@ std::string histogram_text(const Statistics& statistics) {
 }
 
 std::string statistics_text(const Statistics& statistics) {
-  const std::string non_finite = fmt::format("{} non-finite", statistics.non_finite);
+  std::string non_finite = fmt::format("{} non-finite", statistics.non_finite);
   if (statistics.finite == 0) return non_finite;
   return fmt::format("min {:.6g}, max {:.6g}, mean {:.6g}, {}  |{}|", statistics.lowest, statistics.highest,
                      statistics.mean, non_finite, histogram_text(statistics));

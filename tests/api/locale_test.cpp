@@ -11,7 +11,7 @@
 #include "support/models.h"
 
 // glibc's newlocale never frees its copy of LOCPATH.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const char* __lsan_default_suppressions() { return "leak:argz_add_sep"; }
 
 namespace modelkeep {
