@@ -20,6 +20,8 @@ struct CsvOptions {
   /// The columns to read, in the order wanted: a heading, or a position counted from 1.
   /// A model's `inputs().columns` fits here. None means all, each as numbers if its first rows are.
   std::vector<ColumnSpec> columns = {};
+  /// After `columns`, also read every other column of numbers.
+  bool other_numbers = false;
   /// With no `columns`: keep only the columns of numbers, and fail unless there are this many (0: any).
   std::optional<std::size_t> number_columns = {};
   /// Columns to append to those, with their text exactly as written.
@@ -41,6 +43,11 @@ class MODELKEEP_API CsvReader {
   CsvReader(const CsvReader&) = delete;
   CsvReader& operator=(const CsvReader&) = delete;
   ~CsvReader();
+
+  /// The heading of each column in the file; empty where it has none.
+  [[nodiscard]] const std::vector<std::string>& headings() const noexcept;
+  /// Which of those a column of the result is. Both count from 0, and an `unused` column is none.
+  [[nodiscard]] std::optional<std::size_t> position(std::size_t column) const noexcept;
 
   /// The next rows, a few megabytes at most. A table with no rows is the end.
   [[nodiscard]] Table next();

@@ -112,6 +112,10 @@ void NumberReader::observe(std::string_view cell) {
   if (mark_ == mark && (with_point ? with_point->grouped : with_comma->grouped)) groups_thousands_ = true;
 }
 
+void NumberReader::observe_unread(std::string_view cell) {
+  if (!mark_ && cell.find(',') != std::string_view::npos && !read_with('.', cell)) observe(cell);
+}
+
 double NumberReader::read(std::string_view cell) {
   if (mark_ == '.' || cell.find('.') == std::string_view::npos) {
     if (const auto value = plain_number(cell)) return *value;

@@ -21,6 +21,9 @@ class NumberReader {
 
   /// Learns from a cell, so that one like "1,234" that comes before it can be read.
   void observe(std::string_view cell);
+  /// Learns from a cell that will not be read, after those that will. A point there could be in a date or a
+  /// version, so only a comma counts.
+  void observe_unread(std::string_view cell);
   /// NaN for a missing value. Throws InvalidInput for text, and for a number that could be read two ways.
   [[nodiscard]] double read(std::string_view cell);
 

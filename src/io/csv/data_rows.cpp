@@ -13,40 +13,77 @@ namespace modelkeep::csv {
 
 using namespace std::string_view_literals;
 
+namespace {
+
+std::string_view first_filled(const Row& row) {
+  std::size_t column = 0;
+  while (column < row.size() && row[column].empty()) ++column;
+  return row[column];
+}
+
+}  // namespace
+
 bool DataRows::next(Row& row) {
-  constexpr std::size_t longest_footer = 8;
-  if (held_.empty()) {
-    bool more = next_unheld(row);
-    for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row)); more = next_unheld(row))
-      held_.push_back(row);
-    if (!more) {
-      if (!held_.empty())
-        warn(fmt::format("took row {} ({}) and what follows for a footer", held_.front().number(),
-                         in_quotes(held_.front()[0])));
-      held_.clear();
-      return false;
-    }
-    if (!held_.empty()) held_.push_back(row);
-  }
+  if (held_.empty() && !hold_footer(row)) return false;
   if (!held_.empty()) {
     row = std::move(held_.front());
     held_.pop_front();
+    if (is_total(row)) {
+      totals_are_data_ = true;
+      warn(fmt::format("{}: took row {} ({}) and those like it for data, as more data follows", name_,
+                       row.number(), in_quotes(first_filled(row))));
+    }
   }
   check_width(row);
+  // A spreadsheet saves a row of missing values just so.
+  if (begun_ && row.empty_cells_above() >= layout_->columns.size() && !std::exchange(saw_empty_row_, true)) {
+    warn(fmt::format("{}: skipped row {} and other empty rows; write NA where a value is missing", name_,
+                     row.number() - 1));
+  }
+  begun_ = true;
   return true;
+}
+
+/// Reads on to a row that is no footer, and returns whether there is one. It joins any that were held.
+bool DataRows::hold_footer(Row& row) {
+  constexpr std::size_t longest_footer = 8;
+  bool more = next_unheld(row);
+  for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row)); more = next_unheld(row))
+    held_.push_back(row);
+  if (held_.empty()) return more;
+  if (more) {
+    held_.push_back(row);
+  } else {
+    warn(fmt::format("{}: took row {} ({}) and what follows for a footer", name_, held_.front().number(),
+                     in_quotes(first_filled(held_.front()))));
+    held_.clear();
+  }
+  return more;
 }
 
 bool DataRows::next_unheld(Row& row) {
   while (splitter_.next(row)) {
-    if (row.number() <= layout_->preamble) continue;
-    if (row[0].starts_with("# ") && row.size() == 1) continue;
-    // Files joined end to end repeat their header. A heading that is a number could be data.
-    if (layout_->header && row.same_cells(*layout_->header) &&
-        type_of(row[row.size() - 1]) == CellType::text && row.size() > 1)
-      continue;
-    return true;
+    if (row.number() <= layout_->preamble || repeats_header(row)) continue;
+    if (!row.is_comment()) return true;
+    if (row.extent() > 1 && row.extent() == layout_->columns.size() &&
+        !std::exchange(saw_commented_row_, true)) {
+      warn(
+          fmt::format("{}: took row {} and others that start with \"# \" for comments", name_, row.number()));
+    }
   }
   return false;
+}
+
+/// Files joined end to end repeat their header, and their byte order mark. A heading that is a number could
+/// be data.
+bool DataRows::repeats_header(const Row& row) const {
+  if (!layout_->header || row.size() == 1 || row.size() != layout_->header->size()) return false;
+  const Row& header = *layout_->header;
+  if (row[0] != header[0] && !row[0].starts_with("\ufeff")) return false;
+  for (std::size_t column = 1; column < row.size(); ++column) {
+    if (row[column] != header[column]) return false;
+  }
+  return type_of(row[row.size() - 1]) == CellType::text;
 }
 
 /// A sentence alone on its row. A row that was cut off, or has nothing but its label, does not read so.
@@ -60,8 +97,9 @@ bool DataRows::is_note(const Row& row) const {
 
 bool DataRows::is_total(const Row& row) const {
   constexpr std::array words = {"total"sv, "totals"sv, "grand total"sv, "sum"sv};
-  std::string_view label = row[0];
-  if (row.size() == 1 || label.size() < 3 || label.size() > 12 || label.front() < 'A') return false;
+  std::string_view label = first_filled(row);
+  if (totals_are_data_ || row.size() == 1 || label.size() < 3 || label.size() > 12 || label.front() < 'A')
+    return false;
   if (label.ends_with(':')) label.remove_suffix(1);
   return std::ranges::count(words, ascii_lower(label)) > 0;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <istream>
 #include <map>
 #include <span>
@@ -22,6 +23,13 @@ constexpr std::size_t fewest_sample_rows = 8;
 
 using Rows = std::span<const Row>;
 
+std::size_t count_of(const Row& row, CellType type) {
+  std::size_t count = 0;
+  for (std::size_t column = 0; column < row.size(); ++column) count += type_of(row[column]) == type ? 1 : 0;
+  return count;
+}
+
+/// Of the comments it keeps only the last above all other rows, which is where NumPy writes its header.
 std::vector<Row> split_start(const std::string& start, bool whole, char separator) {
   Replay replay(start, nullptr);
   Splitter splitter(replay, separator);
@@ -30,6 +38,10 @@ std::vector<Row> split_start(const std::string& start, bool whole, char separato
   try {
     for (Row row; splitter.next(row);) {
       if (!whole && replay.in_avail() <= 0) break;
+      if (row.is_comment()) {
+        if (cells == 0) rows.assign(count_of(row, CellType::number) == 0 ? 1 : 0, row);
+        continue;
+      }
       cells += row.size();
       rows.push_back(row);
       if (rows.size() == sample_rows || (cells > sample_cells && rows.size() >= fewest_sample_rows)) break;
@@ -39,16 +51,32 @@ std::vector<Row> split_start(const std::string& start, bool whole, char separato
   return rows;
 }
 
-std::size_t count_of(const Row& row, CellType type) {
+/// Whether its numbers could be headings, such as years or wavelengths.
+bool has_rising_whole_numbers(const Row& row) {
+  std::string_view last;
   std::size_t count = 0;
-  for (std::size_t column = 0; column < row.size(); ++column) count += type_of(row[column]) == type ? 1 : 0;
-  return count;
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    const std::string_view cell = row[column];
+    if (type_of(cell) != CellType::number) continue;
+    if (cell.find_first_not_of("0123456789") != std::string_view::npos ||
+        std::pair(cell.size(), cell) <= std::pair(last.size(), last))
+      return false;
+    last = cell;
+    ++count;
+  }
+  return count > 1 || last.size() == 4;
+}
+
+/// Text such as "1.5x", "<0.1" or "#DIV/0!".
+bool is_spoiled_number(std::string_view cell) {
+  return cell.find_first_of("0123456789+-<>") == 0 || (cell.starts_with('#') && cell.ends_with('!'));
 }
 
 /// The columns that most rows have, less those at the end that are always empty.
 std::size_t usual_width(Rows rows) {
   std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_and_extent_by_size;
   for (const Row& row : rows) {
+    if (row.is_comment()) continue;
     auto& [count, extent] = rows_and_extent_by_size[row.size()];
     ++count;
     extent = std::max({extent, row.extent(), std::size_t{1}});
@@ -78,8 +106,10 @@ class Candidate {
   Candidate(std::vector<Row> rows, char separator, const CsvOptions& options)
       : rows_(std::move(rows)), width_(usual_width(rows_)) {
     layout_.separator = separator;
+    if (!rows_.empty() && rows_[0].is_comment() && rows_[0].extent() != width_ + (separator == ' ' ? 1 : 0))
+      rows_.erase(rows_.begin());
     if (options.has_header != false) find_named_header(options);
-    if (names_found_ == 0) find_start_by_types(options.has_header);
+    if (names_found_ == 0) find_start_by_types(options);
     describe();
   }
 
@@ -90,6 +120,7 @@ class Candidate {
     return std::tuple(names_found_, has_numbers,
                       std::ranges::count_if(layout_.sample, fits) + (header_ ? 1 : 0));
   }
+  [[nodiscard]] std::size_t names_found() const { return names_found_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
  private:
@@ -100,8 +131,13 @@ class Candidate {
     std::erase_if(wanted, [](const std::string& name) { return type_of(name) != CellType::text; });
     if (wanted.empty()) return;
     std::pair<std::size_t, bool> best;
+    bool below_headings = false;
     for (std::size_t index = 0; index < rows_.size() && best < std::pair(wanted.size(), true); ++index) {
       const Row& row = rows_[index];
+      // There a row with a number is data, even if one of its labels is a wanted name.
+      if (below_headings && count_of(row, CellType::number) > 0) continue;
+      below_headings =
+          below_headings || (!row.is_comment() && width_ > 1 && count_of(row, CellType::text) >= width_);
       std::unordered_set<std::string> found;
       for (std::size_t column = 0; column < row.size(); ++column) {
         if (std::string name = loose_heading(row[column]); wanted.contains(name))
@@ -115,6 +151,21 @@ class Candidate {
       first_data_ = index + 1;
     }
     names_found_ = best.first;
+    const auto like_data = [this](const Row& row) {
+      return row.filled() >= width_ && count_of(row, CellType::number) > 0;
+    };
+    if (header_ && std::ranges::any_of(Rows(rows_).first(*header_), like_data)) tell_of_title(*header_);
+  }
+
+  void tell_of_title(std::size_t below) {
+    layout_.warnings.push_back(
+        fmt::format("took what stands above row {} for a title", rows_[below].number()));
+  }
+
+  void tell_of_guess(const Row& row, bool is_header) {
+    layout_.warnings.push_back(fmt::format("took row {} for {}; give {} if it is not", row.number(),
+                                           is_header ? "a header" : "data",
+                                           is_header ? "--no-header" : "--header"));
   }
 
   [[nodiscard]] bool spans_table(const Row& row) const {
@@ -138,7 +189,8 @@ class Candidate {
     return first;
   }
 
-  void find_start_by_types(std::optional<bool> has_header) {
+  void find_start_by_types(const CsvOptions& options) {
+    const std::optional<bool> has_header = options.has_header;
     first_data_ = first_row_of_numbers();
     if (first_data_ == rows_.size()) {
       const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
@@ -152,11 +204,19 @@ class Candidate {
       --first_data_;
     }
     if (has_header != false) find_header_above_data();
-    if (!header_ && (has_header ? *has_header : starts_with_numbered_headings())) header_ = first_data_++;
-    if (const std::size_t first = header_.value_or(first_data_); first > 0) {
-      layout_.warnings.push_back(
-          fmt::format("took what stands above row {} for a title", rows_[first].number()));
+    if (header_ && !has_header && is_spoiled_data(rows_[*header_], columns))
+      tell_of_guess(rows_[*header_], true);
+    if (!header_ && (has_header ? *has_header : starts_with_numbers_as_headings(options.columns)))
+      header_ = first_data_++;
+    const std::size_t first = header_.value_or(first_data_);
+    if (first > 0 && !rows_[first - 1].is_comment()) tell_of_title(first);
+  }
+
+  [[nodiscard]] bool is_spoiled_data(const Row& row, const std::vector<Tally>& columns) const {
+    for (std::size_t column = 0; column < width_; ++column) {
+      if (columns[column].mostly_numbers() && !is_spoiled_number(row[column])) return false;
     }
+    return true;
   }
 
   /// A row with no number is still data if its numbers are missing, or it has a date where the next row does.
@@ -186,29 +246,50 @@ class Candidate {
       return row.extent() == width_ && row.filled() + (row[0].empty() ? 1 : 0) == width_;
     };
     while (header > 0 && rows_[header - 1].number() + 1 == rows_[header].number() &&
-           is_full(rows_[header - 1]))
+           is_full(rows_[header - 1]) && !rows_[header - 1].is_comment())
       --header;
     header_ = header;
     first_data_ = header + 1;
   }
 
-  /// pandas heads unnamed columns 0, 1, 2 and so on, which could also be a row of data.
-  bool starts_with_numbered_headings() {
+  /// A first row of numbers is data, unless they are the wanted names or pandas' 0, 1, 2 and so on.
+  bool starts_with_numbers_as_headings(const std::vector<ColumnSpec>& wanted) {
+    if (first_data_ + 1 == rows_.size()) return false;
     const Row& row = rows_[first_data_];
+    const Row& next = rows_[first_data_ + 1];
+    const bool counts = counts_columns(row);
+    if (counts && row[0].empty()) return true;
+    const bool decimals_follow = next[width_ - 1].find_first_of(".,") != std::string_view::npos;
+    const bool is_header = holds_names(row, wanted) || (counts && decimals_follow && width_ >= 3);
+    if (is_header || counts || stands_out(row)) tell_of_guess(row, is_header);
+    return is_header;
+  }
+
+  /// Whether this row looks like numbered headings, and not every row does.
+  [[nodiscard]] bool stands_out(const Row& row) const {
+    return has_rising_whole_numbers(row) &&
+           !std::ranges::all_of(Rows(rows_).subspan(first_data_), has_rising_whole_numbers);
+  }
+
+  [[nodiscard]] bool counts_columns(const Row& row) const {
     const std::size_t index_columns = row[0].empty() ? 1 : 0;
     for (std::size_t column = index_columns; column < width_; ++column) {
       if (row[column] != std::to_string(column - index_columns)) return false;
     }
-    if (first_data_ + 1 == rows_.size()) return false;
-    const bool decimals_follow =
-        rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
-    const bool is_header = index_columns == 1 || (decimals_follow && width_ >= 3);
-    if (index_columns == 0) {
-      layout_.warnings.push_back(fmt::format("took row {} for {}; give {} if it is not", row.number(),
-                                             is_header ? "a header" : "data",
-                                             is_header ? "--no-header" : "--header"));
-    }
-    return is_header;
+    return true;
+  }
+
+  /// Whether the row has every wanted name, and they are not simply positions.
+  [[nodiscard]] bool holds_names(const Row& row, const std::vector<ColumnSpec>& wanted) const {
+    std::unordered_set<std::string_view> cells;
+    for (std::size_t column = 0; column < row.size(); ++column) cells.insert(row[column]);
+    const auto is_there = [&](const ColumnSpec& spec) {
+      return spec.type == ColumnType::unused || (!spec.name.empty() && cells.contains(spec.name));
+    };
+    const auto is_position = [this](const ColumnSpec& spec) {
+      return spec.type == ColumnType::unused || as_position(spec.name, width_);
+    };
+    return std::ranges::all_of(wanted, is_there) && !std::ranges::all_of(wanted, is_position);
   }
 
   void describe() {
@@ -252,18 +333,49 @@ bool only_numbers(const Layout& layout) {
   return std::ranges::all_of(layout.columns, [](const Tally& column) { return column.mostly_numbers(); });
 }
 
+bool wants_several(const CsvOptions& options) {
+  return options.number_columns > 1 || options.columns.size() > 1;
+}
+
+/// Whether the separator parts most rows.
+bool is_divided(const Layout& layout) {
+  const auto divided = std::ranges::count_if(layout.sample, [](const Row& row) { return row.size() > 1; });
+  return layout.sample.empty() ? layout.columns.size() > 1 : 2 * divided >= std::ssize(layout.sample);
+}
+
 /// "1,5" on every row is two columns, unless something shows that it is one number.
 bool is_one_column_of_numbers(const Layout& single, const Layout& by_commas, const CsvOptions& options) {
-  if (single.columns.size() != 1 || !only_numbers(single) || options.number_columns > 1 ||
-      options.columns.size() > 1)
-    return false;
+  if (single.columns.size() != 1 || !only_numbers(single) || wants_several(options)) return false;
   if (options.decimal_mark == ',') return true;
   const bool some_whole =
       std::ranges::any_of(by_commas.sample, [](const Row& row) { return row.size() == 1; });
   return single.header ? single.headings[0].find(',') == std::string::npos : some_whole;
 }
 
+/// "100 200" on every row is two columns, or one number with its thousands set apart.
+Layout by_spaces_or_whole(const Candidate& by_spaces, const Candidate& single, const CsvOptions& options) {
+  const Layout& parted = by_spaces.layout();
+  Layout whole = single.layout();
+  if (!is_divided(parted) || !only_numbers(parted)) return whole;
+  if (whole.columns.empty() || !only_numbers(whole)) return parted;
+  if (std::ranges::any_of(parted.sample, [](const Row& row) { return row.size() == 1; })) return whole;
+  if (whole.columns[0].texts > 0 || wants_several(options) || by_spaces.names_found() > single.names_found())
+    return parted;
+  if (!whole.header || (parted.header && single.names_found() == 0))
+    whole.warnings.emplace_back(
+        "took the spaces in numbers for thousands; give --separator ' ' if they part columns");
+  return whole;
+}
+
 }  // namespace
+
+std::optional<std::size_t> as_position(std::string_view name, std::size_t width) {
+  std::size_t number = 0;
+  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+  if (error != std::errc() || stop != name.data() + name.size() || number == 0 || number > width)
+    return std::nullopt;
+  return number - 1;
+}
 
 std::string loose_heading(std::string_view heading) {
   heading.remove_prefix(std::min(heading.find_first_not_of("# \t"), heading.size()));
@@ -296,21 +408,17 @@ Layout find_layout(const std::string& start, bool whole, const CsvOptions& optio
 
   const Candidate single = read_with(no_separator);
   std::optional<Candidate> best;
-  // In a tie the earlier wins: commas and spaces also occur inside cells.
-  for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    if (start.find(separator) == std::string::npos ||
-        (separator == ' ' && (best || only_numbers(single.layout()))))
-      continue;
+  // In a tie the earlier wins: commas also occur inside cells.
+  for (const char separator : {'\t', ';', '|', ','}) {
+    if (start.find(separator) == std::string::npos) continue;
     Candidate candidate = read_with(separator);
-    const Layout& layout = candidate.layout();
-    const auto divided = std::ranges::count_if(layout.sample, [](const Row& row) { return row.size() > 1; });
-    if (layout.sample.empty() ? layout.columns.size() <= 1 : 2 * divided < std::ssize(layout.sample))
-      continue;
-    if (separator == ' ' && !only_numbers(layout)) continue;
-    if (separator == ',' && is_one_column_of_numbers(single.layout(), layout, options)) continue;
+    if (!is_divided(candidate.layout())) continue;
+    if (separator == ',' && is_one_column_of_numbers(single.layout(), candidate.layout(), options)) continue;
     if (!best || candidate.merit() > best->merit()) best = std::move(candidate);
   }
-  return best ? best->layout() : single.layout();
+  if (best) return best->layout();
+  if (start.find(' ') == std::string::npos) return single.layout();
+  return by_spaces_or_whole(read_with(' '), single, options);
 }
 
 }  // namespace modelkeep::csv

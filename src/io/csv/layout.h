@@ -42,6 +42,9 @@ struct Layout {
 /// Finds the separator, the header and where the data begins. `whole` says that nothing follows `start`.
 [[nodiscard]] Layout find_layout(const std::string& start, bool whole, const CsvOptions& options);
 
+/// The column, counted from 0, that a name such as "2" stands for in a table of this width.
+[[nodiscard]] std::optional<std::size_t> as_position(std::string_view name, std::size_t width);
+
 /// A heading as it is compared when no heading matches exactly: letter case and padding do not count.
 [[nodiscard]] std::string loose_heading(std::string_view heading);
 

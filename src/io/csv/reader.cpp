@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <limits>
@@ -58,6 +59,13 @@ class CsvReader::State {
     return Table(std::move(columns));
   }
 
+  [[nodiscard]] const std::vector<std::string>& headings() const { return layout_.headings; }
+
+  [[nodiscard]] std::optional<std::size_t> position(std::size_t column) const {
+    if (column >= selected_.size() || selected_[column].spec.type == ColumnType::unused) return std::nullopt;
+    return selected_[column].position;
+  }
+
   [[nodiscard]] InvalidInput locate(const InvalidCell& error) const {
     if (error.row() >= row_numbers_.size() || error.column() >= selected_.size())
       return InvalidInput(error.what(), {.file = name_});
@@ -82,7 +90,7 @@ class CsvReader::State {
     std::string text = csv::read_start(input);
     layout_ = csv::find_layout(text, input.eof(), options);
     replay_ = std::make_unique<csv::Replay>(std::move(text), &input);
-    rows_ = std::make_unique<csv::DataRows>(*replay_, layout_);
+    rows_ = std::make_unique<csv::DataRows>(*replay_, layout_, name_);
     if (layout_.sample.empty()) {
       // Whatever cut the sample short is the better message.
       csv::Row row;
@@ -91,13 +99,22 @@ class CsvReader::State {
     }
     selected_ = csv::select_columns(layout_, options);
     numbers_ = csv::NumberReader(options.decimal_mark, layout_.separator);
+    find_decimal_mark();
+    layout_.sample.clear();
+    for (const std::string& warning : layout_.warnings) warn(fmt::format("{}: {}", name_, warning));
+  }
+
+  void find_decimal_mark() {
     for (const csv::Row& row : layout_.sample) {
       for (const csv::Selected& column : selected_) {
         if (column.spec.type == ColumnType::number) numbers_.observe(row[column.position]);
       }
     }
-    layout_.sample.clear();
-    for (const std::string& warning : layout_.warnings) warn(fmt::format("{}: {}", name_, warning));
+    for (const csv::Row& row : layout_.sample) {
+      for (std::size_t position = 0; position < std::min(row.size(), layout_.columns.size()); ++position) {
+        if (layout_.columns[position].texts == 0) numbers_.observe_unread(row[position]);
+      }
+    }
   }
 
   /// Returns whether more rows may follow.
@@ -160,6 +177,10 @@ CsvReader::CsvReader(std::istream& input, std::string name, const CsvOptions& op
     : state_(std::make_unique<State>(input, std::move(name), options)) {}
 CsvReader::~CsvReader() = default;
 
+const std::vector<std::string>& CsvReader::headings() const noexcept { return state_->headings(); }
+std::optional<std::size_t> CsvReader::position(std::size_t column) const noexcept {
+  return state_->position(column);
+}
 Table CsvReader::next() { return state_->read(false); }
 Table CsvReader::rest() { return state_->read(true); }
 InvalidInput CsvReader::locate(const InvalidCell& error) const { return state_->locate(error); }

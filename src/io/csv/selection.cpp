@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+#include <iterator>
 #include <unordered_map>
 
 #include "core/text.h"
@@ -53,21 +53,13 @@ class Headings {
       return only(match->second, wanted);
     if (const auto match = loose_.find(loose_heading(wanted.name)); match != loose_.end())
       return only(match->second, wanted);
-    if (const auto position = as_position(wanted.name)) return select(*layout_, *position, wanted.type);
     const std::size_t width = layout_->columns.size();
+    if (const auto position = as_position(wanted.name, width))
+      return select(*layout_, *position, wanted.type);
     throw InvalidInput(
         fmt::format("no column {}; the table has {}", in_quotes(wanted.name),
                     layout_->header ? labels(*layout_, content_columns(*layout_))
                                     : fmt::format("no header, so choose by position, from 1 to {}", width)));
-  }
-
-  [[nodiscard]] std::optional<std::size_t> as_position(std::string_view name) const {
-    std::size_t number = 0;
-    const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-    if (error != std::errc() || stop != name.data() + name.size() || number == 0 ||
-        number > layout_->columns.size())
-      return std::nullopt;
-    return number - 1;
   }
 
  private:
@@ -82,7 +74,14 @@ class Headings {
   std::unordered_map<std::string, Positions> loose_;
 };
 
-std::vector<Selected> select_listed(const Layout& layout, const Headings& headings,
+/// pandas names columns 0, 1, 2 and so on, which are not positions.
+bool lists_positions(const std::vector<ColumnSpec>& wanted, std::size_t width) {
+  return std::ranges::count(wanted, "0", &ColumnSpec::name) == 0 &&
+         std::ranges::any_of(
+             wanted, [&](const ColumnSpec& spec) { return as_position(spec.name, width).has_value(); });
+}
+
+std::vector<Selected> select_listed(Layout& layout, const Headings& headings,
                                     const std::vector<ColumnSpec>& wanted) {
   const Positions content = content_columns(layout);
   const bool unnamed = wanted.front().name.empty();
@@ -90,9 +89,13 @@ std::vector<Selected> select_listed(const Layout& layout, const Headings& headin
     throw InvalidInput(expected_found(counted(wanted.size(), "column"), std::to_string(content.size())) +
                        "; choose them with --columns");
   }
-  const bool by_position = std::ranges::all_of(
-      wanted, [&](const ColumnSpec& spec) { return headings.as_position(spec.name).has_value(); });
-  const bool in_order = unnamed || (!layout.header && !by_position && content.size() == wanted.size());
+  const bool in_order = unnamed || (!layout.header && content.size() == wanted.size() &&
+                                    !lists_positions(wanted, layout.columns.size()));
+  if (in_order && !unnamed && wanted.size() > 1) {
+    std::vector<std::string> names;
+    for (const ColumnSpec& spec : wanted) names.push_back(in_quotes(spec.name));
+    layout.warnings.push_back("there is no header, so took the columns in order as " + listing(names, "and"));
+  }
   std::vector<Selected> selected;
   for (const ColumnSpec& spec : wanted)
     selected.push_back(in_order ? Selected{content[selected.size()], spec} : headings.find(spec));
@@ -124,13 +127,22 @@ Positions choose_numbers(const Layout& layout, std::size_t wanted, const std::ve
                                  first_choice.size() > wanted ? "; choose with --columns" : ""));
 }
 
-std::vector<Selected> select_numbers(Layout& layout, std::size_t wanted,
-                                     const std::vector<Selected>& copied) {
-  const Positions chosen = choose_numbers(layout, wanted, copied);
+Positions other_numbers(const Layout& layout, const std::vector<Selected>& taken) {
+  Positions chosen = content_columns(layout);
+  std::erase_if(chosen, [&](std::size_t position) {
+    return !layout.columns[position].mostly_numbers() ||
+           std::ranges::count(taken, position, &Selected::position) > 0;
+  });
+  return chosen;
+}
+
+/// Warns of the columns that are neither `chosen` nor `taken` otherwise.
+std::vector<Selected> select_numbers(Layout& layout, const Positions& chosen,
+                                     const std::vector<Selected>& taken) {
   Positions left_out = content_columns(layout);
   std::erase_if(left_out, [&](std::size_t position) {
     return std::ranges::binary_search(chosen, position) ||
-           std::ranges::count(copied, position, &Selected::position) > 0;
+           std::ranges::count(taken, position, &Selected::position) > 0;
   });
   if (!left_out.empty()) {
     layout.warnings.push_back(fmt::format("left out column{} {}: not numbers",
@@ -157,8 +169,16 @@ std::vector<Selected> select_columns(Layout& layout, const CsvOptions& options) 
   std::vector<Selected> selected;
   if (!options.columns.empty()) {
     selected = select_listed(layout, headings, options.columns);
-  } else if (options.number_columns) {
-    selected = select_numbers(layout, *options.number_columns, copied);
+    if (options.other_numbers) {
+      std::vector<Selected> taken = copied;
+      std::ranges::copy_if(selected, std::back_inserter(taken),
+                           [](const Selected& column) { return column.spec.type != ColumnType::unused; });
+      std::ranges::copy(select_numbers(layout, other_numbers(layout, taken), taken),
+                        std::back_inserter(selected));
+    }
+  } else if (options.number_columns || options.other_numbers) {
+    selected =
+        select_numbers(layout, choose_numbers(layout, options.number_columns.value_or(0), copied), copied);
   } else {
     for (const std::size_t position : content_columns(layout)) {
       selected.push_back(select(layout, position,

@@ -50,13 +50,16 @@ Replay::int_type Replay::underflow() {
 }
 
 bool Splitter::next(Row& row) {
-  while (input_->sgetc() != end_of_input) {
+  for (row.empty_cells_above_ = 0; input_->sgetc() != end_of_input; row.empty_cells_above_ = row.size()) {
+    const bool hash = input_->sgetc() == '#';
     row.number_ = ++rows_;
     row.text_.clear();
     row.ends_.clear();
     while (read_cell(row)) {
       if (row.size() == max_columns) fail(fmt::format("more than {} columns", max_columns));
     }
+    row.comment_ =
+        hash && (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
     // A lone "" is how a table of one column spells a missing value.
     if (!row.text_.empty() || (row.size() == 1 && quoted_)) return true;
   }
@@ -66,6 +69,7 @@ bool Splitter::next(Row& row) {
 /// Returns whether another cell follows in the row.
 bool Splitter::read_cell(Row& row) {
   skip_padding();
+  const std::size_t begin = row.text_.size();
   quoted_ = input_->sgetc() == '"';
   if (quoted_) read_quoted(row);
   const std::size_t kept = row.text_.size();
@@ -73,6 +77,7 @@ bool Splitter::read_cell(Row& row) {
   int character = input_->sbumpc();
   for (; !ends_row(character) && character != separator; character = input_->sbumpc()) append(row, character);
   while (row.text_.size() > kept && is_padding(row.text_.back())) row.text_.pop_back();
+  if (quoted_ && row.text_.size() > kept) restore_quotes(row, begin, kept);
   row.ends_.push_back(row.text_.size());
 
   if (character == ' ') {
@@ -95,6 +100,14 @@ void Splitter::read_quoted(Row& row) {
   fail(fmt::format("the quote that opens column {} is never closed", row.size() + 1));
 }
 
+/// Quotes that close before their cell ends are part of its text. Across lines they are strays, which would
+/// make one row of several.
+void Splitter::restore_quotes(Row& row, std::size_t begin, std::size_t end) const {
+  if (row.text_.find_first_of("\r\n", begin) != std::string::npos)
+    fail(fmt::format("the quote that opens column {} is not closed where a cell ends", row.size() + 1));
+  row.text_.insert(end, 1, '"').insert(begin, 1, '"');
+}
+
 void Splitter::skip_padding() {
   while (is_padding(input_->sgetc())) input_->sbumpc();
 }
@@ -104,7 +117,7 @@ bool Splitter::is_padding(int character) const {
 }
 
 void Splitter::append(Row& row, int character) const {
-  if (row.text_.size() == max_row_bytes) fail(fmt::format("longer than {} MiB", max_row_bytes >> 20U));
+  if (row.text_.size() >= max_row_bytes) fail(fmt::format("longer than {} MiB", max_row_bytes >> 20U));
   row.text_.push_back(static_cast<char>(character));
 }
 

@@ -31,13 +31,16 @@ class Row {
   [[nodiscard]] std::size_t extent() const;
   /// How many cells are not empty.
   [[nodiscard]] std::size_t filled() const;
-  [[nodiscard]] bool same_cells(const Row& other) const {
-    return text_ == other.text_ && ends_ == other.ends_;
-  }
+  /// Whether it starts with "# ", outside quotes.
+  [[nodiscard]] bool is_comment() const { return comment_; }
+  /// The cells of the empty row just above, or 0 if there is none.
+  [[nodiscard]] std::size_t empty_cells_above() const { return empty_cells_above_; }
 
  private:
   friend class Splitter;
   std::size_t number_ = 0;
+  std::size_t empty_cells_above_ = 0;
+  bool comment_ = false;
   std::string text_;
   std::vector<std::size_t> ends_;
 };
@@ -68,6 +71,7 @@ class Splitter {
  private:
   bool read_cell(Row& row);
   void read_quoted(Row& row);
+  void restore_quotes(Row& row, std::size_t begin, std::size_t end) const;
   void skip_padding();
   void append(Row& row, int character) const;
   [[nodiscard]] bool is_padding(int character) const;

@@ -17,7 +17,7 @@ void append_text(std::string_view text, std::string& out) {
                        std::string_view("=+-@").find(text[first]) != std::string_view::npos &&
                        type_of(text) == CellType::text;
   const bool quoted = text.find_first_of(",;\"\n\t") != std::string_view::npos || text.starts_with(' ') ||
-                      text.ends_with(' ');
+                      text.ends_with(' ') || text.starts_with("# ") || text == "#";
   if (quoted) out += '"';
   if (formula) out += '\'';
   while (!text.empty()) {

@@ -26,6 +26,17 @@ std::string refusal(const std::string& text, const CsvOptions& options) {
   return testing::error_of<InvalidInput>([&] { return read(text, options); });
 }
 
+using Texts = std::vector<std::string>;
+
+/// Expects these values, with exactly these warnings.
+void expect_read(const std::string& text, CsvOptions options, const Numbers& values, Texts warnings) {
+  for (std::string& warning : warnings) warning.insert(0, "t.csv: ");
+  Texts given;
+  options.work.on_warning = [&](std::string_view message) { given.emplace_back(message); };
+  EXPECT_EQ(numbers(text, options), values) << text;
+  EXPECT_EQ(given, warnings) << text;
+}
+
 const CsvOptions level{.columns = {{"level"}}};
 const CsvOptions one_number{.number_columns = 1};
 const CsvOptions two_numbers{.number_columns = 2};
@@ -57,6 +68,9 @@ TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
            "# level\n1.5\n-2\n1234.25\n",
            "1.5\n-2\n1234.25\n",
            "1,5\n-2\n1234,25\n",
+           "# Exported: today\nlevel\n1.5\n-2\n1234.25\n",
+           "# Station: 12\n# Depth, 5\nmonth,level\nJan,1.5\n# gap, unexplained\nFeb,-2\nMar,1234.25\n",
+           "\ufeffmonth,level\nJan,1.5\n\ufeffmonth,level\nFeb,-2\nMar,1234.25\n",
        }) {
     EXPECT_TRUE(all_close(numbers(text, level), Numbers{1.5, -2, 1234.25}, 0)) << text;
     EXPECT_TRUE(all_close(numbers(text, one_number), Numbers{1.5, -2, 1234.25}, 0)) << text;
@@ -64,8 +78,9 @@ TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
 }
 
 TEST(CsvReader, ReadsTablesWithoutAHeader) {
-  for (const std::string text : {"1,5\n2,7\n", "1;5\n2;7\n", "1.0e0  5.0e0 \n2.0e0  7.0e0\n",
-                                 "# a b\n1 5\n2 7\n", "Scores\n1,5\n2,7\n", "Jan,1,5\nFeb,2,7\n"}) {
+  for (const std::string text :
+       {"1,5\n2,7\n", "1;5\n2;7\n", "1.0e0  5.0e0 \n2.0e0  7.0e0\n", "# a b\n1 5\n2 7\n",
+        "# from the lab\n1 5\n# later\n2 7\n", "Scores\n1,5\n2,7\n", "Jan,1,5\nFeb,2,7\n"}) {
     EXPECT_EQ(numbers(text, two_numbers), (Numbers{1, 5, 2, 7})) << text;
   }
   EXPECT_EQ(numbers("1,5\n2,7\n", {.columns = {{"2"}}}), (Numbers{5, 7}));
@@ -83,6 +98,81 @@ TEST(CsvReader, TellsNumberedHeadingsFromDataOrSaysThatItGuessed) {
                                       "t.csv: took row 1 for data; give --header if it is not"}));
   options.has_header = true;
   EXPECT_EQ(numbers("0,1\n1,0\n", options), (Numbers{1, 0}));
+}
+
+TEST(CsvReader, SaysWhenTheFirstRowCouldBeEitherHeaderOrData) {
+  const std::string header = "took row 1 for a header; give --no-header if it is not";
+  const std::string data = "took row 1 for data; give --header if it is not";
+  expect_read("400,410\n0.5,2\n", {.columns = {{"410"}, {"400"}}}, {2, 0.5}, {header});
+  expect_read("name,2023\nAl,7\n", {.columns = {{"2023"}}}, {7}, {header});
+  expect_read("400,410\n0.5,2\n", two_numbers, {400, 410, 0.5, 2}, {data});
+  expect_read("name,2023\nAl,7\n", {.columns = {{"2"}}}, {2023, 7}, {data});
+  expect_read("1.5x\n2\n", one_number, {2}, {header});
+  expect_read("#DIV/0!\n2\n", one_number, {2}, {header});
+  expect_read("1,2\n3,4\n", {.columns = {{"1"}, {"2"}}}, {1, 2, 3, 4}, {});
+  expect_read("1st,size\n3,4\n", two_numbers, {3, 4}, {});
+}
+
+TEST(CsvReader, NeverTakesALabelInTheDataForTheWantedHeading) {
+  EXPECT_EQ(refusal("a,b\n1,2\n3,level\n4,5\n", level),
+            R"(t.csv: no column "level"; the table has "a" and "b")");
+  expect_read("Jan,1\nmonth,level\nFeb,2\n", level, {2}, {"took what stands above row 2 for a title"});
+}
+
+TEST(CsvReader, TakesColumnsInOrderForNamesButNotForPositions) {
+  expect_read("5,2\n", {.columns = {{"b"}, {"a"}}}, {5, 2},
+              {R"(there is no header, so took the columns in order as "b" and "a")"});
+  EXPECT_EQ(numbers("5,2\n", {.columns = {{"0"}, {"1"}}}), (Numbers{5, 2}));
+  EXPECT_EQ(refusal("5,2\n", {.columns = {{"2"}, {"3"}}}),
+            R"(t.csv: no column "3"; the table has no header, so choose by position, from 1 to 2)");
+}
+
+TEST(CsvReader, TellsOfEveryKindOfRowThatMayHaveBeenData) {
+  const std::string empty = "skipped row 3 and other empty rows; write NA where a value is missing";
+  expect_read("level\n1\n\n2\n\n3\n\n", level, {1, 2, 3}, {empty});
+  expect_read("month,level\nJan,1\n,\nMar,2\n", level, {1, 2}, {empty});
+  expect_read(",\nmonth,level\nJan,1\n\nMar,2\n,\n", level, {1, 2}, {});
+  expect_read("id,level\n# 7,1\n\"# 8\",2\n#9,3\n", level, {2, 3},
+              {R"(took row 2 and others that start with "# " for comments)"});
+  expect_read("n,month,level\n1,Jan,1\n2,Feb,2\n,Total,3\n", level, {1, 2},
+              {R"(took row 4 ("Total") and what follows for a footer)"});
+  expect_read("kind,level\ntotal,1\npart,2\ntotal,3\n", level, {1, 2, 3},
+              {R"(took row 2 ("total") and those like it for data, as more data follows)"});
+}
+
+TEST(CsvReader, NeverJoinsRowsOrDigitsAtAStrayQuote) {
+  EXPECT_EQ(refusal("name,level\n\"Al,1\nBo,2\n\"Cy,3\nDi,4\n", level),
+            "t.csv: row 2: the quote that opens column 1 is not closed where a cell ends");
+  EXPECT_EQ(refusal("level\n1\n\"1\"2\n", level),
+            R"(t.csv: row 3, column "level": expected a number, found ""1"2")");
+  EXPECT_EQ(read("name,x\n\"Big\" Al ,1\n").at("name").values.values<std::string>()[0], "\"Big\" Al");
+}
+
+TEST(CsvReader, TellsSpacesBetweenColumnsFromThoseBetweenThousands) {
+  expect_read("100 200\n3 400\n", two_numbers, {100, 200, 3, 400}, {});
+  expect_read("day level\n100 200\n3 400\n", level, {200, 400}, {});
+  expect_read("100 200\n3 400\n5 6\n", {.columns = {{"2"}}}, {200, 400, 6}, {});
+  expect_read("level\n100 200\n3 400\n", one_number, {100200, 3400}, {});
+  expect_read("100 200\n3 400\n", one_number, {100200, 3400},
+              {"took the spaces in numbers for thousands; give --separator ' ' if they part columns"});
+}
+
+TEST(CsvReader, LearnsADecimalCommaFromColumnsThatItDoesNotRead) {
+  EXPECT_EQ(numbers("level;b\n1,234;0,5\n", level), Numbers{1.234});
+  EXPECT_EQ(numbers("level\tb\n1.234\t1.000,5\n", level), Numbers{1234});
+  EXPECT_NE(refusal("level\tb\n1.234\t0,5\n", level).find("decimals or thousands"), std::string::npos);
+  EXPECT_EQ(numbers("level\tb\n1.5\t0,5\n", level), Numbers{1.5});
+}
+
+TEST(CsvReader, AddsTheOtherNumbersAndSaysWhereEachColumnStands) {
+  std::istringstream input("a,name,Level,b\n1,x,2,3\n");
+  CsvReader reader(input, "t.csv",
+                   {.columns = {{"level"}, {"z", ColumnType::unused}}, .other_numbers = true});
+  EXPECT_EQ(to_csv(reader.rest()), "level,z,a,b\n2,nan,1,3\n");
+  EXPECT_EQ(reader.headings(), (Texts{"a", "name", "Level", "b"}));
+  EXPECT_EQ(reader.position(0), 2);
+  EXPECT_EQ(reader.position(1), std::nullopt);
+  EXPECT_EQ(reader.position(3), 3);
 }
 
 TEST(CsvReader, ReadsMissingValuesAsPandasDoes) {
@@ -172,6 +262,11 @@ TEST(CsvWriter, KeepsTextFromBecomingAFormulaOrAControlCode) {
   const std::vector<std::string> texts = {"=1+1", " @SUM(A1)", "-1", "-x", "a,\"b\"", "\x1b[2J", "x;=1", ""};
   EXPECT_EQ(to_csv(Table({{"+name", Tensor(texts)}})),
             "'+name\n'=1+1\n\"' @SUM(A1)\"\n-1\n'-x\n\"a,\"\"b\"\"\"\n\\x1b[2J\n\"x;=1\"\n\"\"\n");
+}
+
+TEST(CsvWriter, KeepsTextFromBecomingAComment) {
+  const std::string text = "id,x\n\"# 7\",1\n";
+  EXPECT_EQ(to_csv(read(text)), text);
 }
 
 TEST(CsvWriter, WritesNumbersThatReadBackExactly) {
