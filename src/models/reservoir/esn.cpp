@@ -127,6 +127,21 @@ struct Esn::State {
       throw InvalidInput("the reservoirs have had no input yet; give them rows or call prepare");
   }
 
+  /// Generating means something only if an output is the next row of the inputs.
+  void warn_if_outputs_are_no_inputs() const {
+    using reservoir::given;
+    const Value* reads = given(source.fields(), "inputs");
+    const Value* gives = given(source.fields(), "targets");
+    const Value* training = retrained ? nullptr : given(source.fields(), "training");
+    const Value* horizon = training == nullptr ? nullptr : given(training->record(), "horizon");
+    const std::string_view feeds = "generating feeds each output back as the next input, but this network";
+    if (reads != nullptr && gives != nullptr && *reads != *gives) {
+      warn(fmt::format("{} does not give the columns that it reads, in their order", feeds));
+    } else if (horizon != nullptr && value_text(*horizon) != "1") {
+      warn(fmt::format("{} was trained with a horizon of {}", feeds, value_text(*horizon)));
+    }
+  }
+
   Tensor predict(const Rows& rows, bool from_reset) {
     require_trained();
     const Tensor series = reservoir::as_series(rows, inputs());
@@ -227,6 +242,7 @@ Tensor Esn::predict_generative(const Rows& prime, std::size_t steps, const WorkO
   Stack running = state_->stack_for(series.shape()[1]);
   reservoir::run_rows(running, view_of(series), [](std::size_t /*row*/) {});
   Tensor outputs = reservoir::generate_rows(running, state_->readout.weights, steps);
+  if (steps > 1) state_->warn_if_outputs_are_no_inputs();
   state_->stack = std::move(running);
   return outputs;
 }

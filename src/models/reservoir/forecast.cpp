@@ -138,6 +138,7 @@ Forecast fit_forecaster(const Table& table, ForecastOptions options) {
   const Tuning tuning = search(untrained, data, split.training, split.washout, options);
   Record network = train(tuned(untrained, tuning), data, split);
   network.set("inputs", options.columns).set("targets", options.targets);
+  network.set("training", Record{{"horizon", options.horizon}});
 
   Esn esn(Model("esn", std::move(network)));
   const Tensor predicted = esn.predict(inputs);
