@@ -81,7 +81,14 @@ template <class T>
 void Command::option(const std::string& names, const std::string& value_name, T& target,
                      const std::string& help) {
   if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-    app_->add_option(names, target, help)->delimiter(',')->allow_extra_args(false)->type_name(value_name);
+    const auto has_text = [](const std::string& item) {
+      return std::string(item.empty() ? "expected a name" : "");
+    };
+    app_->add_option(names, target, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name(value_name)
+        ->check(has_text);
   } else {
     const auto store = [&target, names](const std::string& text) { assign(target, names, text); };
     app_->add_option_function<std::string>(names, store, help)->type_name(value_name);

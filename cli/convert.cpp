@@ -1,10 +1,23 @@
+#include <filesystem>
 #include <memory>
 
 #include "command.h"
 #include "modelkeep/file.h"
 #include "shared_options.h"
+#include "terminal.h"
 
 namespace modelkeep::cli {
+
+namespace {
+
+/// Whether the output would be JSON or CSV, which no command reads back as a model.
+bool is_one_way(const std::string& output, std::string format) {
+  if (format.empty()) format = std::filesystem::path(output).extension().string().erase(0, 1);
+  format = lower_case(format);
+  return format == "json" || format == "csv";
+}
+
+}  // namespace
 
 void add_convert(Command& program) {
   struct Arguments {
@@ -25,8 +38,11 @@ void add_convert(Command& program) {
   arguments->reading.declare(command);
   command.action([arguments] {
     const LoadOptions options = arguments->reading.load_options();
-    save(load(arguments->input, options), arguments->output,
-         arguments->writing.save_options(options.work.threads));
+    const SaveOptions saving = arguments->writing.save_options(options.work.threads);
+    if (is_one_way(arguments->output, saving.format))
+      refuse_to_overwrite(arguments->input, "the model with a view that cannot be loaded", arguments->output);
+    refuse_to_overwrite(options.architecture, "the architecture", arguments->output);
+    save(load(arguments->input, options), arguments->output, saving);
     return Exit::fine;
   });
 }

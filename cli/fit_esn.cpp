@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <filesystem>
 #include <limits>
 #include <memory>
 
@@ -9,6 +7,7 @@
 #include "modelkeep/forecast.h"
 #include "shared_options.h"
 #include "terminal.h"
+#include "training_table.h"
 
 namespace modelkeep::cli {
 namespace {
@@ -25,33 +24,9 @@ struct EsnArguments {
 
 void check_usage(const EsnArguments& arguments) {
   if (arguments.output.empty()) throw UsageError("--output is required");
-  std::error_code absent;
-  if (std::filesystem::equivalent(arguments.data, arguments.output, absent))
-    throw UsageError("--output would overwrite the data");
+  refuse_to_overwrite(arguments.data, "the data", arguments.output);
   if (arguments.seed > std::numeric_limits<std::uint32_t>::max())
     throw UsageError("--seed must fit in 32 bits");
-}
-
-/// Each column that the options name, once; or every column of numbers.
-CsvOptions columns_to_read(const ForecastOptions& forecast) {
-  if (forecast.columns.empty()) return {.number_columns = 0, .work = forecast.work};
-  CsvOptions options{.work = forecast.work};
-  for (const auto& names : {forecast.columns, forecast.targets}) {
-    for (const std::string& name : names) {
-      if (std::ranges::count(options.columns, name, &ColumnSpec::name) == 0)
-        options.columns.push_back({name});
-    }
-  }
-  return options;
-}
-
-/// The user may have given a column's position, and the table has its heading.
-void use_headings(std::vector<std::string>& names, const CsvOptions& read, const Table& table) {
-  for (std::string& name : names) {
-    const auto asked = std::ranges::find(read.columns, name, &ColumnSpec::name);
-    if (asked != read.columns.end())
-      name = table.columns().at(static_cast<std::size_t>(asked - read.columns.begin())).name;
-  }
 }
 
 std::string describe_horizon(std::size_t horizon) {
@@ -83,18 +58,16 @@ Exit run_fit_esn(const EsnArguments& arguments) {
   ForecastOptions options = arguments.forecast;
   options.seed = static_cast<std::uint32_t>(arguments.seed);
   options.work = terminal_work("fitting", arguments.threads);
-  const CsvOptions read = columns_to_read(options);
-  const auto reader = arguments.table.open(arguments.data, read);
-  const Table table = reader->rest();
-  if (table.rows() == 0) throw InvalidInput("the table has no rows", {.file = arguments.data});
-  use_headings(options.columns, read, table);
-  use_headings(options.targets, read, table);
+  const TrainingTable table(arguments.table, arguments.data, options.columns, options.targets, options.work);
+  options.columns = table.columns();
+  options.targets = table.targets();
   try {
-    const Forecast forecast = fit_esn(table, options);
-    save(forecast.model, arguments.output, arguments.writing.save_options(arguments.threads));
+    const Forecast forecast = fit_esn(table.all(), options);
+    save(table.without_made_up_names(forecast.model), arguments.output,
+         arguments.writing.save_options(arguments.threads));
     report(forecast);
   } catch (const InvalidCell& error) {
-    throw reader->locate(error);
+    throw table.locate(error, table.all().columns()[error.column()].name);
   }
   return Exit::fine;
 }
@@ -110,7 +83,7 @@ void add_fit_esn(Command& fit) {
       "modelkeep fit esn river.csv --columns rain,level --target level --horizon 3 -o model.rclib\n"
       "modelkeep fit esn sensors.csv --target flow --horizon 0 -o model.safetensors");
   command.positional("DATA", arguments->data,
-                     "A CSV file with a row for each time step, or - for standard input");
+                     "A CSV file with a row for each time step, oldest first, or - for standard input");
   command.option("-o,--output", "MODEL", arguments->output, "The file to write, such as model.rclib");
   command.option("--columns", "A,B", forecast.columns,
                  "The columns that the model reads (default: all numbers)");

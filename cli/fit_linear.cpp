@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 
 #include "command.h"
 #include "modelkeep/fit.h"
 #include "shared_options.h"
 #include "terminal.h"
+#include "training_table.h"
 
 namespace modelkeep::cli {
 namespace {
@@ -25,49 +25,22 @@ struct LinearArguments {
 void check_usage(const LinearArguments& arguments) {
   if (arguments.targets.empty()) throw UsageError("--target is required");
   if (arguments.output.empty()) throw UsageError("--output is required");
-  std::error_code absent;
-  if (std::filesystem::equivalent(arguments.data, arguments.output, absent))
-    throw UsageError("--output would overwrite the data");
-  std::vector<std::string> names = arguments.columns;
-  names.insert(names.end(), arguments.targets.begin(), arguments.targets.end());
-  std::ranges::sort(names);
-  if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
+  refuse_to_overwrite(arguments.data, "the data", arguments.output);
+}
+
+Names feature_names(const TrainingTable& table) {
+  const auto is_target = [&](const std::string& name) {
+    return std::ranges::count(table.targets(), name) > 0;
+  };
+  Names names = table.columns();
+  if (const auto twice = std::ranges::find_if(names, is_target); twice != names.end())
     throw UsageError(fmt::format("--columns and --target name \"{}\" twice", *twice));
+  if (!names.empty()) return names;
+  for (const Column& column : table.all().columns()) {
+    if (!is_target(column.name)) names.push_back(column.name);
   }
-}
-
-/// With --columns the reader gives just those and then the targets, and otherwise every column.
-CsvOptions columns_to_read(const LinearArguments& arguments, const WorkOptions& work) {
-  CsvOptions options{.work = work};
-  if (arguments.columns.empty()) return options;
-  for (const std::string& name : arguments.columns) options.columns.push_back({name});
-  for (const std::string& name : arguments.targets) options.columns.push_back({name});
-  return options;
-}
-
-/// Positions in the table of the features, and then of the targets.
-std::vector<std::size_t> choose_columns(const Table& table, const std::vector<std::string>& targets,
-                                        const WorkOptions& work) {
-  std::vector<std::size_t> chosen;
-  for (std::size_t i = 0; i < table.columns().size(); ++i) {
-    const Column& column = table.columns()[i];
-    if (std::ranges::count(targets, column.name) > 0) continue;
-    if (column.values.dtype() != DType::text) {
-      chosen.push_back(i);
-    } else {
-      work.on_warning(fmt::format("column \"{}\" holds text and is left out", printable(column.name)));
-    }
-  }
-  if (chosen.empty()) throw InvalidInput("the table has no column of numbers to predict the target from");
-  for (const std::string& name : targets)
-    chosen.push_back(static_cast<std::size_t>(&table.at(name) - table.columns().data()));
-  return chosen;
-}
-
-Table select(const Table& table, std::span<const std::size_t> positions) {
-  std::vector<Column> columns;
-  for (const std::size_t position : positions) columns.push_back(table.columns()[position]);
-  return Table(std::move(columns));
+  if (names.empty()) throw InvalidInput("the table has no column of numbers to predict the target from");
+  return names;
 }
 
 void report(const Model& model, const Table& features, const Table& targets) {
@@ -87,19 +60,18 @@ void report(const Model& model, const Table& features, const Table& targets) {
 Exit run_fit_linear(const LinearArguments& arguments) {
   check_usage(arguments);
   const WorkOptions work = terminal_work("fitting", 0);
-  const auto reader = arguments.table.open(arguments.data, columns_to_read(arguments, work));
-  const Table table = reader->rest();
-  if (table.rows() == 0) throw InvalidInput("the table has no rows", {.file = arguments.data});
-  const std::vector<std::size_t> chosen = choose_columns(table, arguments.targets, work);
-  const Table features = select(table, std::span(chosen).first(chosen.size() - arguments.targets.size()));
-  const Table targets = select(table, std::span(chosen).last(arguments.targets.size()));
+  const TrainingTable table(arguments.table, arguments.data, arguments.columns, arguments.targets, work);
+  Names names = feature_names(table);
+  const Table features = table.select(names);
+  const Table targets = table.select(table.targets());
   try {
     const Model model =
         fit_linear(features, targets, {.fit_intercept = !arguments.no_intercept, .work = work});
-    save(model, arguments.output, arguments.writing.save_options(work.threads));
+    save(table.without_made_up_names(model), arguments.output, arguments.writing.save_options(work.threads));
     report(model, features, targets);
   } catch (const InvalidCell& error) {
-    throw reader->locate(InvalidCell(error.problem(), error.row(), chosen[error.column()]));
+    names.insert(names.end(), table.targets().begin(), table.targets().end());
+    throw table.locate(error, names[error.column()]);
   }
   return Exit::fine;
 }

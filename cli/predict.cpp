@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "answers.h"
@@ -33,9 +33,8 @@ void check_usage(const PredictArguments& arguments) {
   if (arguments.steps && (!arguments.ids.empty() || !arguments.methods.empty())) {
     throw UsageError("--steps generates new rows, so it takes neither --id nor --method");
   }
-  std::error_code absent;
-  if (std::filesystem::equivalent(arguments.model, arguments.output, absent))
-    throw UsageError("--output would overwrite the model");
+  refuse_to_overwrite(arguments.model, "the model", arguments.output);
+  if (arguments.data) refuse_to_overwrite(*arguments.data, "the data", arguments.output);
   const bool inverse = std::ranges::count(arguments.methods, "inverse_transform") > 0;
   if (inverse && arguments.methods.size() > 1)
     throw UsageError("inverse_transform reads other columns, so it runs alone");
@@ -49,9 +48,23 @@ std::vector<std::string> methods_to_run(const PredictArguments& arguments, const
   return {available.front()};
 }
 
+/// A name of the model's own that stands in for another of its inputs is most likely out of order.
+void warn_of_swaps(const Inputs& inputs, const std::vector<std::string>& chosen, const WorkOptions& work) {
+  std::set<std::string> own;
+  for (const ColumnSpec& input : inputs.columns) own.insert(lower_case(input.name));
+  for (std::size_t i = 0; i < inputs.columns.size(); ++i) {
+    const std::string name = lower_case(chosen[i]);
+    if (!own.contains(name) || name == lower_case(inputs.columns[i].name)) continue;
+    work.on_warning(fmt::format(R"(--columns goes by the model's order, so "{}" stands in for "{}")",
+                                chosen[i], inputs.columns[i].name));
+    return;
+  }
+}
+
 /// The table's columns for the model's inputs. `chosen` stands in for them in order, unless it lists their
 /// own names.
-CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& chosen) {
+CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& chosen,
+                       const WorkOptions& work) {
   const auto is_chosen = [&](const ColumnSpec& input) {
     return input.type == ColumnType::unused || std::ranges::count(chosen, input.name) > 0;
   };
@@ -62,6 +75,7 @@ CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& cho
     throw InvalidInput(fmt::format("the model takes {} column{}, but --columns names {}", *inputs.width,
                                    *inputs.width == 1 ? "" : "s", chosen.size()));
   }
+  warn_of_swaps(inputs, chosen, work);
   CsvOptions options{.columns = inputs.columns};
   options.columns.resize(chosen.size());
   for (std::size_t i = 0; i < chosen.size(); ++i) options.columns[i].name = chosen[i];
@@ -79,7 +93,7 @@ class Prediction {
         ids_(arguments.ids.size()),
         steps_left_(arguments.steps) {
     if (!arguments.data) return;
-    CsvOptions options = columns_for(inputs_, arguments.columns);
+    CsvOptions options = columns_for(inputs_, arguments.columns, work);
     options.verbatim = arguments.ids;
     options.work = work;
     reader_ = arguments.table.open(*arguments.data, std::move(options));
@@ -112,8 +126,12 @@ class Prediction {
     try {
       const std::size_t count = std::min(answers_.rows_at_once(block_), block_.rows() - answered_);
       std::vector<Column> columns = slice(block_ids_, answered_, count).columns();
-      for (Column& column : answers_.run(slice(block_, answered_, count)))
+      for (Column& column : answers_.run(slice(block_, answered_, count))) {
+        // Copying the known target through, to compare, must not give two columns of one name.
+        if (std::ranges::count(block_ids_.columns(), column.name, &Column::name) > 0)
+          column.name.insert(0, "predicted_");
         columns.push_back(std::move(column));
+      }
       answered_ += count;
       return Table(std::move(columns));
     } catch (const InvalidCell& error) {
@@ -134,6 +152,7 @@ class Prediction {
 Exit predict(const PredictArguments& arguments) {
   check_usage(arguments);
   const LoadOptions options = arguments.reading.load_options("predicting");
+  refuse_to_overwrite(options.architecture, "the architecture", arguments.output);
   const Model model = load(arguments.model, options);
   if ((arguments.steps || arguments.keep_state) && model.kind() != "esn") {
     throw InvalidInput("--steps and --keep-state are for reservoir models, and this is a " + model.kind(),

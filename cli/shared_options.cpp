@@ -1,5 +1,6 @@
 #include "shared_options.h"
 
+#include <filesystem>
 #include <iostream>
 #include <utility>
 
@@ -17,6 +18,12 @@ Options with_format(Options options, const std::string& format_and_version) {
 }
 
 }  // namespace
+
+void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, output, absent))
+    throw UsageError("the output would overwrite " + std::string(what));
+}
 
 void ReadingOptions::declare(Command& command) {
   command.option("--from", "FORMAT[:VERSION]", from_, "Insist on a format, such as rustyml:0.13");

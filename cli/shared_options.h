@@ -4,12 +4,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "command.h"
 #include "modelkeep/csv.h"
 #include "modelkeep/file.h"
 
 namespace modelkeep::cli {
+
+/// Throws UsageError if `output` is the file `input`, which holds `what`. An input of "-" is standard input.
+void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output);
 
 /// --from, --as, --arch, --expect-tag and --threads.
 class ReadingOptions {

@@ -59,6 +59,13 @@ void complain(std::string_view message) {
   (void)std::fputs(fmt::format("modelkeep: {}\n", printable(message)).c_str(), stderr);
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
 WorkOptions terminal_work(std::string activity, std::size_t threads) {
   WorkOptions work{.threads = threads};
   work.on_warning = [seen =

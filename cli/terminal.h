@@ -13,6 +13,9 @@ void print(std::string_view text);
 /// Writes "modelkeep: message" to standard error.
 void complain(std::string_view message);
 
+/// With its ASCII letters in lower case.
+[[nodiscard]] std::string lower_case(std::string text);
+
 /// Sends each different warning to standard error once, and there shows the progress of long work
 /// under `activity` if it is a terminal.
 [[nodiscard]] WorkOptions terminal_work(std::string activity, std::size_t threads);

@@ -94,6 +94,28 @@ def test_target_names_other_columns(horizon, words, fit, command, tmp_path):
     assert command("predict", "model.safetensors", "data.csv", cwd=tmp_path).stdout.startswith("river\n")
 
 
+@pytest.mark.parametrize(
+    "options", [["--target", "B"], ["--target", 3], ["--columns", "a,3", "--target", "B"]]
+)
+def test_a_column_is_one_column_however_it_is_named(options, fit):
+    assert fit({"a": CYCLE, "b": NOISE}, *options).stdout.startswith("predicts b in the next row from a, b\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        (["--columns", "a", "--target", "b"], "does not give the columns that it reads"),
+        (["--columns", "a,b", "--target", "b,a"], "in their order"),
+        (["--horizon", 3], "horizon of 3"),
+        ([], "^$"),
+    ],
+)
+def test_generating_warns_if_an_output_is_not_the_next_input(options, warning, fit, command, tmp_path):
+    fit({"a": CYCLE, "b": NOISE}, *options, output="model.safetensors")
+    done = command("predict", "model.safetensors", "--keep-state", "--steps", 2, cwd=tmp_path)
+    assert re.search(warning, done.stderr)
+
+
 def test_a_constant_series_is_forecast_exactly(fit):
     assert errors_in(fit({"x": np.full(50, 0.1)}).stdout) == [0, 0]
 
@@ -115,6 +137,7 @@ def test_without_a_holdout_every_row_trains(fit):
         (CYCLE, ["--neurons", 0], "n_neurons: expected"),
         (CYCLE, ["--neurons", 10**9], "n_neurons: expected at most"),
         (CYCLE, ["--horizon", 0], "cannot also be an input"),
+        (CYCLE, ["--horizon", 0, "--columns", "x", "--target", "X"], "cannot also be an input"),
         (CYCLE, ["--target", "y"], '"y"'),
     ],
 )

@@ -22,9 +22,39 @@ def test_fits_saves_and_predicts(command, houses, tmp_path, name):
     assert (
         done.stdout == "price =\n  +4 * area\n  -2 * age\n  +30\nR² 1.0000 on the 5 rows it was fitted to\n"
     )
-    assert 'column "street" holds text and is left out' in done.stderr
+    assert 'left out column "street": not numbers' in done.stderr
     _, found = predictions(command, tmp_path / name, houses, "--columns", "area,age")
     np.testing.assert_allclose(found, [210, 310, 280, 450, 410], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options", [["--target", "PRICE"], ["--target", 3], ["--target", 3, "--columns", "Area,4"]]
+)
+def test_the_model_keeps_the_headings_however_they_were_named(command, houses, tmp_path, options):
+    command("fit", "linear", houses, "--target", "price", "-o", tmp_path / "exact.safetensors")
+    command("fit", "linear", houses, *options, "-o", tmp_path / "other.safetensors")
+    assert (tmp_path / "other.safetensors").read_bytes() == (tmp_path / "exact.safetensors").read_bytes()
+
+
+def test_positions_do_not_become_names(command, houses, tmp_path):
+    model = tmp_path / "model.safetensors"
+    houses.write_text("50,10,210\n80,20,310\n65,5,280\n95,0,410\n")
+    assert "+4 * column 1" in command("fit", "linear", houses, "--target", 3, "-o", model).stdout
+    houses.write_text("10,50\n")
+    assert predictions(command, model, houses, "--columns", "2,1") == ("prediction", pytest.approx(210))
+
+
+def test_a_copied_target_and_its_prediction_have_different_headings(command, houses, tmp_path):
+    command("fit", "linear", houses, "--target", "price", "-o", tmp_path / "model.safetensors")
+    heading, _ = predictions(command, tmp_path / "model.safetensors", houses, "--id", "price")
+    assert heading == "price,predicted_price"
+
+
+def test_predict_warns_of_columns_given_out_of_order(command, houses, tmp_path):
+    model = tmp_path / "model.safetensors"
+    command("fit", "linear", houses, "--target", "price", "-o", model)
+    assert '"Age" stands in for "area"' in command("predict", model, houses, "--columns", "Age,2").stderr
+    assert command("predict", model, houses, "--columns", "2,Age").stderr == ""
 
 
 def test_a_bin_file_is_rustymls(command, houses, tmp_path):
@@ -51,7 +81,11 @@ def test_agrees_with_numpy_on_several_targets(command, tmp_path, intercept):
         (HOUSES, [], 2, ["--target is required"]),
         (HOUSES, ["--target", "price", "--columns", "price"], 2, ['"price" twice']),
         (HOUSES, ["--target", "cost"], 1, ["cost", "price"]),
-        (HOUSES, ["--target", "street"], 1, ["street", "text"]),
+        (HOUSES, ["--target", "street"], 1, ["row 2", "street", "Elm"]),
+        (HOUSES, ["--target", "3", "--columns", "Price"], 2, ['"price" twice']),
+        (HOUSES, ["--target", "price", "--columns", "area,2"], 2, ['"area" twice']),
+        (HOUSES, ["--target", "price", "--columns", ""], 2, ["--columns", "expected a name"]),
+        (HOUSES.replace("65", "#DIV/0!"), ["--target", "price"], 1, ["row 4", "area", "#DIV/0!"]),
         (HOUSES.replace("280", "NA"), ["--target", "price"], 1, ["row 4", "price", "missing"]),
         (HOUSES.replace(",30", ",inf"), ["--target", "price"], 1, ["row 5", "age", "inf"]),
         ("street,price\nElm,1\n", ["--target", "price"], 1, ["no column of numbers"]),

@@ -81,6 +81,23 @@ def test_a_refused_conversion_writes_nothing(command, model, tmp_path, arguments
     assert [path.name for path in tmp_path.iterdir()] == ["in.rclib"]
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("in.rclib", ["in.rclib", "--to", "json"], "the model"),
+        ("in.rclib", ["./in.rclib", "--to", "CSV"], "the model"),
+        ("in.json", ["in.json"], "the model"),
+        ("net.json", ["net.json", "--arch", "net.json", "--to", "safetensors"], "the architecture"),
+    ],
+)
+def test_a_conversion_never_replaces_what_it_could_not_give_back(
+    command, model, tmp_path, name, options, words
+):
+    (tmp_path / name).write_bytes(model)
+    assert f"would overwrite {words}" in command("convert", name, *options, cwd=tmp_path, status=2).stderr
+    assert (tmp_path / name).read_bytes() == model
+
+
 def test_every_command_shows_examples_in_its_help(command):
     names = re.findall(r"^  (\w+)  ", command("--help").stdout.partition("Subcommands:")[2], re.MULTILINE)
     assert len(names) == 7

@@ -91,8 +91,8 @@ def test_a_failure_leaves_the_old_output_file(command, waves, table, tmp_path):
 
     done = command("predict", waves, "-", "-o", output, input="level\n1\n\n2\nNA\n", status=1)
     assert (
-        done.stderr
-        == 'modelkeep: standard input: row 5, column "level": expected a number, found a missing value\n'
+        done.stderr.splitlines()[-1]
+        == 'modelkeep: standard input: row 5, column "level": expected a number, found a missing value'
     )
     assert output.read_text() == written
     assert os.listdir(tmp_path) == ["out.csv"]
@@ -103,6 +103,15 @@ def test_the_output_may_not_replace_the_model(command, waves, table, tmp_path):
     model.write_bytes(waves.read_bytes())
     assert "would overwrite the model" in command("predict", model, table, "-o", model, status=2).stderr
     assert model.read_bytes() == waves.read_bytes()
+
+
+def test_the_output_may_not_replace_the_data(command, waves, tmp_path):
+    data = tmp_path / "data.csv"
+    data.write_text("level\n1\n")
+    assert "would overwrite the data" in command("predict", waves, data, "-o", data, status=2).stderr
+    with data.open() as redirected:
+        command("predict", waves, "-", "-o", data, stdin=redirected, status=2)
+    assert data.read_text() == "level\n1\n"
 
 
 @pytest.mark.parametrize(
