@@ -14,11 +14,13 @@
 
 #include "core/sizes.h"
 #include "core/work_scope.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
 
 constexpr std::size_t most_threads = 1024;
+constexpr std::chrono::milliseconds cancel_poll_interval(20);
 
 class Job {
  public:
@@ -39,14 +41,41 @@ class Job {
     }
   }
 
+  /// `work` on a pool thread, where a loop within a chunk ends once the caller has cancelled.
+  void help() noexcept {
+    const WorkOptions options{.should_stop = [this] { return cancelled_.load(); }};
+    const WorkScope scope(options);
+    work();
+  }
+
+  /// For the caller, while it waits for the other threads.
+  void poll() noexcept {
+    try {
+      if (!cancelled_) check_cancelled();
+    } catch (...) {
+      fail(chunks_);
+    }
+  }
+
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
   }
 
  private:
-  // Chunks start in order, so every earlier one still runs to its end.
+  static bool is_handling_cancellation() noexcept {
+    try {
+      throw;
+    } catch (const Cancelled&) {
+      return true;
+    } catch (...) {
+      return false;
+    }
+  }
+
+  // Chunks start in order, so every earlier one still runs to its end, unless the job is cancelled.
   void fail(std::size_t chunk) noexcept {
     next_ = chunks_;
+    if (is_handling_cancellation()) cancelled_ = true;
     const std::scoped_lock lock(error_mutex_);
     if (error_ && error_chunk_ < chunk) return;
     error_ = std::current_exception();
@@ -58,6 +87,7 @@ class Job {
   std::size_t chunks_;
   FunctionRef<void(std::size_t, std::size_t)> body_;
   std::atomic<std::size_t> next_ = 0;
+  std::atomic<bool> cancelled_ = false;
   std::mutex error_mutex_;
   std::exception_ptr error_;
   std::size_t error_chunk_ = 0;
@@ -91,17 +121,17 @@ class Pool {
       const std::scoped_lock lock(mutex_);
       seats_ = 0;
     }
-    wait(finished_, [this] { return working_ == 0; }).unlock();
+    while (!helpers_finish()) job.poll();
     taken_.store(false, std::memory_order_release);
   }
 
  private:
-  template <class Condition>
-  std::unique_lock<std::mutex> wait(std::condition_variable& signal, const Condition& condition) {
-    spin_until(condition);
+  /// Waits for that, but only briefly.
+  bool helpers_finish() {
+    const auto finished = [this] { return working_ == 0; };
+    spin_until(finished);
     std::unique_lock lock(mutex_);
-    signal.wait(lock, condition);
-    return lock;
+    return finished_.wait_for(lock, cancel_poll_interval, finished);
   }
 
   void grow(std::size_t helpers) noexcept {
@@ -112,13 +142,16 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    const auto has_seat = [this] { return seats_ > 0; };
     while (true) {
-      auto lock = wait(offered_, [this] { return seats_ > 0; });
+      spin_until(has_seat);
+      std::unique_lock lock(mutex_);
+      offered_.wait(lock, has_seat);
       --seats_;
       ++working_;
       Job* job = job_;
       lock.unlock();
-      job->work();
+      job->help();
       lock.lock();
       // The job has no chunks left, so nobody else need join it.
       seats_ = 0;

@@ -9,7 +9,7 @@
 namespace modelkeep {
 
 /// Puts a public call's options in force on this thread, for the functions below and for `parallel_for`.
-/// What `options` leaves unset is inherited from the enclosing scope. Pool threads have no scope.
+/// What `options` leaves unset is inherited from the enclosing scope. Pool threads inherit only cancelling.
 class WorkScope {
  public:
   explicit WorkScope(const WorkOptions& options) noexcept;

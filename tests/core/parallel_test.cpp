@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <thread>
 
 #include "core/work_scope.h"
@@ -67,6 +68,24 @@ TEST(ParallelFor, StopsWhenTheCallerAsks) {
   const WorkScope scope(work);
   EXPECT_THROW(parallel_for(100, 1, [&](std::size_t, std::size_t) { ++chunks; }), Cancelled);
   EXPECT_EQ(chunks, 3);
+}
+
+TEST(ParallelFor, StopsALoopWithinAnotherThreadsChunk) {
+  std::atomic<bool> helper_started = false;
+  const WorkOptions work{.threads = 2, .should_stop = [&] { return helper_started.load(); }};
+  const WorkScope scope(work);
+  const auto caller = std::this_thread::get_id();
+  std::atomic<int> arrived = 0;
+  const auto chunk = [&](std::size_t, std::size_t) {
+    ++arrived;
+    while (arrived < 2) std::this_thread::yield();
+    if (std::this_thread::get_id() == caller) return;
+    helper_started = true;
+    parallel_for(10'000, 1,
+                 [](std::size_t, std::size_t) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
+    ADD_FAILURE() << "the inner loop ran to its end";
+  };
+  EXPECT_THROW(parallel_for(2, 1, chunk), Cancelled);
 }
 
 TEST(ParallelFor, HasThreadsAgainInAForkedChild) {

@@ -47,6 +47,28 @@ def soon():
     signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
 
 
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_ctrl_c_does_not_wait_for_a_block_of_costly_rows(soon, in_pipeline):
+    points = np.random.default_rng(0).random((100_000, 32))
+    fields = {"points": points, "values": points[:, 0], "neighbors": 3, "metric": "minkowski", "power": 2.5}
+    step = {"kind": "knn_regressor", "fields": fields}
+    model = modelkeep.Model("pipeline", {"steps": [step]}) if in_pipeline else modelkeep.Model(**step)
+
+    def work_of(call):
+        started = time.process_time()
+        call()
+        return time.process_time() - started
+
+    def interrupted():
+        soon(lambda: signal.default_int_handler(signal.SIGINT, None))
+        with pytest.raises(KeyboardInterrupt):
+            model.predict(points, threads=2)
+
+    model.predict(points[:1])
+    per_row = work_of(lambda: model.predict(points[:4])) / 4
+    assert work_of(interrupted) < 0.3 + 20 * per_row
+
+
 def test_a_signal_handler_may_save_and_exit(endless, soon, tmp_path):
     def save_and_exit():
         modelkeep.save({"step": 7}, tmp_path / "last.safetensors")

@@ -19,6 +19,8 @@ namespace {
 constexpr std::size_t scratch_per_block = std::size_t{1} << 17;
 // Some tens of microseconds: less is not worth handing to another thread.
 constexpr std::size_t work_per_chunk = std::size_t{1} << 20;
+// Some tenths of a second: a block cannot be cancelled.
+constexpr std::size_t work_per_block = std::size_t{1} << 32;
 // Every kernel's tile of rows divides this.
 constexpr std::size_t whole_tiles = 48;
 
@@ -40,14 +42,15 @@ bool check_values(const Block& block, const AcceptedValues& accepted) {
 }
 
 std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
-  std::size_t rows = std::min(plan.most_rows, scratch_per_block / (width + plan.scratch + 1));
+  std::size_t rows =
+      std::min({plan.most_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
   if (count > 1 && count > work_per_chunk / work) {
     rows = std::min(rows, std::max<std::size_t>(ceil_div(count, 2 * thread_count()), 16));
   }
   for (const std::size_t tile : {whole_tiles, std::size_t{16}}) {
     if (rows >= tile) return rows - rows % tile;
   }
-  return std::max<std::size_t>(rows, 4);
+  return std::max(rows, std::clamp<std::size_t>(work_per_block / work, 1, 4));
 }
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace {
 // angles to everything, so it becomes a unit vector along an extra axis: one for rows, one for points.
 constexpr std::size_t extra_axes = 2;
 
+constexpr std::size_t work_of_a_power = 512;
+
 std::vector<double> unit_vectors(Matrix vectors, std::size_t zero_axis) {
   const std::size_t width = vectors.columns + extra_axes;
   std::vector<double> units(vectors.rows * width);
@@ -49,7 +51,9 @@ bool PointIndex::wants_tree() const {
 
 BlockPlan PointIndex::plan(std::size_t k) const {
   const std::size_t visited = wants_tree() ? std::min(points_.rows, 1024 + 64 * k) : points_.rows;
-  return {.work = 2 * visited * points_.columns, .scratch = 2 * k};
+  const double power = metric_.norm.power;
+  const std::size_t per_value = power == 1 || power == 2 || power == infinity ? 2 : work_of_a_power;
+  return {.work = per_value * visited * points_.columns, .scratch = 2 * k};
 }
 
 PointIndex::Searcher PointIndex::build() const {
