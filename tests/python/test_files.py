@@ -140,3 +140,16 @@ def test_diff_names_the_fields_beyond_the_tolerance(saved):
     [difference] = modelkeep.diff(modelkeep.load(saved), changed)
     assert (difference.field, difference.largest) == ("bias", 0.25)
     assert modelkeep.diff(STATE, changed, atol=0.25) == []
+
+
+def test_messages_name_the_option_to_give(fixtures):
+    with pytest.warns(modelkeep.ModelWarning, match="`version` option of load"):
+        modelkeep.load(fixtures / "rustyml/0.14.0/SVC-0.bin")
+    with pytest.raises(modelkeep.StructureMismatch, match=r'`version` option of load, as "0.13"'):
+        modelkeep.load(fixtures / "rustyml/0.13.0/KMeans-0.bin", version="0.14")
+    with pytest.raises(modelkeep.StructureMismatch, match="`type` option of load"):
+        modelkeep.load(fixtures / "rustyml/0.14.0/KMeans-0.bin", type="PCA")
+    with pytest.raises(modelkeep.StructureMismatch, match="`tag` option of load"):
+        modelkeep.load(fixtures / "rustyml/0.14.0/KMeans-0.bin", tag="v2")
+    with pytest.raises(modelkeep.InvalidInput, match="`architecture` option of load"):
+        modelkeep.load(fixtures / "rustyml_network/4/mlp.bin").predict([[0.0]])

@@ -128,14 +128,13 @@ Labels histogram(const Labels& labels, std::size_t centers) {
   return counts;
 }
 
-/// The histogram is all that tells the labels of 0.13 from later ones.
+/// The histogram is all that tells the labels of 0.13 from later ones. A row may be in no cluster even with
+/// `cluster_all`, which can be set after the fit.
 void check_mean_shift(const Record& members, Release release) {
   if (members.at("labels").is_null()) return;
   const std::size_t centers = extent_of(members, "cluster_centers");
-  const bool may_be_outside = !members.at("cluster_all").boolean();
   const bool oldest = release == oldest_release;
-  check_labels(members, "labels", may_be_outside && !oldest ? -1 : 0,
-               centers + (may_be_outside && oldest ? 1 : 0));
+  check_labels(members, "labels", oldest ? 0 : -1, centers + (oldest ? 1 : 0));
   if (histogram(labels_in(members, "labels"), centers) != labels_in(members, "n_samples_per_center")) {
     throw InvalidInput("expected the number of labels of each centre, found other counts",
                        {.field = "n_samples_per_center"});
@@ -151,20 +150,22 @@ bool also_fits_oldest_release(const Decoding& decoding, std::size_t centers) {
 }
 
 void decode_mean_shift(Decoding& decoding) {
-  if (!decoding.fitted || decoding.fields.at("cluster_all").boolean()) return;
+  if (!decoding.fitted) return;
   const std::size_t centers = extent_of(decoding.fields, "centers");
   if (decoding.release == oldest_release) {
     Labels labels = labels_in(decoding.training, "labels");
     std::ranges::replace(labels, static_cast<std::int64_t>(centers), -1);
     decoding.training.set("labels", Tensor(std::move(labels)));
+  }
+  if (decoding.fields.at("cluster_all").boolean()) return;
+  if (decoding.release == oldest_release) {
     decoding.warnings.push_back(fmt::format(
         "RustyML 0.13 labels a row in no cluster {}; modelkeep, like later releases, labels it -1", centers));
   } else if (!decoding.release_stated && also_fits_oldest_release(decoding, centers)) {
     decoding.warnings.push_back(
         fmt::format("this MeanShift file fits two releases; assuming RustyML 0.14, which labels a row in no "
-                    "cluster -1 where 0.13 labels it {}. "
-                    "Settle it with --from rustyml:0.13 or rustyml:0.14, or with a sidecar",
-                    centers));
+                    "cluster -1 where 0.13 labels it {}. Settle it with a sidecar, or with {}",
+                    centers, how_to_state("RELEASE")));
   }
 }
 
@@ -172,7 +173,7 @@ void encode_mean_shift(Encoding& encoding) {
   if (!encoding.fitted) return;
   const std::size_t centers = extent_of(encoding.members, "cluster_centers");
   const bool cluster_all = encoding.members.at("cluster_all").boolean();
-  Labels labels = current_labels(encoding, cluster_all ? 0 : -1, centers);
+  Labels labels = current_labels(encoding, -1, centers);
   encoding.members.set("n_samples_per_center", Tensor(histogram(labels, centers)));
   if (encoding.release == oldest_release) {
     std::ranges::replace(labels, -1, static_cast<std::int64_t>(centers));

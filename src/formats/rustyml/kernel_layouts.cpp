@@ -86,8 +86,8 @@ void decode_svc(Decoding& decoding) {
   if (!decoding.release_stated) {
     decoding.warnings.emplace_back(
         "an SVC file does not show its release; assuming RustyML 0.14, which predicts 0 or 1 where 0.13 "
-        "predicts -1 or 1. "
-        "Settle it with --from rustyml:0.13 or rustyml:0.14, or with a sidecar");
+        "predicts -1 or 1. Settle it with a sidecar, or with " +
+        how_to_state("RELEASE"));
   }
 }
 

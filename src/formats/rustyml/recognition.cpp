@@ -107,7 +107,7 @@ std::string options_for(const std::vector<Parsed>& matches) {
   std::vector<std::string> options;
   options.reserve(matches.size());
   for (const Parsed& match : matches) options.push_back("--as " + match.type);
-  return listing(options);
+  return listing(options) + " (the `type` option of load)";
 }
 
 /// Throws if the bytes are sound, but not of the stated release or type.

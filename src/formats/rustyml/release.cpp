@@ -20,4 +20,8 @@ Release parse_release(std::string_view text) {
   throw UnsupportedFormat(expected_found(known, in_quotes(text)));
 }
 
+std::string how_to_state(std::string_view release) {
+  return fmt::format("--from rustyml:{0} (the `version` option of load, as \"{0}\")", release);
+}
+
 }  // namespace modelkeep::rustyml

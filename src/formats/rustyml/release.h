@@ -24,4 +24,7 @@ inline constexpr Release newest_release{17};
 /// newest.
 [[nodiscard]] Release parse_release(std::string_view text);
 
+/// For messages: the command's flag and the library's option that state this release.
+[[nodiscard]] std::string how_to_state(std::string_view release);
+
 }  // namespace modelkeep::rustyml

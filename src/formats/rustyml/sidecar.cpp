@@ -67,12 +67,12 @@ void check_tag(const std::optional<Sidecar>& sidecar, const std::string& name, c
   const std::string held = found.empty() ? "none" : in_quotes(found);
   throw StructureMismatch(
       fmt::format("expected the schema tag {} in {}, found {}; to open the model anyway, expect no tag "
-                  "(leave out --expect-tag)",
+                  "(leave out --expect-tag, the `tag` option of load)",
                   in_quotes(expected), name.empty() ? "a sidecar" : name, held));
 }
 
 Release release_in(const std::optional<Sidecar>& sidecar, const std::string& name) {
-  constexpr std::string_view remedy = "correct or delete it, or override it with --from rustyml:RELEASE";
+  const std::string remedy = "correct or delete it, or override it with " + how_to_state("RELEASE");
   if (!sidecar)
     throw StructureMismatch(
         fmt::format("the sidecar {} does not hold text such as \"rustyml-0.14\"; {}", name, remedy));
@@ -98,14 +98,13 @@ std::optional<StatedRelease> stated_release(const Source& source, const LoadOpti
 void refuse_stated_release(const StatedRelease& stated, Release found) {
   if (stated.sidecar.empty()) {
     throw StructureMismatch(
-        fmt::format("expected a file of RustyML {0}, found the layout of {1}; state no release, or use "
-                    "--from rustyml:{1}",
-                    stated.release.text(), found.text()));
+        fmt::format("expected a file of RustyML {}, found the layout of {}; state no release, or use {}",
+                    stated.release.text(), found.text(), how_to_state(found.text())));
   }
   throw StructureMismatch(
-      fmt::format("the sidecar {0} says RustyML {1}, but the file has the layout of {2}; correct or delete "
-                  "it, or override it with --from rustyml:{2}",
-                  stated.sidecar, stated.release.text(), found.text()));
+      fmt::format("the sidecar {} says RustyML {}, but the file has the layout of {}; correct or delete "
+                  "it, or override it with {}",
+                  stated.sidecar, stated.release.text(), found.text(), how_to_state(found.text())));
 }
 
 void check_sidecar_before_save(const Model& /*model*/, const SaveOptions& options, const fs::path& path) {
@@ -121,8 +120,10 @@ void check_sidecar_before_save(const Model& /*model*/, const SaveOptions& option
         fmt::format("{} is in the sidecar's place and is not a file; move it away", sidecar.string()));
   }
   if (!options.sidecar) {
-    throw InvalidInput(fmt::format("{} is not a RustyML sidecar; move it away, or replace it with --sidecar",
-                                   sidecar.string()));
+    throw InvalidInput(
+        fmt::format("{} is not a RustyML sidecar; move it away, or replace it with --sidecar (the `sidecar` "
+                    "option of save)",
+                    sidecar.string()));
   }
 }
 

@@ -12,7 +12,9 @@ std::unique_ptr<Predictor> open_tensors(Fields& fields) {
     Fields& metadata = fields.record("metadata");
     for (const Field& field : metadata.source()) metadata.text(field.name);
   }
-  return not_runnable("the file holds weights but no architecture; give one with --arch to run it");
+  return not_runnable(
+      "the file holds weights but no architecture; give one with --arch (the `architecture` option of load) "
+      "to run it");
 }
 
 }  // namespace

@@ -59,7 +59,8 @@ TEST(RustymlReading, PrintsCategoriesAsRustDoes) {
 TEST(RustymlReading, ListsTheTypesOfAnAmbiguousFile) {
   const Bytes bytes = bytes_from({1, 0, 0, 0, 0, 0});
   EXPECT_EQ(error_of<StructureMismatch>([&] { return load(bytes); }),
-            "the bytes fit 2 RustyML types; say which with --as KNN or --as StandardScaler");
+            "the bytes fit 2 RustyML types; say which with --as KNN or --as StandardScaler (the `type` "
+            "option of load)");
   EXPECT_EQ(load(bytes, {.type = "standardscaler"}).kind(), "standard_scaler");
 }
 
@@ -124,6 +125,23 @@ TEST(RustymlReading, WarnsOfAMeanShiftThatFitsBothReleases) {
   EXPECT_TRUE(mentions(warnings_of(folder / "one.bin"), "fits two releases"));
   EXPECT_EQ(warnings_of(folder / "one.bin", "0.14"), "");
   EXPECT_EQ(warnings_of(crate_file("MeanShift-1")), "");
+}
+
+TEST(RustymlReading, OpensAMeanShiftWhoseClusterAllWasSetAfterTheFit) {
+  const Record training{{"labels", int64s({0, -1, 1, 1})}};
+  const Model fitted(
+      "mean_shift",
+      {{"centers", matrix(1, {2, 9})}, {"cluster_all", false}, {"bandwidth", 1.0}, {"training", training}});
+  for (const std::string release : {"0.13", "0.14"}) {
+    Bytes bytes = as_rustyml(fitted, release);
+    // After bandwidth, max_iter 300, tol and bin_seeding.
+    bytes.at(8 + 2 + 8 + 1) = std::byte{1};
+    const Model model = load(bytes);
+    EXPECT_EQ(origin_of(model, "version"), release);
+    EXPECT_EQ(model.fields().at("training").record().at("labels"), training.at("labels"));
+    EXPECT_EQ(model.predict(reals({50})), int64s({1}));
+    EXPECT_EQ(as_rustyml(model), bytes);
+  }
 }
 
 TEST(RustymlReading, AsksForTheTypeOfIntegerLabels) {
