@@ -12,7 +12,7 @@ import sklearn
 from sklearn.cluster import DBSCAN
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, KernelPCA
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, IsolationForest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -87,6 +87,8 @@ def test_refuses_wrong_arguments():
         modelkeep.from_sklearn(fitted, sample=ROWS[:, :3])
     with pytest.raises(modelkeep.InvalidInput, match="lacks 'c'"):
         modelkeep.from_sklearn(fitted, sample=table.drop(columns="c"))
+    with pytest.raises(modelkeep.InvalidInput, match=r"a name for each predicted column \(1\), found 40"):
+        modelkeep.from_sklearn(fitted, sample=table, target=LABELS)
 
 
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
@@ -136,6 +138,24 @@ def test_a_nearly_singular_pca_imports_without_its_likelihood():
     assert "score_samples" not in modelkeep.from_sklearn(PCA().fit(repeated), sample=repeated).methods
 
 
+def test_pca_imports_after_a_step_with_sparse_output():
+    rows = np.random.default_rng(0).integers(5, size=(40, 3))
+    fitted = make_pipeline(OneHotEncoder(), PCA(2)).fit(rows)
+    expected = fitted[1].score_samples(fitted[0].transform(rows).toarray())
+    np.testing.assert_allclose(modelkeep.from_sklearn(fitted, sample=rows).score_samples(rows), expected)
+
+
+def test_a_row_whose_score_is_the_isolation_forests_offset_stays_an_inlier():
+    rows = numbers(41, 0)
+    fitted = IsolationForest(n_estimators=5, contamination=0.1, random_state=0).fit(rows)
+    for score in fitted.score_samples(rows):
+        fitted.offset_ = score
+        assert (
+            modelkeep.from_sklearn(fitted, sample=rows).predict(rows).tolist()
+            == fitted.predict(rows).tolist()
+        )
+
+
 def test_refuses_none_that_passed_an_imputer_in_training():
     table = pd.DataFrame({"x": pd.Series(["a", None, np.nan], dtype=object)})
     fitted = make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder()).fit(table)
@@ -171,6 +191,13 @@ def test_probes_lie_in_the_samples_ranges_and_hold_only_text_that_the_model_know
     assert b"tree-" not in saved
     assert table["girth"].min() < girths.min() < girths.max() < table["girth"].max()
     assert modelkeep.dumps(modelkeep.from_sklearn(fitted, sample=sample)) == saved
+
+
+def test_probes_of_a_known_sample_do_not_help_to_work_out_another():
+    fitted = Ridge().fit(ROWS, LABELS)
+    known, secret = np.abs(ROWS[:1]) + 1, np.abs(ROWS[1:2]) + 1
+    first, second = (modelkeep.from_sklearn(fitted, sample=one)["probes"]["rows"] for one in (known, secret))
+    assert not np.isclose(second / (first / known), secret).any()
 
 
 def test_no_probes_if_every_possible_row_is_the_users():

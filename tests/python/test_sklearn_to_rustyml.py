@@ -15,7 +15,9 @@ TARGETS = targets(TRAIN) | {"counted": targets(TRAIN)["three"] // 10 + 1}
 
 def imported(estimator, target):
     fitted = clone(estimator).fit(TRAIN, TARGETS[target])
-    return modelkeep.from_sklearn(fitted, sample=TRAIN, target="y")
+    return modelkeep.from_sklearn(
+        fitted, sample=TRAIN, target=None if target in ("none", "reals", "several") else "y"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The user's sample, and the rows that are made up in its likeness."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Sample:
 
     def make_up(self, taken: Inputs) -> tuple[Any, list[Array]]:
         """Random rows, none of them the sample's, in the sample's form and as columns. There may be none."""
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(self._seed())
         count = 8 * PROBE_ROWS
         used = [column.type != "unused" for column in taken.columns] or [True] * len(self.columns)
         columns = [
@@ -81,6 +82,13 @@ class Sample:
         fresh = [row for row in range(count) if not self._holds([column[row] for column in columns], used)]
         columns = [column[fresh[:PROBE_ROWS]] for column in columns]
         return self._in_own_form(columns), columns
+
+    def _seed(self) -> int:
+        """With known draws, the rows would give away each column's least and greatest value exactly."""
+        digest = hashlib.sha256()
+        for cells in self.columns:
+            digest.update(_numbers_in(cells).tobytes())
+        return int.from_bytes(digest.digest())
 
     def _holds(self, row: list[Any], used: list[bool]) -> bool:
         matches = np.arange(self.rows.shape[0])
@@ -135,6 +143,13 @@ def _float_type(cells: Array) -> type[np.floating[Any]]:
     return np.float32 if cells.dtype == np.float32 else np.float64
 
 
+def _numbers_in(cells: Array) -> Array:
+    """The finite ones."""
+    numbers = f64(cells if cells.dtype.kind in "biuf" else [cell for cell in cells if is_number(cell)])
+    finite: Array = numbers[np.isfinite(numbers)]
+    return finite
+
+
 def _draw(random: "np.random.Generator", count: int, cells: Array, source: Input) -> Array:
     """Categories come from the model, which holds them anyway, so no text of the sample's is stored."""
     absent = _missing(cells)
@@ -143,10 +158,7 @@ def _draw(random: "np.random.Generator", count: int, cells: Array, source: Input
     elif source.categories:
         drawn = random.choice(f64(source.categories), count).astype(_float_type(cells))
     else:
-        known = f64(
-            [cell for cell in cells[~absent] if is_number(cell)] if cells.dtype.kind == "O" else cells
-        )
-        known = known[np.isfinite(known)]
+        known = _numbers_in(cells)
         low, high = (known.min(), known.max()) if len(known) > 0 else (0.0, 1.0)
         if low == high:
             low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2

@@ -73,6 +73,8 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
 
     proof = _Proof(estimator, steps, model, part, rows)
     proof.check_sample()
+    if target is not None:
+        proof.check_target_count(len(fields["targets"]))
     probes = proof.make_probes()
     return Model(part.kind, fields | {"probes": probes}) if probes else model
 
@@ -111,6 +113,17 @@ class _Proof:
             rows = take_rows(rows, ~tied)
         self._compare(rows, "the sample")
 
+    def check_target_count(self, names: int) -> None:
+        """Given the targets themselves in place of their names, the file would hold them all."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            predicts = "predict" in self.model.methods
+            outputs = self.model.predict(take_rows(self.sample.rows, slice(1))).size if predicts else 0
+        if names != outputs:
+            raise InvalidInput(
+                f"target: expected a name for each predicted column ({outputs}), found {names}"
+            )
+
     def make_probes(self) -> Fields | None:
         rows, columns = self.sample.make_up(self.model.inputs)
         if rows.shape[0] == 0:
@@ -145,7 +158,13 @@ class _Proof:
             return {"predict": self._nearest_cores(rows)[0]}
         answers = {}
         for method in self.model.methods:
-            if method not in ("score", "inverse_transform") and hasattr(self.estimator, method):
+            if method == "score_samples" and class_name(self.steps[-1]) == "PCA":
+                # The one method of PCA that takes no sparse rows.
+                given = self._before_last_step(rows)
+                answers[method] = self.steps[-1].score_samples(
+                    dense(given) if hasattr(given, "toarray") else given
+                )
+            elif method not in ("score", "inverse_transform") and hasattr(self.estimator, method):
                 answers[method] = _as_array(getattr(self.estimator, method)(rows.copy()))
         if "inverse_transform" in self.model.methods and hasattr(self.estimator, "inverse_transform"):
             inverse = self.estimator.inverse_transform(answers["transform"].copy())

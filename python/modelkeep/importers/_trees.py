@@ -1,5 +1,6 @@
 """Trees, forests and gradient boosting."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -116,6 +117,15 @@ def _boosted_regressor(estimator: Estimator) -> Part:
     return Part("tree_regressor", _boosted(estimator))
 
 
+def _offset(offset: float) -> float:
+    """The offset is often exactly a training row's score, which makes that row an inlier.
+
+    NumPy's 2**x can be a last bit away from the C library's, and the offset then moves by that bit.
+    """
+    paths = -math.log2(-offset) * (1 + np.arange(-64, 65) * 2.0**-53)
+    return min([offset, *(-math.pow(2, -path) for path in paths[-(2**-paths) >= offset])])
+
+
 def _isolation_forest(estimator: Estimator) -> Part:
     takes_subsets = estimator._max_features != estimator.n_features_in_
     trees = [
@@ -126,7 +136,7 @@ def _isolation_forest(estimator: Estimator) -> Part:
         "allow_infinite": True,
         "leaf_sizes": i64(_at_leaves(estimator.estimators_, "n_node_samples")),
         "sample_size": int(estimator._max_samples),
-        "offset": float(estimator.offset_),
+        "offset": _offset(float(estimator.offset_)),
         "path_constant": "logarithmic",
     }
     return Part("isolation_forest", fields)
