@@ -80,19 +80,20 @@ class Model:
     def score(self, rows: Rows, targets: ArrayLike | None = None, *, threads: int = 0) -> float:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
         expected = None if targets is None else _rows.as_targets(targets)
-        return self._handle.score(_rows.prepare(rows, self._inputs), expected, count("threads", threads))
+        try:
+            return self._handle.score(_rows.prepare(rows, self._inputs), expected, count("threads", threads))
+        except InvalidCell as error:
+            _name_column(error, self._inputs)
+            raise
 
     def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
         """Calls the method of that name; any but `score`."""
         if type(rows) is not np.ndarray or rows.dtype.char not in NUMBER_CODES:
             rows = _rows.prepare(rows, self._inputs_of(method))
         try:
-            return self._handle.run(method, rows, threads and count("threads", threads))
+            return self._handle.run(method, rows, 0 if threads == 0 else count("threads", threads))
         except InvalidCell as error:
-            names = self._inputs_of(method).names
-            if error.column < len(names):
-                error.field = f"row {error.row}, column {names[error.column]!r}"
-                error.args = (f"{error.field}: {error.problem}",)
+            _name_column(error, self._inputs_of(method))
             raise
 
     def _inputs_of(self, method: str) -> Inputs:
@@ -145,6 +146,12 @@ class Model:
 
 
 Saveable: TypeAlias = Model | Mapping[str, Any]
+
+
+def _name_column(error: InvalidCell, inputs: Inputs) -> None:
+    if error.column < len(inputs.names):
+        error.field = f"row {error.row}, column {inputs.names[error.column]!r}"
+        error.args = (f"{error.field}: {error.problem}",)
 
 
 def _first_few(items: Sequence[object], most: int = 8) -> str:

@@ -101,6 +101,8 @@ def _as_array(values: Any) -> Array:
 
 
 def _split(cells: Array, inputs: Inputs) -> Array | Columns:
+    if cells.size > 0 and isinstance(cells.flat[0], Mapping):
+        raise InvalidInput("expected rows of values, found a dict for each row; make a data frame of them")
     if cells.ndim == 1:
         cells = cells[:, np.newaxis] if inputs.width == 1 else cells[np.newaxis]
     if cells.ndim != 2:
@@ -133,7 +135,7 @@ def _column(name: str, values: Any) -> Array:
 
 
 def _from_table(table: Any, labels: list[Any], inputs: Inputs) -> Array | Columns:
-    if not inputs.names or not any(isinstance(label, str) for label in labels):
+    if not inputs.names or not any(isinstance(label, str | tuple) for label in labels):
         if not _is_pandas(table):
             return _in_order([table[label] for label in labels], inputs)
         matrix = _numbers_of_frame(table)

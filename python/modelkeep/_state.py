@@ -29,6 +29,18 @@ class Tagged:
     value: Any
 
 
+class _Unsigned(int):
+    """An int that remembers that it was stored unsigned, so that it is saved again as it came."""
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: object) -> "_Unsigned":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
+
+
 def _pairs(mapping: Mapping[Any, Any]) -> list[list[Any]]:
     return [[key, value] for key, value in mapping.items()]
 
@@ -105,6 +117,8 @@ class _Encoder:
         kind = type(value)
         if kind in _PLAIN or (kind is int and -(2**63) <= value < 2**64):
             return value
+        if kind is _Unsigned or (kind is np.uint64 and not self.keep_types):
+            return (int(value),)
         if isinstance(value, np.ndarray):
             return self.encode_array(value, depth)
         if kind is RawTensor:
@@ -180,6 +194,8 @@ def decode(node: Any) -> Any:
         return list(map(decode, node))
     if kind is not tuple:
         return node
+    if len(node) == 1:
+        return _Unsigned(node[0]) if node[0] < 2**63 else node[0]
     return _tensors.from_raw(*node) if len(node) == 3 else _untag(node[0], decode(node[1]))
 
 

@@ -60,6 +60,7 @@ Value to_value(nb::handle node, Hold hold) {
     return list;
   }
   const auto tuple = nb::cast<nb::tuple>(node);
+  if (tuple.size() == 1) return nb::cast<std::uint64_t>(tuple[0]);
   if (tuple.size() == 2) return Tagged(from_str(tuple[0]), to_value(tuple[1], hold));
   return from_raw(tuple, hold);
 }
@@ -83,7 +84,7 @@ nb::object to_tree(const Value& value, Access access) {
     case ValueType::null: break;
     case ValueType::boolean: return nb::bool_(value.boolean());
     case ValueType::integer: return nb::int_(value.integer());
-    case ValueType::unsigned_integer: return nb::int_(value.unsigned_integer());
+    case ValueType::unsigned_integer: return nb::make_tuple(value.unsigned_integer());
     case ValueType::number: return nb::float_(value.number());
     case ValueType::text: return to_str(value.text());
     case ValueType::bytes: return nb::bytes(value.bytes().data(), value.bytes().size());

@@ -1,5 +1,6 @@
 """The package opens every frozen fixture, gives its library's answers and writes it back unchanged."""
 
+import copy
 import json
 import pickle
 from pathlib import Path
@@ -29,7 +30,8 @@ def each(paths):
 def open_losslessly(path, format, **options):
     """Takes the model through Python's values and a pickle, and back to the file's own bytes."""
     model = modelkeep.load(path, **options)
-    rebuilt = pickle.loads(pickle.dumps(modelkeep.Model(model.kind, model.fields)))
+    rebuilt = pickle.loads(pickle.dumps(modelkeep.Model(model.kind, copy.deepcopy(model.fields))))
+    assert rebuilt == model
     assert modelkeep.dumps(rebuilt, format=format) == path.read_bytes()
     assert model.kind in repr(model)
     return model
@@ -133,8 +135,7 @@ def rows_for(model):
 def test_portable(path):
     model = modelkeep.load(path)
     assert modelkeep.dumps(model) == path.read_bytes()
-    # Python has one integer type, so rebuilding keeps each value but not whether it was stored unsigned.
-    assert modelkeep.diff(modelkeep.Model(model.kind, model.fields), model) == []
+    assert modelkeep.dumps(modelkeep.Model(model.kind, model.fields)) == path.read_bytes()
     assert modelkeep.verify(path).checksummed
     if not model.methods:
         return

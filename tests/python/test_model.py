@@ -159,3 +159,25 @@ def test_threads_share_one_model(model):
     expected = model.predict_proba(rows, threads=1)
     with ThreadPoolExecutor(4) as pool:
         assert all(np.array_equal(answer, expected) for answer in pool.map(model.predict_proba, [rows] * 8))
+
+
+def test_columns_with_several_levels_of_names_are_not_taken_in_order(model):
+    table = pd.DataFrame({("mean", "width"): WIDTH, ("mean", "height"): HEIGHT})
+    with pytest.raises(modelkeep.InvalidInput, match="lacks the columns 'height', 'width'"):
+        model.predict(table)
+
+
+def test_wrong_calls_are_told_what_is_wrong(model):
+    with pytest.raises(modelkeep.InvalidInput, match="a dict for each row"):
+        model.predict([{"height": 1, "width": 2}] * 3)
+    with pytest.raises(modelkeep.InvalidInput, match="threads: expected a whole number"):
+        model.predict(ROWS, threads=None)
+    with pytest.raises(modelkeep.InvalidCell, match="row 0, column 'width'"):
+        model.score([[1.0, np.inf]], ["yes"])
+
+
+def test_an_unsigned_field_stays_unsigned():
+    unsigned, signed = (modelkeep.Model("normalizer", {"feature_count": two}) for two in (np.uint64(2), 2))
+    assert unsigned["feature_count"] == 2
+    assert modelkeep.Model("normalizer", unsigned.fields) == unsigned != signed
+    assert type(pickle.loads(pickle.dumps(unsigned["feature_count"]))) is int
