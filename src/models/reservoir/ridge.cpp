@@ -59,6 +59,10 @@ Vector conjugate_gradient(Operator multiply, const Vector& diagonal, Vector resi
   const std::size_t size = residual.size();
   // Rounding makes a small, ill-conditioned system take many times its size.
   const std::size_t most_iterations = (2 * size) + 2000;
+  // A power of two changes no digit, and keeps the squares of tiny or huge targets within range.
+  int exponent = 0;
+  std::frexp(std::ranges::max(residual, {}, [](double value) { return std::abs(value); }), &exponent);
+  for (double& value : residual) value = std::ldexp(value, -exponent);
   const double start = std::sqrt(dot(residual, residual));
   Vector solution(size);
   Vector direction(size);
@@ -79,6 +83,7 @@ Vector conjugate_gradient(Operator multiply, const Vector& diagonal, Vector resi
     add_scaled(-length, scratch, residual);
     relative = std::sqrt(dot(residual, residual)) / start;
   }
+  for (double& value : solution) value = std::ldexp(value, exponent);
   if (relative < tolerance) return solution;
   throw InvalidInput(
       fmt::format("conjugate gradients did not converge: after {} iterations the residual is {:.3g} and the "

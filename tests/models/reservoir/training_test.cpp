@@ -143,6 +143,15 @@ TEST(EsnRidge, SolvesASingularSystem) {
   EXPECT_EQ(numbers(esn, "readout.weights"), (std::vector{3.0, 0.0}));
 }
 
+TEST(EsnRidge, ConjugateGradientsTakeTargetsOfAnyMagnitude) {
+  for (const double scale : {1e-170, 1e160}) {
+    Esn esn({Esn::Nvar{}},
+            Esn::Ridge{.alpha = 0, .include_bias = false, .solver = Solver::conjugate_gradient});
+    esn.fit(std::vector{1.0, 2.0}, std::vector{3 * scale, 6 * scale});
+    EXPECT_NEAR(numbers(esn, "readout.weights")[0] / scale, 3, 1e-12);
+  }
+}
+
 TEST(EsnSequences, EachHasItsOwnResetAndWashout) {
   Esn esn({Esn::Nvar{.num_lags = 2}}, Esn::Ridge{.alpha = 0, .include_bias = false});
   // The rows that count are (1, 0) -> 2 and (2, 1) -> 7, and only if the second sequence forgets the 5.
