@@ -1,6 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <memory>
 #include <set>
 #include <utility>
@@ -82,6 +83,38 @@ CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& cho
   return options;
 }
 
+/// Headings such as x0, x1, x2 show their order.
+bool are_numbered(const std::vector<std::string>& headings) {
+  std::optional<std::size_t> last;
+  for (const std::string_view heading : headings) {
+    const std::string_view digits = heading.substr(heading.find_last_not_of("0123456789") + 1);
+    std::size_t number = 0;
+    const bool has_number =
+        std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc();
+    if (!has_number || (last && number != *last + 1)) return false;
+    last = number;
+  }
+  return true;
+}
+
+/// A model without names cannot notice a table whose columns have been moved.
+void warn_of_order(const CsvReader& reader, std::size_t columns, const WorkOptions& work) {
+  constexpr std::size_t most_shown = 12;
+  std::vector<std::string> headings;
+  for (std::size_t column = 0; column < columns; ++column) {
+    const auto position = reader.position(column);
+    if (position && !reader.headings()[*position].empty()) headings.push_back(reader.headings()[*position]);
+  }
+  if (headings.size() < 2 || are_numbered(headings)) return;
+  if (headings.size() > most_shown) {
+    headings.resize(most_shown);
+    headings.back() = "...";
+  }
+  work.on_warning(
+      fmt::format("the model has no column names, so it takes {} in this order; --columns sets the order",
+                  fmt::join(headings, ", ")));
+}
+
 /// Gives the output of `predict` a block at a time; a table with no rows is the end.
 class Prediction {
  public:
@@ -97,6 +130,9 @@ class Prediction {
     options.verbatim = arguments.ids;
     options.work = work;
     reader_ = arguments.table.open(*arguments.data, std::move(options));
+    read_block();
+    const bool has_names = !inputs_.columns.empty() && !inputs_.columns.front().name.empty();
+    if (!has_names && arguments.columns.empty()) warn_of_order(*reader_, block_.columns().size(), work);
   }
 
   Table next() {

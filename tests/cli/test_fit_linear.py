@@ -57,6 +57,22 @@ def test_predict_warns_of_columns_given_out_of_order(command, houses, tmp_path):
     assert command("predict", model, houses, "--columns", "2,Age").stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("header", "options", "warns"),
+    [
+        ("age,area\n", [], True),
+        ("x2,x1\n", [], True),
+        ("age,area\n", ["--columns", "area,age"], False),
+        ("x1,x2\n", [], False),
+        ("", [], False),
+    ],
+)
+def test_a_model_without_names_says_which_order_it_takes(command, houses, tmp_path, header, options, warns):
+    command("fit", "linear", houses, "--target", "price", "-o", tmp_path / "model.bin")
+    done = command("predict", tmp_path / "model.bin", "-", *options, input=header + "10.5,50\n")
+    assert (f"takes {header.strip().replace(',', ', ')} in this order" in done.stderr) == warns
+
+
 def test_a_bin_file_is_rustymls(command, houses, tmp_path):
     command("fit", "linear", houses, "--target", "price", "-o", tmp_path / "model.bin")
     command("verify", tmp_path / "model.bin", "--as", "LinearRegression", "--from", "rustyml:0.14")

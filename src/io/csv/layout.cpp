@@ -261,14 +261,15 @@ class Candidate {
     if (counts && row[0].empty()) return true;
     const bool decimals_follow = next[width_ - 1].find_first_of(".,") != std::string_view::npos;
     const bool is_header = holds_names(row, wanted) || (counts && decimals_follow && width_ >= 3);
-    if (is_header || counts || stands_out(row)) tell_of_guess(row, is_header);
+    if (is_header || counts || stands_out(row, next)) tell_of_guess(row, is_header);
     return is_header;
   }
 
-  /// Whether this row looks like numbered headings, and not every row does.
-  [[nodiscard]] bool stands_out(const Row& row) const {
+  /// Whether this row looks like numbered headings, and the rows below look otherwise.
+  [[nodiscard]] bool stands_out(const Row& row, const Row& next) const {
     return has_rising_whole_numbers(row) &&
-           !std::ranges::all_of(Rows(rows_).subspan(first_data_), has_rising_whole_numbers);
+           (row[width_ - 1].size() > next[width_ - 1].size() ||
+            !std::ranges::all_of(Rows(rows_).subspan(first_data_), has_rising_whole_numbers));
   }
 
   [[nodiscard]] bool counts_columns(const Row& row) const {

@@ -107,6 +107,7 @@ TEST(CsvReader, SaysWhenTheFirstRowCouldBeEitherHeaderOrData) {
   expect_read("name,2023\nAl,7\n", {.columns = {{"2023"}}}, {7}, {header});
   expect_read("400,410\n0.5,2\n", two_numbers, {400, 410, 0.5, 2}, {data});
   expect_read("name,2023\nAl,7\n", {.columns = {{"2"}}}, {2023, 7}, {data});
+  expect_read("2023,2024\n1,2\n", two_numbers, {2023, 2024, 1, 2}, {data});
   expect_read("1.5x\n2\n", one_number, {2}, {header});
   expect_read("#DIV/0!\n2\n", one_number, {2}, {header});
   expect_read("1,2\n3,4\n", {.columns = {{"1"}, {"2"}}}, {1, 2, 3, 4}, {});
