@@ -32,7 +32,7 @@ Outcome try_verify(const std::string& file, const LoadOptions& options) {
 }
 
 std::string verdict(const Verification& found) {
-  const std::string checked = found.checksummed ? "checksums verified" : "structure valid, no checksum";
+  std::string checked = found.checksummed ? "checksums verified" : "structure valid, no checksum";
   if (found.replayed_rows == 0) return checked;
   return fmt::format("{}, {} stored row{} replayed", checked, found.replayed_rows,
                      found.replayed_rows == 1 ? "" : "s");
