@@ -47,7 +47,8 @@ template <class T>
 std::vector<T> whole_range() {
   using Limits = std::numeric_limits<T>;
   std::vector<T> values{0, Limits::denorm_min(), Limits::min(), Limits::max(), Limits::infinity()};
-  for (T x = T(1e-20); x < 1000; x *= T(1.03)) values.push_back(x);
+  values.push_back(T(1e-20));
+  while (values.back() < 1000) values.push_back(values.back() * T(1.03));
   for (const double edge : {87.4, 88.72, 88.73, 103.9, 708.5, 709.78, 709.79, 745.1}) {
     values.push_back(static_cast<T>(edge));
   }

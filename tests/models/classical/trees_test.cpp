@@ -41,7 +41,8 @@ Record categorical(const Numbers& values) {
                          {"category_children", children}});
 }
 
-TEST(Trees, SplitExactlyAsTheirComparisonAndRoundingSay) {
+/// Values at and beside the places where rounding to float32 changes its result.
+Numbers rounding_edges() {
   constexpr double largest = std::numeric_limits<float>::max();
   Numbers values{-infinity, infinity};
   const Numbers thresholds{0, 0.1, double{0.1F}, 1 + 0x1p-23, 1e-46, 16777217, largest, 1e300};
@@ -53,6 +54,11 @@ TEST(Trees, SplitExactlyAsTheirComparisonAndRoundingSay) {
         values.insert(values.end(), {x, -x});
     }
   }
+  return values;
+}
+
+TEST(Trees, SplitExactlyAsTheirComparisonAndRoundingSay) {
+  const Numbers values = rounding_edges();
   for (const double threshold : values) {
     for (const bool strict : {false, true}) {
       for (const bool rounded : {false, true}) {
