@@ -43,6 +43,7 @@ const CsvOptions two_numbers{.number_columns = 2};
 
 TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
   for (const std::string text : {
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long tables span two lines
            "month,level\n2024-01,1.5\n2024-02,-2\n2024-03,1234.25\n",
            "\ufeff\"month\",\"level\"\r\n\"2024-01\",\"1.5\"\r\n\"2024-02\",-2\r\n\"2024-03\",1234.25",
            "month,level\r2024-01,1.5\r2024-02,-2\r2024-03,1234.25\r",
