@@ -18,12 +18,26 @@ namespace {
 
 using Slices = std::span<const SparseMatrix::Slice>;
 constexpr std::size_t height = SparseMatrix::slice_height;
-using Tag = hn::CappedTag<double, HWY_HAVE_SCALABLE ? 2 : height>;
+// Wider vectors gain nothing here, and some CPUs load them at half the rate.
+using Tag = hn::CappedTag<double, HWY_HAVE_SCALABLE ? 2 : 4>;
 constexpr std::size_t lanes = hn::MaxLanes(Tag());
 
-/// Merges broadcast loads, which is faster than a hardware gather.
+/// Loads are the bottleneck, so indices are read a word at a time and taken apart in registers.
 template <class Index>
-HWY_INLINE hn::Vec<Tag> gather(const double* x, const Index* columns) {
+HWY_INLINE std::array<std::size_t, height> unpack(const SparseMatrix::Columns<Index>& columns) {
+  constexpr std::size_t per_word = sizeof(std::uint64_t) / sizeof(Index);
+  std::array<std::size_t, height> indices = {};
+#pragma GCC unroll 8
+  for (std::size_t lane = 0; lane < height; ++lane) {
+    std::uint64_t word = 0;
+    hwy::CopyBytes<sizeof word>(&columns[lane - lane % per_word], &word);
+    indices[lane] = static_cast<Index>(word >> (lane % per_word * 8 * sizeof(Index)));
+  }
+  return indices;
+}
+
+/// Merges broadcast loads, which is faster than a hardware gather.
+HWY_INLINE hn::Vec<Tag> gather(const double* x, const std::size_t* columns) {
   const Tag d;
   auto values = hn::Set(d, x[columns[lanes - 1]]);
   HWY_UNROLL(8)
@@ -42,9 +56,10 @@ HWY_INLINE void add_slices(Slices slices, const SparseMatrix::Values* values,
     const auto* step_columns = columns + slice.begin;
     for (const auto *step = values + slice.begin, *end = values + slice.end; step != end;
          ++step, ++step_columns) {
+      const auto indices = unpack(*step_columns);
       HWY_UNROLL(8)
       for (std::size_t lane = 0; lane < height; lane += lanes) {
-        const auto sources = gather(x, &(*step_columns)[lane]);
+        const auto sources = gather(x, &indices[lane]);
         hn::Store(hn::MulAdd(hn::Load(d, &step->of_lane[lane]), sources, hn::Load(d, sums + lane)), d,
                   sums + lane);
       }
