@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/work_scope.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/kd_tree.cpp"
 #include <hwy/foreach_target.h>  // must come before highway.h
@@ -104,6 +106,7 @@ class Builder {
     const std::size_t middle = std::midpoint(begin, end);
     const std::size_t last = std::min(order_.size(), end * KdTree::leaf_size);
     const auto cell = std::span(order_).first(last).subspan(begin * KdTree::leaf_size);
+    if (cell.size() >= points_between_checks) check_cancelled();
     const std::size_t feature = widest_feature(cell);
     for (Keyed& point : cell) point.key = values_[point.index * features_ + feature];
     const auto cut = cell.begin() + static_cast<std::ptrdiff_t>((middle - begin) * KdTree::leaf_size);
@@ -116,6 +119,8 @@ class Builder {
   [[nodiscard]] std::size_t index(std::size_t position) const { return order_[position].index; }
 
  private:
+  static constexpr std::size_t points_between_checks = 50'000;
+
   struct Keyed {
     double key = 0;
     std::size_t index = 0;

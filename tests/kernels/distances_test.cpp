@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "core/numbers.h"
+#include "core/work_scope.h"
 #include "every_target.h"
 #include "kernels/kd_tree.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep::kernels {
 namespace {
@@ -130,6 +132,13 @@ TEST(Distances, OverflowingSumsStillNameRealPoints) {
       EXPECT_EQ(found.back(), (Neighbor{infinity, k - 1}));
     }
   });
+}
+
+TEST(Distances, BuildingALargeTreeCanBeCancelled) {
+  const std::vector<double> values = grid_values(100'000, 1);
+  const WorkOptions options{.should_stop = [] { return true; }};
+  const WorkScope scope(options);
+  EXPECT_THROW(KdTree(values.data(), values.size(), 1), Cancelled);
 }
 
 }  // namespace
