@@ -188,7 +188,8 @@ class StepPredictor final : public Predictor {
     if (!layout().sums_score) return std::nullopt;
     const Table table = as_table(rows, inputs);
     std::vector<double> sums(ceil_div(table.rows(), block_rows_) + 1);
-    for_each_block(Method::score, table, table.rows(),
+    // Whole blocks, so that the sum does not depend on the number of threads.
+    for_each_block(Method::score, table, table.rows(), block_rows_,
                    [&](std::size_t begin, std::size_t, const Tensor& sum) {
                      sums[begin / block_rows_] = sum.values<double>()[0];
                    });
@@ -208,20 +209,23 @@ class StepPredictor final : public Predictor {
   [[nodiscard]] Tensor answer(Method method, const Input& rows, std::size_t count) const {
     if (count <= block_rows_) {
       Tensor whole;
-      for_each_block(method, rows, count,
+      for_each_block(method, rows, count, block_rows_,
                      [&](std::size_t, std::size_t, Tensor part) { whole = std::move(part); });
       return whole;
     }
     Answers answers(count);
-    for_each_block(method, rows, count, [&](std::size_t begin, std::size_t end, const Tensor& part) {
-      answers.put(begin, end, part);
-    });
+    // A block's steps share one thread, so there must be blocks enough to keep all of them busy.
+    const std::size_t share = std::max<std::size_t>(ceil_div(count, 4 * thread_count()), 96);
+    for_each_block(
+        method, rows, count, std::min(block_rows_, share),
+        [&](std::size_t begin, std::size_t end, const Tensor& part) { answers.put(begin, end, part); });
     return std::move(answers).finish();
   }
 
   /// Calls `take(begin, end, answer)` for each block; with no rows, for one empty block.
   template <class Input, class Take>
-  void for_each_block(Method method, const Input& rows, std::size_t count, const Take& take) const {
+  void for_each_block(Method method, const Input& rows, std::size_t count, std::size_t rows_per_block,
+                      const Take& take) const {
     UnseenTally tally;
     const auto run_block = [&](std::size_t begin, std::size_t end) {
       Block block;
@@ -234,7 +238,7 @@ class StepPredictor final : public Predictor {
       tally.add(begin, block.unseen);
     };
     if (count == 0) run_block(0, 0);
-    parallel_for(count, block_rows_, run_block);
+    parallel_for(count, rows_per_block, run_block);
     tally.report(input_names_, count);
   }
 
