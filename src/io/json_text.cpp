@@ -1,8 +1,11 @@
 #include "io/json_text.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <charconv>
 
+#include "core/text.h"
 #include "io/checksum.h"
 
 namespace modelkeep {
@@ -13,6 +16,14 @@ using Digits = std::array<char, 32>;
 template <class Number>
 std::string_view shortest(Number number, Digits& digits) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+/// `character` is one to three bytes of UTF-8.
+unsigned code_point(std::string_view character) {
+  unsigned code =
+      static_cast<std::uint8_t>(character[0]) & (character.size() == 1 ? 0x7FU : 0x7FU >> character.size());
+  for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<std::uint8_t>(byte) & 0x3FU);
+  return code;
 }
 
 }  // namespace
@@ -30,6 +41,19 @@ void append_json_string(std::string& out, std::string_view text) {
   }
   out.append(text, copied);
   out += '"';
+}
+
+std::string printable_json_string(std::string_view text) {
+  std::string escaped;
+  append_json_string(escaped, is_utf8(text) ? std::string(text) : printable(text));
+  if (printable(escaped) == escaped) return escaped;
+  std::string safe;
+  for (std::string_view rest = escaped; !rest.empty(); rest.remove_prefix(utf8_length(rest))) {
+    const std::string_view character = rest.substr(0, utf8_length(rest));
+    safe += printable(character) == character ? std::string(character)
+                                              : fmt::format("\\u{:04x}", code_point(character));
+  }
+  return safe;
 }
 
 void append_json_number(std::string& out, double number) {

@@ -8,6 +8,9 @@ namespace modelkeep {
 
 /// Appends `text`, which is valid UTF-8, in quotes. Only quotes, backslashes and bytes below 32 are escaped.
 void append_json_string(std::string& out, std::string_view text);
+/// Any text in quotes, for people to see: whatever a terminal would act on is escaped too. JSON has no way to
+/// hold a stray byte, so that is spelled out.
+[[nodiscard]] std::string printable_json_string(std::string_view text);
 /// Appends a finite number in the shortest form that reads back exactly, always with a point or an exponent.
 void append_json_number(std::string& out, double number);
 void append_json_integer(std::string& out, std::uint64_t number);

@@ -185,9 +185,11 @@ def test_names_from_a_file_stay_text(command, tensors):
         command("inspect", path, "--json").stdout,
         command("diff", path, tensors({}, "empty"), status=1).stdout,
         command("convert", path, "/dev/stdout", "--to", "csv").stdout,
+        command("inspect", path, "--arch-template").stdout,
     ]
     assert all(line.isprintable() for output in outputs for line in output.split("\n"))
     assert name in strict_json(outputs[1])["fields"]["tensors"]
+    assert strict_json(outputs[4])["tensors"][0]["name"] == name
     assert "metadata.note,'=cmd()\n" in outputs[3]
 
 

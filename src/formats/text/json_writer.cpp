@@ -15,28 +15,6 @@
 namespace modelkeep {
 namespace {
 
-/// `character` is one to three bytes of UTF-8.
-unsigned code_point(std::string_view character) {
-  unsigned code =
-      static_cast<std::uint8_t>(character[0]) & (character.size() == 1 ? 0x7FU : 0x7FU >> character.size());
-  for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<std::uint8_t>(byte) & 0x3FU);
-  return code;
-}
-
-/// Escapes whatever a terminal would act on. JSON has no way to hold a stray byte, so that is spelled out.
-std::string json_string(std::string_view text) {
-  std::string escaped;
-  append_json_string(escaped, is_utf8(text) ? std::string(text) : printable(text));
-  if (printable(escaped) == escaped) return escaped;
-  std::string safe;
-  for (std::string_view rest = escaped; !rest.empty(); rest.remove_prefix(utf8_length(rest))) {
-    const std::string_view character = rest.substr(0, utf8_length(rest));
-    safe += printable(character) == character ? std::string(character)
-                                              : fmt::format("\\u{:04x}", code_point(character));
-  }
-  return safe;
-}
-
 bool holds_values(const Value& value) { return value.type() >= ValueType::bytes; }
 
 class JsonWriter {
@@ -46,7 +24,7 @@ class JsonWriter {
   void write(const Value& value) {
     switch (value.type()) {
       case ValueType::number: return write_number(exact_text(value.number()));
-      case ValueType::text: return sink_.write_text(json_string(value.text()));
+      case ValueType::text: return sink_.write_text(printable_json_string(value.text()));
       case ValueType::bytes: return write_hex(value.bytes());
       case ValueType::tensor: return write_tensor(value.tensor());
       case ValueType::list: return write_list(value.list());
@@ -72,7 +50,7 @@ class JsonWriter {
     sink_.write_text(brackets.substr(1));
   }
 
-  void write_key(std::string_view name) { sink_.write_text(json_string(name) + ": "); }
+  void write_key(std::string_view name) { sink_.write_text(printable_json_string(name) + ": "); }
 
   void write_number(const std::string& text) {
     const bool finite = text != "NaN" && !text.ends_with("Infinity");
@@ -100,7 +78,7 @@ class JsonWriter {
   }
 
   void write_tagged(const Tagged& tagged) {
-    sink_.write_text(fmt::format(R"({{"tag": {}, "value": )", json_string(tagged.tag())));
+    sink_.write_text(fmt::format(R"({{"tag": {}, "value": )", printable_json_string(tagged.tag())));
     write(tagged.value());
     sink_.write_text("}");
   }
@@ -134,7 +112,7 @@ class JsonWriter {
       return;
     }
     if (tensor.dtype() == DType::text) {
-      sink_.write_text(json_string(tensor.values<std::string>()[next]));
+      sink_.write_text(printable_json_string(tensor.values<std::string>()[next]));
     } else {
       write_number(exact_text(tensor, next));
     }

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -38,8 +36,7 @@ void append_list(std::string& out, const List& list, bool line_each) {
 void append_record(std::string& out, const Record& record, bool is_document) {
   out += is_document ? "{\n  " : "{";
   append_each(out, record, is_document ? ",\n  " : ", ", [&](const Field& field) {
-    append_json_string(out, field.name);
-    out += ": ";
+    out += printable_json_string(field.name) + ": ";
     const bool line_each =
         is_document && field.name != "input_shape" && field.value.type() == ValueType::list;
     line_each ? append_list(out, field.value.list(), true) : append_json(out, field.value);
@@ -51,15 +48,16 @@ void append_json(std::string& out, const Value& value) {
   const ValueType type = value.type();
   if (type == ValueType::record) return append_record(out, value.record(), false);
   if (type == ValueType::list) return append_list(out, value.list(), false);
-  if (type == ValueType::text) return append_json_string(out, value.text());
   if (type == ValueType::tensor && is_real(value.tensor().dtype())) {
     const std::vector<double> numbers = value.tensor().to_doubles();
     return append_list(out, List(numbers.begin(), numbers.end()), false);
   }
-  if (type == ValueType::boolean) {
-    out += value.boolean() ? "true" : "false";
-  } else if (type == ValueType::integer || type == ValueType::unsigned_integer || type == ValueType::number) {
-    out += std::isfinite(value.number()) ? fmt::format("{}", value.number()) : "null";
+  if (type == ValueType::text) {
+    out += printable_json_string(value.text());
+  } else if (type == ValueType::boolean || type == ValueType::integer ||
+             type == ValueType::unsigned_integer ||
+             (type == ValueType::number && std::isfinite(value.number()))) {
+    out += value_text(value);
   } else {
     out += "null";
   }
@@ -151,7 +149,8 @@ Record from_layer_weights(const Record& fields) {
 Record from_tensors(const Record& fields) {
   List tensors;
   for (const auto& [name, tensor] : fields.at("tensors").record()) {
-    tensors.emplace_back(Record{{"name", name}, {"shape", size_list(tensor.tensor().shape())}});
+    const Shape& shape = tensor.tensor().shape();
+    tensors.emplace_back(Record{{"name", name}, {"shape", List(shape.begin(), shape.end())}});
   }
   return {{"layers", Value()}, {"tensors", std::move(tensors)}};
 }
