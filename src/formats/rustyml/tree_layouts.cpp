@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -9,21 +8,12 @@
 #include "core/numbers.h"
 #include "formats/rustyml/shared_members.h"
 #include "formats/rustyml/tree_wires.h"
+#include "models/tree/lowering.h"
 
 namespace modelkeep::rustyml {
 namespace {
 
 constexpr double auto_offset = -0.5;
-
-/// The largest double whose rounding to float32 is at most `threshold`.
-double before_rounding(double threshold) {
-  if (!(std::abs(threshold) < std::numeric_limits<float>::max())) return threshold;
-  auto below = static_cast<float>(threshold);
-  if (below > threshold) below = std::nextafter(below, -std::numeric_limits<float>::infinity());
-  const double halfway =
-      (double{below} + double{std::nextafter(below, std::numeric_limits<float>::infinity())}) / 2;
-  return static_cast<float>(halfway) == below ? halfway : std::nextafter(halfway, -infinity);
-}
 
 /// Thresholds that split doubles under the crate's `comparison` exactly as the model's own rule does.
 Tensor thresholds_for(Fields& fields, std::string_view comparison) {

@@ -15,18 +15,6 @@ double just_below(double value) {
   return value == -infinity ? std::numeric_limits<double>::quiet_NaN() : std::nextafter(value, -infinity);
 }
 
-/// The largest double whose rounding to float32 is at most `threshold`.
-double before_rounding(double threshold) {
-  if (std::isnan(threshold) || threshold == infinity) return threshold;
-  constexpr float largest = std::numeric_limits<float>::max();
-  if (threshold >= largest) return just_below(float32_overflow);
-  if (threshold < -largest) return -float32_overflow;
-  auto below = static_cast<float>(threshold);
-  if (below > threshold) below = std::nextafter(below, -largest);
-  const double halfway = (double{below} + double{std::nextafter(below, largest)}) / 2;
-  return static_cast<float>(halfway) <= below ? halfway : just_below(halfway);
-}
-
 /// Lowers the nodes from last to first, so that a node's children are ready before it is.
 class Lowering {
  public:
@@ -138,6 +126,17 @@ class Lowering {
 }  // namespace
 
 LoweredTrees lower(const TreeNodes& nodes) { return Lowering(nodes).run(); }
+
+double before_rounding(double threshold) {
+  if (std::isnan(threshold) || threshold == infinity) return threshold;
+  constexpr float largest = std::numeric_limits<float>::max();
+  if (threshold >= largest) return just_below(float32_overflow);
+  if (threshold < -largest) return -float32_overflow;
+  auto below = static_cast<float>(threshold);
+  if (below > threshold) below = std::nextafter(below, -largest);
+  const double halfway = (double{below} + double{std::nextafter(below, largest)}) / 2;
+  return static_cast<float>(halfway) <= below ? halfway : just_below(halfway);
+}
 
 double round_to_float32(double value) {
   return std::abs(value) >= float32_overflow ? std::copysign(infinity, value) : static_cast<float>(value);

@@ -23,4 +23,7 @@ inline constexpr double float32_overflow = 0x1.ffffffp127;
 
 [[nodiscard]] double round_to_float32(double value);
 
+/// The largest double whose rounding to float32 is at most `threshold`.
+[[nodiscard]] double before_rounding(double threshold);
+
 }  // namespace modelkeep
