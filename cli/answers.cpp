@@ -14,6 +14,8 @@ namespace modelkeep::cli {
 namespace {
 
 constexpr std::size_t cells_at_once = std::size_t{256} << 10U;
+/// A column takes hundreds of bytes, and a tiny model can ask for millions.
+constexpr std::size_t most_columns = cells_at_once;
 
 /// `count` elements, `stride` apart, from `first` on.
 Tensor gather(const Tensor& source, std::size_t first, std::size_t count, std::size_t stride) {
@@ -28,6 +30,16 @@ Tensor gather(const Tensor& source, std::size_t first, std::size_t count, std::s
   for (std::size_t i = 0; i < count; ++i)
     std::memcpy(&(*copy)[i * size], &bytes[(first + (i * stride)) * size], size);
   return {source.dtype(), {count}, copy->data(), copy};
+}
+
+/// How many cells of numbers a row of answers weighs as much as. Any row may get the longest label.
+std::size_t cells_in(const Tensor& row, const std::optional<Tensor>& classes) {
+  if (row.dtype() != DType::text) return row.size();
+  std::size_t longest = 0;
+  for (const std::string& text :
+       (classes && classes->dtype() == DType::text ? *classes : row).values<std::string>())
+    longest = std::max(longest, text.size());
+  return row.size() * (1 + (longest / sizeof(std::string)));
 }
 
 /// One gap in a series would turn every later answer into NaN.
@@ -72,7 +84,8 @@ std::size_t Answers::rows_at_once(const Table& inputs) {
   if (!output_width_) {
     std::size_t width = 1;
     for (const std::string& method : methods_)
-      width += model_.run(method, slice(inputs, 0, 1), {.threads = work_.threads}).size();
+      width +=
+          cells_in(model_.run(method, slice(inputs, 0, 1), {.threads = work_.threads}), model_.classes());
     output_width_ = width;
   }
   return std::max<std::size_t>(cells_at_once / *output_width_, 1);
@@ -105,6 +118,11 @@ void Answers::append_columns(const std::string& method, const Tensor& output, st
   const std::size_t width = output.size() / rows;
   if (width == 0 || width * rows != output.size())
     throw InvalidInput(method + " gives no row of values for each row of input");
+  if (columns.size() + width > most_columns) {
+    throw InvalidInput(fmt::format(
+        "{} gives {} values for each row, past the limit of {} columns of CSV; the library has no such limit",
+        method, width, most_columns));
+  }
   std::size_t position = 0;
   for (std::string& name : model_.output_names(method, width))
     columns.push_back({std::move(name), gather(output, position++, rows, width)});

@@ -24,6 +24,18 @@ static_assert(std::numeric_limits<Exact>::digits >= 64);
 
 constexpr std::size_t block_size = 512;
 
+/// A file holds a name once, and every difference under it would repeat it.
+std::string shortened(std::string_view path) {
+  constexpr std::size_t kept = 512;
+  if (path.size() <= 2 * kept) return std::string(path);
+  const auto character_at = [path](std::size_t at) {
+    for (int step = 0; step < 3 && utf8_length(path.substr(at)) == 0; ++step) ++at;
+    return at;
+  };
+  return fmt::format("{}...{}", path.substr(0, character_at(kept)),
+                     path.substr(character_at(path.size() - kept)));
+}
+
 bool is_number(const Value& value) {
   return value.type() == ValueType::integer || value.type() == ValueType::unsigned_integer ||
          value.type() == ValueType::number;
@@ -69,7 +81,7 @@ class Comparison {
 
  private:
   void report(std::string description, std::optional<double> largest = {}) {
-    found_.push_back({path_.substr(1), std::move(description), largest});
+    found_.push_back({shortened(std::string_view(path_).substr(1)), std::move(description), largest});
   }
 
   void compare_under(std::string_view step, const Value* first, const Value* second) {

@@ -87,25 +87,42 @@ void expect_output(Fields& outputs, const std::string& method, const Tensor& fou
                                    element_text(stored, index)));
 }
 
+Tensor first_row(const Tensor& rows) {
+  Shape shape = rows.shape();
+  shape.front() = 1;
+  return {rows.dtype(), std::move(shape), rows.data(), nullptr};
+}
+
 std::size_t replay(const Model& model, Fields& probes) {
   const Tensor& rows =
       probes.tensor("rows", DType::f64, {any_extent, model.inputs().width.value_or(any_extent)});
-  if (rows.size() == 0 || rows.shape()[0] > most_probe_rows)
+  const std::size_t count = rows.shape()[0];
+  if (rows.size() == 0 || count > most_probe_rows)
     probes.refuse("rows", fmt::format("1 to {} rows", most_probe_rows));
   const double tolerance = probes.number("tolerance", {.low = 0, .high = 0.01});
   const bool has_text = probes.has("texts");
-  const Table table = has_text ? probe_table(probes, rows, model.inputs().columns) : Table();
+  const auto run = [&](const std::string& method, const Tensor& numbers) {
+    return has_text ? model.run(method, probe_table(probes, numbers, model.inputs().columns))
+                    : model.run(method, numbers);
+  };
 
   Fields& outputs = probes.record("outputs");
   if (outputs.source().empty()) probes.fail("outputs", "there is no output to compare");
   for (const Field& output : outputs.source()) {
-    const Tensor& numbers = output.name == "inverse_transform" ? outputs.tensor("transform") : rows;
-    const Tensor found = has_text ? model.run(output.name, table) : model.run(output.name, numbers);
+    const bool inverse = output.name == "inverse_transform" && !has_text;
+    const Tensor& numbers = inverse ? outputs.tensor("transform") : rows;
+    if (numbers.rank() == 0 || numbers.shape()[0] != count)
+      outputs.refuse("transform", counted(count, "row"));
+    // One row first: all of them could make far more than the file holds.
+    const std::size_t width = run(output.name, first_row(numbers)).size();
+    if (outputs.tensor(output.name).size() != count * width)
+      outputs.refuse(output.name, fmt::format("{} of {}", counted(count, "row"), counted(width, "value")));
+    const Tensor found = run(output.name, numbers);
     const bool labels = output.name == "predict" && (model.classes() || is_integer(found.dtype()));
     expect_output(outputs, output.name, found, labels ? 0 : tolerance);
   }
   probes.finish();
-  return rows.shape()[0];
+  return count;
 }
 
 }  // namespace

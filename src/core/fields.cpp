@@ -140,6 +140,10 @@ Fields& Fields::record(std::string_view name) {
   return child(value, name);
 }
 
+Fields Fields::passing_record(std::string_view name) {
+  return Fields(typed(name, ValueType::record, "a record").record(), path_of(name));
+}
+
 std::vector<Fields*> Fields::records(std::string_view name) {
   std::vector<Fields*> items;
   for (const Value& value : list(name))

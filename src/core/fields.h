@@ -78,6 +78,8 @@ class Fields {
   const List& list(std::string_view name);
   /// A nested record, which this one's `finish` also checks.
   Fields& record(std::string_view name);
+  /// For records that a file may have any number of: it is not kept, so the caller must `finish` it.
+  [[nodiscard]] Fields passing_record(std::string_view name);
   /// A list of records, likewise.
   std::vector<Fields*> records(std::string_view name);
 

@@ -6,7 +6,10 @@ The second is one of CPU time, enforced by the kernel, so a busy machine cannot 
 import json
 import resource
 import struct
+import subprocess
 
+import modelkeep
+import numpy as np
 import pytest
 
 HUGE = 2**31 - 2
@@ -62,6 +65,8 @@ FILES = {
     "rclib NVAR order": rclib(unused_nvar(1000, 32)),
     "rclib NVAR chain": rclib(*[unused_nvar(900, 2)] * 3),
     "rclib NVAR copies": rclib(unused_nvar(1_000_000, 1), *[unused_nvar(1, 1)] * 500),
+    "rclib fewer NVAR copies": rclib(unused_nvar(1_000_000, 1), *[unused_nvar(1, 1)] * 60),
+    "rclib NVAR columns": rclib(unused_nvar(1_000_000, 1)),
     "grx count": GRX + struct.pack(">I", 2**32 - 1),
     "grx shape": GRX + struct.pack(">IHIIQ", 1, 2, HUGE, HUGE, HUGE * HUGE),
     "rustyml array": b"\x01\x01" + varint(2**40) * 2,
@@ -83,6 +88,17 @@ LAYERS = {
         {"type": "UpSampling1D", "size": 200_000_000},
         {"type": "GlobalMaxPooling1D"},
     ],
+    "pooling windows": [
+        {"type": "UpSampling1D", "size": 2**22},
+        {"type": "MaxPooling1D", "pool_size": 2**21, "stride": 1},
+        {"type": "GlobalMaxPooling1D"},
+    ],
+    "many wide layers": [
+        {"type": "UpSampling1D", "size": 2**22},
+        *[{"type": "AveragePooling1D", "pool_size": 1}] * 30,
+        {"type": "GlobalMaxPooling1D"},
+    ],
+    "output columns": [{"type": "UpSampling1D", "size": 2**22}],
     "repeats": [{"type": "Flatten"}, {"type": "RepeatVector", "n": HUGE}],
 }
 
@@ -124,3 +140,134 @@ def test_the_cap_leaves_room_for_a_real_model(command, tmp_path):
         preexec_fn=cap_memory_and_time,
     )
     assert done.stdout == "prediction_0,prediction_1\n7,7\n"
+
+
+def upsampled(size, *layers, **fields):
+    return {"input_shape": [1, 1], "layers": [{"type": "UpSampling1D", "size": size}, *layers], **fields}
+
+
+def weighted(layer_type, settings, **shapes):
+    weights = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+    return {"type": layer_type, "activation": "Linear", **settings, "weights": weights}
+
+
+def nested_wide_steps(depth):
+    steps = [{"kind": "normalizer", "fields": {"feature_count": 2**20}}] * 7
+    inner = [{"kind": "pipeline", "fields": nested_wide_steps(depth - 1)}] if depth > 0 else []
+    return {"steps": steps + inner}
+
+
+def no_support_vectors(features):
+    return {
+        "kernel": "linear",
+        "support_vectors": np.empty((0, features)),
+        "dual_coefficients": np.empty((1, 0)),
+        "intercepts": np.zeros(1),
+    }
+
+
+SLIDING = {"stride": 1, "use_bias": False}
+LSTM = weighted("LSTM", {}, kernel=(1, 4), recurrent_kernel=(1, 4), bias=(1, 4))
+FIELDS = {
+    "convolution": (
+        "network",
+        upsampled(2**22, weighted("Conv1D", SLIDING, kernel=(999, 1, 1))),
+        "operations",
+    ),
+    "transposed": (
+        "network",
+        upsampled(2**21, weighted("Conv1DTranspose", SLIDING, kernel=(999, 1, 1))),
+        "operations",
+    ),
+    "time steps": ("network", upsampled(2**22, LSTM), "operations"),
+    "degree": ("polynomial_features", {"feature_count": 1, "max_degree": 2**20}, "from 0 to 1024"),
+    "nested widths": ("pipeline", nested_wide_steps(30), r"^steps\[7\].fields.steps: the widths of all"),
+    "normalizer width": ("normalizer", {"feature_count": 2**31}, "from 1 to 1073741824"),
+    "empty matrix": ("svm_regressor", no_support_vectors(2**59), "at most 1073741824 features"),
+}
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_fields_that_ask_too_much(name):
+    kind, fields, cause = FIELDS[name]
+    with pytest.raises(modelkeep.InvalidInput, match=cause):
+        modelkeep.Model(kind, fields)
+
+
+@pytest.fixture
+def capped(command, tmp_path):
+    return lambda *arguments, **options: command(
+        *arguments, cwd=tmp_path, preexec_fn=cap_memory_and_time, **options
+    )
+
+
+def test_probes_are_measured_before_they_all_run(capped, tmp_path):
+    probes = {"rows": np.ones((64, 1)), "tolerance": 0.0, "outputs": {"predict": np.ones(64)}}
+    modelkeep.save(modelkeep.Model("network", upsampled(2**22, probes=probes)), tmp_path / "m.safetensors")
+    assert "expected 64 rows of 4194304 values" in capped("verify", "m.safetensors", status=1).stdout
+
+
+def test_the_input_weights_behind_an_nvar_are_limited(capped, tmp_path):
+    neurons = 66
+    sparse = {
+        "type": "random_sparse",
+        "n_neurons": neurons,
+        "include_bias": False,
+        "seed": 0,
+        **dict.fromkeys(["spectral_radius", "sparsity", "input_scaling", "leak_rate"], 0.5),
+        **dict.fromkeys(["bias", "state"], np.zeros(neurons)),
+        "weights": {
+            "offsets": np.zeros(neurons + 1, np.int32),
+            "sources": np.zeros(0, np.int32),
+            "values": np.zeros(0),
+        },
+    }
+    reservoirs = [{"type": "nvar", "num_lags": 1_000_000, "polynomial_order": 1}, sparse]
+    model = modelkeep.Model("esn", {"connection": "serial", "reservoirs": reservoirs})
+    modelkeep.save(model, tmp_path / "m.safetensors")
+    done = capped("predict", "m.safetensors", "-", "--method", "transform", input="1\n", status=1)
+    assert "input weights that NVARs feed" in done.stderr
+
+
+@pytest.mark.parametrize(("name_length", "count"), [(1, 60_000), (60_000, 10_000)])
+def test_many_sublayers_cost_no_more_than_their_bytes(capped, tmp_path, name_length, count):
+    def layer(*sublayers):
+        named = b"".join(varint(len(name)) + name + content for name, content in sublayers)
+        return bytes(3) + varint(len(sublayers)) + named
+
+    content = NETWORK + b"\x04\x01"
+    content += layer((b"a" * name_length, layer(*[(b"%x" % i, layer()) for i in range(count)])))
+    (tmp_path / "in.bin").write_bytes(content)
+    capped("convert", "in.bin", "out.bin")
+    assert (tmp_path / "out.bin").read_bytes() == content
+
+
+def test_a_long_name_is_not_repeated_for_every_value(capped, tmp_path):
+    name = "€" * 50_000
+    modelkeep.save({name: [None] * 5_000}, tmp_path / "a.safetensors")
+    modelkeep.save({name: []}, tmp_path / "b.safetensors")
+    last = capped("diff", "a.safetensors", "b.safetensors", status=1).stdout.splitlines()[-1]
+    assert last == "€" * 171 + "..." + "€" * 169 + ".4999: only in the first: null"
+    assert "longer than the 1024 bytes" in capped("convert", "a.safetensors", "a.csv", status=1).stderr
+
+
+def test_a_long_label_is_printed_a_few_rows_at_a_time(build, tmp_path):
+    label = "b" * 100_000
+    fields = {"coefficients": np.ones((1, 1)), "classes": np.array(["a", label])}
+    modelkeep.save(modelkeep.Model("linear_classifier", fields), tmp_path / "m.safetensors")
+    (tmp_path / "rows.csv").write_text("1\n" * 10_000)
+    arguments = [build / "modelkeep", "predict", "m.safetensors", "rows.csv"]
+    with subprocess.Popen(
+        arguments, cwd=tmp_path, stdout=subprocess.PIPE, text=True, preexec_fn=cap_memory_and_time
+    ) as process:
+        lines = [process.stdout.readline() for _ in range(2)]
+        process.kill()
+    assert lines == ["prediction\n", label + "\n"]
+
+
+def test_an_empty_tensor_may_have_any_other_extent(capped, tmp_path):
+    header = {"w": {"dtype": "C64", "shape": [2**63, 0], "data_offsets": [0, 0]}}
+    (tmp_path / "m").write_bytes(safetensors(json.dumps(header)))
+    assert f"c64 [{2**63}, 0]" in capped("inspect", "m", "--stats").stdout
+    assert capped("diff", "m", "m").stdout == "no differences\n"
+    assert json.loads(capped("inspect", "m", "--arch-template").stdout)["tensors"][0]["shape"] == [2**63, 0]

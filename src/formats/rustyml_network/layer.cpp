@@ -101,7 +101,9 @@ void apply_layout(Fields& layout, Layer& layer) {
   if (!layout.has("sublayers")) return;
   Fields& sublayers = layout.record("sublayers");
   for (Layer& sublayer : layer.sublayers) {
-    if (sublayers.has(sublayer.name)) apply_layout(sublayers.record(sublayer.name), sublayer);
+    if (!sublayers.has(sublayer.name)) continue;
+    Fields inner = sublayers.passing_record(sublayer.name);
+    apply_layout(inner, sublayer);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -17,6 +19,9 @@ namespace {
 constexpr auto fields_by_input = std::to_array<std::string_view>(
     {"coefficients", "centers", "components", "class_means", "mean", "variance", "center", "scale", "offset",
      "max_abs", "data_min", "data_max"});
+
+/// A file holds a name once, and the export repeats it for every value.
+constexpr std::size_t longest_term = 1024;
 
 class TermWriter {
  public:
@@ -42,6 +47,11 @@ class TermWriter {
 
  private:
   void number_row(std::string_view term, std::string_view cell) {
+    if (term.size() > longest_term) {
+      throw UnsupportedFormat(fmt::format(
+          "the name {} is longer than the {} bytes that a CSV row may start with; JSON can hold it",
+          in_quotes(term), longest_term));
+    }
     row_.clear();
     csv::append_text(term, row_);
     (row_ += ',') += cell;

@@ -12,6 +12,9 @@
 // Reading what a fit learned.
 namespace modelkeep {
 
+/// For a count of features that no stored values back.
+inline constexpr std::size_t most_features = std::size_t{1} << 30U;
+
 /// A row-major matrix in a model's Record.
 struct Matrix {
   const double* values = nullptr;

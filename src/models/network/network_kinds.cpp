@@ -170,8 +170,11 @@ void check_stored_layer(Fields& layer, std::size_t depth) {
   if (depth == deepest_sublayer)
     layer.fail("sublayers", fmt::format("layers nest more than {} deep", deepest_sublayer));
   Fields& sublayers = layer.record("sublayers");
-  for (const Field& sublayer : sublayers.source())
-    check_stored_layer(sublayers.record(sublayer.name), depth + 1);
+  for (const Field& sublayer : sublayers.source()) {
+    Fields inner = sublayers.passing_record(sublayer.name);
+    check_stored_layer(inner, depth + 1);
+    inner.finish();
+  }
 }
 
 std::unique_ptr<Predictor> open_weights(Fields& fields) {

@@ -36,10 +36,10 @@ class ColumnSelector final : public Step {
 
 class ColumnTransformer final : public Step {
  public:
-  explicit ColumnTransformer(Fields& fields) {
+  ColumnTransformer(Fields& fields, std::size_t width_outside) {
     layout_.inputs.assign(fields.count("feature_count", 1, max_width), ColumnType::unused);
     for (Fields* entry : fields.records("parts")) {
-      Part part{.step = open_step(*entry),
+      Part part{.step = open_step(*entry, width_outside + layout_.total_inside),
                 .columns = read_positions(*entry, "columns", layout_.inputs.size()),
                 .weight = entry->number("weight", Range::finite(), 1),
                 .first_output = layout_.outputs.size()};
@@ -48,7 +48,7 @@ class ColumnTransformer final : public Step {
       if (part.weight != 1 && std::ranges::count(inner.outputs, ColumnType::text) > 0)
         entry->fail("weight", "text cannot be weighted");
       claim_inputs(part, *entry);
-      layout_.include(inner, fields, "parts");
+      layout_.include(inner, width_outside, fields, "parts");
       layout_.outputs.insert(layout_.outputs.end(), inner.outputs.begin(), inner.outputs.end());
       check_width(fields, "parts", layout_.outputs.size());
       parts_.push_back(std::move(part));
@@ -104,6 +104,8 @@ class ColumnTransformer final : public Step {
 }  // namespace
 
 StepPointer open_column_selector(Fields& fields) { return std::make_unique<ColumnSelector>(fields); }
-StepPointer open_column_transformer(Fields& fields) { return std::make_unique<ColumnTransformer>(fields); }
+StepPointer open_column_transformer(Fields& fields, std::size_t width_outside) {
+  return std::make_unique<ColumnTransformer>(fields, width_outside);
+}
 
 }  // namespace modelkeep::pipeline

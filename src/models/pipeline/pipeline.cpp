@@ -24,11 +24,11 @@ void check_joint(const Layout& before, const Layout& after, const Fields& entry)
 
 class Pipeline final : public Step {
  public:
-  explicit Pipeline(Fields& fields) {
+  Pipeline(Fields& fields, std::size_t width_outside) {
     for (Fields* entry : fields.records("steps")) {
-      StepPointer step = open_step(*entry);
+      StepPointer step = open_step(*entry, width_outside + layout_.total_inside);
       if (!steps_.empty()) check_joint(steps_.back()->layout(), step->layout(), *entry);
-      layout_.include(step->layout(), fields, "steps");
+      layout_.include(step->layout(), width_outside, fields, "steps");
       steps_.push_back(std::move(step));
     }
     if (steps_.empty()) fields.refuse("steps", "at least one step");
@@ -79,6 +79,8 @@ class Pipeline final : public Step {
 
 }  // namespace
 
-StepPointer open_pipeline(Fields& fields) { return std::make_unique<Pipeline>(fields); }
+StepPointer open_pipeline(Fields& fields, std::size_t width_outside) {
+  return std::make_unique<Pipeline>(fields, width_outside);
+}
 
 }  // namespace modelkeep::pipeline

@@ -13,17 +13,23 @@ namespace {
 
 struct StepKind {
   Kind kind;
-  StepPointer (*open)(Fields& fields);
+  StepPointer (*open)(Fields& fields, std::size_t width_outside);
 };
+
+template <StepPointer (*Open)(Fields&, std::size_t)>
+constexpr StepKind enclosing_kind(std::string_view name) {
+  return {{name, [](Fields& fields) { return predictor_of(Open(fields, 0), fields); }}, Open};
+}
 
 template <StepPointer (*Open)(Fields&)>
 constexpr StepKind step_kind(std::string_view name) {
-  return {{name, [](Fields& fields) { return predictor_of(Open(fields), fields); }}, Open};
+  return {{name, [](Fields& fields) { return predictor_of(Open(fields), fields); }},
+          [](Fields& fields, std::size_t /*width_outside*/) { return Open(fields); }};
 }
 
 constexpr std::array step_kinds = {
-    step_kind<open_pipeline>("pipeline"),
-    step_kind<open_column_transformer>("column_transformer"),
+    enclosing_kind<open_pipeline>("pipeline"),
+    enclosing_kind<open_column_transformer>("column_transformer"),
     step_kind<open_column_selector>("column_selector"),
     step_kind<open_imputer>("imputer"),
     step_kind<open_one_hot_encoder>("one_hot_encoder"),
@@ -51,7 +57,7 @@ const Kind& other_kind(std::string_view name, const Fields& entry) {
 
 }  // namespace
 
-StepPointer open_step(Fields& entry) {
+StepPointer open_step(Fields& entry, std::size_t width_outside) {
   if (nesting_of(entry) > max_nesting)
     entry.fail("", fmt::format("steps nest deeper than the limit of {}", max_nesting));
   (void)entry.text("name", "");
@@ -61,7 +67,7 @@ StepPointer open_step(Fields& entry) {
     if (fields.has(free_form)) fields.record(free_form).allow_all();
   }
   for (const StepKind& own : step_kinds) {
-    if (own.kind.name == name) return own.open(fields);
+    if (own.kind.name == name) return own.open(fields, width_outside);
   }
   return open_model_step(other_kind(name, entry), fields);
 }

@@ -8,13 +8,15 @@
 namespace modelkeep::pipeline {
 namespace {
 
+constexpr std::size_t highest_degree = 1024;
+
 /// Terms come degree by degree. Those of one degree are each feature times a run of the degree below, which
 /// is scikit-learn's order of columns and of multiplications.
 class PolynomialFeatures final : public Step {
  public:
   explicit PolynomialFeatures(Fields& fields) : bias_(fields.flag("include_bias", true) ? 1 : 0) {
     const std::size_t width = fields.count("feature_count", 1, max_width);
-    const std::size_t max_degree = fields.count("max_degree", 0, max_width);
+    const std::size_t max_degree = fields.count("max_degree", 0, highest_degree);
     const std::size_t min_degree = fields.count("min_degree", 0, max_degree, 0);
     const std::size_t skip = fields.flag("interaction_only", false) ? 1 : 0;
 

@@ -26,10 +26,11 @@ bool Layout::has(Method method) const { return std::ranges::find(methods, method
 
 std::size_t Layout::widest() const { return std::max({inputs.size(), outputs.size(), widest_inside}); }
 
-void Layout::include(const Layout& inner, const Fields& fields, std::string_view name) {
+void Layout::include(const Layout& inner, std::size_t width_outside, const Fields& fields,
+                     std::string_view name) {
   widest_inside = std::max(widest_inside, inner.widest());
   total_inside += inner.total();
-  if (total_inside > max_total_width) {
+  if (width_outside + total_inside > max_total_width) {
     fields.fail(name,
                 fmt::format("the widths of all steps add up to more than the limit of {}", max_total_width));
   }

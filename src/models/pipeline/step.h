@@ -59,7 +59,7 @@ struct Layout {
   [[nodiscard]] std::size_t widest() const;
   [[nodiscard]] std::size_t total() const { return inputs.size() + outputs.size() + total_inside; }
   /// Accounts for a step inside this one. Fails at `name` if the model is then past `max_total_width`.
-  void include(const Layout& inner, const Fields& fields, std::string_view name);
+  void include(const Layout& inner, std::size_t width_outside, const Fields& fields, std::string_view name);
 };
 
 /// One stage of a pipeline. Its constructor validates its fields and fills in the layout.
@@ -82,8 +82,9 @@ class Step {
 
 using StepPointer = std::unique_ptr<const Step>;
 
-StepPointer open_pipeline(Fields& fields);
-StepPointer open_column_transformer(Fields& fields);
+/// `width_outside` is the sum of the widths of the steps that the enclosing ones have opened so far.
+StepPointer open_pipeline(Fields& fields, std::size_t width_outside);
+StepPointer open_column_transformer(Fields& fields, std::size_t width_outside);
 StepPointer open_column_selector(Fields& fields);
 StepPointer open_imputer(Fields& fields);
 StepPointer open_one_hot_encoder(Fields& fields);
@@ -92,7 +93,7 @@ StepPointer open_polynomial_features(Fields& fields);
 /// A model of another family, as a step.
 StepPointer open_model_step(const Kind& kind, Fields& fields);
 /// Opens the `kind` and `fields` of an entry of `steps` or `parts`.
-StepPointer open_step(Fields& entry);
+StepPointer open_step(Fields& entry, std::size_t width_outside);
 
 /// Fails at `name` if `width` is past `max_width`.
 void check_width(const Fields& fields, std::string_view name, std::size_t width);

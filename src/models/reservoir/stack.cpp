@@ -16,27 +16,39 @@ namespace modelkeep::reservoir {
 namespace {
 
 /// A file does not hold what its first input brings into being, so that needs a limit of its own.
-constexpr std::size_t max_new_values = std::size_t{1} << 26U;
+constexpr std::size_t max_new_weights = std::size_t{1} << 26U;
+/// An NVAR's width costs a file nothing at all, and each feature is held several times over.
+constexpr std::size_t max_new_nvar_features = std::size_t{1} << 22U;
+constexpr std::size_t max_new_weights_after_nvar = std::size_t{1} << 24U;
 
 bool is_locked(const Value& layer) {
   return given(layer.record(), "input_weights") != nullptr || given(layer.record(), "past_inputs") != nullptr;
 }
 
-void require_affordable(const List& layers, const Widths& widths) {
-  std::size_t room = max_new_values;
+void require_affordable(const List& layers, const Widths& widths, bool parallel) {
+  std::size_t features = 0;
+  std::size_t weights = 0;
+  std::size_t weights_after_nvar = 0;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (is_locked(layers[i])) continue;
     const Record& layer = layers[i].record();
     const std::size_t inputs = widths.arriving[i].value_or(0);
-    const Width needed = is_nvar(layer) ? nvar_width(layer, inputs)
-                                        : checked_product(inputs, layer.at("n_neurons").unsigned_integer());
-    if (!needed || *needed > room) {
-      throw InvalidInput(
-          fmt::format("with {} arriving here, the new input weights and states would be more than {} values",
-                      counted(inputs, "value"), max_new_values),
-          {.field = fmt::format("reservoirs[{}]", i)});
+    const auto spend = [&](Width needed, std::size_t& spent, std::size_t limit, std::string_view what) {
+      if (!needed || *needed > limit - spent) {
+        throw InvalidInput(fmt::format("with {} arriving here, the new {} would be more than {} values",
+                                       counted(inputs, "value"), what, limit),
+                           {.field = fmt::format("reservoirs[{}]", i)});
+      }
+      spent += *needed;
+    };
+    if (is_nvar(layer)) {
+      spend(nvar_width(layer, inputs), features, max_new_nvar_features, "NVAR states");
+      continue;
     }
-    room -= *needed;
+    const Width needed = checked_product(inputs, layer.at("n_neurons").unsigned_integer());
+    if (!parallel && i > 0 && is_nvar(layers[i - 1].record()))
+      spend(needed, weights_after_nvar, max_new_weights_after_nvar, "input weights that NVARs feed");
+    spend(needed, weights, max_new_weights, "input weights");
   }
 }
 
@@ -83,7 +95,7 @@ void Stack::lock(std::size_t input_width) {
   if (locked()) return;
   const Widths widths = trace_widths(*fields_, input_width);
   List layers = fields_->at("reservoirs").list();
-  require_affordable(layers, widths);
+  require_affordable(layers, widths, parallel_);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (!is_locked(layers[i])) layers[i] = lock_layer(layers[i].record(), widths.arriving[i].value_or(0));
   }

@@ -123,7 +123,7 @@ SplitSettings::SplitSettings(Fields& fields)
 
 TreeNodes::TreeNodes(Fields& fields)
     : settings(fields),
-      feature_count(fields.count("feature_count", 1, most_nodes)),
+      feature_count(fields.count("feature_count", 1, most_features)),
       roots(indices(fields, "roots", any_extent)),
       feature(indices(fields, "feature", any_extent)),
       threshold(fields.tensor("threshold", DType::f64, {size()}).values<double>()),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <memory>
 
 #include "core/buffer.h"
@@ -23,7 +24,7 @@ constexpr std::size_t cached_weight_bytes = std::size_t{768} << 10U;
 constexpr std::size_t large_batch_bytes = std::size_t{4} << 20U;
 constexpr std::size_t most_batch_samples = 96;
 constexpr std::size_t tile_height = 6;
-constexpr std::size_t multiplications_per_task = 1'000'000;
+constexpr double multiplications_per_task = 1'000'000;
 constexpr std::size_t most_kept_bytes = std::size_t{32} << 20U;
 constexpr std::size_t most_output_values = std::size_t{1} << 32U;
 
@@ -62,13 +63,13 @@ class TypedEngine {
       : output_shape_(plan.output_shape),
         rows_per_sample_(plan.rows_per_sample),
         input_size_(size_of(plan.input_shape)) {
-    std::size_t cost = 0;
+    double work = 0;
     std::size_t weight_count = 0;
     for (const Step& step : plan.steps) {
       Stage stage{std::visit([&](const auto& op) { return prepare<T>(op, step); }, step.op), step.activation,
                   step.output_size};
       if (stage.operation.activates) stage.activation.each = {};
-      cost += std::max(stage.operation.cost, step.output_size);
+      work += work_of(step);
       weight_count = std::max(weight_count, stage.operation.weight_count);
       widest_ = std::max(widest_, step.output_size);
       scratch_per_sample_ = std::max(scratch_per_sample_, stage.operation.scratch_per_sample);
@@ -81,7 +82,8 @@ class TypedEngine {
     batch_ = std::clamp<std::size_t>(fitting, 1, most_batch_samples);
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
     if (batch_ > tile_height) batch_ -= batch_ % tile_height;
-    batches_per_task_ = ceil_div(multiplications_per_task, cost * batch_);
+    batches_per_task_ =
+        static_cast<std::size_t>(std::ceil(multiplications_per_task / (work * static_cast<double>(batch_))));
   }
 
   Tensor operator()(const TensorView& input, std::size_t samples) const {

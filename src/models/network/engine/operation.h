@@ -25,8 +25,6 @@ struct Operation {
   std::function<void(const Batch<T>&)> run;
   /// Whether `run` applies `Step::activation.each` itself.
   bool activates = false;
-  /// Multiplications for one sample, where they outnumber its values.
-  std::size_t cost = 0;
   /// The weights that every batch must read.
   std::size_t weight_count = 0;
   std::size_t scratch_per_sample = 0;

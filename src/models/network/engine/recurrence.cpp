@@ -128,10 +128,8 @@ class RecurrentLayer {
 
 template <class T>
 Operation<T> prepare(const Recurrence& recurrence, const Step& /*step*/) {
-  const std::size_t weight_count = recurrence.kernel.size() + recurrence.recurrent_kernel.size();
   return {.run = RecurrentLayer<T>(recurrence),
-          .cost = recurrence.length * weight_count,
-          .weight_count = weight_count,
+          .weight_count = recurrence.kernel.size() + recurrence.recurrent_kernel.size(),
           .scratch_per_sample = 2 * recurrence.units + recurrence.bias.size(),
           .scratch_extra = few_samples * steps_at_once * recurrence.bias.size()};
 }

@@ -135,6 +135,9 @@ struct Step {
   Activation activation = {};
 };
 
+/// Roughly the multiplications or comparisons for one sample. A double, since windows multiply many sizes.
+[[nodiscard]] double work_of(const Step& step);
+
 struct Plan {
   DType dtype = DType::f32;
   Shape input_shape;

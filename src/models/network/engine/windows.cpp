@@ -95,8 +95,7 @@ Operation<T> plain_convolution(const Convolution& convolution, const Step& step)
       multiply_shared(rows, weights, batch.out + first * out_size, activation);
     }
   };
-  const std::size_t weight_count = convolution.weights.size();
-  return {.run = run, .activates = true, .cost = positions * weight_count, .weight_count = weight_count};
+  return {.run = run, .activates = true, .weight_count = convolution.weights.size()};
 }
 
 template <class T>
@@ -113,8 +112,7 @@ Operation<T> depthwise_convolution(const Convolution& convolution, const Step& s
     kernels::LayerKernels<T>::best().window_dot(in, window.view(), weights.values<T>().data(), bias.data(),
                                                 out);
   };
-  return {.run = for_each_sample<T>(step, sample),
-          .cost = step.output_size * size_of(convolution.window.size)};
+  return {.run = for_each_sample<T>(step, sample)};
 }
 
 /// Each input position is multiplied into a whole window, which is then added to the output.
@@ -142,9 +140,7 @@ Operation<T> transposed_convolution(const Convolution& convolution, const Step& 
           }
         }
       };
-  return {.run = for_each_sample<T>(step, sample),
-          .cost = step.input_size * columns,
-          .scratch_extra = block * columns};
+  return {.run = for_each_sample<T>(step, sample), .scratch_extra = block * columns};
 }
 
 /// One over the number of real cells in each window.
@@ -177,10 +173,7 @@ Operation<T> prepare(const Product& product, const Step& step) {
   const auto run = [weights, rows, activation = step.activation.each](const Batch<T>& batch) {
     multiply_shared({batch.in, batch.samples * rows, weights.depth()}, weights, batch.out, activation);
   };
-  return {.run = run,
-          .activates = true,
-          .cost = rows * product.weights.size(),
-          .weight_count = product.weights.size()};
+  return {.run = run, .activates = true, .weight_count = product.weights.size()};
 }
 
 template <class T>
@@ -199,7 +192,7 @@ Operation<T> prepare(const Pooling& pooling, const Step& step) {
     if (scales.empty()) return kernels.window_maximum(in, window.view(), out);
     kernels.window_sum(in, window.view(), scales.data(), out);
   };
-  return {.run = for_each_sample<T>(step, sample), .cost = step.output_size * size_of(pooling.window.size)};
+  return {.run = for_each_sample<T>(step, sample)};
 }
 
 MODELKEEP_INSTANTIATE_OPERATION(Product);

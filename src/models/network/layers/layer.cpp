@@ -11,11 +11,22 @@
 namespace modelkeep::network {
 namespace {
 
-// Padding and upsampling cost a file nothing, so what they may ask for is tied to what the file
-// and the caller do supply.
-constexpr std::size_t values_always_allowed = std::size_t{1} << 22U;
-constexpr std::size_t most_growth = 1024;
-constexpr std::size_t most_full_size_steps = 32;
+/// What one sample may take: values after any step and after all steps together, and operations.
+struct Allowance {
+  std::size_t step_values;
+  std::size_t values;
+  double work;
+};
+
+/// Padding, upsampling and pooling windows cost a file nothing, so beyond a fixed amount what they may ask
+/// for is tied to what the caller and the file do supply. A step's tables take up to 12 bytes for each value.
+Allowance allowance_for(std::size_t inputs, std::size_t weights) {
+  const std::size_t step_values = std::max(std::size_t{1} << 22U, 1024 * inputs + 64 * weights);
+  const auto uses_of_each = static_cast<double>(65536 + 64 * inputs);
+  return {.step_values = std::min(step_values, most_sample_values),
+          .values = (std::size_t{1} << 24U) + 32768 * inputs + 256 * weights,
+          .work = 0x1p26 + static_cast<double>(inputs + weights) * uses_of_each};
+}
 
 /// Whether a weight leaves its input as it is. Format 1 stores these for weights that a layer lacks.
 bool is_neutral(std::string_view name, const Tensor& weight) {
@@ -146,25 +157,25 @@ void Layer::refuse_input(std::string_view expected) const {
 
 void Layer::append(Operator op, Shape output_shape) {
   Plan& plan = draft_->plan;
-  const std::size_t supplied = size_of(plan.input_shape) + draft_->weight_count;
-  const std::size_t justified = std::max(values_always_allowed, supplied * most_growth);
-  const std::size_t limit = std::min(justified, most_sample_values);
+  const Allowance allowed = allowance_for(size_of(plan.input_shape), draft_->weight_count);
   const std::size_t row_size = checked_product(output_shape).value_or(any_extent);
-  if (row_size > limit / plan.rows_per_sample) {
+  if (row_size > allowed.step_values / plan.rows_per_sample) {
     throw InvalidInput(
         fmt::format("{} would make samples of shape {}, past this network's limit of {} values", type_->name,
-                    shape_text(output_shape), limit),
+                    shape_text(output_shape), allowed.step_values),
         {.field = layer_path(index_)});
   }
-  const std::size_t output_size = plan.rows_per_sample * row_size;
-  draft_->values_computed += output_size;
-  if (draft_->values_computed > justified * most_full_size_steps) {
-    throw InvalidInput(
-        fmt::format("the layers up to here pass this network's limit of {} values for a sample",
-                    justified * most_full_size_steps),
-        {.field = layer_path(index_)});
-  }
-  plan.steps.push_back({std::move(op), plan.rows_per_sample * size_of(shape()), output_size});
+  Step step{std::move(op), plan.rows_per_sample * size_of(shape()), plan.rows_per_sample * row_size};
+  draft_->values_computed += step.output_size;
+  draft_->work += work_of(step);
+  const auto refuse_total = [&](const std::string& limit) {
+    throw InvalidInput(fmt::format("the layers up to this {} pass this network's limit of {} for a sample",
+                                   type_->name, limit),
+                       {.field = layer_path(index_)});
+  };
+  if (draft_->values_computed > allowed.values) refuse_total(counted(allowed.values, "value"));
+  if (draft_->work > allowed.work) refuse_total(fmt::format("{:.0f} operations", allowed.work));
+  plan.steps.push_back(std::move(step));
   reshape(std::move(output_shape));
 }
 

@@ -24,6 +24,7 @@ struct Draft {
   std::size_t tensor_count = 0;
   std::size_t weight_count = 0;
   std::size_t values_computed = 0;
+  double work = 0;
 };
 
 /// Thrown in a partial draft when a size is shown by neither a setting nor a weight.
