@@ -8,6 +8,7 @@
 #include "command.h"
 #include "modelkeep/error.h"
 #include "modelkeep/inspect.h"
+#include "shared_options.h"
 #include "terminal.h"
 
 namespace modelkeep::cli {
@@ -56,7 +57,7 @@ void add_checkpoints(Command& program) {
                          "modelkeep checkpoints runs/first");
   command.positional("DIR", arguments->folder, "The folder");
   command.flag("--json", arguments->json, "Print JSON");
-  command.option("--threads", "N", arguments->threads, "The most threads to use (default: every CPU)");
+  declare_threads(command, arguments->threads);
   command.action([arguments] {
     const auto files = list_checkpoints(arguments->folder, terminal_work("checking", arguments->threads));
     print(arguments->json ? as_json(files) : as_table(files));

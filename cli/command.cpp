@@ -90,7 +90,12 @@ void Command::option(const std::string& names, const std::string& value_name, T&
         ->type_name(value_name)
         ->check(has_text);
   } else {
-    const auto store = [&target, names](const std::string& text) { assign(target, names, text); };
+    const auto store = [&target, names](const std::string& text) {
+      // An unset shell variable must not pass for the default.
+      if (std::is_same_v<T, std::string> && text.empty())
+        throw CLI::ValidationError(names, "expected a value, found none");
+      assign(target, names, text);
+    };
     app_->add_option_function<std::string>(names, store, help)->type_name(value_name);
   }
 }

@@ -17,6 +17,11 @@ bool is_one_way(const std::string& output, std::string format) {
   return format == "json" || format == "csv";
 }
 
+void print_model(const Model& model, const SaveOptions& options) {
+  const Bytes bytes = save_to_bytes(model, options);
+  print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
 }  // namespace
 
 void add_convert(Command& program) {
@@ -33,12 +38,19 @@ void add_convert(Command& program) {
                                        "modelkeep convert kmeans.bin kmeans.bin --to rustyml:0.14 --sidecar\n"
                                        "modelkeep convert net.bin net.safetensors --arch net.json");
   command.positional("IN", arguments->input, "The model to read");
-  command.positional("OUT", arguments->output, "The file to write; it may be IN");
+  command.positional("OUT", arguments->output,
+                     "The file to write, which may be IN, or - for standard output");
   arguments->writing.declare(command);
   arguments->reading.declare(command);
   command.action([arguments] {
     const LoadOptions options = arguments->reading.load_options();
     const SaveOptions saving = arguments->writing.save_options(options.work.threads);
+    if (arguments->output == "-") {
+      if (saving.format.empty()) throw UsageError("standard output has no extension, so it needs --to");
+      if (saving.sidecar || saving.tag) throw UsageError("a sidecar lies beside a file, so OUT cannot be -");
+      print_model(load(arguments->input, options), saving);
+      return Exit::fine;
+    }
     if (is_one_way(arguments->output, saving.format))
       refuse_to_overwrite(arguments->input, "the model with a view that cannot be loaded", arguments->output);
     refuse_to_overwrite(options.architecture, "the architecture", arguments->output);

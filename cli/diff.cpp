@@ -55,7 +55,7 @@ void add_diff(Command& program) {
   command.positional("A", arguments->first, "The first model");
   command.positional("B", arguments->second, "The second model");
   command.option("--rtol", "R", arguments->options.rtol,
-                 "Numbers agree if |a - b| <= A + R |b| (default: 0)");
+                 "Numbers agree if |a - b| <= atol + rtol |b| (default: 0)");
   command.option("--atol", "A", arguments->options.atol, "See --rtol (default: 0)");
   arguments->reading.declare(command);
   command.action([arguments] {

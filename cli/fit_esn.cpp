@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <limits>
 #include <memory>
+#include <string_view>
+#include <utility>
 
 #include "command.h"
 #include "modelkeep/forecast.h"
@@ -23,10 +26,27 @@ struct EsnArguments {
 };
 
 void check_usage(const EsnArguments& arguments) {
-  if (arguments.output.empty()) throw UsageError("--output is required");
-  refuse_to_overwrite(arguments.data, "the data", arguments.output);
+  check_model_output(arguments.data, arguments.output);
+  if (arguments.forecast.horizon == 0 && arguments.forecast.targets.empty())
+    throw UsageError("--horizon 0 needs a --target to estimate from the other columns");
   if (arguments.seed > std::numeric_limits<std::uint32_t>::max())
     throw UsageError("--seed must fit in 32 bits");
+}
+
+/// The library knows each setting's range, and names the field that is outside it.
+void blame_flag(const InvalidInput& error) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> flags = {{
+      {"holdout", "--holdout"},
+      {"reservoirs[0].n_neurons", "--neurons"},
+      {"reservoirs[0].spectral_radius", "--spectral-radius"},
+      {"reservoirs[0].sparsity", "--sparsity"},
+      {"reservoirs[0].input_scaling", "--input-scaling"},
+      {"reservoirs[0].leak_rate", "--leak"},
+      {"readout.alpha", "--alpha"},
+  }};
+  for (const auto& [field, flag] : flags) {
+    if (error.place().field == field) throw UsageError(fmt::format("{}: {}", flag, error.problem()));
+  }
 }
 
 std::string describe_horizon(std::size_t horizon) {
@@ -61,6 +81,7 @@ Exit run_fit_esn(const EsnArguments& arguments) {
   const TrainingTable table(arguments.table, arguments.data, options.columns, options.targets, options.work);
   options.columns = table.columns();
   options.targets = table.targets();
+  if (options.horizon == 0) table.refuse_target_as_column();
   try {
     const Forecast forecast = fit_esn(table.all(), options);
     save(table.without_made_up_names(forecast.model), arguments.output,
@@ -68,6 +89,9 @@ Exit run_fit_esn(const EsnArguments& arguments) {
     report(forecast);
   } catch (const InvalidCell& error) {
     throw table.locate(error, table.all().columns()[error.column()].name);
+  } catch (const InvalidInput& error) {
+    blame_flag(error);
+    throw;
   }
   return Exit::fine;
 }
@@ -84,7 +108,8 @@ void add_fit_esn(Command& fit) {
       "modelkeep fit esn sensors.csv --target flow --horizon 0 -o model.safetensors");
   command.positional("DATA", arguments->data,
                      "A CSV file with a row for each time step, oldest first, or - for standard input");
-  command.option("-o,--output", "MODEL", arguments->output, "The file to write, such as model.rclib");
+  command.option("-o,--output", "MODEL", arguments->output,
+                 "The file to write (required), such as model.rclib");
   command.option("--columns", "A,B", forecast.columns,
                  "The columns that the model reads (default: all numbers)");
   command.option("--target", "Y,Z", forecast.targets, "The columns to forecast (default: those it reads)");
@@ -103,7 +128,7 @@ void add_fit_esn(Command& fit) {
   command.option("--washout", "N", forecast.washout,
                  "Rows to run before learning (default: a tenth, up to 100)");
   command.option("--seed", "N", arguments->seed, "Of the random weights (default 42)");
-  command.option("--threads", "N", arguments->threads, "The most threads to use (default: one for each CPU)");
+  declare_threads(command, arguments->threads);
   arguments->table.declare(command);
   arguments->writing.declare(command);
   command.action([arguments] { return run_fit_esn(*arguments); });

@@ -18,26 +18,22 @@ struct LinearArguments {
   std::vector<std::string> targets;
   std::vector<std::string> columns;
   bool no_intercept = false;
+  std::size_t threads = 0;
   TableOptions table;
   WritingOptions writing;
 };
 
 void check_usage(const LinearArguments& arguments) {
   if (arguments.targets.empty()) throw UsageError("--target is required");
-  if (arguments.output.empty()) throw UsageError("--output is required");
-  refuse_to_overwrite(arguments.data, "the data", arguments.output);
+  check_model_output(arguments.data, arguments.output);
 }
 
 Names feature_names(const TrainingTable& table) {
-  const auto is_target = [&](const std::string& name) {
-    return std::ranges::count(table.targets(), name) > 0;
-  };
+  table.refuse_target_as_column();
   Names names = table.columns();
-  if (const auto twice = std::ranges::find_if(names, is_target); twice != names.end())
-    throw UsageError(fmt::format("--columns and --target name \"{}\" twice", *twice));
   if (!names.empty()) return names;
   for (const Column& column : table.all().columns()) {
-    if (!is_target(column.name)) names.push_back(column.name);
+    if (std::ranges::count(table.targets(), column.name) == 0) names.push_back(column.name);
   }
   if (names.empty()) throw InvalidInput("the table has no column of numbers to predict the target from");
   return names;
@@ -59,7 +55,7 @@ void report(const Model& model, const Table& features, const Table& targets) {
 
 Exit run_fit_linear(const LinearArguments& arguments) {
   check_usage(arguments);
-  const WorkOptions work = terminal_work("fitting", 0);
+  const WorkOptions work = terminal_work("fitting", arguments.threads);
   const TrainingTable table(arguments.table, arguments.data, arguments.columns, arguments.targets, work);
   Names names = feature_names(table);
   const Table features = table.select(names);
@@ -85,11 +81,13 @@ void add_fit_linear(Command& fit) {
       "modelkeep fit linear houses.csv --target price -o model.bin\n"
       "modelkeep fit linear houses.csv --target price --columns area,age -o model.safetensors");
   command.positional("DATA", arguments->data, "A CSV file, or - for standard input");
-  command.option("-o,--output", "MODEL", arguments->output, "The file to write; .bin is RustyML's format");
-  command.option("--target", "Y,Z", arguments->targets, "The columns to predict");
+  command.option("-o,--output", "MODEL", arguments->output,
+                 "The file to write (required); .bin is RustyML's format");
+  command.option("--target", "Y,Z", arguments->targets, "The columns to predict (required)");
   command.option("--columns", "A,B", arguments->columns,
                  "The columns to predict from (default: the other numbers)");
   command.flag("--no-intercept", arguments->no_intercept, "Pass through the origin");
+  declare_threads(command, arguments->threads);
   arguments->table.declare(command);
   arguments->writing.declare(command);
   command.action([arguments] { return run_fit_linear(*arguments); });

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "command.h"
+#include "shared_options.h"
 #include "terminal.h"
 
 namespace modelkeep::cli {
@@ -23,12 +24,19 @@ void declare_commands(Command& program) {
   add_checkpoints(program);
 }
 
+Exit wrong_usage(const std::string& problem) {
+  complain(problem + " (see --help)");
+  return Exit::usage;
+}
+
 Exit run(int argc, char** argv) {
   try {
     return Command::run(argc, argv, declare_commands);
   } catch (const UsageError& error) {
-    complain(std::string(error.what()) + " (see --help)");
-    return Exit::usage;
+    return wrong_usage(error.what());
+  } catch (const Error& error) {
+    if (names_no_format(error)) return wrong_usage("format: " + error.problem());
+    complain(error.what());
   } catch (const std::bad_alloc&) {
     complain("not enough memory");
   } catch (const std::exception& error) {

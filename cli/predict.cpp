@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <memory>
 #include <set>
 #include <utility>
@@ -36,6 +37,11 @@ void check_usage(const PredictArguments& arguments) {
   }
   refuse_to_overwrite(arguments.model, "the model", arguments.output);
   if (arguments.data) refuse_to_overwrite(*arguments.data, "the data", arguments.output);
+  const std::string extension = lower_case(std::filesystem::path(arguments.output).extension().string());
+  for (const char* of_model : {".safetensors", ".rclib", ".grx", ".bin"}) {
+    if (extension == of_model)
+      throw UsageError("the output is CSV, so it may not take a model's extension; use .csv");
+  }
   const bool inverse = std::ranges::count(arguments.methods, "inverse_transform") > 0;
   if (inverse && arguments.methods.size() > 1)
     throw UsageError("inverse_transform reads other columns, so it runs alone");

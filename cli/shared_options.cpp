@@ -13,11 +13,18 @@ template <class Options>
 Options with_format(Options options, const std::string& format_and_version) {
   const std::size_t colon = format_and_version.find(':');
   options.format = format_and_version.substr(0, colon);
-  if (colon != std::string::npos) options.version = format_and_version.substr(colon + 1);
+  if (colon == std::string::npos) return options;
+  options.version = format_and_version.substr(colon + 1);
+  if (options.format.empty() || options.version.empty())
+    throw UsageError("expected FORMAT or FORMAT:VERSION, found \"" + format_and_version + '"');
   return options;
 }
 
 }  // namespace
+
+bool names_no_format(const Error& error) {
+  return dynamic_cast<const InvalidInput*>(&error) != nullptr && error.place().field == "format";
+}
 
 void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output) {
   std::error_code absent;
@@ -25,12 +32,22 @@ void refuse_to_overwrite(const std::string& input, std::string_view what, const 
     throw UsageError("the output would overwrite " + std::string(what));
 }
 
+void check_model_output(const std::string& data, const std::string& output) {
+  if (output.empty()) throw UsageError("--output is required");
+  if (output == "-") throw UsageError("--output must be a file, since the report goes to standard output");
+  refuse_to_overwrite(data, "the data", output);
+}
+
+void declare_threads(Command& command, std::size_t& threads) {
+  command.option("--threads", "N", threads, "The most threads to use (default: every CPU)");
+}
+
 void ReadingOptions::declare(Command& command) {
   command.option("--from", "FORMAT[:VERSION]", from_, "Insist on a format, such as rustyml:0.13");
   command.option("--as", "TYPE", options_.type, "The type in a RustyML file, such as KMeans or KNN:i32");
   command.option("--arch", "FILE.json", options_.architecture, "The architecture of a weights-only file");
   command.option("--expect-tag", "TAG", options_.tag, "The schema tag that a RustyML sidecar must hold");
-  command.option("--threads", "N", options_.work.threads, "The most threads to use (default: every CPU)");
+  declare_threads(command, options_.work.threads);
 }
 
 LoadOptions ReadingOptions::load_options(std::string activity) const {
@@ -42,7 +59,7 @@ LoadOptions ReadingOptions::load_options(std::string activity) const {
 void WritingOptions::declare(Command& command) {
   command.option("--to", "FORMAT[:VERSION]", to_,
                  "safetensors, rclib, rustyml, grx, json or csv (default: by the extension)");
-  command.flag("--sidecar", options_.sidecar, "Write OUT.version beside a RustyML file");
+  command.flag("--sidecar", options_.sidecar, "Write a .version file beside a RustyML file");
   command.option("--tag", "TAG", options_.tag, "Your own schema tag, for that sidecar");
 }
 

@@ -8,12 +8,20 @@
 
 #include "command.h"
 #include "modelkeep/csv.h"
+#include "modelkeep/error.h"
 #include "modelkeep/file.h"
 
 namespace modelkeep::cli {
 
 /// Throws UsageError if `output` is the file `input`, which holds `what`. An input of "-" is standard input.
 void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output);
+/// Throws UsageError unless `output` can take a model that is fitted to the table `data`.
+void check_model_output(const std::string& data, const std::string& output);
+
+/// Whether --from or --to named no format at all, which is wrong usage and no fault of the file.
+[[nodiscard]] bool names_no_format(const Error& error);
+
+void declare_threads(Command& command, std::size_t& threads);
 
 /// --from, --as, --arch, --expect-tag and --threads.
 class ReadingOptions {

@@ -66,6 +66,11 @@ TrainingTable::TrainingTable(const TableOptions& options, const std::string& pat
   targets_ = resolve(targets, "--target");
 }
 
+void TrainingTable::refuse_target_as_column() const {
+  if (const auto twice = std::ranges::find_first_of(columns_, targets_); twice != columns_.end())
+    throw UsageError(fmt::format("--columns and --target name \"{}\" twice", *twice));
+}
+
 Table TrainingTable::select(const Names& names) const {
   std::vector<Column> picked;
   for (const std::string& name : names) picked.push_back(table_.at(name));

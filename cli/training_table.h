@@ -25,6 +25,8 @@ class TrainingTable {
   [[nodiscard]] const Names& columns() const { return columns_; }
   [[nodiscard]] const Names& targets() const { return targets_; }
   [[nodiscard]] Table select(const Names& names) const;
+  /// Throws UsageError if a column was named as both an input and a target.
+  void refuse_target_as_column() const;
 
   /// Restates an error about a cell of the column `name` in terms of the file.
   [[nodiscard]] InvalidInput locate(const InvalidCell& error, const std::string& name) const;

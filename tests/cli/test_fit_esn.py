@@ -131,19 +131,40 @@ def test_without_a_holdout_every_row_trains(fit):
         (CYCLE, ["--washout", 5000], "too few rows"),
         (CYCLE, ["--horizon", 2**62], "too few rows"),
         (np.where(TIME == 7, np.nan, CYCLE), [], r'row 9.*"x".*missing value'),
-        (CYCLE, ["--holdout", 1], r"holdout: expected a number in \[0, 1\)"),
-        (CYCLE, ["--leak", 0], r"leak_rate: expected a number in \(0, 1\]"),
-        (CYCLE, ["--alpha", -1], "alpha: expected"),
-        (CYCLE, ["--neurons", 0], "n_neurons: expected"),
-        (CYCLE, ["--neurons", 10**9], "n_neurons: expected at most"),
-        (CYCLE, ["--horizon", 0], "cannot also be an input"),
-        (CYCLE, ["--horizon", 0, "--columns", "x", "--target", "X"], "cannot also be an input"),
         (CYCLE, ["--target", "y"], '"y"'),
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(series, options, message, fit, tmp_path):
     assert re.search(message, fit({"x": series}, *options, status=1).stderr)
     assert not (tmp_path / "model.rclib").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--holdout", 1], "--holdout: expected a number in [0, 1)"),
+        (["--leak", 0], "--leak: expected a number in (0, 1]"),
+        (["--leak", "nan"], "--leak: expected"),
+        (["--alpha", -1], "--alpha: expected"),
+        (["--sparsity", 2], "--sparsity: expected"),
+        (["--spectral-radius", -1], "--spectral-radius: expected"),
+        (["--input-scaling", "inf"], "--input-scaling: expected"),
+        (["--neurons", 0], "--neurons: expected"),
+        (["--neurons", 10**9], "--neurons: expected at most"),
+        (["--neurons", 2**64 - 1], "--neurons: expected"),
+        (["--seed", 2**32], "--seed must fit"),
+        (["--horizon", 0], "needs a --target"),
+        (["--horizon", 0, "--columns", "x", "--target", "X"], '"x" twice'),
+    ],
+)
+def test_a_setting_out_of_range_is_wrong_usage_and_names_its_flag(options, message, fit, tmp_path):
+    assert message in fit({"x": CYCLE}, *options, status=2).stderr
+    assert not (tmp_path / "model.rclib").exists()
+
+
+def test_the_model_cannot_share_standard_output_with_the_report(fit, tmp_path):
+    assert "must be a file" in fit({"x": CYCLE}, "--to", "rclib", output="-", status=2).stderr
+    assert not (tmp_path / "-").exists()
 
 
 def test_the_data_is_never_overwritten(fit):

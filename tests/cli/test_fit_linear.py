@@ -118,3 +118,9 @@ def test_refuses_with_the_cause_and_writes_nothing(command, houses, tmp_path, te
 def test_never_overwrites_its_data(command, houses):
     command("fit", "linear", houses, "--target", "price", "-o", houses, status=2)
     assert houses.read_text() == HOUSES
+
+
+def test_the_number_of_threads_does_not_change_the_model(command, houses, tmp_path):
+    for name, threads in (("one.bin", 1), ("two.bin", 2)):
+        command("fit", "linear", houses, "--target", "price", "-o", tmp_path / name, "--threads", threads)
+    assert (tmp_path / "one.bin").read_bytes() == (tmp_path / "two.bin").read_bytes()

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import re
+import subprocess
 import zipfile
 
 import pytest
@@ -67,7 +68,6 @@ def test_bin_keeps_the_format_that_a_model_came_from(command, model, tmp_path):
     ("arguments", "message"),
     [
         (["out.txt"], "the extension does not say which format to write"),
-        (["out.bin", "--to", "onnx"], 'found "onnx"'),
         (["out.bin", "--to", "rustyml"], "the rustyml format cannot hold this esn model"),
         (["out.rclib", "--sidecar"], "only RustyML files have a sidecar"),
         (["out.rclib", "--from", "rclib:2"], "expected rclib version 2, found 1"),
@@ -96,6 +96,35 @@ def test_a_conversion_never_replaces_what_it_could_not_give_back(
     (tmp_path / name).write_bytes(model)
     assert f"would overwrite {words}" in command("convert", name, *options, cwd=tmp_path, status=2).stderr
     assert (tmp_path / name).read_bytes() == model
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["verify", "in.rclib", "--from", "onnx"], 'or grx, found "onnx"'),
+        (["diff", "in.rclib", "in.rclib", "--from", "onnx"], 'or grx, found "onnx"'),
+        (["convert", "in.rclib", "out", "--to", "onnx"], 'or csv, found "onnx"'),
+        (["convert", "in.rclib", "out", "--to", "rclib:"], "expected FORMAT or FORMAT:VERSION"),
+        (["inspect", "in.rclib", "--from", ":1"], "expected FORMAT or FORMAT:VERSION"),
+        (["convert", "in.rclib", "out.rclib", "--arch", ""], "--arch: expected a value"),
+        (["convert", "in.rclib", "-"], "needs --to"),
+        (["convert", "in.rclib", "-", "--to", "rustyml", "--sidecar"], "OUT cannot be -"),
+        (["predict", "in.rclib", "--keep-state", "--steps", 1, "-o", "other.RCLIB"], "a model's extension"),
+    ],
+)
+def test_wrong_usage_is_not_blamed_on_the_file(command, model, tmp_path, arguments, words):
+    (tmp_path / "in.rclib").write_bytes(model)
+    done = command(*arguments, cwd=tmp_path, status=2)
+    assert words in done.stderr
+    assert done.stdout == ""
+    assert [path.name for path in tmp_path.iterdir()] == ["in.rclib"]
+
+
+def test_a_dash_converts_to_standard_output(build, model, tmp_path):
+    (tmp_path / "in.rclib").write_bytes(model)
+    arguments = [build / "modelkeep", "convert", "in.rclib", "-", "--to", "rclib"]
+    assert subprocess.check_output(arguments, cwd=tmp_path) == model
+    assert not (tmp_path / "-").exists()
 
 
 def test_every_command_shows_examples_in_its_help(command):
