@@ -1,4 +1,4 @@
-"""Saves, opens, checks and runs trained models, with no pickle."""
+"""Saves, opens, checks and runs trained models, with no pickle. Only the names in `__all__` are public."""
 
 from modelkeep import _native
 from modelkeep._checkpoints import Checkpoint, CheckpointFile, Checkpoints, list_checkpoints
@@ -16,7 +16,7 @@ from modelkeep._errors import (
 from modelkeep._esn import Esn
 from modelkeep._files import dumps, load, loads, save
 from modelkeep._model import Model
-from modelkeep._rows import Column, Inputs
+from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._state import Tagged
 from modelkeep._tensors import RawTensor
 from modelkeep.importers import from_reservoirpy, from_sklearn
@@ -27,7 +27,7 @@ __all__ = [
     "Checkpoint",
     "CheckpointFile",
     "Checkpoints",
-    "Column",
+    "ColumnSpec",
     "CorruptFile",
     "Difference",
     "Error",

@@ -1,5 +1,6 @@
 """An echo state network as it runs and learns."""
 
+import os
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias, overload
 
@@ -55,6 +56,8 @@ class Esn:
                 raise TypeError("a model has its own readout and connection; see set_readout")
             self._handle = _native.Esn(source._handle)
             self._inputs = source.inputs
+        elif isinstance(source, str | os.PathLike):
+            raise TypeError("expected a Model or reservoirs, found a path; open it with modelkeep.load")
         else:
             reservoirs = list(source) if isinstance(source, Iterable) else [source]
             self._handle = _native.Esn(

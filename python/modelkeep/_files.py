@@ -44,7 +44,11 @@ def load_options(
     tag: str | None = None,
     map: bool = False,
     threads: int = 0,
+    **unknown: object,
 ) -> _native.LoadOptions:
+    if unknown:
+        known = ", ".join(Reading.__annotations__)
+        raise TypeError(f"unknown option {next(iter(unknown))!r}; reading takes {known}")
     if isinstance(architecture, Mapping):
         architecture = json.dumps(dict(architecture))
     layers = os.fsencode(checked_path(architecture or ""))
@@ -127,8 +131,8 @@ def _write_all(file: Writable, data: memoryview) -> None:
 
 
 def dumps(
-    model: Saveable, *, format: str = "safetensors", version: str | int | None = None, threads: int = 0
+    model: Saveable, *, format: str | None = None, version: str | int | None = None, threads: int = 0
 ) -> bytes:
-    """The bytes that `save` would write."""
-    options = _native.SaveOptions(format, _text(version), False, False, None, count("threads", threads))
+    """The bytes that `save` would write to a file object."""
+    options = _native.SaveOptions(format or "", _text(version), False, False, None, count("threads", threads))
     return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

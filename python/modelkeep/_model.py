@@ -1,5 +1,6 @@
 """A trained model, or saved state."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from modelkeep import _native, _rows, _state
 from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell
-from modelkeep._rows import NUMBER_CODES, Column, Inputs, Rows
+from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
 from modelkeep._tensors import Array
 
 STATE_KIND = "record"
@@ -34,7 +35,7 @@ class Model:
 
     def _attach(self, handle: _native.Model) -> None:
         self._handle = handle
-        self._inputs = Inputs(handle.width(), tuple(Column(*column) for column in handle.columns()))
+        self._inputs = Inputs(handle.width(), tuple(ColumnSpec(*column) for column in handle.columns()))
 
     @property
     def kind(self) -> str:
@@ -101,7 +102,7 @@ class Model:
 
     def output_names(self, method: str, width: int) -> list[str]:
         """Headings for the `width` values that `method` gives for each row, such as "proba_Adelie"."""
-        return self._handle.output_names(method, width)
+        return self._handle.output_names(method, count("width", width))
 
     def keys(self) -> list[str]:
         return self._handle.field_names()
@@ -167,11 +168,18 @@ def wrap(handle: _native.Model) -> Model:
     return model
 
 
+def _advice(unsaveable: object) -> str:
+    if isinstance(unsaveable, str | os.PathLike):
+        return "; modelkeep.load opens a path, and save takes the path second"
+    if isinstance(getattr(unsaveable, "_handle", None), _native.Esn):
+        return "; pass its model()"
+    return "; convert it with modelkeep.from_sklearn" if hasattr(unsaveable, "get_params") else ""
+
+
 def handle_of(saveable: Saveable, *, borrow: bool) -> _native.Model:
     """With `borrow`, the handle of a dict goes on using its arrays, so it must not outlive the call."""
     if isinstance(saveable, Model):
         return saveable._handle
     if not isinstance(saveable, Mapping):
-        hint = "; convert it with modelkeep.from_sklearn" if hasattr(saveable, "get_params") else ""
-        raise TypeError(f"expected a Model or a dict, found {type(saveable).__qualname__}{hint}")
+        raise TypeError(f"expected a Model or a dict, found {type(saveable).__qualname__}{_advice(saveable)}")
     return _native.Model(STATE_KIND, _state.encode(saveable, keep_types=True), borrow)

@@ -16,7 +16,7 @@ Columns: TypeAlias = list[tuple[str, Array]]
 NUMBER_CODES = "dfqlihbQLIHB?e"
 
 
-class Column(NamedTuple):
+class ColumnSpec(NamedTuple):
     """One input of a model. An "unused" one was there in training and may be left out."""
 
     name: str
@@ -27,7 +27,7 @@ class Inputs(NamedTuple):
     """What a model takes. `columns` is empty if it stores neither names nor types."""
 
     width: int | None = None
-    columns: tuple[Column, ...] = ()
+    columns: tuple[ColumnSpec, ...] = ()
 
     @property
     def names(self) -> list[str]:

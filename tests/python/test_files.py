@@ -153,3 +153,20 @@ def test_messages_name_the_option_to_give(fixtures):
         modelkeep.load(fixtures / "rustyml/0.14.0/KMeans-0.bin", tag="v2")
     with pytest.raises(modelkeep.InvalidInput, match="`architecture` option of load"):
         modelkeep.load(fixtures / "rustyml_network/4/mlp.bin").predict([[0.0]])
+
+
+def test_dumps_takes_the_formats_that_save_does(saved):
+    assert modelkeep.dumps(STATE, format=None) == saved.read_bytes()
+
+
+def test_a_mistaken_argument_is_answered_with_what_to_pass(saved):
+    esn = modelkeep.Esn(modelkeep.Esn.Nvar())
+    for call, advice in [
+        (lambda: modelkeep.save(saved, STATE), "takes the path second"),
+        (lambda: modelkeep.diff(saved, saved), "modelkeep.load opens a path"),
+        (lambda: modelkeep.save(esn, saved), r"pass its model\(\)"),
+        (lambda: modelkeep.Esn(str(saved)), "open it with modelkeep.load"),
+        (lambda: modelkeep.load(saved, arch="net.json"), "unknown option 'arch'.* architecture,"),
+    ]:
+        with pytest.raises(TypeError, match=advice):
+            call()

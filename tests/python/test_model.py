@@ -37,6 +37,9 @@ def test_methods_follow_the_mathematics(model):
 def test_a_model_describes_itself(model):
     assert model.kind == "linear_classifier"
     assert model.inputs == (2, (("height", "number"), ("width", "number")))
+    assert type(model.inputs.columns[0]) is modelkeep.ColumnSpec
+    with pytest.raises(modelkeep.InvalidInput, match="width: expected a whole number"):
+        model.output_names("predict", -1)
     assert model.classes.tolist() == ["no", "yes"]
     assert model.output_names("predict_proba", 2) == ["proba_no", "proba_yes"]
     assert list(model) == list(dict(model)) == list(FIELDS)
