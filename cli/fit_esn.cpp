@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "command.h"
-#include "modelkeep/forecast.h"
+#include "modelkeep/fit.h"
 #include "shared_options.h"
 #include "terminal.h"
 #include "training_table.h"
@@ -18,7 +18,7 @@ namespace {
 struct EsnArguments {
   std::string data;
   std::string output;
-  ForecastOptions forecast;
+  EsnFitOptions forecast;
   std::size_t seed = forecast.seed;
   std::size_t threads = 0;
   TableOptions table;
@@ -54,8 +54,8 @@ std::string describe_horizon(std::size_t horizon) {
   return horizon == 1 ? "in the next row" : fmt::format("{} rows ahead", horizon);
 }
 
-void report(const Forecast& forecast) {
-  const ForecastOptions& chosen = forecast.chosen;
+void report(const EsnFit& forecast) {
+  const EsnFitOptions& chosen = forecast.chosen;
   print(printable(fmt::format("predicts {} {} from {}", fmt::join(chosen.targets, ", "),
                               describe_horizon(chosen.horizon), fmt::join(chosen.columns, ", "))) +
         "\n");
@@ -64,7 +64,7 @@ void report(const Forecast& forecast) {
                     chosen.alpha.value_or(0), chosen.washout.value_or(0)));
   print(fmt::format("trained on {} rows, held out the last {}\n", forecast.training_rows,
                     forecast.holdout_rows));
-  for (const ForecastError& error : forecast.errors) {
+  for (const HoldoutRmse& error : forecast.errors) {
     print(fmt::format("{}: RMSE {:.4g} on the held-out rows; repeating the last value gives {:.4g}\n",
                       printable(error.target), error.model, error.baseline));
     if (error.model > error.baseline)
@@ -75,7 +75,7 @@ void report(const Forecast& forecast) {
 
 Exit run_fit_esn(const EsnArguments& arguments) {
   check_usage(arguments);
-  ForecastOptions options = arguments.forecast;
+  EsnFitOptions options = arguments.forecast;
   options.seed = static_cast<std::uint32_t>(arguments.seed);
   options.work = terminal_work("fitting", arguments.threads);
   const TrainingTable table(arguments.table, arguments.data, options.columns, options.targets, options.work);
@@ -83,7 +83,7 @@ Exit run_fit_esn(const EsnArguments& arguments) {
   options.targets = table.targets();
   if (options.horizon == 0) table.refuse_target_as_column();
   try {
-    const Forecast forecast = fit_esn(table.all(), options);
+    const EsnFit forecast = fit_esn(table.all(), options);
     save(table.without_made_up_names(forecast.model), arguments.output,
          arguments.writing.save_options(arguments.threads));
     report(forecast);
@@ -100,7 +100,7 @@ Exit run_fit_esn(const EsnArguments& arguments) {
 
 void add_fit_esn(Command& fit) {
   const auto arguments = std::make_shared<EsnArguments>();
-  ForecastOptions& forecast = arguments->forecast;
+  EsnFitOptions& forecast = arguments->forecast;
   Command command = fit.subcommand(
       "esn", "Train an echo state network to forecast a series",
       "modelkeep fit esn sunspots.csv --columns Sunspots -o model.rclib\n"

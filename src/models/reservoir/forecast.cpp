@@ -1,5 +1,3 @@
-#include "modelkeep/forecast.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
+#include "modelkeep/fit.h"
 #include "models/reservoir/build.h"
 #include "models/reservoir/search.h"
 #include "models/rows.h"
@@ -27,7 +26,7 @@ std::optional<std::size_t> position_in(const Names& names, const std::string& na
   return found == names.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - names.begin()));
 }
 
-void settle_columns(const Table& table, ForecastOptions& options) {
+void settle_columns(const Table& table, EsnFitOptions& options) {
   if (options.columns.empty()) {
     for (const Column& column : table.columns()) {
       if (options.horizon > 0 || !position_in(options.targets, column.name))
@@ -65,7 +64,7 @@ struct Split {
   std::size_t washout;
 };
 
-Split split_rows(std::size_t rows, const ForecastOptions& options) {
+Split split_rows(std::size_t rows, const EsnFitOptions& options) {
   if (constexpr Range shares = {.low = 0, .high = 1, .open_high = true}; !shares.contains(options.holdout)) {
     throw InvalidInput(expected_found(shares.text(), value_text(options.holdout)), {.field = "holdout"});
   }
@@ -81,7 +80,7 @@ Split split_rows(std::size_t rows, const ForecastOptions& options) {
   return {training, holdout, washout};
 }
 
-Model untrained_network(const ForecastOptions& options) {
+Model untrained_network(const EsnFitOptions& options) {
   const Esn::RandomSparse sparse = {.n_neurons = options.n_neurons,
                                     .spectral_radius = options.spectral_radius,
                                     .sparsity = options.sparsity,
@@ -103,13 +102,13 @@ Record train(Record network, const Standardized& data, const Split& split) {
   return data.in_raw_units(std::move(network), readout.weights);
 }
 
-std::vector<ForecastError> holdout_errors(const MatrixView& predicted, const MatrixView& targets,
-                                          const Split& split, const ForecastOptions& options) {
-  std::vector<ForecastError> errors;
+std::vector<HoldoutRmse> holdout_errors(const MatrixView& predicted, const MatrixView& targets,
+                                        const Split& split, const EsnFitOptions& options) {
+  std::vector<HoldoutRmse> errors;
   if (split.holdout == 0) return errors;
   const double share = 1 / std::sqrt(static_cast<double>(split.holdout));
   for (std::size_t column = 0; column < targets.columns; ++column) {
-    ForecastError error = {.target = options.targets[column]};
+    HoldoutRmse error = {.target = options.targets[column]};
     for (std::size_t row = split.training; row < split.training + split.holdout; ++row) {
       const double actual = row_of(targets, row + options.horizon)[column];
       const double last_known = row_of(targets, options.horizon > 0 ? row : row - 1)[column];
@@ -121,7 +120,7 @@ std::vector<ForecastError> holdout_errors(const MatrixView& predicted, const Mat
   return errors;
 }
 
-Forecast fit_forecaster(const Table& table, ForecastOptions options) {
+EsnFit fit_forecaster(const Table& table, EsnFitOptions options) {
   settle_columns(table, options);
   const Split split = split_rows(table.rows(), options);
   const Tensor inputs = finite_matrix(table, options.columns);
@@ -153,7 +152,7 @@ Forecast fit_forecaster(const Table& table, ForecastOptions options) {
 }  // namespace
 }  // namespace reservoir
 
-Forecast fit_esn(const Table& table, const ForecastOptions& options) {
+EsnFit fit_esn(const Table& table, const EsnFitOptions& options) {
   const WorkScope scope(options.work);
   return reservoir::fit_forecaster(table, options);
 }

@@ -104,7 +104,7 @@ Record tuned(Record network, const Tuning& tuning) {
 }
 
 Tuning search(const Record& network, const Standardized& data, std::size_t rows, std::size_t washout,
-              const ForecastOptions& options) {
+              const EsnFitOptions& options) {
   const auto alphas =
       values_to_try(options.alpha, {1e6, 1e4, 1e3, 100, 10, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-6, 1e-8});
   std::vector<Candidate> candidates;

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "modelkeep/forecast.h"
+#include "modelkeep/fit.h"
 #include "models/reservoir/standardized.h"
 
 namespace modelkeep::reservoir {
@@ -18,6 +18,6 @@ struct Tuning {
 
 /// Chooses what `options` leaves unset, by validation within the first `rows` rows.
 [[nodiscard]] Tuning search(const Record& network, const Standardized& data, std::size_t rows,
-                            std::size_t washout, const ForecastOptions& options);
+                            std::size_t washout, const EsnFitOptions& options);
 
 }  // namespace modelkeep::reservoir
