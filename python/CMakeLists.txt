@@ -20,7 +20,7 @@ else()
   # Links to the sources make this build folder an importable package, in which edits show at once.
   file(MAKE_DIRECTORY ${package})
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/modelkeep
-    modelkeep/*.py* modelkeep/[a-z]*)
+    modelkeep/*.py* modelkeep/py.typed modelkeep/_importers)
   foreach(entry IN LISTS entries)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/modelkeep/${entry} ${package}/${entry} SYMBOLIC)
   endforeach()

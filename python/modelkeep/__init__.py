@@ -15,11 +15,11 @@ from modelkeep._errors import (
 )
 from modelkeep._esn import Esn
 from modelkeep._files import dumps, load, loads, save
+from modelkeep._importers import from_reservoirpy, from_sklearn
 from modelkeep._model import Model
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._state import Tagged
 from modelkeep._tensors import RawTensor
-from modelkeep.importers import from_reservoirpy, from_sklearn
 
 __version__: str = _native.version
 

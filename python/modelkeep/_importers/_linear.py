@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelkeep.importers._part import Converter, Estimator, Fields, Part, class_fields, f64, refuse
+from modelkeep._importers._part import Converter, Estimator, Fields, Part, class_fields, f64, refuse
 
 
 def _weights(estimator: Estimator) -> Fields:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput, UnsupportedFormat
+from modelkeep._importers._part import Fields, f64, refuse_option
+from modelkeep._importers._proof import compare
+from modelkeep._importers._sample import Sample, aligned, stored_rows
 from modelkeep._model import Model
 from modelkeep._tensors import Array
-from modelkeep.importers._part import Fields, f64, refuse_option
-from modelkeep.importers._proof import compare
-from modelkeep.importers._sample import Sample, aligned, stored_rows
 
 _ACTIVATIONS = ("tanh", "sigmoid", "relu", "identity", "softplus", "softmax")
 

@@ -1,6 +1,6 @@
 """Multi-layer perceptrons."""
 
-from modelkeep.importers._part import Converter, Estimator, Fields, Part, choose, class_fields
+from modelkeep._importers._part import Converter, Estimator, Fields, Part, choose, class_fields
 
 _ACTIVATIONS = {
     "identity": "Linear",

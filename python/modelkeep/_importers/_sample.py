@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput, ShapeMismatch
+from modelkeep._importers._part import Fields, Input, dense, f64, is_missing, is_number, texts
 from modelkeep._rows import Inputs, _column_labels
 from modelkeep._tensors import Array
-from modelkeep.importers._part import Fields, Input, dense, f64, is_missing, is_number, texts
 
 PROBE_ROWS = 8
 _MADE_UP_TEXT = "made up"

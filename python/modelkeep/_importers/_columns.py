@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._tensors import Array
-from modelkeep.importers._part import (
+from modelkeep._importers._part import (
     ColumnConverter,
     Columns,
     Estimator,
@@ -23,6 +22,7 @@ from modelkeep.importers._part import (
     text_positions,
     texts,
 )
+from modelkeep._tensors import Array
 
 _NO_COLUMN = -1.0
 

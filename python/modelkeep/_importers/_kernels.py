@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelkeep.importers._part import (
+from modelkeep._importers._part import (
     Converter,
     Estimator,
     Fields,

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput, UnsupportedFormat
-from modelkeep._model import Model
-from modelkeep.importers import (
+from modelkeep._importers import (
     _columns,
     _histogram_boosting,
     _kernels,
@@ -18,7 +17,8 @@ from modelkeep.importers import (
     _scalers,
     _trees,
 )
-from modelkeep.importers._part import Columns, Estimator, Fields, Part, class_name, refuse, refuse_option
+from modelkeep._importers._part import Columns, Estimator, Fields, Part, class_name, refuse, refuse_option
+from modelkeep._model import Model
 
 _NUMBER_CONVERTERS = (
     _linear.CONVERTERS

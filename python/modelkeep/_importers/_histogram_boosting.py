@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._tensors import Array
-from modelkeep.importers._columns import ordinal_encoder, selection, side_by_side
-from modelkeep.importers._part import (
+from modelkeep._importers._columns import ordinal_encoder, selection, side_by_side
+from modelkeep._importers._part import (
     ColumnConverter,
     Columns,
     Estimator,
@@ -18,7 +17,8 @@ from modelkeep.importers._part import (
     i64,
     is_missing,
 )
-from modelkeep.importers._trees import Nodes, boosted_sum, join_trees
+from modelkeep._importers._trees import Nodes, boosted_sum, join_trees
+from modelkeep._tensors import Array
 
 _LINKS = {
     "squared_error": "identity",

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from modelkeep._importers._part import Converter, Estimator, Fields, Part, choose, f64
 from modelkeep._tensors import Array
-from modelkeep.importers._part import Converter, Estimator, Fields, Part, choose, f64
 
 
 def _fitted_or(estimator: Estimator, attribute: str, neutral: float) -> Array:

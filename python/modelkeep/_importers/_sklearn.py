@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput, StructureMismatch, UnsupportedFormat, warn
+from modelkeep._importers import _neighbors
+from modelkeep._importers._composition import convert, steps_of, unwrapped
+from modelkeep._importers._part import Estimator, Fields, Part, class_name, dense, f64, is_missing, texts
+from modelkeep._importers._proof import compare, differing
+from modelkeep._importers._sample import Sample, aligned, expect_columns, stored_rows, take_rows
 from modelkeep._model import Model
 from modelkeep._tensors import Array
-from modelkeep.importers import _neighbors
-from modelkeep.importers._composition import convert, steps_of, unwrapped
-from modelkeep.importers._part import Estimator, Fields, Part, class_name, dense, f64, is_missing, texts
-from modelkeep.importers._proof import compare, differing
-from modelkeep.importers._sample import Sample, aligned, expect_columns, stored_rows, take_rows
 
 _OLDEST_RELEASE = (1, 6)
 # scikit-learn subtracts large products to work these out, which can lose half the digits.

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._tensors import Array
-from modelkeep.importers._part import (
+from modelkeep._importers._part import (
     Converter,
     Estimator,
     Fields,
@@ -18,6 +17,7 @@ from modelkeep.importers._part import (
     refuse,
     refuse_option,
 )
+from modelkeep._tensors import Array
 
 _METRICS = {
     "euclidean": "euclidean",

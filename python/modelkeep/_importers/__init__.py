@@ -1,6 +1,6 @@
 """Models of other Python libraries as modelkeep models. Those libraries are imported only when used."""
 
-from modelkeep.importers._reservoirpy import from_reservoirpy
-from modelkeep.importers._sklearn import from_sklearn
+from modelkeep._importers._reservoirpy import from_reservoirpy
+from modelkeep._importers._sklearn import from_sklearn
 
 __all__ = ["from_reservoirpy", "from_sklearn"]

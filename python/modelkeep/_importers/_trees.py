@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelkeep._tensors import Array
-from modelkeep.importers._part import (
+from modelkeep._importers._part import (
     Converter,
     Estimator,
     Fields,
@@ -19,6 +18,7 @@ from modelkeep.importers._part import (
     i64,
     refuse_option,
 )
+from modelkeep._tensors import Array
 
 
 class Nodes(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import StructureMismatch
+from modelkeep._importers._part import f64
 from modelkeep._model import Model
 from modelkeep._tensors import Array
-from modelkeep.importers._part import f64
 
 
 def differing(found: Array, expected: Array, tolerance: float) -> Array:
