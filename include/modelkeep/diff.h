@@ -20,7 +20,7 @@ struct DiffOptions {
 struct Difference {
   /// The dotted path, such as "layers.0.weight"; "kind" for the kind itself.
   std::string field = {};
-  /// Such as "3 of 12 values differ, most at [1, 2]: 0.5 and 0.75".
+  /// Such as "3 of 12 values differ, by up to 0.25 at [1, 2]: 0.5 and 0.75".
   std::string description = {};
   /// The largest absolute difference, if numbers were compared; infinite if only one side is NaN.
   std::optional<double> largest = {};
