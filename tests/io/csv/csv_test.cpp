@@ -42,8 +42,8 @@ const CsvOptions one_number{.number_columns = 1};
 const CsvOptions two_numbers{.number_columns = 2};
 
 TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): long tables span two lines
   for (const std::string text : {
-           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long tables span two lines
            "month,level\n2024-01,1.5\n2024-02,-2\n2024-03,1234.25\n",
            "\ufeff\"month\",\"level\"\r\n\"2024-01\",\"1.5\"\r\n\"2024-02\",-2\r\n\"2024-03\",1234.25",
            "month,level\r2024-01,1.5\r2024-02,-2\r2024-03,1234.25\r",
@@ -76,6 +76,7 @@ TEST(CsvReader, ReadsEveryFormOfOneSeriesAlike) {
     EXPECT_TRUE(all_close(numbers(text, level), Numbers{1.5, -2, 1234.25}, 0)) << text;
     EXPECT_TRUE(all_close(numbers(text, one_number), Numbers{1.5, -2, 1234.25}, 0)) << text;
   }
+  // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 TEST(CsvReader, ReadsTablesWithoutAHeader) {
