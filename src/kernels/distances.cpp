@@ -115,7 +115,8 @@ void keep_nearest(const Rows<double>& rows, const Points& points, Norm norm, std
 /// The first minimum of `count` values that are followed by padding up to a whole vector.
 Neighbor first_minimum(const double* sums, std::size_t count) {
   const Doubles d;
-  DoubleVector least = hn::Set(d, std::numeric_limits<double>::infinity());
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  DoubleVector least = hn::Set(d, infinity);
   DoubleVector where = hn::Zero(d);
   DoubleVector index = hn::Iota(d, 0);
   for (std::size_t j = 0; j < count; j += double_lanes) {
@@ -124,6 +125,8 @@ Neighbor first_minimum(const double* sums, std::size_t count) {
     least = hn::Min(least, values);
     index = hn::Add(index, hn::Set(d, double_lanes));
   }
+  // On Highway's emulated target, the minimum of infinite lanes is finite.
+  if (HWY_UNLIKELY(hn::AllTrue(d, hn::Eq(least, hn::Set(d, infinity))))) return {infinity, 0};
   const DoubleVector overall = hn::MinOfLanes(d, least);
   const DoubleVector first = hn::MinOfLanes(d, hn::IfThenElse(hn::Eq(least, overall), where, index));
   return {hn::GetLane(overall), static_cast<std::size_t>(static_cast<int>(hn::GetLane(first)))};

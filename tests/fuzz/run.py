@@ -1,7 +1,7 @@
 """Runs libFuzzer on each target, starting from the fixtures: run.py BUILD SECONDS [TARGET...].
 
 The corpus stays in BUILD, so a second run goes on from the first. To make a find a test, copy it to
-tests/fixtures/fuzz/TARGET/NAME.find.
+tests/fixtures/fuzz/TARGET/NAME.input.
 """
 
 import json
@@ -53,7 +53,7 @@ SEEDS = {
 def command_for(build: Path, target: str) -> list[str]:
     corpus = build / "corpus" / target
     corpus.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate([*SEEDS[target], *files(f"fuzz/{target}/*.find")]):
+    for number, seed in enumerate([*SEEDS[target], *files(f"fuzz/{target}/*.input")]):
         (corpus / f"seed-{number}").write_bytes(seed)
     limits = [f"-max_len={LONGEST}", "-malloc_limit_mb=512", "-timeout=60"]
     return [str(build / "fuzzer"), *limits, f"-artifact_prefix={build / target}-", str(corpus)]
