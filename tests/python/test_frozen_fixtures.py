@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
-NOTES = {".json", ".txt", ".md"}
+NOT_MODELS = {".json", ".txt", ".md", ".input"}
 REFUSED = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
 
 RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
@@ -50,7 +50,7 @@ def assert_same(found, expected):
 
 
 def test_no_fixture_is_left_out():
-    models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOTES}
+    models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOT_MODELS}
     assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, REFUSED}
 
 
