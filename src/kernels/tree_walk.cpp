@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 namespace modelkeep::kernels {
 namespace {
 
-constexpr std::size_t walks_together = 16;
+constexpr std::size_t positions_per_pair = sizeof(WalkPair) / sizeof(double);
+constexpr std::size_t rows_together = 16;
+constexpr std::size_t trees_together = 8;
+// Trees up to this size stay in the second-level cache while a row goes down several of them.
+constexpr std::size_t small_tree_pairs = 1024;
 // Trees this shallow are walked to their full depth. Deeper walks then look for an early end.
 constexpr std::uint32_t unchecked_steps = 12;
 constexpr std::uint32_t steps_between_checks = 3;
@@ -16,37 +21,51 @@ template <bool HasMissing>
 class Walker {
  public:
   explicit Walker(const WalkForest& forest)
-      : nodes_(forest.nodes.data()), missing_first_(forest.missing_first.data()) {}
+      : pairs_(std::as_bytes(std::span(forest.pairs)).data()), missing_first_(forest.missing_first.data()) {}
 
-  /// Rows [first, first + walks_together) down one tree.
+  /// Rows [first, first + rows_together) down one tree.
   void walk_rows(WalkTree tree, const Rows<double>& rows, std::size_t first, std::uint32_t* leaves) const {
-    std::array<std::uint32_t, walks_together> at;
+    std::array<std::uint32_t, rows_together> at;
     at.fill(tree.root);
     walk(at, rows.values + first * rows.stride, rows.stride, tree.depth);
-    for (std::size_t i = 0; i < walks_together; ++i) leaves[i] = nodes_[at[i]].leaf_number();
+    for (std::size_t i = 0; i < rows_together; ++i) leaves[i] = leaf_number(at[i]);
   }
 
-  /// One row down `Count` trees.
+  /// Each row from `first` on down `Count` trees. With one row to point at, the walks fit in registers.
   template <std::size_t Count>
-  void walk_trees(const WalkTree* trees, const double* row, std::uint32_t* leaves,
-                  std::size_t leaf_stride) const {
-    std::array<std::uint32_t, Count> at;
-    std::uint32_t depth = 0;
-    for (std::size_t t = 0; t < Count; ++t) {
-      at[t] = trees[t].root;
-      depth = std::max(depth, trees[t].depth);
+  [[gnu::noinline]] void walk_trees(const WalkTree* trees, const Rows<double>& rows, std::size_t first,
+                                    std::uint32_t* leaves) const {
+    const std::uint32_t depth = std::ranges::max(std::span(trees, Count), {}, &WalkTree::depth).depth;
+    for (std::size_t i = first; i < rows.count; ++i) {
+      std::array<std::uint32_t, Count> at;
+      for (std::size_t t = 0; t < Count; ++t) at[t] = trees[t].root;
+      walk(at, rows.values + i * rows.stride, 0, depth);
+      for (std::size_t t = 0; t < Count; ++t) leaves[t * rows.count + i] = leaf_number(at[t]);
     }
-    walk(at, row, 0, depth);
-    for (std::size_t t = 0; t < Count; ++t) leaves[t * leaf_stride] = nodes_[at[t]].leaf_number();
   }
 
  private:
+  template <class Member>
+  [[nodiscard]] Member read(std::uint32_t at, std::size_t offset) const {
+    Member member;
+    std::memcpy(&member, pairs_ + at * sizeof(double) + offset, sizeof member);
+    return member;
+  }
+  [[nodiscard]] std::uint32_t feature(std::uint32_t at) const {
+    return read<std::uint32_t>(at, offsetof(WalkPair, links) + offsetof(WalkPair::Link, feature));
+  }
+  [[nodiscard]] std::uint32_t next(std::uint32_t at) const {
+    return read<std::uint32_t>(at, offsetof(WalkPair, links) + offsetof(WalkPair::Link, next));
+  }
+  [[nodiscard]] std::uint32_t leaf_number(std::uint32_t at) const {
+    return static_cast<std::uint32_t>(read<std::uint64_t>(at, offsetof(WalkPair, thresholds)));
+  }
+
   [[nodiscard]] std::uint32_t step(std::uint32_t at, const double* row) const {
-    const WalkNode& node = nodes_[at];
-    const double value = row[node.feature];
-    std::uint32_t second = value <= node.threshold ? 0 : 1;
+    const double value = row[feature(at)];
+    std::uint32_t second = value <= read<double>(at, offsetof(WalkPair, thresholds)) ? 0 : 1;
     if constexpr (HasMissing) second -= std::uint32_t{std::isnan(value)} & missing_first_[at];
-    return node.next + second;
+    return next(at) + second;
   }
 
   template <std::size_t Count>
@@ -61,44 +80,54 @@ class Walker {
       }
       if (depth == 0) return;
       std::uint32_t moving = 0;
-      for (const std::uint32_t position : at) moving |= (nodes_[position].next + 1) ^ position;
+      for (const std::uint32_t position : at) moving |= (next(position) + 1) ^ position;
       if (moving == 0) return;
     }
   }
 
-  const WalkNode* nodes_;
+  const std::byte* pairs_;
   const std::uint8_t* missing_first_;
 };
 
 template <bool HasMissing>
-void find_leaves_with(Walker<HasMissing> walker, std::span<const WalkTree> trees, const Rows<double>& rows,
+void find_leaves_with(const WalkForest& forest, std::span<const WalkTree> trees, const Rows<double>& rows,
                       std::uint32_t* leaves) {
-  const std::size_t grouped = rows.count - rows.count % walks_together;
-  for (std::size_t t = 0; t < trees.size() && grouped != 0; ++t) {
-    for (std::size_t first = 0; first < grouped; first += walks_together) {
+  const Walker<HasMissing> walker(forest);
+  const bool small = forest.pairs.size() <= small_tree_pairs * forest.trees.size();
+  const std::size_t trees_in_groups = trees.size() - trees.size() % trees_together;
+  const std::size_t rows_in_groups = rows.count - rows.count % rows_together;
+  // Large trees, and those that fill no group, take groups of rows instead.
+  for (std::size_t t = small ? trees_in_groups : 0; t < trees.size(); ++t) {
+    for (std::size_t first = 0; first < rows_in_groups; first += rows_together) {
       walker.walk_rows(trees[t], rows, first, leaves + t * rows.count + first);
     }
   }
-  // The remaining rows, such as a lone one, overlap their walks across trees instead.
-  constexpr std::size_t trees_together = 8;
-  for (std::size_t i = grouped; i < rows.count; ++i) {
-    const double* const row = rows.values + i * rows.stride;
-    std::size_t t = 0;
-    for (; t + trees_together <= trees.size(); t += trees_together) {
-      walker.template walk_trees<trees_together>(&trees[t], row, leaves + t * rows.count + i, rows.count);
-    }
-    for (; t < trees.size(); ++t) {
-      walker.template walk_trees<1>(&trees[t], row, leaves + t * rows.count + i, rows.count);
-    }
+  for (std::size_t t = 0; t < trees_in_groups; t += trees_together) {
+    walker.template walk_trees<trees_together>(&trees[t], rows, small ? 0 : rows_in_groups,
+                                               leaves + t * rows.count);
+  }
+  for (std::size_t t = trees_in_groups; t < trees.size(); ++t) {
+    walker.template walk_trees<1>(&trees[t], rows, rows_in_groups, leaves + t * rows.count);
   }
 }
 
 }  // namespace
 
+std::uint32_t WalkForest::place(const WalkNode& first, const WalkNode& second) {
+  const auto position = static_cast<std::uint32_t>(pairs.size() * positions_per_pair);
+  pairs.push_back({{first.threshold, second.threshold},
+                   {{{first.feature, first.is_leaf ? position - 1 : first.next},
+                     {second.feature, second.is_leaf ? position : second.next}}}});
+  missing_first.resize(pairs.size() * positions_per_pair);
+  missing_first[position] = first.missing_first ? 1 : 0;
+  missing_first[position + 1] = second.missing_first ? 1 : 0;
+  return position;
+}
+
 void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const Rows<double>& rows,
                  bool has_missing, std::uint32_t* leaves) {
-  if (has_missing) return find_leaves_with(Walker<true>(forest), trees, rows, leaves);
-  find_leaves_with(Walker<false>(forest), trees, rows, leaves);
+  if (has_missing) return find_leaves_with<true>(forest, trees, rows, leaves);
+  find_leaves_with<false>(forest, trees, rows, leaves);
 }
 
 }  // namespace modelkeep::kernels

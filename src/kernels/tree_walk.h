@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -12,20 +13,30 @@
 // one's loads overlap the others'. They are scalar because gathers are slower than plain loads.
 namespace modelkeep::kernels {
 
-/// A row moves to node `next` if row[feature] <= threshold, and otherwise to `next + 1`.
+/// A row moves to position `next` if row[feature] <= threshold, and otherwise to `next + 1`.
 /// A leaf has a NaN threshold and is its own `next + 1`, so a walk that reaches it stays there.
 struct WalkNode {
   double threshold = 0;
   std::uint32_t feature = 0;
   std::uint32_t next = 0;
+  bool missing_first = false;  ///< NaN moves to `next`.
+  bool is_leaf = false;
 
   /// The leaf's number rides in the NaN's payload, which spares a walk one more load.
-  static WalkNode leaf(std::uint32_t number, std::uint32_t position) {
-    return {std::bit_cast<double>(0x7FF8'0000'0000'0000U | number), 0, position - 1};
+  static WalkNode leaf(std::uint32_t number) {
+    return {.threshold = std::bit_cast<double>(0x7FF8'0000'0000'0000U | number), .is_leaf = true};
   }
-  [[nodiscard]] std::uint32_t leaf_number() const {
-    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(threshold));
-  }
+};
+
+/// Two siblings. A node's position is where its threshold lies, in doubles from the first pair, so a step
+/// reaches every member by a scaled index and needs no arithmetic.
+struct alignas(32) WalkPair {
+  struct Link {
+    std::uint32_t feature;
+    std::uint32_t next;
+  };
+  std::array<double, 2> thresholds;
+  std::array<Link, 2> links;
 };
 
 struct WalkTree {
@@ -34,9 +45,12 @@ struct WalkTree {
 };
 
 struct WalkForest {
-  std::vector<WalkNode> nodes;
-  std::vector<std::uint8_t> missing_first;  ///< For each node: 1 if NaN moves to `next`.
+  std::vector<WalkPair> pairs;
+  std::vector<std::uint8_t> missing_first;  ///< By position.
   std::vector<WalkTree> trees;
+
+  /// Returns the position of `first`.
+  std::uint32_t place(const WalkNode& first, const WalkNode& second);
 };
 
 /// leaves[t * rows.count + i] = the number of the leaf that row i reaches in trees[t].

@@ -22,17 +22,19 @@ class Lowering {
 
   LoweredTrees run() && {
     find_rounded_features();
-    result_.forest.nodes.reserve(nodes_.size());
+    result_.forest.pairs.reserve((nodes_.size() + nodes_.roots.size()) / 2);
     auto leaves = static_cast<std::uint32_t>(nodes_.leaf_count);
     for (std::size_t node = nodes_.size(); node-- > 0;) {
       if (nodes_.is_leaf(node)) {
-        subtrees_[node].node = WalkNode::leaf(--leaves, 0);
+        subtrees_[node].node = WalkNode::leaf(--leaves);
       } else {
         subtrees_[node] = nodes_.is_categorical(node) ? categorical(node) : numeric(node);
       }
     }
-    for (const std::int32_t root : nodes_.roots)
-      result_.forest.trees.push_back({place(subtree(root)), subtree(root).depth});
+    for (const std::int32_t root : nodes_.roots) {
+      const Subtree& tree = subtree(root);
+      result_.forest.trees.push_back({result_.forest.place(tree.node, {}), tree.depth});
+    }
     return std::move(result_);
   }
 
@@ -41,7 +43,6 @@ class Lowering {
   struct Subtree {
     WalkNode node;
     std::uint32_t depth = 0;
-    bool missing_first = false;
   };
 
   /// Values above the threshold before this one, and up to this one, go to `child`.
@@ -63,19 +64,10 @@ class Lowering {
     features.erase(std::unique(features.begin(), features.end()), features.end());
   }
 
-  std::uint32_t place(const Subtree& tree) {
-    const auto position = static_cast<std::uint32_t>(result_.forest.nodes.size());
-    result_.forest.nodes.push_back(tree.depth == 0 ? WalkNode::leaf(tree.node.leaf_number(), position)
-                                                   : tree.node);
-    result_.forest.missing_first.push_back(tree.missing_first ? 1 : 0);
-    return position;
-  }
-
   Subtree join(std::size_t column, double threshold, const Subtree& first, const Subtree& second) {
     if (nodes_.settings.float32_inputs && column < nodes_.feature_count)
       threshold = before_rounding(threshold);
-    const std::uint32_t next = place(first);
-    place(second);
+    const std::uint32_t next = result_.forest.place(first.node, second.node);
     return {{threshold, static_cast<std::uint32_t>(column), next}, std::max(first.depth, second.depth) + 1};
   }
 
@@ -84,7 +76,7 @@ class Lowering {
         nodes_.settings.strict ? just_below(nodes_.threshold[node]) : nodes_.threshold[node];
     Subtree tree = join(static_cast<std::size_t>(nodes_.feature[node]), threshold, subtree(nodes_.left[node]),
                         subtree(nodes_.right[node]));
-    tree.missing_first = !nodes_.missing_left.empty() && nodes_.missing_left[node];
+    tree.node.missing_first = !nodes_.missing_left.empty() && nodes_.missing_left[node];
     return tree;
   }
 

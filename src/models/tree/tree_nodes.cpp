@@ -11,9 +11,9 @@
 namespace modelkeep {
 namespace {
 
-// A category becomes four nodes when walked, and all of them must have 32-bit positions.
-constexpr std::size_t most_nodes = std::size_t{1} << 30;
-constexpr std::size_t most_categories = std::size_t{1} << 28;
+// When walked, a node takes up to four positions and a category eight, and positions have 32 bits.
+constexpr std::size_t most_nodes = std::size_t{1} << 29;
+constexpr std::size_t most_categories = std::size_t{1} << 27;
 
 std::span<const std::int32_t> indices(Fields& fields, std::string_view name, std::size_t length) {
   return fields.tensor(name, DType::i32, {length}).values<std::int32_t>();

@@ -84,10 +84,10 @@ TEST(Trees, RefuseAValueThatFloat32CannotHold) {
             std::string::npos);
 }
 
-TEST(Trees, AForestAgreesWithAPlainWalkWhateverIsMissing) {
+void expect_a_plain_walk(int depth) {
   std::mt19937 engine(3);
   constexpr std::size_t features = 5;
-  const Record trees = random_trees(27, features, 20, engine);
+  const Record trees = random_trees(27, features, depth, engine);
   const auto array = [&](const char* name) { return trees.at(name).tensor().values<std::int32_t>(); };
   const auto [feature, left, right] = std::tuple(array("feature"), array("left"), array("right"));
   const auto threshold = trees.at("threshold").tensor().values<double>();
@@ -118,6 +118,11 @@ TEST(Trees, AForestAgreesWithAPlainWalkWhateverIsMissing) {
   }
   EXPECT_EQ(model.predict(TensorView(values, {333, features})).to_doubles(), expected);
 }
+
+TEST(Trees, SmallTreesAgreeWithAPlainWalkWhateverIsMissing) { expect_a_plain_walk(16); }
+
+// Thousands of nodes to a tree, which are walked in another order.
+TEST(Trees, LargeTreesAgreeWithAPlainWalkWhateverIsMissing) { expect_a_plain_walk(34); }
 
 TEST(Trees, MayBeAsDeepAsTheyHaveRows) {
   constexpr std::int32_t splits = 200'000;
