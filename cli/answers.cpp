@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t cells_at_once = std::size_t{256} << 10U;
 /// A column takes hundreds of bytes, and a tiny model can ask for millions.
-constexpr std::size_t most_columns = cells_at_once;
+constexpr std::size_t max_columns = cells_at_once;
 
 /// `count` elements, `stride` apart, from `first` on.
 Tensor gather(const Tensor& source, std::size_t first, std::size_t count, std::size_t stride) {
@@ -118,10 +118,10 @@ void Answers::append_columns(const std::string& method, const Tensor& output, st
   const std::size_t width = output.size() / rows;
   if (width == 0 || width * rows != output.size())
     throw InvalidInput(method + " gives no row of values for each row of input");
-  if (columns.size() + width > most_columns) {
+  if (columns.size() + width > max_columns) {
     throw InvalidInput(fmt::format(
         "{} gives {} values for each row, past the limit of {} columns of CSV; the library has no such limit",
-        method, width, most_columns));
+        method, width, max_columns));
   }
   std::size_t position = 0;
   for (std::string& name : model_.output_names(method, width))

@@ -105,15 +105,15 @@ bool are_numbered(const std::vector<std::string>& headings) {
 
 /// A model without names cannot notice a table whose columns have been moved.
 void warn_of_order(const CsvReader& reader, std::size_t columns, const WorkOptions& work) {
-  constexpr std::size_t most_shown = 12;
+  constexpr std::size_t max_shown = 12;
   std::vector<std::string> headings;
   for (std::size_t column = 0; column < columns; ++column) {
     const auto position = reader.position(column);
     if (position && !reader.headings()[*position].empty()) headings.push_back(reader.headings()[*position]);
   }
   if (headings.size() < 2 || are_numbered(headings)) return;
-  if (headings.size() > most_shown) {
-    headings.resize(most_shown);
+  if (headings.size() > max_shown) {
+    headings.resize(max_shown);
     headings.back() = "...";
   }
   work.on_warning(

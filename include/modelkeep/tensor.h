@@ -133,6 +133,16 @@ class MODELKEEP_API Tensor : public TensorView {
   explicit Tensor(const std::vector<bool>& flags);
   Tensor(const std::vector<bool>& flags, Shape shape) : Tensor(Tensor(flags).reshaped(std::move(shape))) {}
 
+  /// As in TensorView. The span lives only as long as a Tensor that shares the data, so keep a result in a
+  /// variable before looping over its values.
+  template <Element T>
+  [[nodiscard]] std::span<const T> values() const MODELKEEP_LIFETIME_BOUND {
+    return TensorView::values<T>();
+  }
+  [[nodiscard]] std::span<const std::byte> bytes() const MODELKEEP_LIFETIME_BOUND {
+    return TensorView::bytes();
+  }
+
   /// The same data under another shape. Throws ShapeMismatch if the sizes differ.
   [[nodiscard]] Tensor reshaped(Shape shape) const;
 

@@ -115,13 +115,13 @@ nb::object new_array(const TensorView& tensor, const void* data, int flags) {
 
 /// Labels repeat, so the first few distinct texts each become one shared str.
 void fill_with_text(nb::handle array, std::span<const std::string> texts) {
-  constexpr std::size_t most_shared = 4096;
+  constexpr std::size_t max_shared = 4096;
   std::unordered_map<std::string_view, nb::handle> made;
   auto** cell = static_cast<PyObject**>(PyArray_DATA(numpy(array)));
   for (const std::string& text : texts) {
     const auto found = made.find(text);
     nb::object str = found != made.end() ? nb::borrow(found->second) : nb::object(to_str(text));
-    if (found == made.end() && texts.size() > 1 && made.size() < most_shared) made.emplace(text, str);
+    if (found == made.end() && texts.size() > 1 && made.size() < max_shared) made.emplace(text, str);
     Py_XSETREF(*cell, str.release().ptr());
     ++cell;
   }

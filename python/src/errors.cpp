@@ -10,13 +10,15 @@ namespace modelkeep::python {
 namespace {
 
 const char* class_name(const Error& error) {
-  if (dynamic_cast<const UnsupportedFormat*>(&error) != nullptr) return "UnsupportedFormat";
-  if (dynamic_cast<const CorruptFile*>(&error) != nullptr) return "CorruptFile";
-  if (dynamic_cast<const ShapeMismatch*>(&error) != nullptr) return "ShapeMismatch";
-  if (dynamic_cast<const StructureMismatch*>(&error) != nullptr) return "StructureMismatch";
-  if (dynamic_cast<const InvalidCell*>(&error) != nullptr) return "InvalidCell";
-  if (dynamic_cast<const InvalidInput*>(&error) != nullptr) return "InvalidInput";
-  return "Error";
+  switch (error.category()) {
+    case ErrorCategory::unsupported_format: return "UnsupportedFormat";
+    case ErrorCategory::corrupt_file: return "CorruptFile";
+    case ErrorCategory::structure_mismatch: return "StructureMismatch";
+    case ErrorCategory::shape_mismatch: return "ShapeMismatch";
+    case ErrorCategory::invalid_input: return "InvalidInput";
+    case ErrorCategory::invalid_cell: return "InvalidCell";
+    default: return "Error";
+  }
 }
 
 nb::object text_or_none(const std::string& text) {

@@ -11,8 +11,8 @@
 #include "core/dtype.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/text/elements.h"
-#include "formats/text/leaves.h"
+#include "io/elements.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {

@@ -10,14 +10,14 @@
 #include "core/dtype.h"
 #include "core/sizes.h"
 #include "core/text.h"
-#include "formats/text/elements.h"
-#include "formats/text/leaves.h"
+#include "io/elements.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
 
-constexpr std::size_t most_values_shown = 8;
+constexpr std::size_t max_values_shown = 8;
 
 /// What both views tell of a tensor.
 class TensorFacts {
@@ -27,8 +27,8 @@ class TensorFacts {
   [[nodiscard]] bool shows_values(const Tensor& tensor) const {
     if (tensor.size() == 0 || tensor.rank() > 1) return false;
     // Labels and column names are what people look for, and there are seldom many.
-    if (tensor.dtype() == DType::text) return tensor.size() <= 3 * most_values_shown;
-    return detail_ != Detail::shapes && is_real(tensor.dtype()) && tensor.size() <= most_values_shown;
+    if (tensor.dtype() == DType::text) return tensor.size() <= 3 * max_values_shown;
+    return detail_ != Detail::shapes && is_real(tensor.dtype()) && tensor.size() <= max_values_shown;
   }
 
   std::optional<Statistics> statistics(const Tensor& tensor) {
@@ -99,7 +99,7 @@ class Tree {
     const List& list = value.list();
     if (std::ranges::any_of(list, [](const Value& item) { return item.type() >= ValueType::tensor; }))
       return std::nullopt;
-    const std::size_t shown = std::min(list.size(), 2 * most_values_shown);
+    const std::size_t shown = std::min(list.size(), 2 * max_values_shown);
     std::string text = "[";
     for (std::size_t i = 0; i < shown; ++i) text += (i > 0 ? ", " : "") + value_text(list[i]);
     return text + (shown < list.size() ? fmt::format(" and {} more]", list.size() - shown) : "]");

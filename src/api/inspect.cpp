@@ -6,8 +6,8 @@
 #include "api/survey.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/text/json_writer.h"
-#include "formats/text/leaves.h"
+#include "io/json_writer.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 #include "models/kind.h"
 

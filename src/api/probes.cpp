@@ -16,8 +16,8 @@
 namespace modelkeep {
 namespace {
 
-constexpr std::size_t most_probe_rows = 64;
-constexpr std::size_t most_text_bytes = std::size_t{1} << 26U;
+constexpr std::size_t max_probe_rows = 64;
+constexpr std::size_t max_text_bytes = std::size_t{1} << 26U;
 
 /// The rows with each cell of a text column, a position in `texts`, replaced by that text.
 Table probe_table(Fields& probes, const Tensor& rows, const std::vector<ColumnSpec>& specs) {
@@ -43,7 +43,7 @@ Table probe_table(Fields& probes, const Tensor& rows, const std::vector<ColumnSp
         probes.fail("rows", expected_found("a position in texts", fmt::format("{}", cells[row])));
       words[row] = texts[static_cast<std::size_t>(cells[row])];
       text_bytes += words[row].size();
-      if (text_bytes > most_text_bytes) probes.fail("rows", "the probes hold more than 64 MiB of text");
+      if (text_bytes > max_text_bytes) probes.fail("rows", "the probes hold more than 64 MiB of text");
     }
     columns.push_back({spec.name, Tensor(std::move(words)), std::move(missing)});
   }
@@ -97,8 +97,8 @@ std::size_t replay(const Model& model, Fields& probes) {
   const Tensor& rows =
       probes.tensor("rows", DType::f64, {any_extent, model.inputs().width.value_or(any_extent)});
   const std::size_t count = rows.shape()[0];
-  if (rows.size() == 0 || count > most_probe_rows)
-    probes.refuse("rows", fmt::format("1 to {} rows", most_probe_rows));
+  if (rows.size() == 0 || count > max_probe_rows)
+    probes.refuse("rows", fmt::format("1 to {} rows", max_probe_rows));
   const double tolerance = probes.number("tolerance", {.low = 0, .high = 0.01});
   const bool has_text = probes.has("texts");
   const auto run = [&](const std::string& method, const Tensor& numbers) {

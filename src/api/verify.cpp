@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/reader.h"
-#include "formats/text/leaves.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {

@@ -19,7 +19,7 @@
 namespace modelkeep {
 namespace {
 
-constexpr std::size_t most_threads = 1024;
+constexpr std::size_t max_threads = 1024;
 constexpr std::chrono::milliseconds cancel_poll_interval(20);
 
 class Job {
@@ -183,7 +183,7 @@ Pool& pool() {
 }  // namespace
 
 std::size_t thread_count() {
-  if (const std::size_t limit = thread_limit(); limit > 0) return std::min(limit, most_threads);
+  if (const std::size_t limit = thread_limit(); limit > 0) return std::min(limit, max_threads);
 #ifdef __linux__
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0)

@@ -14,7 +14,7 @@
 namespace modelkeep::fuzz {
 namespace {
 
-constexpr std::size_t most_edits = 8;
+constexpr std::size_t max_edits = 8;
 
 /// Gives zeros once its bytes are used up.
 class Script {
@@ -157,7 +157,7 @@ Value edit(const Value& value, Script& script) {
 Record forge(const Record& fields, std::span<const std::byte> script) {
   Script edits(script);
   Record forged = fields;
-  for (std::size_t count = 0; count < most_edits && !edits.empty(); ++count) {
+  for (std::size_t count = 0; count < max_edits && !edits.empty(); ++count) {
     forged = edit_record(std::move(forged), edits);
   }
   return forged;

@@ -126,8 +126,8 @@ std::vector<Tensor> Data::map() const {
 
 void Data::check() const {
   // Each thread holds one batch, so this bounds the memory on any machine.
-  constexpr std::size_t most_threads = 16;
-  const WorkOptions bounded{.threads = std::min(thread_count(), most_threads)};
+  constexpr std::size_t max_threads = 16;
+  const WorkOptions bounded{.threads = std::min(thread_count(), max_threads)};
   const WorkScope scope(bounded);
 
   const Pass pass(source_, data_start_, entries_);

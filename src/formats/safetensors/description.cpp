@@ -78,12 +78,11 @@ class Expectations {
 /// Builds values. Each tensor and metadata entry is used exactly once, so none is lost or multiplied.
 class ValueReader {
  public:
-  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors,
-              std::size_t most_nesting)
+  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t max_nesting)
       : expect_(expect),
         header_(header),
         tensors_(tensors),
-        most_nesting_(most_nesting),
+        max_nesting_(max_nesting),
         used_(header.entries.size()) {
     if (header.metadata) unused_metadata_.insert(header.metadata->begin(), header.metadata->end());
   }
@@ -134,8 +133,8 @@ class ValueReader {
   }
 
   [[nodiscard]] std::size_t deeper(std::size_t depth) const {
-    if (depth >= most_nesting_) {
-      expect_.refuse<UnsupportedFormat>(fmt::format("values are nested more than {} deep", most_nesting_));
+    if (depth >= max_nesting_) {
+      expect_.refuse<UnsupportedFormat>(fmt::format("values are nested more than {} deep", max_nesting_));
     }
     return depth + 1;
   }
@@ -215,7 +214,7 @@ class ValueReader {
   const Expectations& expect_;
   const Header& header_;
   TensorSource tensors_;
-  std::size_t most_nesting_;
+  std::size_t max_nesting_;
   std::vector<bool> used_;
   std::size_t likely_next_ = 0;
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
@@ -253,13 +252,13 @@ void assign_checksums(const Expectations& expect, JsonObject checksums, Header& 
 struct Description::Document {
   Expectations expect;
   const Header& header;
-  std::size_t most_nesting;
+  std::size_t max_nesting;
   simdjson::dom::document tree = {};
   Json fields = {};
 };
 
-Description::Description(Header& header, std::string file, std::size_t most_nesting)
-    : document_(new Document{Expectations(std::move(file)), header, most_nesting}) {
+Description::Description(Header& header, std::string file, std::size_t max_nesting)
+    : document_(new Document{Expectations(std::move(file)), header, max_nesting}) {
   const Expectations& expect = document_->expect;
   simdjson::dom::parser parser;
   const auto error = parser.parse_into_document(document_->tree, header.description.value()).error();
@@ -283,7 +282,7 @@ Description::Description(Header& header, std::string file, std::size_t most_nest
 Description::~Description() = default;
 
 Record Description::fields(TensorSource tensors) const {
-  return ValueReader(document_->expect, document_->header, tensors, document_->most_nesting)
+  return ValueReader(document_->expect, document_->header, tensors, document_->max_nesting)
       .read_fields(document_->fields);
 }
 

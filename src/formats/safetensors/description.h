@@ -33,7 +33,7 @@ using TensorSource = FunctionRef<Tensor(std::size_t entry, bool decoded)>;
 class Description {
  public:
   /// Gives every entry of `header` its checksum. The header must outlive the description.
-  Description(Header& header, std::string file, std::size_t most_nesting);
+  Description(Header& header, std::string file, std::size_t max_nesting);
   Description(const Description&) = delete;
   Description& operator=(const Description&) = delete;
   ~Description();

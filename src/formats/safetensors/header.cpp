@@ -33,8 +33,8 @@ class HeaderParser {
  public:
   HeaderParser(const Source& source, Header& header) : source_(source), header_(header) {}
 
-  void parse(std::uint64_t most_bytes) {
-    const std::size_t length = read_length(most_bytes);
+  void parse(std::uint64_t max_bytes) {
+    const std::size_t length = read_length(max_bytes);
     header_.data_start = prefix_bytes + length;
     const auto memory = allocate(header_.data_start + simdjson::SIMDJSON_PADDING);
     const std::span bytes(memory.get(), header_.data_start);
@@ -63,7 +63,7 @@ class HeaderParser {
                       {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
   }
 
-  [[nodiscard]] std::size_t read_length(std::uint64_t most_bytes) const {
+  [[nodiscard]] std::size_t read_length(std::uint64_t max_bytes) const {
     if (source_.size() < prefix_bytes) {
       refuse("the file is cut off: " + expected_found("8 bytes of length", std::to_string(source_.size())),
              0);
@@ -76,8 +76,8 @@ class HeaderParser {
           fmt::format("the file is cut off or damaged: expected {}, found {}", counted(length, "byte"), left),
           0);
     }
-    if (length > most_bytes) {
-      throw UnsupportedFormat(fmt::format("expected at most {} bytes, found {}", most_bytes, length),
+    if (length > max_bytes) {
+      throw UnsupportedFormat(fmt::format("expected at most {} bytes, found {}", max_bytes, length),
                               {source_.name(), 0, "header"});
     }
     return length;
@@ -243,8 +243,8 @@ std::optional<std::size_t> Header::find(std::string_view name, std::size_t guess
   return std::nullopt;
 }
 
-Header::Header(const Source& source, std::uint64_t most_bytes) {
-  HeaderParser(source, *this).parse(most_bytes);
+Header::Header(const Source& source, std::uint64_t max_bytes) {
+  HeaderParser(source, *this).parse(max_bytes);
 }
 
 }  // namespace modelkeep::safetensors

@@ -19,8 +19,8 @@ namespace modelkeep::safetensors {
 
 /// A header that obeys the container's rules, fits the file's size and, if it has a checksum, matches it.
 struct Header {
-  /// Throws CorruptFile, or UnsupportedFormat for an unknown dtype or a header over `most_bytes`.
-  Header(const Source& source, std::uint64_t most_bytes);
+  /// Throws CorruptFile, or UnsupportedFormat for an unknown dtype or a header over `max_bytes`.
+  Header(const Source& source, std::uint64_t max_bytes);
 
   /// The position of the entry of that name. A right `guess` saves the search.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name, std::size_t guess = 0) const;

@@ -6,10 +6,10 @@
 #include "core/dtype.h"
 #include "core/text.h"
 #include "formats/format.h"
-#include "formats/text/elements.h"
-#include "formats/text/leaves.h"
 #include "io/checksum.h"
 #include "io/csv/writer.h"
+#include "io/elements.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {

@@ -1,5 +1,5 @@
 #include "formats/format.h"
-#include "formats/text/json_writer.h"
+#include "io/json_writer.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {

@@ -43,7 +43,7 @@ bool check_values(const Block& block, const AcceptedValues& accepted) {
 
 std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
   std::size_t rows =
-      std::min({plan.most_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
+      std::min({plan.max_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
   if (count > 1 && count > work_per_chunk / work) {
     rows = std::min(rows, std::max<std::size_t>(ceil_div(count, 2 * thread_count()), 16));
   }

@@ -39,7 +39,7 @@ struct AcceptedValues {
 struct BlockPlan {
   std::size_t work = 0;     ///< Roughly, multiplications.
   std::size_t scratch = 0;  ///< In doubles.
-  std::size_t most_rows = 96;
+  std::size_t max_rows = 96;
   AcceptedValues accepted = {};
 };
 

@@ -31,7 +31,7 @@ class KernelMap {
   [[nodiscard]] std::size_t features() const { return points_.columns; }
   [[nodiscard]] std::size_t points() const { return points_.rows; }
   [[nodiscard]] BlockPlan plan() const {
-    return {.work = points() * (features() + 16), .scratch = points(), .most_rows = 48};
+    return {.work = points() * (features() + 16), .scratch = points(), .max_rows = 48};
   }
 
   /// Dense [rows, points].

@@ -38,8 +38,8 @@ const double* optional_finite(Fields& fields, std::string_view name, const Shape
 
 Matrix point_matrix(Fields& fields, std::string_view name) {
   const Shape& shape = fields.tensor(name, DType::f64, {any_extent, any_extent}).shape();
-  if (shape[0] == 0 && shape[1] > most_features)
-    fields.refuse(name, fmt::format("at most {} features", most_features));
+  if (shape[0] == 0 && shape[1] > max_features)
+    fields.refuse(name, fmt::format("at most {} features", max_features));
   return shape[0] == 0 ? Matrix{.columns = shape[1]} : finite_matrix(fields, name);
 }
 

@@ -13,7 +13,7 @@
 namespace modelkeep {
 
 /// For a count of features that no stored values back.
-inline constexpr std::size_t most_features = std::size_t{1} << 30U;
+inline constexpr std::size_t max_features = std::size_t{1} << 30U;
 
 /// A row-major matrix in a model's Record.
 struct Matrix {

@@ -12,7 +12,7 @@
 namespace modelkeep {
 namespace {
 
-constexpr std::size_t most_architecture_bytes = std::size_t{64} << 20U;
+constexpr std::size_t max_architecture_bytes = std::size_t{64} << 20U;
 
 bool is_json_text(const std::string& architecture) {
   const std::size_t first = architecture.find_first_not_of(" \t\r\n");
@@ -37,9 +37,9 @@ auto naming_architecture(const std::string& architecture, const Body& body) {
 Value parse_architecture(const std::string& architecture) {
   if (is_json_text(architecture)) return parse_json(architecture);
   const Source source = Source::open(architecture);
-  if (source.size() > most_architecture_bytes) {
+  if (source.size() > max_architecture_bytes) {
     throw InvalidInput(
-        expected_found(fmt::format("an architecture of at most {} bytes", most_architecture_bytes),
+        expected_found(fmt::format("an architecture of at most {} bytes", max_architecture_bytes),
                        std::to_string(source.size())));
   }
   return parse_json(text_of(source.bytes()));

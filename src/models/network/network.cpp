@@ -42,7 +42,7 @@ void set_unless_empty(Record& record, const char* name, Record value) {
 std::string stored_type(const Record& layer, std::size_t index) {
   const std::string& type = layer.at("type").text();
   if (type != "Reverse") return type;
-  constexpr auto last = static_cast<std::int64_t>(most_sample_axes);
+  constexpr auto last = static_cast<std::int64_t>(max_sample_axes);
   return fmt::format("Reverse({})",
                      Setting(layer.find("axis"), layer_path(index, "axis")).integer(-last, last));
 }

@@ -58,9 +58,9 @@ std::optional<Shape> implied_input(const Record& layer, const std::string& type,
 
 Draft start_draft(const Record& network, const Shape& input_shape) {
   const std::size_t size = checked_product(input_shape).value_or(any_extent);
-  if (size == 0 || size > most_sample_values || input_shape.size() > most_sample_axes) {
+  if (size == 0 || size > max_sample_values || input_shape.size() > max_sample_axes) {
     throw InvalidInput(expected_found(fmt::format("samples of 1 to {} values on at most {} axes",
-                                                  most_sample_values, most_sample_axes),
+                                                  max_sample_values, max_sample_axes),
                                       shape_text(input_shape)),
                        {.field = "input_shape"});
   }
@@ -85,8 +85,8 @@ void lower_layers(Draft& draft, const List& layers) {
 
 const List& layers_of(const Record& network) {
   const Value* layers = network.find("layers");
-  if (layers == nullptr || layers->type() != ValueType::list || layers->list().size() > most_layers) {
-    top_level(network, "layers").refuse(fmt::format("a list of at most {} layers", most_layers));
+  if (layers == nullptr || layers->type() != ValueType::list || layers->list().size() > max_layers) {
+    top_level(network, "layers").refuse(fmt::format("a list of at most {} layers", max_layers));
   }
   return layers->list();
 }

@@ -9,7 +9,7 @@
 // `network` below is the fields of a network, or an architecture on its way to becoming them.
 namespace modelkeep::network {
 
-inline constexpr std::size_t most_layers = 10'000;
+inline constexpr std::size_t max_layers = 10'000;
 
 /// The `layers` field, after checking that it is a list.
 [[nodiscard]] const List& layers_of(const Record& network);

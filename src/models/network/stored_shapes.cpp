@@ -62,7 +62,7 @@ std::optional<Shape> stored_input(const Record& fields) {
   if (!shape && type != nullptr && type->type() == ValueType::text && keeps_its_shape(type->text())) {
     shape = printed_output(fields, 0);
   }
-  const auto unusable = [](std::size_t extent) { return extent == 0 || extent > most_sample_values; };
+  const auto unusable = [](std::size_t extent) { return extent == 0 || extent > max_sample_values; };
   return shape && std::ranges::none_of(*shape, unusable) ? shape : std::nullopt;
 }
 

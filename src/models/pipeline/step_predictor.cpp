@@ -54,13 +54,13 @@ Tensor slice(const Table& table, std::size_t begin, std::size_t end, Block& bloc
 
 Tensor as_text(const Tensor& cells, const Block& block) {
   // A few bytes of fields can repeat one long text in every column.
-  constexpr std::size_t most_row_bytes = std::size_t{1} << 22U;
+  constexpr std::size_t max_row_bytes = std::size_t{1} << 22U;
   std::vector<std::string> texts;
   std::size_t row_bytes = 0;
   for (const double cell : cells.values<double>()) {
     if (texts.size() % cells.shape()[1] == 0) row_bytes = 0;
     row_bytes += texts.emplace_back(std::isnan(cell) ? "" : block.text(cell)).size();
-    if (row_bytes > most_row_bytes) throw InvalidInput("a row of the output holds more than 4 MiB of text");
+    if (row_bytes > max_row_bytes) throw InvalidInput("a row of the output holds more than 4 MiB of text");
   }
   return {std::move(texts), cells.shape()};
 }

@@ -132,7 +132,7 @@ class Normalizer : public ColumnWise {
   static void check_settings(Fields& fields) { read_power(fields, false); }
 
   explicit Normalizer(Fields& fields)
-      : features_(fields.count("feature_count", 1, most_features)), power_(read_power(fields, true)) {}
+      : features_(fields.count("feature_count", 1, max_features)), power_(read_power(fields, true)) {}
 
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::transform}, .input_width = features_, .transformed_width = features_};

@@ -39,9 +39,9 @@ void add_gram(const MatrixView& a, Matrix& upper) {
 
 /// out = z'z x in one pass over z. Its parts are fixed, so the sum does not depend on the threads.
 void multiply_by_gram_of(const Matrix& z, const Vector& x, Vector& out) {
-  constexpr std::size_t most_parts = 16;
+  constexpr std::size_t max_parts = 16;
   constexpr std::size_t values_per_part = 1U << 16U;
-  const std::size_t grain = std::max(ceil_div(z.rows(), most_parts), ceil_div(values_per_part, z.columns()));
+  const std::size_t grain = std::max(ceil_div(z.rows(), max_parts), ceil_div(values_per_part, z.columns()));
   Matrix sums(ceil_div(z.rows(), grain), z.columns());
   parallel_for(z.rows(), grain, [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
@@ -58,7 +58,7 @@ void multiply_by_gram_of(const Matrix& z, const Vector& x, Vector& out) {
 Vector conjugate_gradient(Operator multiply, const Vector& diagonal, Vector residual, double tolerance) {
   const std::size_t size = residual.size();
   // Rounding makes a small, ill-conditioned system take many times its size.
-  const std::size_t most_iterations = (2 * size) + 2000;
+  const std::size_t max_iterations = (2 * size) + 2000;
   // A power of two changes no digit, and keeps the squares of tiny or huge targets within range.
   int exponent = 0;
   std::frexp(std::ranges::max(residual, {}, [](double value) { return std::abs(value); }), &exponent);
@@ -70,7 +70,7 @@ Vector conjugate_gradient(Operator multiply, const Vector& diagonal, Vector resi
   double relative = start == 0 ? 0 : 1;
   double previous = 1;
   std::size_t iteration = 0;
-  for (; iteration < most_iterations && relative >= tolerance; ++iteration) {
+  for (; iteration < max_iterations && relative >= tolerance; ++iteration) {
     check_cancelled();
     std::ranges::transform(residual, diagonal, scratch.begin(), std::divides());
     const double current = dot(residual, scratch);

@@ -13,7 +13,7 @@ namespace modelkeep::reservoir {
 namespace {
 
 /// More rows than this slow the search without changing its choice much.
-constexpr std::size_t most_search_rows = 20'000;
+constexpr std::size_t max_search_rows = 20'000;
 constexpr std::size_t parts = 4;
 
 /// Settings, and the squared errors that they made on validation rows.
@@ -115,7 +115,7 @@ Tuning search(const Record& network, const Standardized& data, std::size_t rows,
   }
   if (candidates.size() == 1) return candidates.front().tuning;
 
-  const std::size_t used = washout + std::min(rows - washout, most_search_rows);
+  const std::size_t used = washout + std::min(rows - washout, max_search_rows);
   // Progress is told by candidates, not by the rows of each.
   const WorkOptions silent = {.on_progress = [](std::uint64_t /*done*/, std::uint64_t /*total*/) {}};
   for (std::size_t first = 0; first < candidates.size(); first += alphas.size()) {

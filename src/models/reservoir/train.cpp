@@ -12,8 +12,8 @@
 namespace modelkeep::reservoir {
 namespace {
 
-constexpr std::size_t most_block_rows = 512;
-constexpr std::size_t most_block_values = std::size_t{1} << 22U;
+constexpr std::size_t max_block_rows = 512;
+constexpr std::size_t max_block_values = std::size_t{1} << 22U;
 
 void learn_rows(Readout& readout, OnlineLearner& learner, const MatrixView& features,
                 const MatrixView& targets, std::size_t batch_rows) {
@@ -49,7 +49,7 @@ void Readout::start(const Stack& stack, std::size_t outputs) {
 void for_each_block(Stack& stack, const Series& series, std::size_t washout, std::size_t columns,
                     BlockHandler handle) {
   const std::size_t rows = series.inputs.rows;
-  Matrix block(std::min(rows, std::clamp<std::size_t>(most_block_values / columns, 1, most_block_rows)),
+  Matrix block(std::min(rows, std::clamp<std::size_t>(max_block_values / columns, 1, max_block_rows)),
                columns);
   std::size_t filled = 0;
   run_rows(stack, series.inputs, [&](std::size_t row) {

@@ -40,7 +40,7 @@ BlockPlan Ensemble::plan() const {
   const bool large = nodes_.roots.size() > 1 && nodes_.size() > 1024 * nodes_.roots.size();
   return {.work = 128 * nodes_.roots.size(),
           .scratch = trees_at_once / 2,
-          .most_rows = large ? 2048U : 96U,
+          .max_rows = large ? 2048U : 96U,
           .accepted = accepted};
 }
 

@@ -12,8 +12,8 @@ namespace modelkeep {
 namespace {
 
 // When walked, a node takes up to four positions and a category eight, and positions have 32 bits.
-constexpr std::size_t most_nodes = std::size_t{1} << 29;
-constexpr std::size_t most_categories = std::size_t{1} << 27;
+constexpr std::size_t max_nodes = std::size_t{1} << 29;
+constexpr std::size_t max_categories = std::size_t{1} << 27;
 
 std::span<const std::int32_t> indices(Fields& fields, std::string_view name, std::size_t length) {
   return fields.tensor(name, DType::i32, {length}).values<std::int32_t>();
@@ -25,8 +25,8 @@ void read_categories(Fields& fields, TreeNodes& nodes) {
   const auto offsets = nodes.category_offsets = indices(fields, "category_offsets", nodes.size() + 1);
   nodes.category_values = fields.tensor("category_values", DType::f64, {any_extent}).values<double>();
   const std::size_t count = nodes.category_values.size();
-  if (count > most_categories)
-    fields.refuse("category_values", fmt::format("at most {} values", most_categories));
+  if (count > max_categories)
+    fields.refuse("category_values", fmt::format("at most {} values", max_categories));
   nodes.category_children = indices(fields, "category_children", count);
   if (offsets.front() != 0) refuse_element(fields, "category_offsets", 0, "0");
   if (std::cmp_not_equal(offsets.back(), count))
@@ -123,14 +123,14 @@ SplitSettings::SplitSettings(Fields& fields)
 
 TreeNodes::TreeNodes(Fields& fields)
     : settings(fields),
-      feature_count(fields.count("feature_count", 1, most_features)),
+      feature_count(fields.count("feature_count", 1, max_features)),
       roots(indices(fields, "roots", any_extent)),
       feature(indices(fields, "feature", any_extent)),
       threshold(fields.tensor("threshold", DType::f64, {size()}).values<double>()),
       left(indices(fields, "left", size())),
       right(indices(fields, "right", size())) {
   if (roots.empty()) fields.refuse("roots", "at least one tree");
-  if (size() > most_nodes) fields.refuse("feature", fmt::format("at most {} nodes", most_nodes));
+  if (size() > max_nodes) fields.refuse("feature", fmt::format("at most {} nodes", max_nodes));
   if (const Tensor* sides = fields.optional_tensor("missing_left", DType::boolean, {size()}))
     missing_left = sides->values<bool>();
   read_categories(fields, *this);

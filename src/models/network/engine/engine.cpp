@@ -22,18 +22,18 @@ namespace {
 constexpr std::size_t cached_batch_bytes = std::size_t{192} << 10U;
 constexpr std::size_t cached_weight_bytes = std::size_t{768} << 10U;
 constexpr std::size_t large_batch_bytes = std::size_t{4} << 20U;
-constexpr std::size_t most_batch_samples = 96;
+constexpr std::size_t max_batch_samples = 96;
 constexpr std::size_t tile_height = 6;
 constexpr double multiplications_per_task = 1'000'000;
-constexpr std::size_t most_kept_bytes = std::size_t{32} << 20U;
-constexpr std::size_t most_output_values = std::size_t{1} << 32U;
+constexpr std::size_t max_kept_bytes = std::size_t{32} << 20U;
+constexpr std::size_t max_output_values = std::size_t{1} << 32U;
 
 /// Working memory, which a thread keeps from call to call unless it is large.
 std::shared_ptr<std::byte> working_memory(std::size_t bytes) {
   thread_local std::shared_ptr<std::byte> kept;
   thread_local std::size_t kept_bytes = 0;
   // A callback of the caller's may run another network while this thread's memory is in use.
-  if (bytes > most_kept_bytes || kept.use_count() > 1) return allocate(bytes);
+  if (bytes > max_kept_bytes || kept.use_count() > 1) return allocate(bytes);
   if (bytes > kept_bytes) {
     kept = allocate(bytes);
     kept_bytes = bytes;
@@ -79,7 +79,7 @@ class TypedEngine {
     const std::size_t budget =
         weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
     const std::size_t fitting = budget / sizeof(T) / (widest_ + scratch_per_sample_);
-    batch_ = std::clamp<std::size_t>(fitting, 1, most_batch_samples);
+    batch_ = std::clamp<std::size_t>(fitting, 1, max_batch_samples);
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
     if (batch_ > tile_height) batch_ -= batch_ % tile_height;
     batches_per_task_ =
@@ -88,10 +88,10 @@ class TypedEngine {
 
   Tensor operator()(const TensorView& input, std::size_t samples) const {
     const std::size_t output_size = stages_.back().output_size;
-    if (samples > most_output_values / output_size) {
+    if (samples > max_output_values / output_size) {
       throw InvalidInput(
           fmt::format("{} rows of {} outputs each pass the limit of {} values; run fewer at a time", samples,
-                      output_size, most_output_values));
+                      output_size, max_output_values));
     }
     Shape shape{samples};
     if (rows_per_sample_ > 1) shape.push_back(rows_per_sample_);

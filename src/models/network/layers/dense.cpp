@@ -63,7 +63,7 @@ void recurrent(Layer& layer) {
 }
 
 void embedding(Layer& layer) {
-  if (layer.shape().size() == most_sample_axes) layer.refuse_input("of fewer axes");
+  if (layer.shape().size() == max_sample_axes) layer.refuse_input("of fewer axes");
   append_lookup(layer, layer.weight("embeddings", {layer["input_dim"].size_if_given(),
                                                    layer["output_dim"].size_if_given()}));
 }

@@ -23,7 +23,7 @@ struct Allowance {
 Allowance allowance_for(std::size_t inputs, std::size_t weights) {
   const std::size_t step_values = std::max(std::size_t{1} << 22U, 1024 * inputs + 64 * weights);
   const auto uses_of_each = static_cast<double>(65536 + 64 * inputs);
-  return {.step_values = std::min(step_values, most_sample_values),
+  return {.step_values = std::min(step_values, max_sample_values),
           .values = (std::size_t{1} << 24U) + 32768 * inputs + 256 * weights,
           .work = 0x1p26 + static_cast<double>(inputs + weights) * uses_of_each};
 }
@@ -118,15 +118,15 @@ Weight Layer::weight(std::string_view name, const Shape& expected) const {
   if (tensor == nullptr) {
     if (std::ranges::count(expected, any_extent) > 0) throw SizeUnknown();
     draft_->weight_count +=
-        std::min(checked_product(expected).value_or(most_sample_values), most_sample_values);
+        std::min(checked_product(expected).value_or(max_sample_values), max_sample_values);
     return {Tensor(), expected};
   }
   if (!shape_matches(tensor->shape(), expected) || tensor->size() == 0) {
     throw ShapeMismatch(expected_found("shape " + shape_text(expected), shape_text(tensor->shape())),
                         {.field = weight_path(name)});
   }
-  if (std::ranges::any_of(tensor->shape(), [](std::size_t extent) { return extent > most_sample_values; })) {
-    throw InvalidInput(fmt::format("an extent passes the limit of {}", most_sample_values),
+  if (std::ranges::any_of(tensor->shape(), [](std::size_t extent) { return extent > max_sample_values; })) {
+    throw InvalidInput(fmt::format("an extent passes the limit of {}", max_sample_values),
                        {.field = weight_path(name)});
   }
   return {*tensor, tensor->shape()};

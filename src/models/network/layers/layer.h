@@ -55,7 +55,7 @@ class Layer {
   [[nodiscard]] const Shape& shape() const { return draft_->plan.output_shape; }
   /// The last extent, or 1 for a sample that is a single number.
   [[nodiscard]] std::size_t channels() const { return shape().empty() ? 1 : shape().back(); }
-  void expect_rank(std::size_t least, std::size_t most = most_sample_axes) const;
+  void expect_rank(std::size_t least, std::size_t most = max_sample_axes) const;
   /// Compares the last extent with a setting that states it, if given.
   void expect_channels(std::string_view setting) const;
   [[noreturn]] void refuse_input(std::string_view expected) const;

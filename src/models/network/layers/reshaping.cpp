@@ -11,7 +11,7 @@ namespace {
 using Mode = Resampling::Mode;
 
 // Interpolation keeps a row of weights for each step of its factor.
-constexpr std::size_t most_interpolation_factor = 4096;
+constexpr std::size_t max_interpolation_factor = 4096;
 
 struct Border {
   std::size_t before;
@@ -48,11 +48,11 @@ void reshape(Layer& layer) {
   Shape shape;
   std::optional<std::size_t> free_axis;
   for (const Setting& item : target.items()) {
-    const bool is_free = item.integer(-1, most_sample_values) == -1 && !free_axis;
+    const bool is_free = item.integer(-1, max_sample_values) == -1 && !free_axis;
     if (is_free) free_axis = shape.size();
     shape.push_back(is_free ? 1 : item.size());
   }
-  if (shape.size() > most_sample_axes) target.refuse(fmt::format("at most {} sizes", most_sample_axes));
+  if (shape.size() > max_sample_axes) target.refuse(fmt::format("at most {} sizes", max_sample_axes));
   const std::size_t size = size_of(layer.shape());
   const std::size_t fixed = checked_product(shape).value_or(any_extent);
   if (free_axis ? size % fixed != 0 : size != fixed) {
@@ -109,8 +109,8 @@ void upsampling(Layer& layer) {
     const std::vector modes{Mode::nearest, Mode::bilinear, Mode::bicubic, Mode::lanczos3, Mode::lanczos5};
     mode = modes[layer["interpolation"].choice({"Nearest", "Bilinear", "Bicubic", "Lanczos3", "Lanczos5"})];
   }
-  if (mode != Mode::nearest && std::ranges::max(factors) > most_interpolation_factor) {
-    layer["size"].refuse(fmt::format("factors of at most {}", most_interpolation_factor));
+  if (mode != Mode::nearest && std::ranges::max(factors) > max_interpolation_factor) {
+    layer["size"].refuse(fmt::format("factors of at most {}", max_interpolation_factor));
   }
   for (std::size_t axis = 0; axis < rank; ++axis)
     layer.resample(axis, mode, layer.shape()[axis] * factors[axis]);

@@ -55,14 +55,14 @@ std::int64_t Setting::integer(std::int64_t least, std::int64_t most) const {
 }
 
 std::size_t Setting::size(std::size_t least) const {
-  return static_cast<std::size_t>(integer(static_cast<std::int64_t>(least), most_sample_values));
+  return static_cast<std::size_t>(integer(static_cast<std::int64_t>(least), max_sample_values));
 }
 
 std::size_t Setting::size_if_given() const { return given() ? size() : any_extent; }
 
 Shape Setting::sizes() const {
   const std::vector<Setting> list = items();
-  if (list.size() > most_sample_axes) refuse(fmt::format("at most {} sizes", most_sample_axes));
+  if (list.size() > max_sample_axes) refuse(fmt::format("at most {} sizes", max_sample_axes));
   Shape shape;
   for (const Setting& item : list) shape.push_back(item.size());
   return shape;

@@ -13,8 +13,8 @@
 namespace modelkeep::network {
 
 /// The most values that one sample may have anywhere in a network, and so the largest of any size.
-inline constexpr std::size_t most_sample_values = std::size_t{1} << 28U;
-inline constexpr std::size_t most_sample_axes = 16;
+inline constexpr std::size_t max_sample_values = std::size_t{1} << 28U;
+inline constexpr std::size_t max_sample_axes = 16;
 
 /// One value of an architecture, perhaps absent. Reading it wrongly throws InvalidInput with its path.
 class Setting {
@@ -31,7 +31,7 @@ class Setting {
   [[nodiscard]] std::size_t size(std::size_t least = 1) const;
   /// `any_extent` if absent.
   [[nodiscard]] std::size_t size_if_given() const;
-  /// A list of any length up to `most_sample_axes`.
+  /// A list of any length up to `max_sample_axes`.
   [[nodiscard]] Shape sizes() const;
   /// A list of `count` sizes, or one that stands for all.
   [[nodiscard]] Shape sizes(std::size_t count) const;

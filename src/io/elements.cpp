@@ -1,4 +1,4 @@
-#include "formats/text/elements.h"
+#include "io/elements.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "formats/text/json_writer.h"
+#include "io/json_writer.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 
 #include "core/dtype.h"
 #include "core/text.h"
-#include "formats/text/elements.h"
-#include "formats/text/leaves.h"
 #include "io/checksum.h"
+#include "io/elements.h"
 #include "io/json_text.h"
+#include "io/leaves.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {

@@ -1,9 +1,9 @@
-#include "formats/text/leaves.h"
+#include "io/leaves.h"
 
 #include <algorithm>
 
 #include "core/work_scope.h"
-#include "formats/text/elements.h"
+#include "io/elements.h"
 
 namespace modelkeep {
 namespace {
