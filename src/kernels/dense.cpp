@@ -52,7 +52,7 @@ HWY_INLINE void multiply_rows(const Slab<T>& slab, const T* const* rows, T* cons
 }
 
 template <class T>
-void multiply_slab(const Slab<T>& slab, const Rows<T>& rows, T* out, std::size_t out_stride) {
+void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std::size_t out_stride) {
   const std::size_t block = block_columns<T>(slab.depth);
   for (std::size_t begin = 0; begin < slab.columns; begin += block) {
     const std::size_t end = std::min(slab.columns, begin + block);
@@ -70,7 +70,7 @@ void multiply_slab(const Slab<T>& slab, const Rows<T>& rows, T* out, std::size_t
 }
 
 template <class T>
-void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out, std::size_t out_stride,
+void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T* out, std::size_t out_stride,
                   ProductOptions options) {
   constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
   const Function function = options.activation.function;
@@ -78,7 +78,7 @@ void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out, s
   if (rows.count == 0) return;
   for (std::size_t start = 0; start == 0 || start < weights.depth(); start += slab_depth) {
     const bool last = start + slab_depth >= weights.depth();
-    Rows<T> part = rows;
+    StridedRows<T> part = rows;
     if (rows.depth_offsets == nullptr) part.values += start;
     const Slab<T> slab{.depth_offsets = rows.depth_offsets ? rows.depth_offsets + start
                                                            : evenly_spaced<slab_depth, 1>.data(),
@@ -103,12 +103,12 @@ void multiply_any(const Rows<T>& rows, const PackedMatrix<T>& weights, T* out, s
 
 }  // namespace
 
-void multiply_f32(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out,
+void multiply_f32(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
                   std::size_t out_stride, ProductOptions options) {
   multiply_any(rows, weights, out, out_stride, options);
 }
 
-void multiply_f64(const Rows<double>& rows, const PackedMatrix<double>& weights, double* out,
+void multiply_f64(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
                   std::size_t out_stride, ProductOptions options) {
   multiply_any(rows, weights, out, out_stride, options);
 }
@@ -189,12 +189,12 @@ PackedMatrix<T>::PackedMatrix(const T* values, std::size_t depth, std::size_t co
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 
-void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out, std::size_t out_stride,
-              ProductOptions options) {
+void multiply(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
+              std::size_t out_stride, ProductOptions options) {
   HWY_DYNAMIC_DISPATCH(multiply_f32)(rows, weights, out, out_stride, options);
 }
 
-void multiply(const Rows<double>& rows, const PackedMatrix<double>& weights, double* out,
+void multiply(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
               std::size_t out_stride, ProductOptions options) {
   HWY_DYNAMIC_DISPATCH(multiply_f64)(rows, weights, out, out_stride, options);
 }

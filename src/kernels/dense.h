@@ -50,7 +50,7 @@ class PackedMatrix {
 
 /// The left-hand side of a product. Element (i, k) is values[i * stride + k].
 template <class T>
-struct Rows {
+struct StridedRows {
   const T* values = nullptr;
   std::size_t count = 0;
   std::size_t stride = 0;
@@ -67,9 +67,9 @@ struct ProductOptions {
 
 /// out = activation(rows x weights + bias). Rows of `out` are `out_stride` apart and must not
 /// overlap the input.
-void multiply(const Rows<float>& rows, const PackedMatrix<float>& weights, float* out, std::size_t out_stride,
-              ProductOptions options = {});
-void multiply(const Rows<double>& rows, const PackedMatrix<double>& weights, double* out,
+void multiply(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
+              std::size_t out_stride, ProductOptions options = {});
+void multiply(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
               std::size_t out_stride, ProductOptions options = {});
 
 /// A borrowed row-major matrix whose rows are `stride` apart.

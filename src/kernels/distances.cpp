@@ -33,7 +33,7 @@ HWY_INLINE void visit_tile(const double* const* rows, std::size_t row, const Poi
 }
 
 template <std::size_t Height, class Add, class Sink>
-HWY_INLINE void visit_strip(const Rows<double>& rows, std::size_t row, const Points& points,
+HWY_INLINE void visit_strip(const StridedRows<double>& rows, std::size_t row, const Points& points,
                             std::size_t begin, std::size_t end, Add add, const Sink& sink) {
   const double* values[Height];
   for (std::size_t i = 0; i < Height; ++i) values[i] = rows.values + (row + i) * rows.stride;
@@ -47,7 +47,7 @@ HWY_INLINE void visit_strip(const Rows<double>& rows, std::size_t row, const Poi
 
 /// Hands `sink` the sums of every row and point, a few vectors of one row at a time.
 template <class Sink>
-void visit_pairs(const Rows<double>& rows, const Points& points, Norm norm, const Sink& sink) {
+void visit_pairs(const StridedRows<double>& rows, const Points& points, Norm norm, const Sink& sink) {
   const std::size_t chunk = hwy::RoundUpTo(chunk_values / (points.depth() + 1) + 1, tile_points);
   with_norm(norm, points.depth(), [&](auto add) HWY_ATTR {
     for (std::size_t begin = 0; begin < points.columns(); begin += chunk) {
@@ -100,13 +100,13 @@ struct KeepNearest {
 
 }  // namespace
 
-void store_sums(const Rows<double>& rows, const Points& points, Norm norm, double* out,
+void store_sums(const StridedRows<double>& rows, const Points& points, Norm norm, double* out,
                 std::size_t out_stride) {
   visit_pairs(rows, points, norm, StoreSums{out, out_stride, points.columns()});
 }
 
-void keep_nearest(const Rows<double>& rows, const Points& points, Norm norm, std::size_t k, double limit,
-                  Neighbor* out) {
+void keep_nearest(const StridedRows<double>& rows, const Points& points, Norm norm, std::size_t k,
+                  double limit, Neighbor* out) {
   NeighborHeap({out, rows.count * k}).reset(limit);
   visit_pairs(rows, points, norm, KeepNearest{out, k, points.columns()});
   for (std::size_t row = 0; row < rows.count; ++row) NeighborHeap({out + row * k, k}).finish();
@@ -135,7 +135,8 @@ Neighbor first_minimum(const double* sums, std::size_t count) {
 // Among few points the nearest so far changes often, so a heap's branches would be mispredicted.
 constexpr std::size_t few_points = 512;
 
-void nearest_of_few(const Rows<double>& rows, const Points& points, Norm norm, double limit, Neighbor* out) {
+void nearest_of_few(const StridedRows<double>& rows, const Points& points, Norm norm, double limit,
+                    Neighbor* out) {
   HWY_ALIGN double sums[tile_height * few_points];
   const std::size_t count = points.columns();
   const std::size_t stride = hwy::RoundUpTo(count, double_lanes);
@@ -154,8 +155,8 @@ void nearest_of_few(const Rows<double>& rows, const Points& points, Norm norm, d
   }
 }
 
-void find_nearest(const Rows<double>& rows, const Points& points, Norm norm, std::size_t k, double limit,
-                  Neighbor* out) {
+void find_nearest(const StridedRows<double>& rows, const Points& points, Norm norm, std::size_t k,
+                  double limit, Neighbor* out) {
   if (k == 1 && points.columns() >= 1 && points.columns() <= few_points) {
     return nearest_of_few(rows, points, norm, limit, out);
   }
@@ -181,13 +182,13 @@ double Norm::raise(double distance) const {
   return power == 1 || std::isinf(power) ? distance : std::pow(distance, power);
 }
 
-void distance_sums(const Rows<double>& rows, const Points& points, Norm norm, double* out,
+void distance_sums(const StridedRows<double>& rows, const Points& points, Norm norm, double* out,
                    std::size_t out_stride) {
   HWY_DYNAMIC_DISPATCH(store_sums)(rows, points, norm, out, out_stride);
 }
 
-void scan_nearest(const Rows<double>& rows, const Points& points, Norm norm, std::size_t k, double limit,
-                  Neighbor* out) {
+void scan_nearest(const StridedRows<double>& rows, const Points& points, Norm norm, std::size_t k,
+                  double limit, Neighbor* out) {
   HWY_DYNAMIC_DISPATCH(find_nearest)(rows, points, norm, k, limit, out);
 }
 

@@ -21,12 +21,12 @@ struct Norm {
 using Points = PackedMatrix<double>;
 
 /// out[i * out_stride + j] = the sum for row i and point j.
-void distance_sums(const Rows<double>& rows, const Points& points, Norm norm, double* out,
+void distance_sums(const StridedRows<double>& rows, const Points& points, Norm norm, double* out,
                    std::size_t out_stride);
 
 /// Writes the `k` nearest points of each row, nearest first, looking at every point.
 /// Only points whose sum is at most `limit` count.
-void scan_nearest(const Rows<double>& rows, const Points& points, Norm norm, std::size_t k, double limit,
-                  Neighbor* out);
+void scan_nearest(const StridedRows<double>& rows, const Points& points, Norm norm, std::size_t k,
+                  double limit, Neighbor* out);
 
 }  // namespace modelkeep::kernels

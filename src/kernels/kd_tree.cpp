@@ -71,7 +71,7 @@ struct Search {
 
 }  // namespace
 
-void search_tree(const KdTree& tree, const Rows<double>& rows, Norm norm, std::size_t k, double limit,
+void search_tree(const KdTree& tree, const StridedRows<double>& rows, Norm norm, std::size_t k, double limit,
                  Neighbor* out) {
   with_norm(norm, tree.points.depth(), [&](auto add) HWY_ATTR {
     for (std::size_t row = 0; row < rows.count; ++row) {
@@ -166,7 +166,8 @@ KdTree::KdTree(const double* values, std::size_t count, std::size_t features)
   points = Points::from_transposed(ordered.data(), count, features);
 }
 
-void KdTree::nearest(const Rows<double>& rows, Norm norm, std::size_t k, double limit, Neighbor* out) const {
+void KdTree::nearest(const StridedRows<double>& rows, Norm norm, std::size_t k, double limit,
+                     Neighbor* out) const {
   HWY_DYNAMIC_DISPATCH(search_tree)(*this, rows, norm, k, limit, out);
 }
 

@@ -24,7 +24,7 @@ struct KdTree {
   KdTree(const double* values, std::size_t count, std::size_t features);
 
   /// As scan_nearest.
-  void nearest(const Rows<double>& rows, Norm norm, std::size_t k, double limit, Neighbor* out) const;
+  void nearest(const StridedRows<double>& rows, Norm norm, std::size_t k, double limit, Neighbor* out) const;
 
   std::vector<Split> splits;         ///< One for each leaf; the first is unused.
   std::vector<std::size_t> indices;  ///< Where each of `points` was in `values`.

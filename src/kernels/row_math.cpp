@@ -69,8 +69,8 @@ void widen_floats(const float* values, std::size_t count, double* out) {
   for (; i < count; ++i) out[i] = values[i];
 }
 
-void dot_each(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
-              std::size_t out_stride) {
+void dot_each(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
+              double* out, std::size_t out_stride) {
   const auto add_product = [](DoubleVector sum, DoubleVector x, DoubleVector weight)
                                HWY_ATTR { return hn::MulAdd(x, weight, sum); };
   for (std::size_t i = 0; i < rows.count; ++i) {
@@ -79,20 +79,20 @@ void dot_each(const Rows<double>& rows, const double* weights, std::size_t depth
   }
 }
 
-void scale_each(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
-                const double* second, double* out) {
+void scale_each(Scaling steps, const double* values, std::size_t rows, std::size_t columns,
+                const double* first, const double* second, double* out) {
   using V = DoubleVector;
   const auto apply = [&](auto function, const auto*... operands) HWY_ATTR {
     for (std::size_t at = 0; at < rows * columns; at += columns)
       map(columns, out + at, function, values + at, operands...);
   };
   switch (steps) {
-    case Steps::subtract: return apply([](V x, V a) HWY_ATTR { return hn::Sub(x, a); }, first);
-    case Steps::multiply: return apply([](V x, V a) HWY_ATTR { return hn::Mul(x, a); }, first);
-    case Steps::divide: return apply([](V x, V a) HWY_ATTR { return hn::Div(x, a); }, first);
-    case Steps::subtract_divide:
+    case Scaling::subtract: return apply([](V x, V a) HWY_ATTR { return hn::Sub(x, a); }, first);
+    case Scaling::multiply: return apply([](V x, V a) HWY_ATTR { return hn::Mul(x, a); }, first);
+    case Scaling::divide: return apply([](V x, V a) HWY_ATTR { return hn::Div(x, a); }, first);
+    case Scaling::subtract_divide:
       return apply([](V x, V a, V b) HWY_ATTR { return hn::Div(hn::Sub(x, a), b); }, first, second);
-    case Steps::multiply_add:
+    case Scaling::multiply_add:
       return apply([](V x, V a, V b) HWY_ATTR { return hn::Add(hn::Mul(x, a), b); }, first, second);
   }
 }
@@ -183,13 +183,13 @@ void widen(const float* values, std::size_t count, double* out) {
   HWY_DYNAMIC_DISPATCH(widen_floats)(values, count, out);
 }
 
-void dot_rows(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
-              std::size_t out_stride) {
+void dot_rows(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
+              double* out, std::size_t out_stride) {
   HWY_DYNAMIC_DISPATCH(dot_each)(rows, weights, depth, bias, out, out_stride);
 }
 
-void scale_rows(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
-                const double* second, double* out) {
+void scale_rows(Scaling steps, const double* values, std::size_t rows, std::size_t columns,
+                const double* first, const double* second, double* out) {
   HWY_DYNAMIC_DISPATCH(scale_each)(steps, values, rows, columns, first, second, out);
 }
 

@@ -17,15 +17,15 @@ void widen(const float* values, std::size_t count, double* out);
 
 /// out[i * out_stride] = row i · weights + bias, over `depth` values. For a product with one or two
 /// outputs, where `multiply` would leave most of each vector idle.
-void dot_rows(const Rows<double>& rows, const double* weights, std::size_t depth, double bias, double* out,
-              std::size_t out_stride);
+void dot_rows(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
+              double* out, std::size_t out_stride);
 
 /// Each step is rounded, as in the scalers of other libraries.
-enum class Steps { subtract, multiply, divide, subtract_divide, multiply_add };
+enum class Scaling { subtract, multiply, divide, subtract_divide, multiply_add };
 
 /// Applies `steps` to dense rows, perhaps in place. Each step has an operand for each column.
-void scale_rows(Steps steps, const double* values, std::size_t rows, std::size_t columns, const double* first,
-                const double* second, double* out);
+void scale_rows(Scaling steps, const double* values, std::size_t rows, std::size_t columns,
+                const double* first, const double* second, double* out);
 
 /// Keeps NaN.
 void clamp(double* values, std::size_t count, double low, double high);

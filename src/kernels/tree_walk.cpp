@@ -24,7 +24,8 @@ class Walker {
       : pairs_(std::as_bytes(std::span(forest.pairs)).data()), missing_first_(forest.missing_first.data()) {}
 
   /// Rows [first, first + rows_together) down one tree.
-  void walk_rows(WalkTree tree, const Rows<double>& rows, std::size_t first, std::uint32_t* leaves) const {
+  void walk_rows(WalkTree tree, const StridedRows<double>& rows, std::size_t first,
+                 std::uint32_t* leaves) const {
     std::array<std::uint32_t, rows_together> at;
     at.fill(tree.root);
     walk(at, rows.values + first * rows.stride, rows.stride, tree.depth);
@@ -33,7 +34,7 @@ class Walker {
 
   /// Each row from `first` on down `Count` trees. With one row to point at, the walks fit in registers.
   template <std::size_t Count>
-  [[gnu::noinline]] void walk_trees(const WalkTree* trees, const Rows<double>& rows, std::size_t first,
+  [[gnu::noinline]] void walk_trees(const WalkTree* trees, const StridedRows<double>& rows, std::size_t first,
                                     std::uint32_t* leaves) const {
     const std::uint32_t depth = std::ranges::max(std::span(trees, Count), {}, &WalkTree::depth).depth;
     for (std::size_t i = first; i < rows.count; ++i) {
@@ -90,8 +91,8 @@ class Walker {
 };
 
 template <bool HasMissing>
-void find_leaves_with(const WalkForest& forest, std::span<const WalkTree> trees, const Rows<double>& rows,
-                      std::uint32_t* leaves) {
+void find_leaves_with(const WalkForest& forest, std::span<const WalkTree> trees,
+                      const StridedRows<double>& rows, std::uint32_t* leaves) {
   const Walker<HasMissing> walker(forest);
   const bool small = forest.pairs.size() <= small_tree_pairs * forest.trees.size();
   const std::size_t trees_in_groups = trees.size() - trees.size() % trees_together;
@@ -124,7 +125,7 @@ std::uint32_t WalkForest::place(const WalkNode& first, const WalkNode& second) {
   return position;
 }
 
-void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const Rows<double>& rows,
+void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const StridedRows<double>& rows,
                  bool has_missing, std::uint32_t* leaves) {
   if (has_missing) return find_leaves_with<true>(forest, trees, rows, leaves);
   find_leaves_with<false>(forest, trees, rows, leaves);

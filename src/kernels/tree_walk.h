@@ -55,7 +55,7 @@ struct WalkForest {
 
 /// leaves[t * rows.count + i] = the number of the leaf that row i reaches in trees[t].
 /// Rows may hold NaN only if `has_missing` is set.
-void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const Rows<double>& rows,
+void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const StridedRows<double>& rows,
                  bool has_missing, std::uint32_t* leaves);
 
 }  // namespace modelkeep::kernels

@@ -44,7 +44,7 @@ struct Problem {
   std::vector<double> row_values = grid_values(row_count * features, 2);
   Points points = Points::from_transposed(values.data(), count, features);
 
-  [[nodiscard]] Rows<double> rows() const { return {row_values.data(), row_count, features}; }
+  [[nodiscard]] StridedRows<double> rows() const { return {row_values.data(), row_count, features}; }
 
   [[nodiscard]] double sum(std::size_t row, std::size_t point) const {
     return plain_sum(&row_values[row * features], &values[point * features], features, norm.power);

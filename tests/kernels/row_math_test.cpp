@@ -66,8 +66,8 @@ TEST(RowMath, ScalingRoundsAsScalarCodeDoes) {
     const std::vector<double> tenth(n, 0.1);
     const std::vector<double> shift(n, -0.3);
     std::vector<double> out(3 * n);
-    scale_rows(Steps::subtract_divide, values.data(), 1, n, tenth.data(), shift.data(), out.data());
-    scale_rows(Steps::multiply_add, values.data(), 1, n, tenth.data(), shift.data(), &out[n]);
+    scale_rows(Scaling::subtract_divide, values.data(), 1, n, tenth.data(), shift.data(), out.data());
+    scale_rows(Scaling::multiply_add, values.data(), 1, n, tenth.data(), shift.data(), &out[n]);
     divide(values.data(), n, 3, &out[2 * n]);
     for (std::size_t i = 0; i < n; ++i) {
       const volatile double product = values[i] * 0.1;

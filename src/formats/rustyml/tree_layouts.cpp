@@ -8,7 +8,7 @@
 #include "core/numbers.h"
 #include "formats/rustyml/shared_members.h"
 #include "formats/rustyml/tree_wires.h"
-#include "models/tree/lowering.h"
+#include "models/tree/walk_builder.h"
 
 namespace modelkeep::rustyml {
 namespace {

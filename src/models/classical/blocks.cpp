@@ -25,7 +25,7 @@ constexpr std::size_t work_per_block = std::size_t{1} << 32;
 constexpr std::size_t whole_tiles = 48;
 
 /// Returns whether a value is missing.
-bool check_values(const Block& block, const AcceptedValues& accepted) {
+bool check_values(const RowBlock& block, const AcceptedValues& accepted) {
   const std::size_t count = block.count * block.stride;
   const double bound = accepted.bound.value_or(infinity);
   if (kernels::all_below(block.values, count, bound)) return false;
@@ -55,7 +55,7 @@ std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t wor
 
 }  // namespace
 
-void Block::refuse_overflow(std::size_t index) const {
+void RowBlock::refuse_overflow(std::size_t index) const {
   const auto cells = row(index);
   const auto largest = std::ranges::max_element(cells, {}, [](double value) { return std::abs(value); });
   throw InvalidCell(
@@ -63,14 +63,14 @@ void Block::refuse_overflow(std::size_t index) const {
       first + index, static_cast<std::size_t>(largest - cells.begin()));
 }
 
-void Block::require_finite(const double* results, std::size_t width) const {
+void RowBlock::require_finite(const double* results, std::size_t width) const {
   if (kernels::all_below(results, count * width, infinity)) return;
   const double* bad =
       std::find_if(results, results + count * width, [](double x) { return !std::isfinite(x); });
   refuse_overflow(static_cast<std::size_t>(bad - results) / width);
 }
 
-void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const Block&)> body) {
+void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body) {
   const std::size_t count = rows.shape()[0];
   const std::size_t width = rows.shape()[1];
   const std::size_t work = plan.work + 8 * (width + 4);
@@ -80,7 +80,7 @@ void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<v
         std::optional<Scratch<double>> widened;
         if (rows.dtype() == DType::f32) widened.emplace(std::min(step, end - begin) * width);
         for (std::size_t first = begin; first < end; first += step) {
-          Block block{{.count = std::min(step, end - first), .stride = width}, first};
+          RowBlock block{{.count = std::min(step, end - first), .stride = width}, first};
           if (widened) {
             kernels::widen(rows.values<float>().data() + first * width, block.count * width, widened->data());
           }
@@ -95,8 +95,9 @@ Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std
                 BlockFunction function) {
   const std::size_t count = rows.shape()[0];
   TensorBuffer<double> out(width ? Shape{count, *width} : Shape{count});
-  for_each_block(rows, plan,
-                 [&](const Block& block) { function(block, out.data() + block.first * width.value_or(1)); });
+  for_each_block(rows, plan, [&](const RowBlock& block) {
+    function(block, out.data() + block.first * width.value_or(1));
+  });
   return std::move(out).finish();
 }
 

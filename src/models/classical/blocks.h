@@ -15,7 +15,7 @@
 namespace modelkeep {
 
 /// Consecutive rows of a batch, as dense doubles that passed the check.
-struct Block : kernels::Rows<double> {
+struct RowBlock : kernels::StridedRows<double> {
   std::size_t first = 0;  ///< The first row's number in the batch.
   bool has_missing = false;
 
@@ -44,10 +44,10 @@ struct BlockPlan {
 };
 
 /// `rows` is an f64 or f32 matrix. `body` is called from several threads.
-void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const Block&)> body);
+void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body);
 
 /// Writes a block's results, row by row.
-using BlockFunction = FunctionRef<void(const Block&, double*)>;
+using BlockFunction = FunctionRef<void(const RowBlock&, double*)>;
 
 /// The results of every row: f64 [n, width], or [n] if there is no width.
 [[nodiscard]] Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std::size_t> width,

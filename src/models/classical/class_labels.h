@@ -27,7 +27,7 @@ class ClassLabels {
 
   /// Every row's labels. `choose` writes positions in `tensor()`, one for each row and output of a block.
   [[nodiscard]] Tensor predict(const TensorView& rows, const BlockPlan& plan,
-                               FunctionRef<void(const Block&, std::size_t*)> choose) const;
+                               FunctionRef<void(const RowBlock&, std::size_t*)> choose) const;
 
  private:
   Tensor tensor_;

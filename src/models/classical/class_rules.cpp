@@ -85,13 +85,13 @@ Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, Blo
     return map_rows(rows, plan, scores_ == 1 ? std::nullopt : std::optional(scores_), scores);
   }
   if (method == Method::predict_proba) {
-    return map_rows(rows, plan, labels_.size(), [&](const Block& block, double* out) {
+    return map_rows(rows, plan, labels_.size(), [&](const RowBlock& block, double* out) {
       scores(block, out);
       to_probabilities(out, block.count);
     });
   }
   plan.scratch += scores_;
-  return labels_.predict(rows, plan, [&](const Block& block, std::size_t* out) {
+  return labels_.predict(rows, plan, [&](const RowBlock& block, std::size_t* out) {
     const Scratch<double> values(block.count * scores_);
     scores(block, values.data());
     for (std::size_t i = 0; i < block.count; ++i) {
@@ -116,7 +116,7 @@ Tensor VoteRule::run(Method method, const TensorView& rows, BlockPlan plan, Bloc
   const std::size_t classes = labels_.size();
   if (method == Method::predict_proba) return map_rows(rows, plan, classes, shares);
   plan.scratch += classes;
-  return labels_.predict(rows, plan, [&](const Block& block, std::size_t* out) {
+  return labels_.predict(rows, plan, [&](const RowBlock& block, std::size_t* out) {
     const Scratch<double> values(block.count * classes);
     shares(block, values.data());
     const std::size_t outputs = labels_.outputs();

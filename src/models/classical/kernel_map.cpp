@@ -10,7 +10,7 @@ namespace {
 
 using Type = KernelFunction::Type;
 
-void divide_by_lengths(const Block& block, std::span<const double> lengths, double* products) {
+void divide_by_lengths(const RowBlock& block, std::span<const double> lengths, double* products) {
   for (std::size_t i = 0; i < block.count; ++i, products += lengths.size()) {
     const double row_length = kernels::row_norm(block.row(i).data(), block.stride, 2);
     kernels::to_cosines(products, lengths.data(), lengths.size(), row_length);
@@ -35,7 +35,7 @@ KernelMap::Prepared KernelMap::prepare() const {
   return prepared;
 }
 
-Scratch<double> KernelMap::evaluate(const Block& block) const {
+Scratch<double> KernelMap::evaluate(const RowBlock& block) const {
   const Prepared& prepared = prepared_.get([this] { return prepare(); });
   const std::size_t count = block.count * points();
   Scratch<double> values(count);

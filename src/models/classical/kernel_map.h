@@ -25,7 +25,7 @@ struct KernelFunction {
 /// Maps a row to its kernel value with each of some points, which outlive this.
 class KernelMap {
  public:
-  KernelMap(const KernelFunction& function, Matrix points) : function_(function), points_(points) {}
+  KernelMap(const KernelFunction& function, StoredMatrix points) : function_(function), points_(points) {}
 
   [[nodiscard]] const KernelFunction& function() const { return function_; }
   [[nodiscard]] std::size_t features() const { return points_.columns; }
@@ -35,7 +35,7 @@ class KernelMap {
   }
 
   /// Dense [rows, points].
-  [[nodiscard]] Scratch<double> evaluate(const Block& block) const;
+  [[nodiscard]] Scratch<double> evaluate(const RowBlock& block) const;
 
  private:
   struct Prepared {
@@ -45,7 +45,7 @@ class KernelMap {
   [[nodiscard]] Prepared prepare() const;
 
   KernelFunction function_;
-  Matrix points_;
+  StoredMatrix points_;
   Lazy<Prepared> prepared_;
 };
 

@@ -27,7 +27,7 @@ std::span<const double> finite_vector(Fields& fields, std::string_view name, std
   return finite_tensor(fields, name, {length}).values<double>();
 }
 
-Matrix finite_matrix(Fields& fields, std::string_view name, std::size_t rows, std::size_t columns) {
+StoredMatrix finite_matrix(Fields& fields, std::string_view name, std::size_t rows, std::size_t columns) {
   const Tensor& tensor = finite_tensor(fields, name, {rows, columns});
   return {tensor.values<double>().data(), tensor.shape()[0], tensor.shape()[1]};
 }
@@ -36,11 +36,11 @@ const double* optional_finite(Fields& fields, std::string_view name, const Shape
   return fields.has(name) ? finite_tensor(fields, name, shape).values<double>().data() : nullptr;
 }
 
-Matrix point_matrix(Fields& fields, std::string_view name) {
+StoredMatrix point_matrix(Fields& fields, std::string_view name) {
   const Shape& shape = fields.tensor(name, DType::f64, {any_extent, any_extent}).shape();
   if (shape[0] == 0 && shape[1] > max_features)
     fields.refuse(name, fmt::format("at most {} features", max_features));
-  return shape[0] == 0 ? Matrix{.columns = shape[1]} : finite_matrix(fields, name);
+  return shape[0] == 0 ? StoredMatrix{.columns = shape[1]} : finite_matrix(fields, name);
 }
 
 std::optional<std::size_t> output_axis(Fields& fields, std::string_view name) {

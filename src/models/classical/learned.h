@@ -16,7 +16,7 @@ namespace modelkeep {
 inline constexpr std::size_t max_features = std::size_t{1} << 30U;
 
 /// A row-major matrix in a model's Record.
-struct Matrix {
+struct StoredMatrix {
   const double* values = nullptr;
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -28,12 +28,12 @@ struct Matrix {
 /// An f64 tensor of finite values. An extent left open must not be 0.
 const Tensor& finite_tensor(Fields& fields, std::string_view name, const Shape& shape);
 std::span<const double> finite_vector(Fields& fields, std::string_view name, std::size_t length = any_extent);
-Matrix finite_matrix(Fields& fields, std::string_view name, std::size_t rows = any_extent,
-                     std::size_t columns = any_extent);
+StoredMatrix finite_matrix(Fields& fields, std::string_view name, std::size_t rows = any_extent,
+                           std::size_t columns = any_extent);
 /// Null if absent.
 const double* optional_finite(Fields& fields, std::string_view name, const Shape& shape);
 /// A finite matrix that may have no rows.
-Matrix point_matrix(Fields& fields, std::string_view name);
+StoredMatrix point_matrix(Fields& fields, std::string_view name);
 
 /// For a field that is [rows] for one output or [rows, T] for several: T, if it has that axis.
 std::optional<std::size_t> output_axis(Fields& fields, std::string_view name);

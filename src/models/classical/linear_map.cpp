@@ -5,16 +5,16 @@
 
 namespace modelkeep {
 
-void LinearMap::apply(const kernels::Rows<double>& rows, double* out) const {
+void LinearMap::apply(const kernels::StridedRows<double>& rows, double* out) const {
   if (center_ == nullptr) return multiply(rows, out);
   // Folding the centre into the bias would cancel digits when the data lie far from zero.
   const Scratch<double> centered(rows.count * inputs());
-  kernels::scale_rows(kernels::Steps::subtract, rows.values, rows.count, inputs(), center_, nullptr,
+  kernels::scale_rows(kernels::Scaling::subtract, rows.values, rows.count, inputs(), center_, nullptr,
                       centered.data());
   multiply({centered.data(), rows.count, inputs()}, out);
 }
 
-void LinearMap::multiply(const kernels::Rows<double>& rows, double* out) const {
+void LinearMap::multiply(const kernels::StridedRows<double>& rows, double* out) const {
   if (outputs() == 1 || (by_output_ && outputs() <= 3)) {
     for (std::size_t j = 0; j < outputs(); ++j) {
       kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());

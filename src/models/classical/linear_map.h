@@ -13,7 +13,7 @@ class LinearMap {
  public:
   enum class Layout : bool { row_per_output, row_per_input };
 
-  LinearMap(Matrix weights, Layout layout, const double* bias = nullptr, const double* center = nullptr)
+  LinearMap(StoredMatrix weights, Layout layout, const double* bias = nullptr, const double* center = nullptr)
       : weights_(weights), by_output_(layout == Layout::row_per_output), bias_(bias), center_(center) {}
 
   [[nodiscard]] std::size_t inputs() const { return by_output_ ? weights_.columns : weights_.rows; }
@@ -21,12 +21,12 @@ class LinearMap {
   [[nodiscard]] std::size_t work() const { return weights_.size(); }
 
   /// `rows` and `out` are dense.
-  void apply(const kernels::Rows<double>& rows, double* out) const;
+  void apply(const kernels::StridedRows<double>& rows, double* out) const;
 
  private:
-  void multiply(const kernels::Rows<double>& rows, double* out) const;
+  void multiply(const kernels::StridedRows<double>& rows, double* out) const;
 
-  Matrix weights_;
+  StoredMatrix weights_;
   bool by_output_;
   const double* bias_;
   const double* center_;

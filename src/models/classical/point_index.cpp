@@ -15,7 +15,7 @@ constexpr std::size_t extra_axes = 2;
 
 constexpr std::size_t work_of_a_power = 512;
 
-std::vector<double> unit_vectors(Matrix vectors, std::size_t zero_axis) {
+std::vector<double> unit_vectors(StoredMatrix vectors, std::size_t zero_axis) {
   const std::size_t width = vectors.columns + extra_axes;
   std::vector<double> units(vectors.rows * width);
   for (std::size_t i = 0; i < vectors.rows; ++i) {
@@ -57,7 +57,7 @@ BlockPlan PointIndex::plan(std::size_t k) const {
 }
 
 PointIndex::Searcher PointIndex::build() const {
-  Matrix points = points_;
+  StoredMatrix points = points_;
   std::vector<double> units;
   if (metric_.cosine) {
     units = unit_vectors(points_, 0);
@@ -67,8 +67,8 @@ PointIndex::Searcher PointIndex::build() const {
   return kernels::Points::from_transposed(points.values, points.rows, points.columns);
 }
 
-Scratch<kernels::Neighbor> PointIndex::nearest(const Block& block, std::size_t k, double limit) const {
-  kernels::Rows<double> rows = block;
+Scratch<kernels::Neighbor> PointIndex::nearest(const RowBlock& block, std::size_t k, double limit) const {
+  kernels::StridedRows<double> rows = block;
   std::vector<double> units;
   if (metric_.cosine) {
     units = unit_vectors({block.values, block.count, block.stride}, 1);

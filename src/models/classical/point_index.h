@@ -27,22 +27,22 @@ struct Metric {
 /// Finds the nearest of some points, which outlive this. Whether by a scan or a tree changes no answer.
 class PointIndex {
  public:
-  PointIndex(Matrix points, const Metric& metric) : points_(points), metric_(metric) {}
+  PointIndex(StoredMatrix points, const Metric& metric) : points_(points), metric_(metric) {}
 
-  [[nodiscard]] const Matrix& points() const { return points_; }
+  [[nodiscard]] const StoredMatrix& points() const { return points_; }
   [[nodiscard]] const Metric& metric() const { return metric_; }
   [[nodiscard]] BlockPlan plan(std::size_t k) const;
 
   /// [rows, k], nearest first, among the points whose sum is at most `limit`.
   [[nodiscard]] Scratch<kernels::Neighbor> nearest(
-      const Block& block, std::size_t k, double limit = std::numeric_limits<double>::infinity()) const;
+      const RowBlock& block, std::size_t k, double limit = std::numeric_limits<double>::infinity()) const;
 
  private:
   using Searcher = std::variant<kernels::Points, kernels::KdTree>;
   [[nodiscard]] bool wants_tree() const;
   [[nodiscard]] Searcher build() const;
 
-  Matrix points_;
+  StoredMatrix points_;
   Metric metric_;
   Lazy<Searcher> searcher_;
 };

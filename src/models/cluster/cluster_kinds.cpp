@@ -20,7 +20,7 @@ constexpr std::int64_t no_cluster = -1;
 template <class Answer>
 Tensor by_nearest(const PointIndex& index, const TensorView& rows, double limit, const Answer& answer) {
   TensorBuffer<std::invoke_result_t<Answer, Neighbor>> out({rows.shape()[0]});
-  for_each_block(rows, index.plan(1), [&](const Block& block) {
+  for_each_block(rows, index.plan(1), [&](const RowBlock& block) {
     const Scratch<Neighbor> nearest = index.nearest(block, 1, limit);
     for (std::size_t i = 0; i < block.count; ++i) {
       if (std::isinf(nearest[i].sum) && nearest[i].index != Neighbor::none) block.refuse_overflow(i);
@@ -51,13 +51,14 @@ class KMeans : public Predictor {
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     if (method == Method::predict) return nearest_center(centers_, rows, no_limit);
-    const Matrix& centers = centers_.points();
+    const StoredMatrix& centers = centers_.points();
     const auto& packed = packed_.get(
         [&] { return kernels::Points::from_transposed(centers.values, centers.rows, centers.columns); });
-    return map_rows(rows, {.work = 2 * centers.size()}, centers.rows, [&](const Block& block, double* out) {
-      kernels::distance_sums(block, packed, {}, out, centers.rows);
-      kernels::square_roots(out, block.count * centers.rows);
-    });
+    return map_rows(rows, {.work = 2 * centers.size()}, centers.rows,
+                    [&](const RowBlock& block, double* out) {
+                      kernels::distance_sums(block, packed, {}, out, centers.rows);
+                      kernels::square_roots(out, block.count * centers.rows);
+                    });
   }
 
   [[nodiscard]] std::optional<double> own_score(const Rows& rows, const Inputs& inputs) const override {

@@ -11,7 +11,7 @@ namespace modelkeep {
 namespace {
 
 using Layout = LinearMap::Layout;
-using kernels::Steps;
+using kernels::Scaling;
 
 class Pca : public Predictor {
  public:
@@ -49,16 +49,16 @@ class Pca : public Predictor {
     const BlockPlan plan{.work = components_.size(), .scratch = components_.rows + components_.columns};
     if (method == Method::score_samples) {
       return map_rows(rows, plan, std::nullopt,
-                      [this](const Block& block, double* out) { log_likelihood(block, out); });
+                      [this](const RowBlock& block, double* out) { log_likelihood(block, out); });
     }
     if (method == Method::inverse_transform) {
       return map_rows(rows, plan, components_.columns,
-                      [this](const Block& block, double* out) { restore(block, out); });
+                      [this](const RowBlock& block, double* out) { restore(block, out); });
     }
-    return map_rows(rows, plan, components_.rows, [this](const Block& block, double* out) {
+    return map_rows(rows, plan, components_.rows, [this](const RowBlock& block, double* out) {
       forward_.apply(block, out);
       if (deviations_.empty()) return;
-      kernels::scale_rows(Steps::divide, out, block.count, components_.rows, deviations_.data(), nullptr,
+      kernels::scale_rows(Scaling::divide, out, block.count, components_.rows, deviations_.data(), nullptr,
                           out);
     });
   }
@@ -80,21 +80,21 @@ class Pca : public Predictor {
     log_normalizer_ = -0.5 * (log_determinant + features * std::log(2 * std::numbers::pi));
   }
 
-  void restore(const Block& block, double* out) const {
+  void restore(const RowBlock& block, double* out) const {
     if (deviations_.empty()) return backward_.apply(block, out);
     const Scratch<double> scaled(block.count * block.stride);
-    kernels::scale_rows(Steps::multiply, block.values, block.count, block.stride, deviations_.data(), nullptr,
-                        scaled.data());
+    kernels::scale_rows(Scaling::multiply, block.values, block.count, block.stride, deviations_.data(),
+                        nullptr, scaled.data());
     backward_.apply({scaled.data(), block.count, block.stride}, out);
   }
 
-  void log_likelihood(const Block& block, double* out) const {
+  void log_likelihood(const RowBlock& block, double* out) const {
     const std::size_t width = components_.rows;
     const Scratch<double> along(block.count * width);
     const Scratch<double> restored(block.count * block.stride);
     forward_.apply(block, along.data());
     backward_.apply({along.data(), block.count, width}, restored.data());
-    kernels::scale_rows(Steps::subtract, restored.data(), 1, block.count * block.stride, block.values,
+    kernels::scale_rows(Scaling::subtract, restored.data(), 1, block.count * block.stride, block.values,
                         nullptr, restored.data());
     for (std::size_t i = 0; i < block.count; ++i) {
       const double residual = kernels::row_norm(&restored[i * block.stride], block.stride, 2);
@@ -105,7 +105,7 @@ class Pca : public Predictor {
     }
   }
 
-  Matrix components_;
+  StoredMatrix components_;
   std::span<const double> mean_;
   LinearMap forward_;
   LinearMap backward_;
@@ -152,7 +152,7 @@ class KernelPca : public Predictor {
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     if (method == Method::inverse_transform && inverse_kernel_ && inverse_map_) {
-      const auto restore = [&kernel = *inverse_kernel_, &map = *inverse_map_](const Block& block,
+      const auto restore = [&kernel = *inverse_kernel_, &map = *inverse_map_](const RowBlock& block,
                                                                               double* out) {
         map.apply({kernel.evaluate(block).data(), block.count, kernel.points()}, out);
         block.require_finite(out, map.outputs());
@@ -160,7 +160,7 @@ class KernelPca : public Predictor {
       return map_rows(rows, inverse_kernel_->plan(), kernel_.features(), restore);
     }
     return map_rows(rows, kernel_.plan(), scales_.size(),
-                    [this](const Block& block, double* out) { project(block, out); });
+                    [this](const RowBlock& block, double* out) { project(block, out); });
   }
 
  private:
@@ -168,14 +168,14 @@ class KernelPca : public Predictor {
     return fields.number("eigenvalue_cutoff", {.low = 0, .high = 1}, 1e-12);
   }
 
-  void project(const Block& block, double* out) const {
+  void project(const RowBlock& block, double* out) const {
     const std::size_t points = kernel_.points();
     const Scratch<double> values = kernel_.evaluate(block);
     for (std::size_t i = 0; i < block.count; ++i) {
       kernels::center_kernel_row(&values[i * points], row_means_.data(), points, overall_mean_);
     }
     projection_.apply({values.data(), block.count, points}, out);
-    kernels::scale_rows(Steps::multiply, out, block.count, scales_.size(), scales_.data(), nullptr, out);
+    kernels::scale_rows(Scaling::multiply, out, block.count, scales_.size(), scales_.data(), nullptr, out);
     block.require_finite(out, scales_.size());
   }
 

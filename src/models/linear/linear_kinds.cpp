@@ -10,7 +10,7 @@ namespace {
 /// x coefficientsᵀ + intercepts.
 class LinearScores {
  public:
-  LinearScores(Fields& fields, Matrix coefficients)
+  LinearScores(Fields& fields, StoredMatrix coefficients)
       : map_(coefficients, LinearMap::Layout::row_per_output,
              optional_finite(fields, "intercepts", {coefficients.rows})) {}
 
@@ -18,7 +18,7 @@ class LinearScores {
   [[nodiscard]] std::size_t width() const { return map_.outputs(); }
   [[nodiscard]] BlockPlan plan() const { return {.work = map_.work()}; }
 
-  void operator()(const Block& block, double* out) const {
+  void operator()(const RowBlock& block, double* out) const {
     map_.apply(block, out);
     block.require_finite(out, width());
   }
@@ -46,7 +46,7 @@ class LinearRegressor : public Predictor {
   }
 
  private:
-  Matrix read_coefficients(Fields& fields) const {
+  StoredMatrix read_coefficients(Fields& fields) const {
     if (has_output_axis_) return finite_matrix(fields, "coefficients");
     const auto values = finite_vector(fields, "coefficients");
     return {values.data(), 1, values.size()};
@@ -106,7 +106,7 @@ class LinearDiscriminant : public Predictor {
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     if (method != Method::transform || !projection_) return classifier_.run(method, rows);
     return map_rows(rows, {.work = projection_->work()}, projection_->outputs(),
-                    [&map = *projection_](const Block& block, double* out) { map.apply(block, out); });
+                    [&map = *projection_](const RowBlock& block, double* out) { map.apply(block, out); });
   }
 
  private:

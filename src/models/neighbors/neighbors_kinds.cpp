@@ -36,7 +36,7 @@ class Neighborhood {
 
   /// `add(point, weight, sums)` adds one neighbour to a row's `width` sums.
   template <class Add>
-  void sum(const Block& block, std::size_t width, bool average, double* out, const Add& add) const {
+  void sum(const RowBlock& block, std::size_t width, bool average, double* out, const Add& add) const {
     const Scratch<kernels::Neighbor> found = index_.nearest(block, k_);
     std::fill_n(out, block.count * width, 0);
     for (std::size_t i = 0; i < block.count; ++i, out += width) {
@@ -107,7 +107,7 @@ class KnnClassifier : public Predictor {
               static_cast<std::size_t>(labels_[point * classes.outputs() + output])] += weight;
       }
     };
-    return rule_.run(method, rows, neighborhood_.plan(), [&](const Block& block, double* out) {
+    return rule_.run(method, rows, neighborhood_.plan(), [&](const RowBlock& block, double* out) {
       neighborhood_.sum(block, classes.size(), method == Method::predict_proba, out, vote);
     });
   }
@@ -139,7 +139,7 @@ class KnnRegressor : public Predictor {
     const auto add = [&](std::size_t point, double weight, double* sums) {
       for (std::size_t j = 0; j < width; ++j) sums[j] += weight * values_[point * width + j];
     };
-    return map_rows(rows, neighborhood_.plan(), outputs_, [&](const Block& block, double* out) {
+    return map_rows(rows, neighborhood_.plan(), outputs_, [&](const RowBlock& block, double* out) {
       neighborhood_.sum(block, width, true, out, add);
     });
   }

@@ -9,7 +9,7 @@
 namespace modelkeep {
 namespace {
 
-using kernels::Steps;
+using kernels::Scaling;
 
 /// A transform that gives a value for each input, under the input's name.
 class ColumnWise : public Predictor {
@@ -32,12 +32,12 @@ class Scaler : public ColumnWise {
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     const bool forward = method == Method::transform;
     const BlockPlan plan{.accepted = {.missing = settings_.allow_missing}};
-    return map_rows(rows, plan, scale_.size(), [&](const Block& block, double* out) {
+    return map_rows(rows, plan, scale_.size(), [&](const RowBlock& block, double* out) {
       if (forward == divides_) {
-        kernels::scale_rows(Steps::subtract_divide, block.values, block.count, block.stride, shift_.data(),
+        kernels::scale_rows(Scaling::subtract_divide, block.values, block.count, block.stride, shift_.data(),
                             scale_.data(), out);
       } else {
-        kernels::scale_rows(Steps::multiply_add, block.values, block.count, block.stride, scale_.data(),
+        kernels::scale_rows(Scaling::multiply_add, block.values, block.count, block.stride, scale_.data(),
                             shift_.data(), out);
       }
       if (forward && settings_.clip)
@@ -139,7 +139,7 @@ class Normalizer : public ColumnWise {
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
-    return map_rows(rows, {}, features_, [this](const Block& block, double* out) {
+    return map_rows(rows, {}, features_, [this](const RowBlock& block, double* out) {
       for (std::size_t i = 0; i < block.count; ++i) {
         const double* const row = block.row(i).data();
         const double norm = kernels::row_norm(row, features_, power_);

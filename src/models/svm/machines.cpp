@@ -30,7 +30,7 @@ std::vector<double> Machines::plane_normal() const {
   return normal;
 }
 
-void Machines::add_up(const kernels::Rows<double>& kernel_values, double* out) const {
+void Machines::add_up(const kernels::StridedRows<double>& kernel_values, double* out) const {
   if (count() == 1)
     return kernels::dot_rows(kernel_values, coefficients_.values, vectors_.rows, intercepts_[0], out, 1);
   const auto weigh_class = [&](std::size_t of_class, std::size_t by_row, double bias, double* to,
@@ -48,7 +48,7 @@ void Machines::add_up(const kernels::Rows<double>& kernel_values, double* out) c
   });
 }
 
-void Machines::operator()(const Block& block, double* out) const {
+void Machines::operator()(const RowBlock& block, double* out) const {
   if (is_plane()) {
     const std::vector<double>& normal = normal_.get([this] { return plane_normal(); });
     kernels::dot_rows(block, normal.data(), features(), intercepts_[0], out, 1);

@@ -19,18 +19,18 @@ class Machines {
   [[nodiscard]] BlockPlan plan() const;
 
   /// Writes each machine's score for each row.
-  void operator()(const Block& block, double* out) const;
+  void operator()(const RowBlock& block, double* out) const;
 
  private:
-  void add_up(const kernels::Rows<double>& kernel_values, double* out) const;
+  void add_up(const kernels::StridedRows<double>& kernel_values, double* out) const;
   [[nodiscard]] bool is_plane() const {
     return count() == 1 && kernel_.function().type == KernelFunction::Type::linear;
   }
   [[nodiscard]] std::vector<double> plane_normal() const;
 
-  Matrix vectors_;
+  StoredMatrix vectors_;
   KernelMap kernel_;
-  Matrix coefficients_;
+  StoredMatrix coefficients_;
   std::span<const double> intercepts_;
   std::vector<std::size_t> class_offsets_;
   Lazy<std::vector<double>> normal_;

@@ -57,13 +57,13 @@ class SvmClassifier : public Predictor {
     const BlockPlan plan = machines_.plan();
     if (method == Method::predict) {
       return labels_.predict(rows, plan,
-                             [this](const Block& block, std::size_t* out) { choose(block, out); });
+                             [this](const RowBlock& block, std::size_t* out) { choose(block, out); });
     }
     if (method == Method::decision_function && classes() == 2)
       return map_rows(rows, plan, std::nullopt, machines_);
     if (method == Method::decision_function && settings_.by_pair)
       return map_rows(rows, plan, machines_.count(), machines_);
-    return map_rows(rows, plan, classes(), [&](const Block& block, double* out) {
+    return map_rows(rows, plan, classes(), [&](const RowBlock& block, double* out) {
       const Scratch<double> scores = pair_scores(block);
       if (method == Method::predict_proba) to_win_probabilities(scores.data(), block.count);
       const auto combine = method == Method::predict_proba ? couple_pairs : rank_classes;
@@ -92,13 +92,13 @@ class SvmClassifier : public Predictor {
 
   [[nodiscard]] std::size_t classes() const { return labels_.size(); }
 
-  [[nodiscard]] Scratch<double> pair_scores(const Block& block) const {
+  [[nodiscard]] Scratch<double> pair_scores(const RowBlock& block) const {
     Scratch<double> scores(block.count * machines_.count());
     machines_(block, scores.data());
     return scores;
   }
 
-  void choose(const Block& block, std::size_t* out) const {
+  void choose(const RowBlock& block, std::size_t* out) const {
     const Scratch<double> scores = pair_scores(block);
     if (classes() == 2) {
       for (std::size_t i = 0; i < block.count; ++i)

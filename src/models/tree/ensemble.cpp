@@ -44,7 +44,7 @@ BlockPlan Ensemble::plan() const {
           .accepted = accepted};
 }
 
-Scratch<double> Ensemble::with_category_keys(const Block& block,
+Scratch<double> Ensemble::with_category_keys(const RowBlock& block,
                                              std::span<const std::int32_t> features) const {
   Scratch<double> extended(block.count * (block.stride + features.size()));
   double* to = extended.data();
@@ -59,9 +59,9 @@ Scratch<double> Ensemble::with_category_keys(const Block& block,
   return extended;
 }
 
-void Ensemble::add_leaves(const Block& block, const LeafValues& leaves, double* out) const {
+void Ensemble::add_leaves(const RowBlock& block, const LeafValues& leaves, double* out) const {
   const LoweredTrees& lowered = lowered_.get([this] { return lower(nodes_); });
-  kernels::Rows<double> rows = block;
+  kernels::StridedRows<double> rows = block;
   std::optional<Scratch<double>> extended;
   if (!lowered.rounded_features.empty()) {
     extended = with_category_keys(block, lowered.rounded_features);

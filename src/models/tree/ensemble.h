@@ -7,7 +7,7 @@
 
 #include "core/lazy.h"
 #include "models/classical/blocks.h"
-#include "models/tree/lowering.h"
+#include "models/tree/walk_builder.h"
 
 namespace modelkeep {
 
@@ -37,10 +37,10 @@ class Ensemble {
   [[nodiscard]] BlockPlan plan() const;
 
   /// Adds the leaf that each row reaches in each tree to `out`, tree after tree.
-  void add_leaves(const Block& block, const LeafValues& leaves, double* out) const;
+  void add_leaves(const RowBlock& block, const LeafValues& leaves, double* out) const;
 
  private:
-  [[nodiscard]] Scratch<double> with_category_keys(const Block& block,
+  [[nodiscard]] Scratch<double> with_category_keys(const RowBlock& block,
                                                    std::span<const std::int32_t> features) const;
 
   TreeNodes nodes_;

@@ -60,10 +60,10 @@ class IsolationForest : public Predictor {
     if (method != Method::predict) {
       const double offset = method == Method::decision_function ? offset_ : 0;
       return map_rows(rows, ensemble_.plan(), std::nullopt,
-                      [&](const Block& block, double* out) { score(block, offset, out); });
+                      [&](const RowBlock& block, double* out) { score(block, offset, out); });
     }
     TensorBuffer<std::int64_t> labels({rows.shape()[0]});
-    for_each_block(rows, ensemble_.plan(), [&](const Block& block) {
+    for_each_block(rows, ensemble_.plan(), [&](const RowBlock& block) {
       const Scratch<double> decisions(block.count);
       score(block, offset_, decisions.data());
       for (std::size_t i = 0; i < block.count; ++i) labels[block.first + i] = decisions[i] < 0 ? -1 : 1;
@@ -82,7 +82,7 @@ class IsolationForest : public Predictor {
     return paths;
   }
 
-  void score(const Block& block, double offset, double* out) const {
+  void score(const RowBlock& block, double offset, double* out) const {
     const bool harmonic = constant_ == PathConstant::harmonic;
     if (typical_path_ == 0) {
       std::fill_n(out, block.count, (harmonic ? -1 : -0.5) - offset);

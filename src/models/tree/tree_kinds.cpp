@@ -39,7 +39,7 @@ class TreeOutputs {
   [[nodiscard]] std::optional<std::size_t> output_axis() const { return output_axis_; }
   [[nodiscard]] BlockPlan plan() const { return ensemble_.plan(); }
 
-  void operator()(const Block& block, double* out) const {
+  void operator()(const RowBlock& block, double* out) const {
     if (baseline_ == nullptr) std::fill_n(out, block.count * width(), 0);
     for (std::size_t i = 0; i < block.count && baseline_ != nullptr; ++i)
       std::copy_n(baseline_, width(), out + i * width());
@@ -86,10 +86,12 @@ class TreeRegressor : public Predictor {
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
-    return map_rows(rows, outputs_.plan(), outputs_.output_axis(), [this](const Block& block, double* out) {
-      outputs_(block, out);
-      if (exponential_) kernels::activate({kernels::Function::exp}, out, block.count * outputs_.width());
-    });
+    return map_rows(rows, outputs_.plan(), outputs_.output_axis(),
+                    [this](const RowBlock& block, double* out) {
+                      outputs_(block, out);
+                      if (exponential_)
+                        kernels::activate({kernels::Function::exp}, out, block.count * outputs_.width());
+                    });
   }
 
  private:

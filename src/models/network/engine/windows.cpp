@@ -37,13 +37,13 @@ struct WindowOffsets {
 
 /// Shares the rows among threads, which only has an effect while samples are too few to share.
 template <class T>
-void multiply_shared(const kernels::Rows<T>& rows, const PackedMatrix<T>& weights, T* out,
+void multiply_shared(const kernels::StridedRows<T>& rows, const PackedMatrix<T>& weights, T* out,
                      kernels::Activation activation) {
   const std::size_t columns = weights.columns();
   const std::size_t blocks =
       ceil_div(multiplications_per_block_task, weights.depth() * columns * rows_per_block);
   parallel_for(rows.count, blocks * rows_per_block, [&](std::size_t begin, std::size_t end) {
-    kernels::Rows<T> part = rows;
+    kernels::StridedRows<T> part = rows;
     part.count = end - begin;
     if (part.row_offsets != nullptr) {
       part.row_offsets += begin;
@@ -88,10 +88,10 @@ Operation<T> plain_convolution(const Convolution& convolution, const Step& step)
   const auto run = [=, in_size = step.input_size, out_size = step.output_size,
                     activation = step.activation.each](const Batch<T>& batch) {
     for (std::size_t first = 0; first < batch.samples; first += group) {
-      const kernels::Rows<T> rows{.values = batch.in + first * in_size,
-                                  .count = std::min(group, batch.samples - first) * positions,
-                                  .row_offsets = row_offsets.data(),
-                                  .depth_offsets = depth_offsets.data()};
+      const kernels::StridedRows<T> rows{.values = batch.in + first * in_size,
+                                         .count = std::min(group, batch.samples - first) * positions,
+                                         .row_offsets = row_offsets.data(),
+                                         .depth_offsets = depth_offsets.data()};
       multiply_shared(rows, weights, batch.out + first * out_size, activation);
     }
   };

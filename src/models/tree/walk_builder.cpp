@@ -1,4 +1,4 @@
-#include "models/tree/lowering.h"
+#include "models/tree/walk_builder.h"
 #include "core/numbers.h"
 
 #include <algorithm>
