@@ -10,7 +10,7 @@
 #include "core/buffer.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
-#include "models/reservoir/factorize.h"
+#include "models/reservoir/eigenvalues.h"
 
 namespace modelkeep::reservoir {
 namespace {
@@ -55,24 +55,47 @@ struct Compressed {
   std::vector<double> values;
 };
 
+/// For a loop of cheap iterations, where a check in each would cost more than the work.
+void check_cancelled_now_and_then(std::size_t iteration) {
+  if (iteration % 65'536 == 0) check_cancelled();
+}
+
 /// Groups by `major` and sorts by `minor`. Connections of one pair of neurons are added in their order.
-Compressed compress(std::vector<Connection>& connections, std::size_t neurons,
+Compressed compress(const std::vector<Connection>& connections, std::size_t neurons,
                     std::int32_t Connection::* major, std::int32_t Connection::* minor) {
-  const auto cell = [=](const Connection& connection) {
-    return std::pair(connection.*major, connection.*minor);
-  };
-  std::ranges::stable_sort(connections, {}, cell);
-  Compressed result = {std::vector<std::int32_t>(neurons + 1), {}, {}};
+  // A counting sort forms the groups. Unlike one sort of everything, it can be cancelled half way.
+  const auto group_of = [&](std::size_t i) { return static_cast<std::size_t>(connections[i].*major); };
+  std::vector<std::size_t> starts(neurons + 1);
   for (std::size_t i = 0; i < connections.size(); ++i) {
-    if (i > 0 && cell(connections[i]) == cell(connections[i - 1])) {
-      result.values.back() += connections[i].value;
-      continue;
-    }
-    ++result.offsets[static_cast<std::size_t>(connections[i].*major) + 1];
-    result.indices.push_back(connections[i].*minor);
-    result.values.push_back(connections[i].value);
+    check_cancelled_now_and_then(i);
+    ++starts[group_of(i) + 1];
   }
-  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const auto memory = allocate(connections.size() * sizeof(Connection));
+  const std::span grouped(reinterpret_cast<Connection*>(memory.get()), connections.size());
+  std::vector<std::size_t> next_free = starts;
+  for (std::size_t i = 0; i < connections.size(); ++i) {
+    check_cancelled_now_and_then(i);
+    grouped[next_free[group_of(i)]++] = connections[i];
+  }
+
+  Compressed result = {{0}, {}, {}};
+  result.indices.reserve(connections.size());
+  result.values.reserve(connections.size());
+  for (std::size_t neuron = 0; neuron < neurons; ++neuron) {
+    check_cancelled();
+    const auto group = grouped.subspan(starts[neuron], starts[neuron + 1] - starts[neuron]);
+    std::ranges::stable_sort(group, {}, minor);
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      if (i > 0 && group[i].*minor == group[i - 1].*minor) {
+        result.values.back() += group[i].value;
+      } else {
+        result.indices.push_back(group[i].*minor);
+        result.values.push_back(group[i].value);
+      }
+    }
+    result.offsets.push_back(static_cast<std::int32_t>(result.values.size()));
+  }
   return result;
 }
 
@@ -94,8 +117,8 @@ double radius_by_iteration(const Compressed& rows, Draws draws) {
   normalize(vector);
   double log_growth = 0;
   for (int iteration = 0; iteration < iterations; ++iteration) {
-    check_cancelled();
     for (std::size_t row = 0, entry = 0; row < product.size(); ++row) {
+      if (row % 1024 == 0) check_cancelled();
       double sum = 0;
       for (; entry < static_cast<std::size_t>(rows.offsets[row + 1]); ++entry) {
         sum += rows.values[entry] * vector[static_cast<std::size_t>(rows.indices[entry])];
@@ -112,13 +135,15 @@ double radius_by_iteration(const Compressed& rows, Draws draws) {
 
 double radius_by_eigenvalues(const std::vector<Connection>& connections, std::size_t neurons) {
   Matrix dense = Matrix::square(neurons, "the dense spectral_radius_method");
-  for (const Connection& connection : connections) {
+  for (std::size_t i = 0; i < connections.size(); ++i) {
+    check_cancelled_now_and_then(i);
+    const Connection& connection = connections[i];
     dense.row(static_cast<std::size_t>(connection.target))[connection.source] += connection.value;
   }
-  return largest_eigenvalue_modulus(dense);
+  return largest_eigenvalue_modulus(std::move(dense));
 }
 
-double radius_of(std::vector<Connection>& connections, std::size_t neurons, const Record& layer) {
+double radius_of(const std::vector<Connection>& connections, std::size_t neurons, const Record& layer) {
   if (layer.at("spectral_radius_method").text() == "dense")
     return radius_by_eigenvalues(connections, neurons);
   return radius_by_iteration(compress(connections, neurons, &Connection::source, &Connection::target),
@@ -133,10 +158,12 @@ std::vector<Connection> draw_connections(const Record& layer, std::size_t neuron
                                    max_neurons, max_connections, neurons, count),
                        {.field = "n_neurons"});
   }
-  std::vector<Connection> connections(count);
-  // Braces fix the order of the three draws.
-  for (Connection& connection : connections) {
-    connection = {draws.real(), draws.index_below(neurons), draws.index_below(neurons)};
+  std::vector<Connection> connections;
+  connections.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    check_cancelled_now_and_then(i);
+    // Braces fix the order of the three draws.
+    connections.push_back({draws.real(), draws.index_below(neurons), draws.index_below(neurons)});
   }
   return connections;
 }
@@ -146,7 +173,7 @@ std::vector<Connection> draw_connections(const Record& layer, std::size_t neuron
 void draw_reservoir(Record& layer) {
   const std::size_t neurons = layer.at("n_neurons").unsigned_integer();
   Draws draws(layer, 0);
-  std::vector<Connection> connections = draw_connections(layer, neurons, draws);
+  const std::vector<Connection> connections = draw_connections(layer, neurons, draws);
   Compressed weights = compress(connections, neurons, &Connection::target, &Connection::source);
   if (const double wanted = layer.at("spectral_radius").number(); wanted > 0) {
     if (const double radius = radius_of(connections, neurons, layer); radius > negligible_radius) {
@@ -171,6 +198,7 @@ Tensor draw_input_weights(const Record& layer, std::size_t input_width) {
   Draws draws(layer, 1);
   TensorBuffer<double> weights({input_width, neurons});
   for (std::size_t neuron = 0; neuron < neurons; ++neuron) {
+    check_cancelled();
     for (std::size_t input = 0; input < input_width; ++input)
       weights[(input * neurons) + neuron] = draws.real() * scaling;
   }

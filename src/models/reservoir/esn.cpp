@@ -132,7 +132,7 @@ struct Esn::State {
     using reservoir::given;
     const Value* reads = given(source.fields(), "inputs");
     const Value* gives = given(source.fields(), "targets");
-    const Value* training = retrained ? nullptr : given(source.fields(), "training");
+    const Value* training = given(source.fields(), "training");
     const Value* horizon = training == nullptr ? nullptr : given(training->record(), "horizon");
     const std::string_view feeds = "generating feeds each output back as the next input, but this network";
     if (reads != nullptr && gives != nullptr && *reads != *gives) {
@@ -200,9 +200,8 @@ Model Esn::model() const {
   }
   state_->stack.store(fields);
   if (state_->retrained) {
-    // These tell of the weights as they were.
+    // The probes hold answers of the old weights, so they would no longer verify.
     fields.erase("probes");
-    fields.erase("training");
     const Value* names = reservoir::given(fields, "targets");
     if (names != nullptr && names->tensor().size() != output_width()) fields.erase("targets");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/work_scope.h"
 #include "kernels/vectors.h"
 #include "modelkeep/error.h"
 #include "models/reservoir/choices.h"
@@ -103,6 +104,7 @@ void OnlineLearner::learn_block(Matrix& weights, const MatrixView& features, con
   constexpr std::size_t part_rows = 128;
   const std::size_t size = gain_.size();
   for (std::size_t first = 0; first < features.rows; first += part_rows) {
+    check_cancelled();
     const MatrixView z = rows_of(features, first, std::min(part_rows, features.rows - first));
     const Matrix z_transposed = Matrix::transpose_of(z);
     Matrix symmetric = p_;

@@ -24,10 +24,14 @@ void add_scaled(double scale, const Vector& x, Vector& y) {
   kernels::add_scaled(scale, x.data(), y.data(), x.size());
 }
 
-/// upper += a'a, each thread taking an equal area of the triangle.
+/// upper += a'a, in parts that cover equal areas of the triangle. There is one for each thread, or more if
+/// they would otherwise run too long between two chances to cancel.
 void add_gram(const MatrixView& a, Matrix& upper) {
-  constexpr std::size_t rows_per_thread = 100;
-  const std::size_t parts = std::clamp<std::size_t>(a.columns / rows_per_thread, 1, thread_count());
+  constexpr std::size_t min_rows_per_part = 100;
+  constexpr std::size_t products_per_part = std::size_t{1} << 31U;
+  const std::size_t threads = thread_count();
+  const std::size_t rounds = 1 + (a.rows * a.columns * a.columns / 2 / products_per_part / threads);
+  const std::size_t parts = std::clamp<std::size_t>(a.columns / min_rows_per_part, 1, rounds * threads);
   const auto edge = [&](std::size_t part) {
     const double left = std::sqrt(1 - (static_cast<double>(part) / static_cast<double>(parts)));
     return a.columns - static_cast<std::size_t>(left * static_cast<double>(a.columns));

@@ -17,6 +17,7 @@ namespace modelkeep::reservoir {
 namespace {
 
 constexpr std::size_t rows_between_reports = 256;
+constexpr std::size_t features_of_a_costly_row = 1024;
 
 }  // namespace
 
@@ -54,7 +55,9 @@ void read_out(const Matrix& weights, const double* features, std::span<double> o
 }
 
 void run_rows(Stack& stack, const MatrixView& inputs, FunctionRef<void(std::size_t)> after_row) {
+  const bool rows_are_costly = stack.feature_count() >= features_of_a_costly_row;
   for (std::size_t row = 0; row < inputs.rows; ++row) {
+    if (rows_are_costly) check_cancelled();
     stack.advance(row_of(inputs, row), Threads::pool);
     after_row(row);
     if ((row + 1) % rows_between_reports == 0) report_progress(row + 1, inputs.rows);

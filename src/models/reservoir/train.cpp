@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/reservoir/choices.h"
 #include "models/reservoir/ridge.h"
@@ -22,6 +23,7 @@ void learn_rows(Readout& readout, OnlineLearner& learner, const MatrixView& feat
     return;
   }
   for (std::size_t row = 0; row < features.rows; ++row) {
+    check_cancelled();
     learner.learn(readout.weights, row_of(features, row).data(), row_of(targets, row));
   }
 }

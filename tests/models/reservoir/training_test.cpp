@@ -243,6 +243,18 @@ TEST(EsnTraining, DropsWhatToldOfTheOldWeights) {
   EXPECT_FALSE(esn.model().fields().contains("targets"));
 }
 
+TEST(EsnTraining, KeepsTheHorizonAndItsWarning) {
+  Record fields = fitted(Esn({small(1)}, Esn::Rls{}), 30).model().fields();
+  const Record training{{"horizon", 12}, {"author", "someone"}};
+  Esn esn(Model("esn", fields.set("training", training)));
+  esn.partial_fit(sines(3, 0), sines(3, 12));
+  EXPECT_EQ(field(esn, "training"), Value(training));
+  std::string warning;
+  (void)esn.predict_generative(sines(1, 0), 2,
+                               {.on_warning = [&](std::string_view text) { warning = text; }});
+  EXPECT_TRUE(warning.ends_with("a horizon of 12")) << warning;
+}
+
 TEST(EsnRefusals, BadDataChangesNothing) {
   for (const Esn::Readout& readout : online_readouts) {
     Esn esn = online(readout);
