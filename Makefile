@@ -58,7 +58,8 @@ fuzz: clang $(VENV)/tests.installed
 	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 interop: develop crate
-	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python interop
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python interop test_api
+	build/test_api --gtest_also_run_disabled_tests --gtest_filter='Load.*'
 	$(PYTHON) -m pytest -q tests/interop
 
 installs: develop

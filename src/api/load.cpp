@@ -47,23 +47,58 @@ Opened decode(const Format& format, const Source& source, const LoadOptions& opt
   }
 }
 
+/// Nothing marks the end of a file with no header, and the smallest models are so short that the first bytes
+/// of another file can equal them.
+void warn_if_tiny(const Source& source, const Decoded& decoded) {
+  constexpr std::size_t tiny = 20;
+  if (source.size() > tiny) return;
+  warn(fmt::format(
+      "{0}{1}these {2} are a whole {3}, but could also be all that is left of a larger file; if {3} is "
+      "right, "
+      "say so with the `type` option (--as {3} in the command)",
+      source.name(), source.name().empty() ? "" : ": ", counted(source.size(), "byte"), decoded.type));
+}
+
+/// Refuses a file whose header is damaged or cut off. If its bytes happen to be a whole model of a format
+/// with no header, the error says how to open that.
+[[noreturn]] void refuse_damaged_header(const CorruptFile& damage, const Format& headerless,
+                                        const Source& source, const LoadOptions& options) {
+  std::string problem = damage.problem();
+  try {
+    problem += fmt::format(
+        "; if it is really a whole {0} of {1}, say so with the `type` option (--as {0} in the command)",
+        decode(headerless, source, options).decoded.type, headerless.name);
+  } catch (const Error& error) {
+    if (error.category() == ErrorCategory::cancelled) throw;
+  }
+  throw CorruptFile(problem, damage.place());
+}
+
 Opened detect_and_decode(const Source& source, const LoadOptions& options) {
   const std::optional<ForeignFile> foreign = recognise_foreign(source);
   if (foreign && foreign->certain) throw UnsupportedFormat(std::string(foreign->message));
 
   const std::vector<Candidate> candidates = candidates_for(source, ascii_lower(options.format));
+  const bool type_stated = !options.type.empty();
   std::exception_ptr first_failure;
-  for (const Candidate& candidate : candidates) {
-    if (candidate.match == Match::certain) return decode(*candidate.format, source, options);
+  std::optional<CorruptFile> damaged_header;
+  for (const auto& [format, match] : candidates) {
+    if (match == Match::certain) return decode(*format, source, options);
+    const bool guessed = match == Match::by_trial && !type_stated;
+    if (guessed && damaged_header) refuse_damaged_header(*damaged_header, *format, source, options);
     try {
-      return decode(*candidate.format, source, options);
-    } catch (const CorruptFile&) {
+      Opened opened = decode(*format, source, options);
+      if (guessed) warn_if_tiny(source, opened.decoded);
+      return opened;
+    } catch (const CorruptFile& error) {
       if (!first_failure) first_failure = std::current_exception();
+      if (match == Match::likely && !damaged_header) damaged_header = error;
     } catch (const UnsupportedFormat&) {
       if (!first_failure) first_failure = std::current_exception();
     }
   }
-  if (foreign && (candidates.empty() || candidates.front().match < Match::likely)) {
+  // With a stated type, the caller wants to know where the bytes depart from that type.
+  if (foreign && !type_stated && (candidates.empty() || candidates.front().match < Match::likely)) {
     throw UnsupportedFormat(std::string(foreign->message));
   }
   if (first_failure) std::rethrow_exception(first_failure);

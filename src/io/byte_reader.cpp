@@ -39,6 +39,7 @@ void ByteReader::fail(std::string_view field, std::size_t at, std::string proble
 }
 
 void ByteReader::fail_cut_off(std::string_view field, std::uint64_t count, std::size_t item_bytes) const {
+  ran_out_ = true;
   const std::string needed = count == 1 || item_bytes == 1
                                  ? counted(count * item_bytes, "more byte")
                                  : fmt::format("{} items of {} bytes", count, item_bytes);

@@ -71,6 +71,8 @@ class ByteReader {
   Tensor read_tensor(std::string_view field, DType dtype, Shape shape);
 
   void expect_end() const;
+  /// Whether a read has failed because the bytes ended, so that a longer input might have passed.
+  [[nodiscard]] bool ran_out() const { return ran_out_; }
   [[noreturn]] void fail(std::string_view field, std::size_t at, std::string problem) const;
 
   /// Gives a byte offset to an error that validation raised after the reading: read the same bytes again
@@ -84,6 +86,7 @@ class ByteReader {
   std::span<const std::byte> bytes_;
   std::size_t offset_ = 0;
   FieldPath path_;
+  mutable bool ran_out_ = false;
   const Error* sought_ = nullptr;
 };
 

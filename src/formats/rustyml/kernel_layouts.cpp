@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "formats/rustyml/postcard.h"
 #include "formats/rustyml/shared_members.h"
 
 namespace modelkeep::rustyml {
@@ -14,7 +15,7 @@ Member kernel_member() {
   const Part gamma{"gamma", choice({{"Scale"}, {"Auto"}, {"Value", {{"", number(Range::finite())}}}})};
   const Part coef0{"coef0", number(Range::finite())};
   return setting("kernel", choice({{"Linear"},
-                                   {"Poly", {{"degree", count_u32()}, gamma, coef0}},
+                                   {"Poly", {{"degree", count_up_to(postcard::max_u32)}, gamma, coef0}},
                                    {"RBF", {gamma}},
                                    {"Sigmoid", {gamma, coef0}},
                                    {"Cosine"}}));

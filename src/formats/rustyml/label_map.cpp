@@ -139,14 +139,16 @@ class LabelMap final : public Wire {
       return read_label_map(reading.in, name,
                             *std::ranges::find(label_types, reading.label_type, &LabelType::name));
     }
+    const ByteReader start = reading.in;
     std::optional<CorruptFile> furthest;
     for (const LabelType& type : unstated_types) {
+      ByteReader trial = start;
       try {
-        ByteReader trial = reading.in;
         Record map = read_label_map(trial, name, type);
         reading.in = trial;
         return map;
       } catch (const CorruptFile& error) {
+        if (trial.ran_out()) reading.in = trial;
         if (!furthest || error.place().offset > furthest->place().offset) furthest = error;
       }
     }

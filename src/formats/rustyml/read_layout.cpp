@@ -1,11 +1,32 @@
 #include <fmt/core.h>
 
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "formats/rustyml/layout.h"
 
 namespace modelkeep::rustyml {
 namespace {
+
+/// Bytes that were never a float nearly always read as an absurdly small or large one. The two ends of the
+/// range are exempt, since programs do name them.
+void refuse_odd_numbers(const Value& setting) {
+  if (setting.type() == ValueType::list) {
+    for (const Value& item : setting.list()) refuse_odd_numbers(item);
+  } else if (setting.type() == ValueType::record) {
+    for (const Field& part : setting.record()) refuse_odd_numbers(part.value);
+  } else if (setting.type() == ValueType::number) {
+    using Double = std::numeric_limits<double>;
+    const double size = std::abs(setting.number());
+    if (size == 0 || size == Double::min() || size == Double::max() || (size > 1e-100 && size < 1e100))
+      return;
+    throw InvalidInput(fmt::format(
+        "expected a likely setting, found {}, which is taken only with the `type` option (--as in "
+        "the command)",
+        setting.number()));
+  }
+}
 
 class LayoutReader {
  public:
@@ -33,6 +54,7 @@ class LayoutReader {
     Value value = member.wire->read(*reading_, member.name);
     try {
       member.wire->check(value, extents_);
+      if (reading_->distrusts_odd_settings && !member.learned) refuse_odd_numbers(value);
     } catch (const Error& error) {
       in.fail(join_path(member.name, error.place().field), start, error.problem());
     }

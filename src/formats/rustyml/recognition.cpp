@@ -49,15 +49,21 @@ class Trials {
 
   std::vector<Parsed> matches;
   std::optional<Failure> closest;
+  /// Whether some layout failed only because the bytes ended.
+  bool ran_out = false;
 
  private:
   bool attempt(const Layout& layout, Release release) {
     check_cancelled();
     Reading reading{ByteReader(content_->bytes), content_->owner, wanted_.label_type};
+    // A short file has too few other rules to break, so the start of another file can pass for it.
+    constexpr std::size_t short_file = 64;
+    reading.distrusts_odd_settings = wanted_.type.empty() && content_->bytes.size() <= short_file;
     try {
       matches.push_back(read_layout(layout, reading, release, wanted_.release.has_value()));
       return true;
     } catch (const CorruptFile& error) {
+      ran_out = ran_out || reading.in.ran_out();
       const std::size_t reach = reading.cut_array ? content_->bytes.size() : reading.in.offset();
       if (!closest || reach > closest->reach) {
         closest = {error, fmt::format("the {} of RustyML {}", layout.type, release.text()), reach,
@@ -71,14 +77,16 @@ class Trials {
   Wanted wanted_;
 };
 
-/// A large file is nearly all one array. Placed in memory so that this array is aligned, it needs no second
-/// copy.
-Content read_content(const Source& source) {
+/// The bytes to try the types on. A large file whose first bytes already rule out every type is not read any
+/// further. A large model is nearly all one array, so it is placed in memory where that array is aligned and
+/// needs no second copy.
+Content read_content(const Source& source, const Wanted& wanted) {
   constexpr std::size_t large = std::size_t{1} << 20U;
   constexpr std::size_t alignment = 64;
   if (!source.path() || source.size() < large) return {source.bytes()};
-  const Content head{source.head()};
-  const Trials trials(head, {});
+  Content head{source.head()};
+  const Trials trials(head, {.label_type = wanted.label_type});
+  if (!trials.ran_out && trials.matches.empty()) return head;
   if (!trials.closest || !trials.closest->cut_array) return {source.bytes()};
 
   const auto memory = allocate(source.size() + alignment);
@@ -150,7 +158,7 @@ Parsed recognise(const Source& source, const LoadOptions& options) {
   const std::optional<StatedRelease> stated = stated_release(source, options);
   if (stated) wanted.release = stated->release;
 
-  const Content content = read_content(source);
+  const Content content = read_content(source, wanted);
   Trials trials(content, wanted);
   if (trials.matches.size() == 1) return std::move(trials.matches[0]);
   if (trials.matches.size() > 1) {

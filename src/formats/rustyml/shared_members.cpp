@@ -16,7 +16,11 @@ Member positive_setting(std::string_view name, double fallback) {
 }
 Member max_iter_setting(std::size_t fallback) { return setting("max_iter", count(1), fallback); }
 Member random_state_setting() { return setting("random_state", option(count())); }
-Member n_iter_history() { return history("n_iter", count(), 0); }
+Member n_iter_history() {
+  // No fit runs this long, so a larger count is the bytes of a float in a file of another type.
+  constexpr std::uint64_t max_iterations = std::uint64_t{1} << 48U;
+  return history("n_iter", count_up_to(max_iterations), 0);
+}
 
 Member metric_member() {
   return setting("metric",

@@ -183,7 +183,7 @@ WirePtr flag() { return std::make_shared<Flag>(); }
 WirePtr count(std::uint64_t least, char extent) {
   return std::make_shared<Count>(least, postcard::max_u64, extent);
 }
-WirePtr count_u32() { return std::make_shared<Count>(0, postcard::max_u32, 0); }
+WirePtr count_up_to(std::uint64_t largest) { return std::make_shared<Count>(0, largest, 0); }
 WirePtr count_or_zero() { return std::make_shared<CountOrZero>(); }
 WirePtr any_number() { return std::make_shared<Number>(std::nullopt); }
 WirePtr number(Range range) { return std::make_shared<Number>(range); }

@@ -23,6 +23,8 @@ struct Reading {
   std::shared_ptr<const void> owner = {};
   /// The T of `KNN<T>`, if the caller stated it.
   std::string_view label_type = {};
+  /// Whether to refuse settings that are allowed but that nobody would choose, such as a rate of 1e-310.
+  bool distrusts_odd_settings = false;
   /// Where the elements start of an array whose header is sound but which runs past the end.
   std::optional<std::size_t> cut_array = {};
 };
@@ -59,7 +61,7 @@ struct Variant {
 WirePtr flag();
 /// A `usize` or `u64`. With a letter, it must equal that extent.
 WirePtr count(std::uint64_t least = 0, char extent = 0);
-WirePtr count_u32();
+WirePtr count_up_to(std::uint64_t largest);
 WirePtr any_number();
 WirePtr number(Range range);
 /// `(f64, f64)` in rising order, as a list.

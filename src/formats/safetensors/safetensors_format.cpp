@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/safetensors/reader.h"
@@ -9,11 +11,22 @@ namespace {
 
 constexpr std::string_view extension = ".safetensors";
 
+/// Whether the bytes could be the start of a header's length: a multiple of 8 that is far below 2^24.
+/// Lengths whose first byte is below 128 are left out, since small headerless models begin that way too.
+bool starts_like_header_length(std::span<const std::byte> bytes) {
+  constexpr std::size_t significant = 3;
+  if (bytes.size() <= significant) return false;
+  const auto first = std::to_integer<unsigned>(bytes[0]);
+  return first >= 128 && first % 8 == 0 &&
+         std::ranges::all_of(bytes.subspan(significant), [](std::byte byte) { return byte == std::byte{0}; });
+}
+
 Match match(const Source& source) {
   if (safetensors::starts_like_safetensors(source.head())) return Match::certain;
-  // Too little is left of a file that is cut off this early, so its name decides whose error is shown.
-  const bool stub = source.size() <= safetensors::prefix_bytes;
-  return stub && source.path() && source.path()->extension() == extension ? Match::likely : Match::no;
+  if (source.size() > safetensors::prefix_bytes) return Match::no;
+  // A file that is cut off before its header has only its name and its first bytes to go by.
+  const bool named = source.path() && source.path()->extension() == extension;
+  return named || starts_like_header_length(source.head()) ? Match::likely : Match::no;
 }
 
 Decoded decode(const Source& source, const LoadOptions& options) {
