@@ -1,7 +1,6 @@
 #include "core/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +11,8 @@
 #include <system_error>
 #include <thread>
 
+#include "core/cpu_limits.h"
+#include "core/signals.h"
 #include "core/sizes.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
@@ -135,6 +136,8 @@ class Pool {
   }
 
   void grow(std::size_t helpers) noexcept {
+    if (threads_ >= helpers) return;
+    const SignalsBlocked inherited_by_new_threads;
     try {
       for (; threads_ < helpers; ++threads_) std::thread([this] { serve(); }).detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job runs on the threads there are
@@ -184,12 +187,7 @@ Pool& pool() {
 
 std::size_t thread_count() {
   if (const std::size_t limit = thread_limit(); limit > 0) return std::min(limit, max_threads);
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return static_cast<std::size_t>(CPU_COUNT(&allowed));
-#endif
-  return std::max(std::thread::hardware_concurrency(), 1U);
+  return std::min(default_thread_count(), max_threads);
 }
 
 void parallel_for(std::size_t count, std::size_t grain, FunctionRef<void(std::size_t, std::size_t)> body) {

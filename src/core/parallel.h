@@ -6,7 +6,7 @@
 
 namespace modelkeep {
 
-/// How many threads `parallel_for` may use: the caller's limit, or else the CPUs this thread may run on.
+/// How many threads `parallel_for` may use: the caller's limit, or else `default_thread_count()`.
 [[nodiscard]] std::size_t thread_count();
 
 /// Calls `body(begin, end)` for [0, grain), [grain, 2 grain) and so on up to `count`: the same chunks
