@@ -1,9 +1,11 @@
+#include <csignal>
 #include <exception>
 #include <ios>
 #include <new>
 #include <string>
 
 #include "command.h"
+#include "modelkeep/detail/temporary_files.h"
 #include "shared_options.h"
 #include "terminal.h"
 
@@ -22,6 +24,22 @@ void declare_commands(Command& program) {
   add_fit_esn(fit);
   add_fit_linear(fit);
   add_checkpoints(program);
+}
+
+/// Ends the process as the signal would have, so that a shell or a script sees the same status.
+void clean_up_and_end(int signal) {
+  detail::remove_temporary_files();
+  (void)std::signal(signal, SIG_DFL);
+  (void)std::raise(signal);
+}
+
+void clean_up_on_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU, SIGXFSZ}) {
+    // One that the parent has us ignore, as nohup does, stays ignored.
+    struct sigaction inherited = {};
+    ::sigaction(signal, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN) (void)std::signal(signal, clean_up_and_end);
+  }
 }
 
 Exit wrong_usage(const std::string& problem) {
@@ -50,5 +68,6 @@ Exit run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::ios::sync_with_stdio(false);
+  modelkeep::cli::clean_up_on_signals();
   return static_cast<int>(modelkeep::cli::run(argc, argv));
 }

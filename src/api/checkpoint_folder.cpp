@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 
 #include "api/open.h"
 #include "api/survey.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/reader.h"
 #include "io/atomic_file.h"
+#include "io/paths.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
@@ -54,23 +56,52 @@ void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
   }
 }
 
+/// False if the file no longer exists.
+bool verify_unless_gone(CheckpointFile& file) {
+  check_cancelled();
+  verify_checkpoint(file);
+  std::error_code unknown;
+  return file.problem.empty() || fs::symlink_status(file.path, unknown).type() != fs::file_type::not_found;
+}
+
+/// A folder is not listed in one instant, so a listing can miss both a name that is added meanwhile and one
+/// that is removed. An empty one is believed only if the folder did not change while it was made.
+std::vector<CheckpointFile> find_checkpoints_beside_writer(const fs::path& folder) {
+  constexpr int max_attempts = 20;
+  for (int attempt = 1;; ++attempt) {
+    std::error_code unknown;
+    const auto before = fs::last_write_time(folder, unknown);
+    std::vector<CheckpointFile> files = find_checkpoints(folder);
+    // The clock behind that time may be too coarse to show a change, hence always a second look.
+    const bool settled = attempt > 1 && fs::last_write_time(folder, unknown) == before;
+    if (!files.empty() || settled || attempt == max_attempts) return files;
+  }
+}
+
 }  // namespace
 
 fs::path checkpoint_path(const fs::path& folder, std::uint64_t step) { return folder / name_of(step); }
 
-std::vector<CheckpointFile> find_checkpoints(const fs::path& folder) {
-  std::vector<CheckpointFile> files;
+std::vector<std::uint64_t> find_steps(const fs::path& folder) {
+  std::vector<std::uint64_t> steps;
   for (const fs::directory_entry& entry : entries_of(folder)) {
     const auto step = step_of(entry.path().filename().native());
     std::error_code unreadable;
     // One that cannot even be looked at is listed, so that it is reported rather than passed over.
-    if (step && (entry.is_regular_file(unreadable) || unreadable)) files.push_back({entry.path(), *step});
+    if (step && (entry.is_regular_file(unreadable) || unreadable)) steps.push_back(*step);
   }
-  std::ranges::sort(files, {}, &CheckpointFile::step);
+  std::ranges::sort(steps);
+  return steps;
+}
+
+std::vector<CheckpointFile> find_checkpoints(const fs::path& folder) {
+  std::vector<CheckpointFile> files;
+  for (const std::uint64_t step : find_steps(folder)) files.push_back({checkpoint_path(folder, step), step});
   return files;
 }
 
 fs::path create_durably(const fs::path& folder) {
+  refuse_url(folder);
   try {
     const fs::path absolute = fs::weakly_canonical(fs::absolute(folder));
     fs::path existing = absolute;
@@ -84,10 +115,13 @@ fs::path create_durably(const fs::path& folder) {
   }
 }
 
-void clear_leftovers(const fs::path& folder) {
+void clear_leftovers(const fs::path& folder, bool locked) {
+  const auto an_hour_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   for (const fs::directory_entry& entry : entries_of(folder)) {
     const auto intended = intended_name(entry.path().filename().native());
-    if (intended && step_of(*intended)) file_system().remove(entry.path());
+    if (!intended || !step_of(*intended)) continue;
+    std::error_code gone;
+    if (locked || entry.last_write_time(gone) < an_hour_ago) file_system().remove(entry.path());
   }
 }
 
@@ -124,14 +158,19 @@ void check_replaceable(const fs::path& folder, std::uint64_t step) {
 
 std::vector<CheckpointFile> list_checkpoints(const fs::path& folder, const WorkOptions& work) {
   const WorkScope scope(work);
-  std::vector<CheckpointFile> files = find_checkpoints(folder);
-  for (CheckpointFile& file : files) verify_checkpoint(file);
-  // A writer may have removed some meanwhile.
-  std::erase_if(files, [](const CheckpointFile& file) {
-    std::error_code unknown;
-    return !file.problem.empty() && fs::symlink_status(file.path, unknown).type() == fs::file_type::not_found;
-  });
-  return files;
+  refuse_url(folder);
+  // A writer may remove a file between our listing it and our opening it, but only after saving another one.
+  // So the newest is opened first, and if even that one has gone, the folder is listed again.
+  std::vector<CheckpointFile> files;
+  do {
+    files = find_checkpoints_beside_writer(folder);
+  } while (!files.empty() && !verify_unless_gone(files.back()));
+
+  std::vector<CheckpointFile> present;
+  for (CheckpointFile& file : files) {
+    if (&file == &files.back() || verify_unless_gone(file)) present.push_back(std::move(file));
+  }
+  return present;
 }
 
 }  // namespace modelkeep

@@ -7,19 +7,23 @@
 
 #include "modelkeep/checkpoints.h"
 
+/// The files of a checkpoint folder: how they are named, found and read. Nothing here remembers anything.
 namespace modelkeep {
 
 [[nodiscard]] std::filesystem::path checkpoint_path(const std::filesystem::path& folder, std::uint64_t step);
 
+/// The steps of the files that are named as checkpoints, in rising order.
+[[nodiscard]] std::vector<std::uint64_t> find_steps(const std::filesystem::path& folder);
 /// The files that are named as checkpoints, by rising step. Nothing is read of them.
 [[nodiscard]] std::vector<CheckpointFile> find_checkpoints(const std::filesystem::path& folder);
 
 /// Creates the folder and its parents so that they survive a power cut, and returns its absolute path.
 [[nodiscard]] std::filesystem::path create_durably(const std::filesystem::path& folder);
-/// Removes the temporary files of checkpoints. Only the holder of the folder's lock may.
-void clear_leftovers(const std::filesystem::path& folder);
+/// Removes the temporary files that killed saves left. Without the folder's lock a recent one may belong to a
+/// save that is still running, and stays.
+void clear_leftovers(const std::filesystem::path& folder, bool locked);
 
-// Each of these sets the file's `metric`, or else its `problem`.
+// These read the header, every byte, and the model. Each sets the file's `metric`, or else its `problem`.
 void read_metric(CheckpointFile& file);
 void verify_checkpoint(CheckpointFile& file);
 [[nodiscard]] std::optional<Model> load_checkpoint(CheckpointFile& file);

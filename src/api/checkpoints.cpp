@@ -1,17 +1,22 @@
+// The writer of a checkpoint folder. A save writes one portable file durably, and only then removes the files
+// that CheckpointIndex finds are no longer kept. `save_async` does the same on a thread of its own. Every
+// call first waits for that thread, so the writer's state is never used by two threads at once.
+
 #include "modelkeep/checkpoints.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
+#include <chrono>
 #include <future>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "api/checkpoint_folder.h"
+#include "api/checkpoint_index.h"
 #include "core/error_place.h"
+#include "core/signals.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/writer.h"
@@ -36,12 +41,10 @@ Files latest_first(Files files) {
   return files;
 }
 
-/// Only those that have a metric; `files` are by rising step, which breaks ties.
+/// Leaves out those that have no metric.
 Files best_first(Files files, Best best) {
-  std::erase_if(files, [](const CheckpointFile& file) { return !file.metric || std::isnan(*file.metric); });
-  std::ranges::stable_sort(files, {}, [best](const CheckpointFile& file) {
-    return best == Best::lowest ? file.metric.value() : -file.metric.value();
-  });
+  std::erase_if(files, [best](const CheckpointFile& file) { return !metric_rank(file, best); });
+  std::ranges::sort(files, {}, [best](const CheckpointFile& file) { return metric_rank(file, best); });
   return files;
 }
 
@@ -54,8 +57,16 @@ std::string complaint(const CheckpointFile& file) {
 class Checkpoints::Writer {
  public:
   Writer(const std::filesystem::path& folder, CheckpointOptions options)
-      : options_(validated(std::move(options))), folder_(create_durably(folder)), lock_(folder_) {
-    clear_leftovers(folder_);
+      : options_(validated(std::move(options))),
+        folder_(create_durably(folder)),
+        lock_(folder_),
+        index_(folder_, options_) {
+    clear_leftovers(folder_, lock_.excludes_others());
+    if (lock_.excludes_others()) return;
+    warn(fmt::format(
+        "{}: this file system has no locks, so a second writer will not be refused, and two would "
+        "remove each other's checkpoints",
+        folder_.string()));
   }
 
   [[nodiscard]] bool in_forked_child() const { return !lock_.held(); }
@@ -66,17 +77,25 @@ class Checkpoints::Writer {
       throw InvalidInput("these checkpoints belong to the parent process", {.file = folder_.string()});
     if (!pending_.valid()) return;
     const WorkScope scope(options_.work);
-    for (const std::string& warning : pending_.get()) warn(warning);
+    while (pending_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) check_cancelled();
+    warn_of(pending_.get());
+  }
+
+  /// `wait`, whatever `should_stop` says.
+  void finish() {
+    if (pending_.valid()) pending_.wait();
+    wait();
   }
 
   void save(const Model& state, const safetensors::Stamp& stamp) {
     wait();
     const WorkScope scope(options_.work);
-    for (const std::string& warning : store(state, stamp)) warn(warning);
+    warn_of(store(state, stamp));
   }
 
   void save_async(const Model& state, const safetensors::Stamp& stamp) {
     wait();
+    const SignalsBlocked inherited_by_new_thread;
     pending_ = std::async(std::launch::async, [this, stamp, captured = state]() mutable {
       // The state is let go as soon as it is saved, and callbacks stay with the caller's thread.
       const Model model = std::move(captured);
@@ -107,7 +126,7 @@ class Checkpoints::Writer {
     const WorkScope scope(options_.work);
     for (CheckpointFile& file : candidates) {
       const std::optional<Model> state = load_checkpoint(file);
-      known_[file.step] = {file, true};
+      index_.record_verified(file);
       if (state) {
         for (const CheckpointFile& passed : skipped) warn("skipped " + complaint(passed));
         return Checkpoint{*state, file.step, file.metric, file.path, std::move(skipped)};
@@ -120,34 +139,39 @@ class Checkpoints::Writer {
     throw CorruptFile("no checkpoint verifies " + listing(complaints, "and"), {.file = folder_.string()});
   }
 
-  /// The metric of the best checkpoint, if `replacement` is of its step and not as good.
-  std::optional<double> best_metric_lost_to(const CheckpointFile& replacement) {
-    if (options_.keep_best == 0) return std::nullopt;
-    const Files ranking = best_first(usable_files(), options_.best);
-    if (ranking.empty() || ranking.front().step != replacement.step) return std::nullopt;
-    const CheckpointFile better = best_first({replacement, ranking.front()}, options_.best).front();
-    return better.metric == replacement.metric ? std::nullopt : better.metric;
+  static void warn_of(const Warnings& warnings) {
+    for (const std::string& warning : warnings) warn(warning);
   }
 
+  /// The metric of the best checkpoint, if `replacement` is of its step and not as good.
+  std::optional<double> best_metric_lost_to(const CheckpointFile& replacement) {
+    const std::optional<CheckpointFile> best = index_.best();
+    if (!best || best->step != replacement.step) return std::nullopt;
+    const auto rank = metric_rank(replacement, options_.best);
+    return rank && rank <= metric_rank(*best, options_.best) ? std::nullopt : best->metric;
+  }
+
+  /// Warnings are returned and not issued, because this may run on the background thread.
   Warnings store(const Model& state, safetensors::Stamp stamp) {
     // A periodic or final save often follows the one that an evaluation made of the same step.
     if (!stamp.metric && stamp.step == last_saved_.step) stamp.metric = last_saved_.metric;
     const CheckpointFile file{checkpoint_path(folder_, stamp.step), stamp.step, stamp.metric};
     check_replaceable(folder_, stamp.step);
+    index_.before_save();
     std::error_code absent;
     const auto lost = std::filesystem::exists(file.path, absent) ? best_metric_lost_to(file) : std::nullopt;
-    known_.erase(stamp.step);
-    try {
-      write_atomically(file.path, true, [&](ByteSink& sink) {
-        safetensors::write_portable(state.kind(), state.fields(), stamp, sink);
-      });
-    } catch (Error& error) {
-      name_file(error, file.path.string());
-      throw;
-    }
-    known_[stamp.step] = {file, true};
+    index_.forget(stamp.step);
+    Warnings warnings;
+    write(state, stamp, file.path, warnings);
+    index_.record_verified(file);
     last_saved_ = stamp;
-    Warnings warnings = remove_surplus(stamp.step);
+    remove_surplus(stamp.step, warnings);
+    index_.after_save();
+
+    if (const auto higher = index_.resumed_instead_of(stamp.step)) {
+      warnings.push_back(fmt::format("{}: saved step {}, but resume will take the higher step {}",
+                                     folder_.string(), stamp.step, *higher));
+    }
     if (lost) {
       warnings.push_back(fmt::format("{}: saving step {} again replaced the best checkpoint, of metric {}",
                                      folder_.string(), stamp.step, *lost));
@@ -155,69 +179,44 @@ class Checkpoints::Writer {
     return warnings;
   }
 
-  /// The checkpoints on disk that are ours and not known to be damaged.
-  Files usable_files() {
-    std::map<std::uint64_t, Known> present;
-    Files usable;
-    for (CheckpointFile& file : find_checkpoints(folder_)) {
-      const auto known = known_.find(file.step);
-      if (known == known_.end()) read_metric(file);
-      const Known& entry = present[file.step] = known == known_.end() ? Known{file, false} : known->second;
-      if (entry.file.problem.empty()) usable.push_back(entry.file);
-    }
-    known_ = std::move(present);
-    return usable;
-  }
-
-  /// A damaged file must not take the place of a sound one, so each is verified before it first counts.
-  void keep_first(const Files& ranking, std::size_t count, std::set<std::uint64_t>& kept) {
-    for (const CheckpointFile& file : ranking) {
-      if (count == 0) return;
-      Known& known = known_.at(file.step);
-      if (!known.verified) verify_checkpoint(known.file);
-      known.verified = true;
-      kept.insert(file.step);
-      if (known.file.problem.empty()) --count;
+  void write(const Model& state, const safetensors::Stamp& stamp, const std::filesystem::path& path,
+             Warnings& warnings) {
+    // What the file system cannot do is the same at every save, so it is said once.
+    const WorkOptions gathering{.on_warning = [&](std::string_view warning) {
+      if (said_of_file_system_.emplace(warning).second) warnings.emplace_back(warning);
+    }};
+    const WorkScope scope(gathering);
+    try {
+      write_atomically(path, true, [&](ByteSink& sink) {
+        safetensors::write_portable(state.kind(), state.fields(), stamp, sink);
+      });
+    } catch (Error& error) {
+      name_file(error, path.string());
+      throw;
     }
   }
 
-  Warnings remove_surplus(std::uint64_t just_saved) {
-    const Files files = usable_files();
-    std::set<std::uint64_t> kept = {just_saved};
-    keep_first(latest_first(files), options_.keep_last, kept);
-    keep_first(best_first(files, options_.best), options_.keep_best, kept);
-
-    Warnings warnings;
-    for (const CheckpointFile& file : files) {
-      if (!kept.contains(file.step) && file_system().remove(file.path) != 0) {
-        warnings.push_back(
-            IoError("cannot remove", {errno, std::generic_category()}, file.path.string()).what());
-      }
+  void remove_surplus(std::uint64_t just_saved, Warnings& warnings) {
+    for (const std::filesystem::path& path : index_.take_surplus(just_saved)) {
+      if (file_system().remove(path) == 0 || errno == ENOENT) continue;
+      warnings.emplace_back(IoError("cannot remove", {errno, std::generic_category()}, path.string()).what());
     }
-    if (const std::uint64_t highest = *kept.rbegin();
-        highest > just_saved && known_.at(highest).file.problem.empty()) {
-      warnings.push_back(fmt::format("{}: saved step {}, but resume will take the higher step {}",
-                                     folder_.string(), just_saved, highest));
-    }
-    return warnings;
   }
-
-  struct Known {
-    CheckpointFile file;
-    /// Whether `file.problem` covers the data too.
-    bool verified = false;
-  };
 
   CheckpointOptions options_;
   std::filesystem::path folder_;
   WriterLock lock_;
-  std::map<std::uint64_t, Known> known_;
+  CheckpointIndex index_;
   safetensors::Stamp last_saved_;
+  std::set<std::string> said_of_file_system_;
   std::future<Warnings> pending_;
 };
 
-Checkpoints::Checkpoints(const std::filesystem::path& folder, CheckpointOptions options)
-    : writer_(std::make_unique<Writer>(folder, std::move(options))) {}
+Checkpoints::Checkpoints(const std::filesystem::path& folder, CheckpointOptions options) {
+  const WorkOptions work = options.work;
+  const WorkScope scope(work);
+  writer_ = std::make_unique<Writer>(folder, std::move(options));
+}
 
 Checkpoints::Checkpoints(Checkpoints&& other) noexcept = default;
 
@@ -236,7 +235,7 @@ Checkpoints::~Checkpoints() {
   }
   try {
     try {
-      writer_->wait();
+      writer_->finish();
     } catch (const std::exception& error) {
       const WorkScope scope(writer_->work());
       warn(fmt::format("the last checkpoint was not saved: {}", error.what()));

@@ -138,7 +138,8 @@ Opened open_source(const Source& source, const LoadOptions& options) {
 }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
-  return open_source(Source::open(path), options).decoded.model;
+  const WorkScope scope(options.work);
+  return with_source(path, [&](const Source& source) { return open_source(source, options).decoded.model; });
 }
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options) {

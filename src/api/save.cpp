@@ -7,6 +7,7 @@
 #include "core/work_scope.h"
 #include "formats/format.h"
 #include "io/atomic_file.h"
+#include "io/paths.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 
@@ -78,16 +79,20 @@ void refuse_export_as_model(const Format& format, const std::filesystem::path& p
 
 void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
+  refuse_url(path);
   try {
     const Format& format =
         format_named(options.format.empty() ? format_for(path, model) : options.format, model);
     refuse_export_as_model(format, path);
-    if ((options.sidecar || options.tag) && format.after_save == nullptr) {
+    if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }
-    if (format.before_save != nullptr) format.before_save(model, options, path);
-    write_atomically(path, options.durable, [&](ByteSink& sink) { format.encode(model, options, sink); });
-    if (format.after_save != nullptr) format.after_save(model, options, path);
+    const auto produce = [&](ByteSink& sink) { format.encode(model, options, sink); };
+    if (format.write_file != nullptr) {
+      format.write_file(model, options, path, produce);
+    } else {
+      write_atomically(path, options.durable, produce);
+    }
   } catch (Error& error) {
     name_file(error, path.string());
     throw;

@@ -35,7 +35,8 @@ Tensor tensor_named(std::string_view name, std::string_view kind, const Record& 
 
 Verification verify(const std::filesystem::path& path, const LoadOptions& options) {
   const WorkScope scope(options.work);
-  Survey found = survey(Source::open(path), options, Depth::checksums);
+  Survey found =
+      with_source(path, [&](const Source& source) { return survey(source, options, Depth::checksums); });
   try {
     if (!only_holds_data(found.model.kind())) found.summary.replayed_rows = replay_probes(found.model);
   } catch (Error& error) {

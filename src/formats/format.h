@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "io/byte_sink.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
@@ -47,12 +48,10 @@ struct Format {
   bool (*suits)(const Model& model) = nullptr;
   /// Throws UnsupportedFormat, naming the field, for what the layout cannot hold.
   void (*encode)(const Model& model, const SaveOptions& options, ByteSink& sink) = nullptr;
-  /// These run before the file at `path` is touched, to check what `after_save` needs, and once it is in
-  /// place.
-  void (*before_save)(const Model& model, const SaveOptions& options,
-                      const std::filesystem::path& path) = nullptr;
-  void (*after_save)(const Model& model, const SaveOptions& options,
-                     const std::filesystem::path& path) = nullptr;
+  /// For a format that keeps a second file beside the model: puts what `produce` writes at `path`, and brings
+  /// the other file up to date. Null means `write_atomically`.
+  void (*write_file)(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
+                     FunctionRef<void(ByteSink&)> produce) = nullptr;
 };
 
 Format csv_format();

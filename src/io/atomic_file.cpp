@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <random>
 #include <utility>
 
+#include "core/work_scope.h"
+#include "io/file_attributes.h"
 #include "io/file_sink.h"
-#include "io/file_system.h"
+#include "io/paths.h"
+#include "io/waiting.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
@@ -17,138 +19,145 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view temporary_suffix = ".modelkeep-tmp";
-constexpr std::size_t random_digits = 16;
-
-fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
-
-fs::path temporary_beside(const fs::path& target) {
-  constexpr std::size_t longest_stem = 100;
-  std::string stem = target.filename().string();
-  if (stem.size() > longest_stem) stem = "long-name";
-  std::random_device random;
-  return folder_of(target) / fmt::format(".{}.{:08x}{:08x}{}", stem, random(), random(), temporary_suffix);
-}
-
-/// The end of a chain of symlinks, which need not exist. Empty if the chain leads to a file that the process
-/// has open, as /dev/stdout does: replacing that would cut off the shell's redirection.
-std::optional<fs::path> final_target(fs::path path) {
-  std::error_code not_a_link;
-  while (true) {
-    const fs::path next = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
-    const fs::path folder = fs::canonical(folder_of(path), not_a_link);
-    if (folder.native().starts_with("/proc/") && folder.filename() == "fd") return std::nullopt;
-    path = folder / next;
-  }
-}
-
-/// False, with errno set, on failure. A folder that may not be read, or a file system that cannot sync
-/// folders, offers no stronger promise to ask for.
+/// False, with errno set, on failure.
 bool try_sync_folder(const fs::path& folder) {
   const Descriptor handle(file_system().open(folder, O_RDONLY | O_DIRECTORY, 0));
-  if (!handle) return errno == EACCES;
-  return file_system().sync(handle.get()) == 0 || errno == EINVAL;
-}
-
-void fill(const Descriptor& file, const std::string& name, bool will_sync,
-          FunctionRef<void(ByteSink&)> produce) {
-  FileSink sink(file.get(), name, will_sync);
-  produce(sink);
-  sink.flush();
+  if (handle && file_system().sync(handle.get()) == 0) return true;
+  // EACCES is a folder that may be written but not read. Some network mounts answer EBADF or EISDIR.
+  if (!is_unsupported(errno) && errno != EACCES && errno != EBADF && errno != EISDIR) return false;
+  warn(fmt::format("{}: this folder cannot be synced, so a power cut may undo a save that has just returned",
+                   folder.string()));
+  return true;
 }
 
 void write_directly(const fs::path& path, FunctionRef<void(ByteSink&)> produce) {
-  Descriptor file(file_system().open(path, O_WRONLY | O_APPEND, 0));
-  if (!file) throw_errno("cannot write", path.string());
-  fill(file, path.string(), false, produce);
-  if (file_system().close(file.release()) != 0) throw_errno("cannot write", path.string());
+  const std::string name = path.string();
+  const std::optional<int> inherited = follow_links(path).descriptor;
+  Descriptor file = inherited ? duplicate(*inherited) : open_cancellably(path, O_WRONLY | O_APPEND);
+  if (!file) throw_errno("cannot write", name);
+  // The wrong end of a pipe would never become writable.
+  if ((::fcntl(file.get(), F_GETFL) & O_ACCMODE) == O_RDONLY)
+    throw IoError("cannot write", std::make_error_code(std::errc::bad_file_descriptor), name);
+  FileSink sink(file.get(), name, FileSink::Target::stream);
+  produce(sink);
+  sink.flush();
+  if (file_system().close(file.release()) != 0) throw_errno("cannot write", name);
 }
 
-/// The next content of a file. Where the file system allows, it has no name until it is complete,
-/// so that even a kill leaves nothing behind.
-class Replacement {
- public:
-  Replacement(fs::path target, std::string name, mode_t mode)
-      : target_(std::move(target)),
-        temporary_(temporary_beside(target_)),
-        name_(std::move(name)),
-        file_(file_system().open_unnamed(folder_of(target_), mode)) {
-    if (file_) return;
-    file_ = Descriptor(file_system().open(temporary_, O_WRONLY | O_CREAT | O_EXCL, mode));
-    if (!file_) throw_errno("cannot create", name_);
-    named_ = true;
-  }
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement() {
-    if (named_) file_system().remove(temporary_);
-  }
+bool is_mount_point(const fs::path& path) {
+  struct statx status = {};
+  return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
 
-  [[nodiscard]] const Descriptor& file() const { return file_; }
+[[noreturn]] void refuse_mounted_file(const std::string& name) {
+  throw IoError(
+      "cannot replace a file that is mounted on its own, as into a container; mount its folder instead, or "
+      "save under another name and copy that over it",
+      std::make_error_code(std::errc::device_or_resource_busy), name);
+}
 
-  void inherit(const struct stat& old) {
-    // Only root may give a file away; anyone else keeps the group if they belong to it.
-    if (file_system().set_owner(file_.get(), old.st_uid, old.st_gid) != 0) {
-      file_system().set_owner(file_.get(), static_cast<uid_t>(-1), old.st_gid);
-    }
-    // File systems without modes, such as FAT, refuse the call.
-    if (file_system().set_mode(file_.get(), old.st_mode & ALLPERMS) != 0 && errno != EPERM &&
-        errno != ENOTSUP) {
-      throw_errno("cannot keep the file's mode", name_);
-    }
+void copy_content(int from, int to, const std::string& name) {
+  FileSink sink(to, name, FileSink::Target::file);
+  Bytes block(std::size_t{1} << 20U);
+  for (std::uint64_t offset = 0;;) {
+    const ssize_t count = file_system().read_at(from, offset, block);
+    if (count < 0) throw_errno("cannot write", name);
+    if (count == 0) break;
+    sink.write(std::span(block).first(static_cast<std::size_t>(count)));
+    offset += static_cast<std::uint64_t>(count);
   }
-
-  void commit(bool durable) {
-    if (!named_ && file_system().link(file_.get(), temporary_) != 0) throw_errno("cannot create", name_);
-    named_ = true;
-    if (durable && file_system().sync(file_.get()) != 0) throw_errno("cannot sync", name_);
-    if (file_system().close(file_.release()) != 0) throw_errno("cannot write", name_);
-    if (file_system().rename(temporary_, target_) != 0) throw_errno("cannot replace", name_);
-    named_ = false;
-    if (durable && !try_sync_folder(folder_of(target_))) {
-      throw_errno("saved, but a power cut may undo it: cannot sync the folder", name_);
-    }
-  }
-
- private:
-  fs::path target_;
-  fs::path temporary_;
-  std::string name_;
-  Descriptor file_;
-  bool named_ = false;
-};
+  sink.flush();
+}
 
 }  // namespace
 
-void write_atomically(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce) {
-  const std::string name = path.string();
-  struct stat old = {};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  // This also refuses a loop of symlinks, before final_target would follow it.
-  if (!exists && (errno != ENOENT || path.empty())) throw_errno("cannot create", name);
+StagedFile::StagedFile(const fs::path& path, bool durable)
+    : name_(path.string()), target_(follow_links(path).path), temporary_(target_), durable_(durable) {}
 
-  const std::optional<fs::path> target = final_target(path);
-  if (!target || (exists && !S_ISREG(old.st_mode))) {
-    write_directly(path, produce);
-    return;
+// Once the constructor that this one delegates to has returned, an exception runs the destructor.
+StagedFile::StagedFile(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce)
+    : StagedFile(path, durable) {
+  // Where the file system allows, the file has no name until it is complete, so a kill leaves nothing behind.
+  Descriptor file = create(true);
+  FileSink sink(file.get(), name_, durable ? FileSink::Target::file_to_sync : FileSink::Target::file);
+  produce(sink);
+  sink.flush();
+  if (!has_name_) file = give_name(std::move(file));
+  if (durable) sync_file(file.get(), name_);
+  if (file_system().close(file.release()) != 0) throw_errno("cannot write", name_);
+}
+
+StagedFile::~StagedFile() {
+  if (has_name_ && !in_place_) file_system().remove(temporary_.path());
+}
+
+Descriptor StagedFile::create(bool may_be_unnamed) {
+  struct stat old = {};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (!exists && (errno != ENOENT || target_.empty())) throw_errno("cannot create", name_);
+  if (exists && is_mount_point(target_)) refuse_mounted_file(name_);
+
+  // Nobody else may open it before it has the old file's permissions.
+  const mode_t mode = exists ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  Descriptor file(may_be_unnamed ? file_system().open_unnamed(folder_of(target_), mode) : -1);
+  if (!file) {
+    file = Descriptor(file_system().open(temporary_.path(), O_WRONLY | O_CREAT | O_EXCL, mode));
+    if (!file) throw_errno("cannot create", name_);
+    has_name_ = true;
   }
-  Replacement replacement(*target, name, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
-  if (exists) replacement.inherit(old);
-  fill(replacement.file(), name, durable, produce);
-  replacement.commit(durable);
+  if (exists) copy_attributes(target_, old, file.get(), name_);
+  return file;
+}
+
+Descriptor StagedFile::give_name(Descriptor unnamed) {
+  if (file_system().link(unnamed.get(), temporary_.path()) == 0) {
+    has_name_ = true;
+    return unnamed;
+  }
+  if (errno == EIO || errno == ENOSPC || errno == EDQUOT) throw_errno("cannot create", name_);
+  // File systems and sandboxes without hard links refuse in many different ways.
+  Descriptor named = create(false);
+  copy_content(unnamed.get(), named.get(), name_);
+  return named;
+}
+
+void StagedFile::commit() {
+  if (file_system().rename(temporary_.path(), target_) != 0) {
+    // Linux before 5.8 gives no earlier sign of a mounted file.
+    if (errno == EBUSY || errno == EXDEV) refuse_mounted_file(name_);
+    throw_errno("cannot replace", name_);
+  }
+  in_place_ = true;
+  if (durable_ && !try_sync_folder(folder_of(target_)))
+    throw_errno("saved, but a power cut may undo it: cannot sync the folder", name_);
+}
+
+bool is_replaceable(const fs::path& path) {
+  struct stat status = {};
+  return !follow_links(path).is_open_file && (::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode));
+}
+
+void write_atomically(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce) {
+  refuse_url(path);
+  if (is_replaceable(path)) {
+    StagedFile(path, durable, produce).commit();
+  } else {
+    write_directly(path, produce);
+  }
+}
+
+void sync_file(int descriptor, const std::string& name) {
+  if (file_system().sync(descriptor) == 0) return;
+  if (!is_unsupported(errno)) throw_errno("cannot sync", name);
+  warn(fmt::format(
+      "{}: this file system cannot sync a file, so a power cut soon after a save may cost both the "
+      "old content and the new",
+      folder_of(name).string()));
 }
 
 void sync_folder(const fs::path& folder) {
   if (!try_sync_folder(folder)) throw_errno("cannot sync", folder.string());
-}
-
-std::optional<std::string> intended_name(std::string_view file_name) {
-  const std::size_t tail = 1 + random_digits + temporary_suffix.size();
-  if (file_name.size() <= 1 + tail || !file_name.starts_with('.') || !file_name.ends_with(temporary_suffix)) {
-    return std::nullopt;
-  }
-  return std::string(file_name.substr(1, file_name.size() - 1 - tail));
 }
 
 }  // namespace modelkeep

@@ -6,6 +6,7 @@
 #endif
 
 #include <array>
+#include <new>
 
 namespace modelkeep {
 namespace {
@@ -24,16 +25,32 @@ constexpr auto digit_values = [] {
 /// -1 for anything but a lowercase digit.
 int digit_value(char digit) { return digit_values[static_cast<std::uint8_t>(digit)]; }
 
-}  // namespace
-
-std::uint64_t checksum_of(std::span<const std::byte> bytes) {
-  // The first long input sets the dispatcher up, which threads must not do at the same time.
-  [[maybe_unused]] static const std::uint64_t set_up = [] {
+/// xxHash chooses its instructions at the first long input, which two threads must not do at the same time.
+void choose_instructions_once() {
+  [[maybe_unused]] static const std::uint64_t chosen = [] {
     const std::array<char, 1024> zeros = {};
     return XXH3_64bits(zeros.data(), zeros.size());
   }();
+}
+
+}  // namespace
+
+std::uint64_t checksum_of(std::span<const std::byte> bytes) {
+  choose_instructions_once();
   return XXH3_64bits(bytes.data(), bytes.size());
 }
+
+RunningChecksum::RunningChecksum() : state_(XXH3_createState(), XXH3_freeState) {
+  if (!state_) throw std::bad_alloc();
+  choose_instructions_once();
+  XXH3_64bits_reset(state_.get());
+}
+
+void RunningChecksum::add(std::span<const std::byte> bytes) {
+  XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
+}
+
+std::uint64_t RunningChecksum::value() const { return XXH3_64bits_digest(state_.get()); }
 
 std::string to_hex64(std::uint64_t value) {
   std::string digits(hex64_digits, '0');

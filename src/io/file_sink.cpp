@@ -1,11 +1,16 @@
 #include "io/file_sink.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <utility>
 
 #include "core/work_scope.h"
 #include "io/file_system.h"
+#include "io/waiting.h"
 
 namespace modelkeep {
 namespace {
@@ -13,10 +18,20 @@ namespace {
 constexpr std::size_t buffer_bytes = std::size_t{256} << 10U;
 constexpr std::size_t writeback_bytes = std::size_t{4} << 20U;
 
+/// A pipe that reports room is sure to take only PIPE_BUF bytes, and a longer write could block for ever.
+bool may_block(int descriptor) {
+  struct stat status = {};
+  return (::fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0 && ::fstat(descriptor, &status) == 0 &&
+         !S_ISREG(status.st_mode);
+}
+
 }  // namespace
 
-FileSink::FileSink(int descriptor, std::string name, bool will_sync)
-    : descriptor_(descriptor), name_(std::move(name)), will_sync_(will_sync) {}
+FileSink::FileSink(int descriptor, std::string name, Target target)
+    : descriptor_(descriptor),
+      name_(std::move(name)),
+      target_(target),
+      max_write_bytes_(target == Target::stream && may_block(descriptor) ? PIPE_BUF : writeback_bytes) {}
 
 void FileSink::write(std::span<const std::byte> bytes) {
   if (buffer_.size() + bytes.size() > buffer_bytes) flush();
@@ -29,7 +44,7 @@ void FileSink::write(std::span<const std::byte> bytes) {
 
 void FileSink::reserve(std::uint64_t total) {
   // Only a hint: if the disk is really full, a write will say so.
-  if (total >= writeback_bytes) file_system().reserve(descriptor_, total);
+  if (target_ != Target::stream && total >= writeback_bytes) file_system().reserve(descriptor_, total);
 }
 
 void FileSink::flush() {
@@ -40,8 +55,10 @@ void FileSink::flush() {
 void FileSink::write_through(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     check_cancelled();
+    if (target_ == Target::stream) wait_until_writable(descriptor_);
     const ssize_t count =
-        file_system().write(descriptor_, bytes.first(std::min(bytes.size(), writeback_bytes)));
+        file_system().write(descriptor_, bytes.first(std::min(bytes.size(), max_write_bytes_)));
+    if (count < 0 && (errno == EINTR || (errno == EAGAIN && target_ == Target::stream))) continue;
     if (count == 0) errno = ENOSPC;
     if (count <= 0) throw_errno("cannot write", name_);
     bytes = bytes.subspan(static_cast<std::size_t>(count));
@@ -49,7 +66,7 @@ void FileSink::write_through(std::span<const std::byte> bytes) {
 
     // Whole blocks only: a page that is on its way to the disk would make the next write wait.
     const std::uint64_t whole = written_ - (written_ % writeback_bytes);
-    if (will_sync_ && whole > written_back_) {
+    if (target_ == Target::file_to_sync && whole > written_back_) {
       file_system().start_writeback(descriptor_, written_back_, whole - written_back_);
       written_back_ = whole;
     }

@@ -10,8 +10,16 @@ namespace modelkeep {
 /// Buffered output to an open file, which it borrows. Throws IoError under `name`.
 class FileSink final : public ByteSink {
  public:
-  /// With `will_sync` the disk starts on the data as it comes, so the final sync has little left to do.
-  FileSink(int descriptor, std::string name, bool will_sync);
+  enum class Target : std::uint8_t {
+    /// A new, empty file.
+    file,
+    /// The same, but the disk starts on the data as it comes, so that the final sync has little left to do.
+    file_to_sync,
+    /// Anything else, such as a pipe or an inherited descriptor. A wait for its reader can be cancelled.
+    stream,
+  };
+
+  FileSink(int descriptor, std::string name, Target target);
 
   void write(std::span<const std::byte> bytes) override;
   void reserve(std::uint64_t total) override;
@@ -23,7 +31,8 @@ class FileSink final : public ByteSink {
 
   int descriptor_;
   std::string name_;
-  bool will_sync_;
+  Target target_;
+  std::size_t max_write_bytes_;
   Bytes buffer_;
   std::uint64_t written_ = 0;
   std::uint64_t written_back_ = 0;

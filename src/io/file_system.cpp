@@ -1,7 +1,9 @@
 #include "io/file_system.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -34,7 +36,7 @@ ssize_t FileSystem::read_at(int descriptor, std::uint64_t offset, std::span<std:
 }
 
 ssize_t FileSystem::write(int descriptor, std::span<const std::byte> bytes) {
-  return until_uninterrupted([&] { return ::write(descriptor, bytes.data(), bytes.size()); });
+  return ::write(descriptor, bytes.data(), bytes.size());
 }
 
 int FileSystem::reserve(int descriptor, std::uint64_t size) {
@@ -52,6 +54,14 @@ int FileSystem::set_owner(int descriptor, uid_t user, gid_t group) {
 
 int FileSystem::set_mode(int descriptor, mode_t mode) { return ::fchmod(descriptor, mode); }
 
+int FileSystem::set_attribute(int descriptor, const char* name, std::span<const std::byte> value) {
+  return ::fsetxattr(descriptor, name, value.data(), value.size(), 0);
+}
+
+int FileSystem::lock(int descriptor, int operation) {
+  return until_uninterrupted([&] { return ::flock(descriptor, operation); });
+}
+
 int FileSystem::sync(int descriptor) {
   return until_uninterrupted([&] { return ::fsync(descriptor); });
 }
@@ -60,7 +70,7 @@ int FileSystem::close(int descriptor) { return ::close(descriptor); }
 
 int FileSystem::open_unnamed(const std::filesystem::path& folder, mode_t mode) {
   if (::access("/proc/self/fd", X_OK) != 0) return -1;
-  return FileSystem::open(folder, O_TMPFILE | O_WRONLY, mode);
+  return FileSystem::open(folder, O_TMPFILE | O_RDWR, mode);
 }
 
 int FileSystem::link(int descriptor, const std::filesystem::path& path) {
@@ -87,6 +97,12 @@ void throw_errno(std::string_view action, const std::string& file) {
   const std::error_code code(errno, std::generic_category());
   throw IoError(action, code, file);
 }
+
+bool is_unsupported(int error) {
+  return error == ENOTSUP || error == ENOSYS || error == EINVAL || error == EPERM;
+}
+
+Descriptor duplicate(int descriptor) { return Descriptor(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)); }
 
 Descriptor::~Descriptor() {
   // The caller may be about to report an earlier failure.

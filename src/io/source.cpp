@@ -1,17 +1,14 @@
 #include "io/source.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "core/buffer.h"
 #include "core/parallel.h"
-#include "core/work_scope.h"
+#include "io/input_file.h"
 #include "modelkeep/error.h"
 #include "modelkeep/record.h"
 
@@ -28,34 +25,28 @@ Source::Source(std::span<const std::byte> bytes, std::string name)
 Source Source::open(const std::filesystem::path& path) {
   Source source({}, path.string());
   source.path_ = path;
-  Descriptor file(file_system().open(path, O_RDONLY, 0));
-  struct stat status = {};
-  if (!file || ::fstat(file.get(), &status) != 0) throw_errno("cannot open", source.name_);
-  if (S_ISDIR(status.st_mode)) {
-    throw IoError("cannot open", std::make_error_code(std::errc::is_a_directory), source.name_);
-  }
-  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
-    source.read_stream(file.get());
+  InputFile input(path);
+  if (input.is_pipe_or_socket()) {
+    source.read_stream(input);
     return source;
   }
-  // A device reports no size and so reads as empty, where /dev/zero would never end.
-  source.size_ = static_cast<std::size_t>(status.st_size);
-  source.file_ = std::move(file);
+  // A device has no size and so reads as empty, where /dev/zero would never end.
+  source.size_ = input.size().value_or(0);
+  source.start_ = input.start();
+  source.file_ = std::move(input).release();
   source.head_ = allocate(head_bytes);
   source.read_at(0, {source.head_.get(), std::min(source.size_, head_bytes)});
   return source;
 }
 
-void Source::read_stream(int descriptor) {
+void Source::read_stream(InputFile& stream) {
   constexpr std::size_t step = std::size_t{64} << 10U;
   const auto content = std::make_shared<Bytes>();
   while (true) {
-    check_cancelled();
     content->resize(size_ + step);
-    const ssize_t count = ::read(descriptor, content->data() + size_, step);
+    const std::size_t count = stream.read(std::span(*content).subspan(size_));
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) throw_errno("cannot read", name_);
-    if (count > 0) size_ += static_cast<std::size_t>(count);
+    size_ += count;
   }
   content_ = {content->data(), size_};
   owner_ = content;
@@ -69,13 +60,17 @@ std::span<const std::byte> Source::bytes() const {
   if (size_ <= head_bytes) return head();
   if (content_.empty()) {
     const std::shared_ptr<std::byte> memory = allocate(size_);
-    parallel_for(size_, std::size_t{4} << 20U, [&](std::size_t begin, std::size_t end) {
-      read_at(begin, {memory.get() + begin, end - begin});
-    });
+    read_all_into({memory.get(), size_});
     content_ = {memory.get(), size_};
     owner_ = memory;
   }
   return content_;
+}
+
+void Source::read_all_into(std::span<std::byte> out) const {
+  constexpr std::size_t chunk_bytes = std::size_t{4} << 20U;
+  parallel_for(size_, chunk_bytes,
+               [&](std::size_t begin, std::size_t end) { read_at(begin, out.subspan(begin, end - begin)); });
 }
 
 void Source::read_at(std::uint64_t offset, std::span<std::byte> out) const {
@@ -87,7 +82,7 @@ void Source::read_at(std::uint64_t offset, std::span<std::byte> out) const {
     return;
   }
   while (!out.empty()) {
-    const ssize_t count = file_system().read_at(file_.get(), offset, out);
+    const ssize_t count = file_system().read_at(file_.get(), start_ + offset, out);
     if (count < 0) throw_errno("cannot read", name_);
     if (count == 0) throw CorruptFile("the file shrank while it was read", {.file = name_, .offset = offset});
     offset += static_cast<std::uint64_t>(count);
@@ -96,10 +91,22 @@ void Source::read_at(std::uint64_t offset, std::span<std::byte> out) const {
 }
 
 std::shared_ptr<const std::byte> Source::map() const {
-  if (!file_ || size_ == 0) return nullptr;
+  if (!file_ || size_ == 0 || start_ != 0) return nullptr;
   void* start = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
   if (start == MAP_FAILED) throw_errno("cannot map", name_);
   return {static_cast<std::byte*>(start), [size = size_](std::byte* mapped) { ::munmap(mapped, size); }};
+}
+
+void Source::expect_not_replaced() const {
+  struct stat opened = {};
+  struct stat named = {};
+  if (!file_ || !path_ || ::fstat(file_.get(), &opened) != 0 || ::stat(path_->c_str(), &named) != 0) return;
+  // Some FUSE mounts invent inode numbers as they go, so a second sign is needed.
+  const bool differs = opened.st_nlink == 0 || opened.st_mtim.tv_sec != named.st_mtim.tv_sec ||
+                       opened.st_mtim.tv_nsec != named.st_mtim.tv_nsec;
+  if (opened.st_ino == named.st_ino || !differs) return;
+  throw SourceReplaced("a save replaced the file while it was being opened",
+                       std::make_error_code(std::errc::resource_unavailable_try_again), name_);
 }
 
 }  // namespace modelkeep

@@ -9,14 +9,19 @@
 #include <string>
 
 #include "io/file_system.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep {
 
-/// The bytes of a file, or borrowed ones, under the name that errors use. A file stays open, so replacing
-/// it meanwhile changes nothing. Reads throw IoError. Only `read_at` may be called from several threads.
+class InputFile;
+
+/// What a decoder reads: the bytes of a file, or borrowed ones, in any order and under the name that errors
+/// use. A file stays open, so replacing it meanwhile changes nothing. Reads throw IoError. Only `read_at` may
+/// be called from several threads.
 class Source {
  public:
-  /// A pipe is read whole.
+  /// Takes the paths that InputFile does. A pipe or socket is read whole, so put the caller's WorkScope in
+  /// force first. A descriptor of a regular file is read from its position, which stays where it is.
   [[nodiscard]] static Source open(const std::filesystem::path& path);
   /// `bytes` must outlive the source.
   Source(std::span<const std::byte> bytes, std::string name);
@@ -31,19 +36,46 @@ class Source {
   [[nodiscard]] std::span<const std::byte> bytes() const;
   /// Fills `out`. Throws CorruptFile if the content ends first.
   void read_at(std::uint64_t offset, std::span<std::byte> out) const;
-  /// All `size()` bytes, mapped read-only while the pointer lives. Null unless this is a file with content.
+  /// Copies everything, on several threads, into `out`, which has room for exactly `size()` bytes.
+  void read_all_into(std::span<std::byte> out) const;
+  /// All `size()` bytes, mapped read-only while the pointer lives. Null unless this is a whole file that is
+  /// not empty.
   [[nodiscard]] std::shared_ptr<const std::byte> map() const;
 
+  /// Throws SourceReplaced if the path now leads to another file than the one that is open.
+  void expect_not_replaced() const;
+
  private:
-  void read_stream(int descriptor);
+  void read_stream(InputFile& stream);
 
   std::string name_;
   std::optional<std::filesystem::path> path_;
   std::size_t size_ = 0;
   Descriptor file_;
+  /// Where in `file_` the content begins.
+  std::uint64_t start_ = 0;
   std::shared_ptr<std::byte> head_;
   mutable std::shared_ptr<const void> owner_;
   mutable std::span<const std::byte> content_;
 };
+
+/// A save replaced the file after it was opened, so what was read from beside it may belong to the new one.
+class SourceReplaced : public IoError {
+ public:
+  using IoError::IoError;
+};
+
+/// Returns `read(source)` for the file at `path`, and starts again if that throws SourceReplaced.
+template <class Read>
+auto with_source(const std::filesystem::path& path, const Read& read) {
+  constexpr int max_attempts = 100;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return read(Source::open(path));
+    } catch (const SourceReplaced&) {
+      if (attempt == max_attempts) throw;
+    }
+  }
+}
 
 }  // namespace modelkeep

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/file_system.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
@@ -43,11 +44,14 @@ WriterLock::WriterLock(const std::filesystem::path& folder) {
   // A file, since NFS does not lock folders. It stays: removing it would let two writers lock two files.
   Descriptor file(file_system().open(folder / ".modelkeep.lock", O_RDWR | O_CREAT, DEFFILEMODE));
   if (!file) throw_errno("cannot lock", folder.string());
-  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    const bool taken = errno == EWOULDBLOCK;
-    if (taken) errno = EBUSY;
-    throw_errno(taken ? "another writer has locked this folder" : "cannot lock", folder.string());
+  excludes_others_ = file_system().lock(file.get(), LOCK_EX | LOCK_NB) == 0;
+  if (!excludes_others_ && errno == EWOULDBLOCK) {
+    throw IoError("another writer has locked this folder",
+                  std::make_error_code(std::errc::device_or_resource_busy), folder.string());
   }
+  // ENOLCK is NFS without its lock service.
+  if (!excludes_others_ && errno != ENOLCK && !is_unsupported(errno))
+    throw_errno("cannot lock", folder.string());
   open_locks().descriptors.push_back(&descriptor_);
   descriptor_ = file.release();
 }
@@ -56,7 +60,7 @@ WriterLock::~WriterLock() {
   const std::scoped_lock guard(open_locks().mutex);
   std::erase(open_locks().descriptors, &descriptor_);
   // A child that was forked a moment ago may not have closed its copy yet.
-  if (held()) ::flock(descriptor_, LOCK_UN);
+  if (held()) file_system().lock(descriptor_, LOCK_UN);
   const Descriptor closed(descriptor_);
 }
 

@@ -16,8 +16,11 @@ class WriterLock {
 
   /// False in a forked child.
   [[nodiscard]] bool held() const noexcept { return descriptor_ >= 0; }
+  /// False on a file system without locks, where a second writer would not be refused.
+  [[nodiscard]] bool excludes_others() const noexcept { return excludes_others_; }
 
  private:
+  bool excludes_others_ = false;
   int descriptor_ = -1;
 };
 

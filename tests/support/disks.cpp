@@ -73,6 +73,14 @@ int TestDisk::set_mode(int descriptor, mode_t mode) {
   return fails("set_mode") ? -1 : FileSystem::set_mode(descriptor, mode);
 }
 
+int TestDisk::set_attribute(int descriptor, const char* name, std::span<const std::byte> value) {
+  return fails("set_attribute") ? -1 : FileSystem::set_attribute(descriptor, name, value);
+}
+
+int TestDisk::lock(int descriptor, int operation) {
+  return fails("lock") ? -1 : FileSystem::lock(descriptor, operation);
+}
+
 int TestDisk::sync(int /*descriptor*/) { return fails("sync") ? -1 : 0; }
 
 int TestDisk::close(int descriptor) {

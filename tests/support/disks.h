@@ -35,6 +35,8 @@ class TestDisk : public FileSystem {
   ssize_t read_at(int descriptor, std::uint64_t offset, std::span<std::byte> out) override;
   ssize_t write(int descriptor, std::span<const std::byte> bytes) override;
   int set_mode(int descriptor, mode_t mode) override;
+  int set_attribute(int descriptor, const char* name, std::span<const std::byte> value) override;
+  int lock(int descriptor, int operation) override;
   int sync(int descriptor) override;
   int close(int descriptor) override;
   int open_unnamed(const std::filesystem::path& folder, mode_t mode) override;

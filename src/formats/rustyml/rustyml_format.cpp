@@ -47,8 +47,9 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   rustyml::write_layout(*layout, model, release, sink);
 }
 
-void after_save(const Model& model, const SaveOptions& options, const std::filesystem::path& path) {
-  rustyml::update_sidecar(release_to_write(model, options), options, path);
+void write_with_sidecar(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
+                        FunctionRef<void(ByteSink&)> produce) {
+  rustyml::save_with_sidecar(release_to_write(model, options), options, path, produce);
 }
 
 }  // namespace
@@ -59,8 +60,7 @@ Format rustyml_format() {
           .decode = decode,
           .suits = [](const Model& model) { return layout_for(model, rustyml::default_release) != nullptr; },
           .encode = encode,
-          .before_save = rustyml::check_sidecar_before_save,
-          .after_save = after_save};
+          .write_file = write_with_sidecar};
 }
 
 }  // namespace modelkeep

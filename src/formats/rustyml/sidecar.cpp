@@ -7,6 +7,8 @@
 
 #include "core/text.h"
 #include "io/atomic_file.h"
+#include "io/companion_file.h"
+#include "io/paths.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::rustyml {
@@ -17,7 +19,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view prefix = "rustyml-";
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view separators = "/;:,|+-_";
-constexpr std::size_t max_sidecar_bytes = 4096;
 constexpr std::size_t max_tag_bytes = 4000;
 
 struct Sidecar {
@@ -27,11 +28,13 @@ struct Sidecar {
   std::string tag = {};
 };
 
-fs::path sidecar_path(fs::path model) { return model += ".version"; }
-
-bool is_present(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::exists(path, unreadable);
+/// A symlink that has no sidecar of its own shares that of the file it leads to.
+fs::path sidecar_path(const fs::path& model) {
+  const fs::path own = model.native() + ".version";
+  const LinkTarget target = follow_links(model);
+  if (target.path == model || target.is_open_file || has_companion(own)) return own;
+  const fs::path shared = target.path.native() + ".version";
+  return has_companion(shared) ? shared : own;
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -39,13 +42,10 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// Empty if the file is something else.
-std::optional<Sidecar> read_sidecar(const fs::path& path) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(path, unreadable)) return std::nullopt;
-  const Source source = Source::open(path);
-  if (source.size() > max_sidecar_bytes) return std::nullopt;
-  std::string_view text = trimmed(text_of(source.bytes()));
+/// Empty if the file is absent or holds something else.
+std::optional<Sidecar> parse_sidecar(const std::optional<std::string>& content) {
+  if (!content || content->size() > max_companion_bytes) return std::nullopt;
+  std::string_view text = trimmed(*content);
   if (!text.starts_with(prefix)) return std::nullopt;
   text.remove_prefix(prefix.size());
 
@@ -83,15 +83,48 @@ Release release_in(const std::optional<Sidecar>& sidecar, const std::string& nam
   }
 }
 
+void check_tag_to_save(const std::string& tag) {
+  if (tag.size() <= max_tag_bytes && trimmed(tag) == tag) return;
+  const std::string expected = fmt::format("at most {} bytes with no blank at either end", max_tag_bytes);
+  throw InvalidInput(expected_found(expected, in_quotes(tag)), {.field = "tag"});
+}
+
+/// A file of the sidecar's name may be something of the user's, which only an explicit option replaces.
+void refuse_other_file(const fs::path& sidecar, const SaveOptions& options) {
+  std::error_code unreadable;
+  if (!fs::exists(sidecar, unreadable)) return;
+  if (!fs::is_regular_file(sidecar, unreadable) || !is_replaceable(sidecar)) {
+    throw InvalidInput(
+        fmt::format("{} is in the sidecar's place and is not a file; move it away", sidecar.string()));
+  }
+  if (!options.sidecar && !parse_sidecar(stored_companion(sidecar))) {
+    throw InvalidInput(
+        fmt::format("{} is not a RustyML sidecar; move it away, or replace it with the `sidecar` option "
+                    "(--sidecar in the "
+                    "command)",
+                    sidecar.string()));
+  }
+}
+
+std::string sidecar_text(Release release, const SaveOptions& options, const Sidecar& previous) {
+  const std::string tag = options.tag.value_or(previous.tag);
+  const std::string separator = options.tag ? " " : previous.separator;
+  std::string text = fmt::format("{}{}{}{}", prefix, release.text(), tag.empty() ? "" : separator, tag);
+  if (text.size() > max_companion_bytes)
+    throw InvalidInput("the sidecar's tag is too long", {.field = "tag"});
+  return text;
+}
+
 }  // namespace
 
 std::optional<StatedRelease> stated_release(const Source& source, const LoadOptions& options) {
   const fs::path path = source.path() ? sidecar_path(*source.path()) : fs::path();
-  const bool consulted = (options.version.empty() || options.tag) && is_present(path);
-  const std::optional<Sidecar> sidecar = consulted ? read_sidecar(path) : std::nullopt;
+  const bool needed = source.path() && (options.version.empty() || options.tag);
+  const std::optional<std::string> content = needed ? read_companion(source, path) : std::nullopt;
+  const std::optional<Sidecar> sidecar = parse_sidecar(content);
   if (options.tag) check_tag(sidecar, path.string(), *options.tag);
   if (!options.version.empty()) return StatedRelease{parse_release(options.version)};
-  if (!consulted) return std::nullopt;
+  if (!content) return std::nullopt;
   return StatedRelease{release_in(sidecar, path.string()), path.string()};
 }
 
@@ -107,38 +140,24 @@ void refuse_stated_release(const StatedRelease& stated, Release found) {
                   stated.sidecar, stated.release.text(), found.text(), how_to_state(found.text())));
 }
 
-void check_sidecar_before_save(const Model& /*model*/, const SaveOptions& options, const fs::path& path) {
-  if (options.tag && (options.tag->size() > max_tag_bytes || trimmed(*options.tag) != *options.tag)) {
-    const std::string expected = fmt::format("at most {} bytes with no blank at either end", max_tag_bytes);
-    throw InvalidInput(expected_found(expected, in_quotes(*options.tag)), {.field = "tag"});
-  }
+void save_with_sidecar(Release release, const SaveOptions& options, const fs::path& path,
+                       FunctionRef<void(ByteSink&)> produce) {
+  refuse_url(path);
+  if (options.tag) check_tag_to_save(*options.tag);
+  const bool asked = options.sidecar || options.tag;
+  const bool is_file = is_replaceable(path);
+  if (asked && !is_file)
+    throw InvalidInput(
+        "a sidecar lies beside a regular file, which a pipe, device, descriptor or folder is not");
   const fs::path sidecar = sidecar_path(path);
-  if (!is_present(sidecar) || read_sidecar(sidecar)) return;
-  std::error_code unreadable;
-  if (!fs::is_regular_file(sidecar, unreadable)) {
-    throw InvalidInput(
-        fmt::format("{} is in the sidecar's place and is not a file; move it away", sidecar.string()));
-  }
-  if (!options.sidecar) {
-    throw InvalidInput(
-        fmt::format("{} is not a RustyML sidecar; move it away, or replace it with --sidecar (the `sidecar` "
-                    "option of save)",
-                    sidecar.string()));
-  }
-}
+  if (!asked && (!is_file || !has_companion(sidecar)))
+    return write_atomically(path, options.durable, produce);
 
-void update_sidecar(Release release, const SaveOptions& options, const fs::path& path) {
-  const fs::path target = sidecar_path(path);
-  if (!options.sidecar && !options.tag && !is_present(target)) return;
-  const Sidecar previous = read_sidecar(target).value_or(Sidecar{});
-  const std::string tag = options.tag.value_or(previous.tag);
-  const std::string separator = options.tag ? " " : previous.separator;
-  const std::string text = fmt::format("{}{}{}{}", prefix, release.text(), tag.empty() ? "" : separator, tag);
-  try {
-    write_atomically(target, options.durable, [&](ByteSink& sink) { sink.write_text(text); });
-  } catch (const IoError& error) {
-    throw IoError("the model is saved, but its sidecar is not", error.code(), target.string());
-  }
+  refuse_other_file(sidecar, options);
+  write_with_companion(path, sidecar, options.durable, produce,
+                       [&](const std::optional<std::string>& previous) {
+                         return sidecar_text(release, options, parse_sidecar(previous).value_or(Sidecar{}));
+                       });
 }
 
 }  // namespace modelkeep::rustyml

@@ -4,11 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "core/function_ref.h"
 #include "formats/rustyml/release.h"
+#include "io/byte_sink.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
 
-/// MODEL.version: "rustyml-0.14", optionally followed by the user's own schema tag.
+/// A RustyML file does not say which release wrote it, and the same bytes can mean different things in two
+/// releases. Users therefore keep a sidecar beside it: a text file named MODEL.version that holds
+/// "rustyml-0.14", optionally followed by their own schema tag. Their Rust code compares that text, so
+/// nothing may be added to it. io/companion_file.h keeps the two files in step.
 namespace modelkeep::rustyml {
 
 /// A release that the caller or a sidecar vouches for.
@@ -25,11 +30,9 @@ struct StatedRelease {
 /// Throws StructureMismatch: the bytes are those of `found`, and the message says how to proceed.
 [[noreturn]] void refuse_stated_release(const StatedRelease& stated, Release found);
 
-/// Format::before_save: refuses a save whose sidecar could not be written afterwards.
-void check_sidecar_before_save(const Model& model, const SaveOptions& options,
-                               const std::filesystem::path& path);
-
-/// For Format::after_save: writes the sidecar of the model at `path` if it exists or `options` asks for one.
-void update_sidecar(Release release, const SaveOptions& options, const std::filesystem::path& path);
+/// For Format::write_file: saves what `produce` writes, a model of this release. If the path has a sidecar,
+/// or `options` asks for one, the two change together.
+void save_with_sidecar(Release release, const SaveOptions& options, const std::filesystem::path& path,
+                       FunctionRef<void(ByteSink&)> produce);
 
 }  // namespace modelkeep::rustyml

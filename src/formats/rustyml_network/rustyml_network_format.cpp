@@ -64,8 +64,9 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   write_file(out, format_of(target), layers);
 }
 
-void after_save(const Model& model, const SaveOptions& options, const std::filesystem::path& path) {
-  rustyml::update_sidecar(target_release(model, options), options, path);
+void write_with_sidecar(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
+                        FunctionRef<void(ByteSink&)> produce) {
+  rustyml::save_with_sidecar(target_release(model, options), options, path, produce);
 }
 
 }  // namespace
@@ -77,8 +78,7 @@ Format rustyml_network_format() {
           .decode = rustyml_network::decode,
           .suits = rustyml_network::suits,
           .encode = rustyml_network::encode,
-          .before_save = rustyml::check_sidecar_before_save,
-          .after_save = rustyml_network::after_save};
+          .write_file = rustyml_network::write_with_sidecar};
 }
 
 }  // namespace modelkeep

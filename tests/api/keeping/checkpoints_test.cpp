@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <csignal>
 #include <future>
+#include <map>
 #include <random>
+#include <set>
 
 #include "modelkeep/file.h"
 #include "support/checks.h"
@@ -260,7 +263,7 @@ TEST_F(CheckpointFolder, ARunThatIsKilledAtRandomMomentsOnlyMovesForward) {
   std::mt19937 random(1);
   std::uint64_t reached = 1;
   for (int round = 0; round < 150; ++round) {
-    kill_during(random() % 100, static_cast<long>(random() % 100'000), [&](TestDisk& disk) {
+    kill_during(random() % 150, static_cast<long>(random() % 100'000), [&](TestDisk& disk) {
       disk.has_unnamed_files = round % 2 == 0;
       disk.longest_transfer = 128;
       Checkpoints checkpoints(folder.path(), options);
@@ -277,6 +280,90 @@ TEST_F(CheckpointFolder, ARunThatIsKilledAtRandomMomentsOnlyMovesForward) {
     reached = found.step;
   }
   EXPECT_GT(reached, 10U);
+}
+
+TEST_F(CheckpointFolder, ASaveOpensNoMoreFilesAsTheFolderGrows) {
+  TestDisk disk;
+  run({.keep_last = 1000}, 1, std::vector<std::optional<double>>(200, 1));
+  Checkpoints checkpoints(folder.path(), {.keep_last = 1000});
+  int reads = 0;
+  disk.before = [&](std::string_view call) {
+    reads += call == "read" ? 1 : 0;
+    return 0;
+  };
+  for (std::uint64_t step = 201; step <= 220; ++step) checkpoints.save(state_at(step), step, 1);
+  EXPECT_EQ(reads, 0);
+}
+
+TEST_F(CheckpointFolder, ALargeFolderKeepsWhatSortingItWould) {
+  const TestDisk without_syncs;
+  constexpr std::size_t last = 70;
+  constexpr std::size_t best = 20;
+  Checkpoints checkpoints(folder.path(), {.keep_last = last, .keep_best = best});
+  std::map<std::uint64_t, double> expected;
+  std::mt19937 random(1);
+  for (std::uint64_t round = 0; round < 400; ++round) {
+    const std::uint64_t step = round + (random() % 100);
+    expected[step] = static_cast<double>(random() % 50);
+    checkpoints.save(state_at(step), step, expected[step]);
+
+    Steps order;
+    for (const auto& [present, metric] : expected) order.push_back(present);
+    std::set<std::uint64_t> kept = {step};
+    std::copy_n(order.rbegin(), std::min(last, order.size()), std::inserter(kept, kept.end()));
+    std::ranges::stable_sort(order, {}, [&](std::uint64_t present) { return expected[present]; });
+    std::copy_n(order.begin(), std::min(best, order.size()), std::inserter(kept, kept.end()));
+    std::erase_if(expected, [&](const auto& entry) { return !kept.contains(entry.first); });
+    if (round % 20 != 19) continue;
+    ASSERT_EQ(steps(), Steps(kept.begin(), kept.end())) << round;
+  }
+}
+
+TEST_F(CheckpointFolder, FilesThatTheUserDeletedDoNotCountAsKept) {
+  const TestDisk without_syncs;
+  for (const std::size_t kept : {3U, 200U}) {
+    Checkpoints checkpoints(folder.path(), {.keep_last = kept});
+    for (std::uint64_t step = 1; step <= kept; ++step) checkpoints.save(state_at(step), step);
+    for (std::uint64_t step = 2; step <= kept; ++step) fs::remove(file(step));
+    // A file system's clock may not have ticked since the last save.
+    fs::last_write_time(folder.path(), fs::last_write_time(folder.path()) + std::chrono::seconds(1));
+    checkpoints.save(state_at(kept + 1), kept + 1);
+    EXPECT_EQ(steps(), (Steps{1, kept + 1}));
+    fs::remove(file(kept + 1));
+  }
+}
+
+TEST_F(CheckpointFolder, IsNotListedAsEmptyWhenTheWriterOvertakesTheReader) {
+  TestDisk disk;
+  Checkpoints checkpoints(folder.path(), {.keep_last = 1});
+  checkpoints.save(state_at(1), 1);
+  std::uint64_t saved = 1;
+  bool saving = false;
+  disk.before = [&](std::string_view call) {
+    if (call != "open" || saving || saved == 5) return 0;
+    saving = true;
+    ++saved;
+    checkpoints.save(state_at(saved), saved);
+    saving = false;
+    return 0;
+  };
+  EXPECT_EQ(steps(), Steps{5});
+}
+
+TEST_F(CheckpointFolder, WaitingCanBeCancelledAndTheSaveStillEnds) {
+  TestDisk disk;
+  std::promise<void> proceed;
+  {
+    Checkpoints checkpoints(folder.path(), {.work = {.should_stop = [] { return true; }}});
+    disk.before = [gate = proceed.get_future().share()](std::string_view call) {
+      if (call == "write") gate.wait();
+      return 0;
+    };
+    checkpoints.save_async(state_at(1), 1);
+    EXPECT_THROW(checkpoints.wait(), Cancelled);
+    proceed.set_value();
+  }
+  EXPECT_EQ(steps(), Steps{1});
 }
 
 TEST_F(CheckpointFolder, ValuesThatChangeDuringASaveCostNoCheckpoint) {
