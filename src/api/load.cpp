@@ -1,3 +1,7 @@
+// Opens a model file of any format. Files that people mistake for models, such as a Git LFS pointer, are
+// named as what they are. For the rest, each format says how well the first bytes match it, and the decoders
+// are tried in that order. The options that no decoder handles are applied afterwards.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +12,6 @@
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/rustyml/knn_label_type.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 #include "models/network/architecture.h"
@@ -43,6 +46,7 @@ Opened decode(const Format& format, const Source& source, const LoadOptions& opt
   try {
     return {format.name, format.decode(source, options)};
   } catch (const InvalidInput& error) {
+    // The fields that failed a kind's validation came from the file, not from the caller.
     throw CorruptFile(error.problem(), error.place());
   }
 }
@@ -105,15 +109,29 @@ Opened detect_and_decode(const Source& source, const LoadOptions& options) {
   throw UnsupportedFormat("not a model of any format that modelkeep reads");
 }
 
-/// RustyML's decoders take these options themselves. For any other format they are applied afterwards.
+/// Whether some format could use the `type` option on the model, which is then replaced.
+bool apply_type(Model& model, std::string_view type) {
+  for (const Format& format : all_formats()) {
+    std::optional<Model> typed = format.apply_type != nullptr ? format.apply_type(model, type) : std::nullopt;
+    if (!typed) continue;
+    model = std::move(*typed);
+    return true;
+  }
+  return false;
+}
+
+/// Acts on the `type`, `tag` and `version` options for a format whose decoder does not.
 void apply_stated_options(Opened& opened, const LoadOptions& options) {
-  if (opened.format == "rustyml") return;
-  Model& model = opened.decoded.model;
-  if (!options.type.empty() && !options.tag && rustyml::lacks_label_type(model)) {
-    model = rustyml::with_label_type(model, options.type);
-  } else if (!options.type.empty() || options.tag) {
-    throw StructureMismatch(fmt::format("a {} applies to RustyML files, but this is {}",
-                                        options.tag ? "schema tag" : "stated type", opened.format));
+  std::vector<std::string> checking;
+  for (const Format& format : all_formats()) {
+    if (format.checks_stated_options && std::ranges::count(checking, format.name) == 0)
+      checking.emplace_back(format.name);
+  }
+  if (std::ranges::count(checking, opened.format) > 0) return;
+  if (options.tag || (!options.type.empty() && !apply_type(opened.decoded.model, options.type))) {
+    throw StructureMismatch(fmt::format("a {} applies to {} files, but this is {}",
+                                        options.tag ? "schema tag" : "stated type", listing(checking, "and"),
+                                        opened.format));
   }
   if (!options.version.empty() && options.version != opened.decoded.version) {
     throw UnsupportedFormat(

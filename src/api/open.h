@@ -6,6 +6,7 @@
 
 namespace modelkeep {
 
+/// A decoded file, with the name of the format that it turned out to be.
 struct Opened {
   std::string_view format;
   Decoded decoded;

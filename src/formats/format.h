@@ -1,7 +1,12 @@
 #pragma once
 
+// What a file format supplies to load and save. Each format fills in one Format, and `all_formats` lists
+// them. To open a file, load asks every format how well it matches and tries the decoders, best match first.
+// To save, it picks a format by name or extension and runs its encoder.
+
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,9 +23,10 @@ enum class Match : std::uint8_t {
   no,
   /// The format has no header, so only parsing can tell.
   by_trial,
-  /// A header that other files may have by chance. If it fails to open, its error is the one reported.
+  /// The file starts as the format does, but another file could do so by chance. Other formats are still
+  /// tried, and if none opens the file, this format's error is the one reported.
   likely,
-  /// The format's magic, or the cut-off start of it.
+  /// The file starts with the format's magic bytes, or ends inside them. No other format is tried.
   certain,
 };
 
@@ -37,13 +43,19 @@ struct Decoded {
 /// One way of laying a model out in a file. Errors need not name the file: load and save add it, and
 /// load turns an InvalidInput from a model's validation into CorruptFile.
 struct Format {
-  /// As the options spell it. Two layouts may share a name.
+  /// As the options spell it. A library with several layouts has a Format for each, all of one name.
   std::string_view name;
   /// The extension that selects it when saving, if any.
   std::string_view extension = {};
   /// Both are null for a one-way export.
   Match (*match)(const Source& source) = nullptr;
   Decoded (*decode)(const Source& source, const LoadOptions& options) = nullptr;
+  /// Whether `decode` itself acts on the `type`, `version` and `tag` options. If not, load compares the
+  /// version with the decoded one, and refuses the other two.
+  bool checks_stated_options = false;
+  /// Applies the `type` option to a model that came from this format with its type left open, and has since
+  /// been saved in another. Returns nothing for any other model.
+  std::optional<Model> (*apply_type)(const Model& model, std::string_view type) = nullptr;
   /// Whether the model is of a kind that this layout is for; null means every kind.
   bool (*suits)(const Model& model) = nullptr;
   /// Throws UnsupportedFormat, naming the field, for what the layout cannot hold.

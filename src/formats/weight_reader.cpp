@@ -5,7 +5,6 @@
 
 #include "core/buffer.h"
 #include "core/dtype.h"
-#include "core/parallel.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 
@@ -15,10 +14,7 @@ WeightReader::WeightReader(const Source& source) : WeightReader(source, allocate
 
 WeightReader::WeightReader(const Source& source, std::shared_ptr<std::byte> memory)
     : ByteReader({memory.get(), source.size()}), memory_(std::move(memory)) {
-  constexpr std::size_t chunk = std::size_t{4} << 20U;
-  parallel_for(source.size(), chunk, [&](std::size_t begin, std::size_t end) {
-    source.read_at(begin, {memory_.get() + begin, end - begin});
-  });
+  source.read_all_into({memory_.get(), source.size()});
 }
 
 Tensor WeightReader::take_tensor(std::string_view field, DType dtype, Shape shape) {

@@ -9,14 +9,15 @@
 
 namespace modelkeep {
 
-/// A ByteReader for a file that is nearly all tensors. They stay in the one copy of the file that it reads
-/// and share it, which halves the memory and the page faults of a load.
+/// A ByteReader for a file that is nearly all tensors. It reads the file into memory once, and the tensors
+/// point into that memory instead of being copied out, which halves the memory and the page faults of a load.
 class WeightReader : public ByteReader {
  public:
   explicit WeightReader(const Source& source);
 
-  /// As `read_tensor`. To align the elements it moves them back by less than the size of one, so at least
-  /// that many bytes of header must lie between them and the tensor before.
+  /// Like `read_tensor`, but without the copy. Elements that are not aligned are moved back by a few bytes,
+  /// over their own header. The format must therefore put a header at least one element long before each
+  /// tensor.
   Tensor take_tensor(std::string_view field, DType dtype, Shape shape);
 
  private:

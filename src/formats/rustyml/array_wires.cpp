@@ -1,3 +1,5 @@
+// The wires of ndarray's arrays and of `Vec<usize>`.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -36,11 +38,11 @@ void check_axes(const Tensor& tensor, std::string_view axes, Extents& extents) {
 }
 
 /// Reads an array's header, and fails unless its elements can follow.
-Shape read_shape(Reading& reading, std::string_view name, std::size_t rank, std::size_t element_bytes) {
-  Shape shape = postcard::read_array_shape(reading.in, name, rank);
+Shape read_shape(Attempt& attempt, std::string_view name, std::size_t rank, std::size_t element_bytes) {
+  Shape shape = postcard::read_array_shape(attempt.in, name, rank);
   const std::size_t size = checked_product(shape).value_or(0);
-  if (size > reading.in.remaining() / element_bytes) reading.cut_array = reading.in.offset();
-  reading.in.expect_room(name, size, element_bytes);
+  if (size > attempt.in.remaining() / element_bytes) attempt.cut_array = attempt.in.offset();
+  attempt.in.expect_room(name, size, element_bytes);
   return shape;
 }
 
@@ -48,13 +50,13 @@ class Doubles final : public Wire {
  public:
   explicit Doubles(std::string_view axes) : axes_(axes) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    ByteReader& in = reading.in;
-    Shape shape = read_shape(reading, name, axes_.size(), sizeof(double));
+  Value read(Attempt& attempt, std::string_view name) const override {
+    ByteReader& in = attempt.in;
+    Shape shape = read_shape(attempt, name, axes_.size(), sizeof(double));
     const std::size_t bytes = checked_product(shape).value_or(0) * sizeof(double);
     const bool aligned = reinterpret_cast<std::uintptr_t>(in.rest().data()) % alignof(double) == 0;
-    if (reading.owner && aligned && 2 * bytes >= in.offset() + in.remaining()) {
-      return Tensor(DType::f64, std::move(shape), in.take(name, bytes).data(), reading.owner);
+    if (attempt.owner && aligned && 2 * bytes >= in.offset() + in.remaining()) {
+      return Tensor(DType::f64, std::move(shape), in.take(name, bytes).data(), attempt.owner);
     }
     return in.read_tensor(name, DType::f64, std::move(shape));
   }
@@ -72,7 +74,8 @@ class Doubles final : public Wire {
   std::string_view axes_;
 };
 
-/// Labels are nearly always one byte each, so runs of those skip the reader.
+/// Nearly all of these numbers fit in one byte, so runs of such bytes are decoded in a tight loop and only
+/// longer varints go through `read_varint`.
 template <class T>
 Tensor read_varints(ByteReader& in, std::string_view name, std::size_t size, std::uint64_t largest,
                     bool zigzagged) {
@@ -97,12 +100,12 @@ class IntegerArray final : public Wire {
  public:
   IntegerArray(Integers type, char axis) : type_(type), axis_(axis) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    const std::size_t size = read_shape(reading, name, 1, 1)[0];
+  Value read(Attempt& attempt, std::string_view name) const override {
+    const std::size_t size = read_shape(attempt, name, 1, 1)[0];
     if (type_ == Integers::i32)
-      return read_varints<std::int32_t>(reading.in, name, size, postcard::max_u32, true);
+      return read_varints<std::int32_t>(attempt.in, name, size, postcard::max_u32, true);
     const bool is_signed = type_ == Integers::isize;
-    return read_varints<std::int64_t>(reading.in, name, size, is_signed ? postcard::max_u64 : max_i64,
+    return read_varints<std::int64_t>(attempt.in, name, size, is_signed ? postcard::max_u64 : max_i64,
                                       is_signed);
   }
 
@@ -134,8 +137,8 @@ class IntegerArray final : public Wire {
 
 class CountList final : public Wire {
  public:
-  Value read(Reading& reading, std::string_view name) const override {
-    return read_varints<std::uint64_t>(reading.in, name, postcard::read_count(reading.in, name),
+  Value read(Attempt& attempt, std::string_view name) const override {
+    return read_varints<std::uint64_t>(attempt.in, name, postcard::read_count(attempt.in, name),
                                        postcard::max_u64, false);
   }
   void check(const Value& value, Extents& /*extents*/) const override { (void)counts(value); }

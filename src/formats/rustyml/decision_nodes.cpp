@@ -1,3 +1,8 @@
+// Reads and writes the nodes of a DecisionTree. A node is its own fields, then an optional left child, an
+// optional right child and an optional map from category to child, each child nested in full. A tree can be
+// far deeper than the call stack allows, so `walk` keeps its own stack of what is still to come, and
+// NodeReader and NodeWriter each supply the steps for their direction.
+
 #include <fmt/core.h>
 
 #include <bit>
@@ -196,16 +201,18 @@ class NodeReader {
   ByteReader* in_;
   NodeArrays nodes_;
   std::vector<double> leaf_values_;
-  /// Known from the first leaf on; 0 in a regression tree.
+  /// Empty until the first leaf has been read, and 0 in a regression tree.
   std::optional<std::size_t> class_count_;
-  /// The crate's fit lets the last of equal shares win, but a tree imported from scikit-learn has the first.
+  /// Which rules for ties agree with the class of every leaf so far. RustyML's fit picks the last of equally
+  /// probable classes, but a tree that was imported from scikit-learn picks the first.
   bool first_wins_ = true;
   bool last_wins_ = true;
   std::vector<std::int32_t> offsets_ = {0};
   std::vector<double> values_;
   std::vector<std::int32_t> children_;
   std::vector<std::int64_t> order_;
-  /// Listed categories whose entry is still to come: from node and bits to the position in `order_`.
+  /// A split lists its categories twice: once by themselves, and later as the keys of its map. These are the
+  /// ones whose key has not come yet, from the node and the category's bits to the position in `order_`.
   std::map<std::pair<std::size_t, std::uint64_t>, std::size_t> unmatched_;
 };
 
@@ -298,9 +305,9 @@ class NodeWriter {
 
 class DecisionNodes final : public Wire {
  public:
-  Value read(Reading& reading, std::string_view name) const override {
-    const auto inside = reading.in.enter(name);
-    NodeReader reader(reading.in);
+  Value read(Attempt& attempt, std::string_view name) const override {
+    const auto inside = attempt.in.enter(name);
+    NodeReader reader(attempt.in);
     walk(reader, 0);
     return std::move(reader).finish().set("roots", Tensor(std::vector<std::int32_t>{0}));
   }

@@ -83,7 +83,7 @@ Shape read_array_shape(ByteReader& in, std::string_view field, std::size_t rank)
     in.fail(field, start, fmt::format("expected array version 1, found {}", version));
 
   Shape shape(rank == dynamic_rank ? read_varint(in, field, max_rank) : rank);
-  // The largest extent is below `any_extent`, which is a wildcard elsewhere.
+  // Shapes elsewhere use `any_extent` as a wildcard, so a file must not be able to supply that value.
   for (std::size_t& extent : shape) extent = read_varint(in, field, any_extent / 2);
   const std::size_t count_offset = in.offset();
   const std::uint64_t count = read_varint(in, field);

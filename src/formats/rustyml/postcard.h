@@ -11,19 +11,22 @@
 #include "io/byte_writer.h"
 #include "modelkeep/tensor.h"
 
-/// The postcard encoding, and ndarray's arrays in it. Floats, bools and the tag of an Option are the
-/// reader's and writer's own `scalar` and `flag`.
+/// Postcard is the binary encoding that RustyML has used since 0.13. An integer is a varint: 7 bits to a
+/// byte, low bits first, with the top bit set when more follow. These functions read and write varints, and
+/// the strings, lists and ndarray arrays that are built from them. Floats and bools are plain bytes, which
+/// ByteReader and ByteWriter handle themselves.
 namespace modelkeep::postcard {
 
 inline constexpr std::uint64_t max_u32 = std::numeric_limits<std::uint32_t>::max();
 inline constexpr std::uint64_t max_u64 = std::numeric_limits<std::uint64_t>::max();
-/// In place of a rank: the array states its own.
+/// Passed as the rank of an array that stores its rank in the file.
 inline constexpr std::size_t dynamic_rank = std::numeric_limits<std::size_t>::max();
 
 /// Refuses a padded varint, which no release writes and which could not be saved back as it was.
 std::uint64_t read_varint(ByteReader& in, std::string_view field, std::uint64_t largest = max_u64);
 void write_varint(ByteWriter& out, std::uint64_t value);
 
+/// Signed integers are stored with 0, -1, 1, -2 as 0, 1, 2, 3, so that small ones stay short.
 [[nodiscard]] constexpr std::uint64_t zigzag(std::int64_t value) {
   return (static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? max_u64 : 0);
 }
@@ -31,7 +34,7 @@ void write_varint(ByteWriter& out, std::uint64_t value);
   return static_cast<std::int64_t>((code >> 1U) ^ ((code & 1U) != 0 ? max_u64 : 0));
 }
 
-/// Whether an Option holds a value.
+/// Reads the tag of an Option, and returns whether a value follows.
 bool read_option(ByteReader& in, std::string_view field);
 /// The position of an enum's variant, of which there are `variants`.
 std::size_t read_variant(ByteReader& in, std::string_view field, std::size_t variants);

@@ -1,3 +1,7 @@
+// A classical RustyML file does not say which type it holds, so every type is tried on it. A type fits if it
+// consumes every byte and all its rules hold. If exactly one fits, that is the model. Otherwise the attempts
+// serve to word the error: which types fit, or which came closest and where it failed.
+
 #include "formats/rustyml/recognition.h"
 
 #include <fmt/core.h>
@@ -6,10 +10,9 @@
 #include <utility>
 
 #include "core/buffer.h"
-#include "core/parallel.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/rustyml/label_map.h"
+#include "formats/rustyml/label_type.h"
 #include "formats/rustyml/sidecar.h"
 
 namespace modelkeep::rustyml {
@@ -20,7 +23,7 @@ struct Content {
   std::shared_ptr<const void> owner = {};
 };
 
-/// What narrows the search; an empty part allows everything.
+/// What the caller or a sidecar stated. An empty part allows everything.
 struct Wanted {
   std::string_view type = {};
   std::string_view label_type = {};
@@ -29,45 +32,46 @@ struct Wanted {
 
 struct Failure {
   CorruptFile error;
-  std::string layout;
-  /// How many bytes made sense.
+  std::string tried;
+  /// How many bytes were read before the failure.
   std::size_t reach;
   std::optional<std::size_t> cut_array;
 };
 
-/// Every layout that is wanted, tried on the same bytes.
+/// The outcome of trying each wanted type on the same bytes. With no stated release, a type is tried as 0.14
+/// saves it and then, if that fails, as 0.13 does.
 class Trials {
  public:
   Trials(const Content& content, const Wanted& wanted) : content_(&content), wanted_(wanted) {
     const Release release = wanted.release.value_or(default_release);
-    for (const Layout& layout : layouts_of(release)) {
-      if (!wanted.type.empty() && layout.type != wanted.type) continue;
-      if (attempt(layout, release) || wanted.release || !layout.changed_in_0_14) continue;
-      attempt(*std::ranges::find(layouts_of(oldest_release), layout.type, &Layout::type), oldest_release);
+    for (const SavedType& type : types_of(release)) {
+      if (!wanted.type.empty() && type.name != wanted.type) continue;
+      if (try_type(type, release) || wanted.release || !type.changed_in_0_14) continue;
+      try_type(*std::ranges::find(types_of(oldest_release), type.name, &SavedType::name), oldest_release);
     }
   }
 
   std::vector<Parsed> matches;
   std::optional<Failure> closest;
-  /// Whether some layout failed only because the bytes ended.
+  /// Whether some type failed only because the bytes ended.
   bool ran_out = false;
 
  private:
-  bool attempt(const Layout& layout, Release release) {
+  bool try_type(const SavedType& type, Release release) {
     check_cancelled();
-    Reading reading{ByteReader(content_->bytes), content_->owner, wanted_.label_type};
+    Attempt attempt{ByteReader(content_->bytes), content_->owner, wanted_.label_type};
     // A short file has too few other rules to break, so the start of another file can pass for it.
     constexpr std::size_t short_file = 64;
-    reading.distrusts_odd_settings = wanted_.type.empty() && content_->bytes.size() <= short_file;
+    attempt.distrusts_odd_settings = wanted_.type.empty() && content_->bytes.size() <= short_file;
     try {
-      matches.push_back(read_layout(layout, reading, release, wanted_.release.has_value()));
+      matches.push_back(read_model(type, attempt, release, wanted_.release.has_value()));
       return true;
     } catch (const CorruptFile& error) {
-      ran_out = ran_out || reading.in.ran_out();
-      const std::size_t reach = reading.cut_array ? content_->bytes.size() : reading.in.offset();
+      ran_out = ran_out || attempt.in.ran_out();
+      const std::size_t reach = attempt.cut_array ? content_->bytes.size() : attempt.in.offset();
       if (!closest || reach > closest->reach) {
-        closest = {error, fmt::format("the {} of RustyML {}", layout.type, release.text()), reach,
-                   reading.cut_array};
+        closest = {error, fmt::format("the {} of RustyML {}", type.name, release.text()), reach,
+                   attempt.cut_array};
       }
       return false;
     }
@@ -91,9 +95,7 @@ Content read_content(const Source& source, const Wanted& wanted) {
 
   const auto memory = allocate(source.size() + alignment);
   const std::span bytes(memory.get() + alignment - (*trials.closest->cut_array % alignment), source.size());
-  parallel_for(bytes.size(), 4 * large, [&](std::size_t begin, std::size_t end) {
-    source.read_at(begin, bytes.subspan(begin, end - begin));
-  });
+  source.read_all_into(bytes);
   return {bytes, memory};
 }
 
@@ -101,11 +103,11 @@ Wanted parse_type(std::string_view text) {
   if (text.empty()) return {};
   const std::size_t colon = text.find(':');
   std::string names;
-  for (const Layout& layout : layouts_of(default_release)) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", layout.type);
-    if (ascii_lower(layout.type) != ascii_lower(text.substr(0, colon))) continue;
-    if (colon == std::string_view::npos) return {layout.type};
-    if (layout.type == "KNN") return {layout.type, label_type_named(text.substr(colon + 1))};
+  for (const SavedType& type : types_of(default_release)) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", type.name);
+    if (ascii_lower(type.name) != ascii_lower(text.substr(0, colon))) continue;
+    if (colon == std::string_view::npos) return {type.name};
+    if (type.name == "KNN") return {type.name, label_type_named(text.substr(colon + 1)).name};
   }
   throw UnsupportedFormat(expected_found(fmt::format("KNN:LABEL_TYPE or one of {}", names), in_quotes(text)),
                           {.field = "type"});
@@ -118,7 +120,7 @@ std::string options_for(const std::vector<Parsed>& matches) {
   return listing(options) + " (the `type` option of load)";
 }
 
-/// Throws if the bytes are sound, but not of the stated release or type.
+/// Throws if the bytes are a valid file, but not of the stated release or type.
 void refuse_contradiction(const Content& content, const Wanted& wanted,
                           const std::optional<StatedRelease>& stated, const std::optional<Failure>& failure) {
   if (stated) {
@@ -141,14 +143,14 @@ void refuse_contradiction(const Content& content, const Wanted& wanted,
   constexpr std::size_t convincing = 24;
   const CorruptFile& error = closest.error;
   if (!wanted.type.empty())
-    throw CorruptFile(fmt::format("{} (read as {})", error.problem(), closest.layout), error.place());
+    throw CorruptFile(fmt::format("{} (read as {})", error.problem(), closest.tried), error.place());
   if (closest.reach >= std::min(size, convincing)) {
-    throw CorruptFile(fmt::format("{} (no type fits; the closest is {})", error.problem(), closest.layout),
+    throw CorruptFile(fmt::format("{} (no type fits; the closest is {})", error.problem(), closest.tried),
                       error.place());
   }
   throw UnsupportedFormat(
       fmt::format("not a model of any format that modelkeep reads; the closest is {}, which fails at {}",
-                  closest.layout, error.what()));
+                  closest.tried, error.what()));
 }
 
 }  // namespace

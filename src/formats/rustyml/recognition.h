@@ -1,14 +1,14 @@
 #pragma once
 
-#include "formats/rustyml/layout.h"
+#include "formats/rustyml/saved_type.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
 
 namespace modelkeep::rustyml {
 
-/// Finds the one type and release whose layout the bytes fit, within what the options and a sidecar state.
-/// Throws StructureMismatch if several fit, or only one that is ruled out. If none does, throws CorruptFile
-/// or, when none came near, UnsupportedFormat.
+/// Reads a file as the one type that its bytes fit, within what the options and a sidecar state. Throws
+/// StructureMismatch if several types fit, or if the file is of another type or release than was stated. If
+/// none fits, throws CorruptFile, or UnsupportedFormat if the file does not even begin like any of them.
 Parsed recognise(const Source& source, const LoadOptions& options);
 
 }  // namespace modelkeep::rustyml

@@ -1,3 +1,5 @@
+// The Format of RustyML's classical models in postcard. saved_type.h explains how they are read and written.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,21 +7,21 @@
 
 #include "core/work_scope.h"
 #include "formats/format.h"
+#include "formats/rustyml/knn_label_type.h"
 #include "formats/rustyml/recognition.h"
 #include "formats/rustyml/sidecar.h"
 
 namespace modelkeep {
 namespace {
 
-using rustyml::Layout;
 using rustyml::Release;
+using rustyml::SavedType;
 
-const Layout* layout_for(const Model& model, Release release) {
+const SavedType* type_for_model(const Model& model, Release release) {
   Fields fields(model.fields());
-  for (const Layout& layout : rustyml::layouts_of(release)) {
-    if (std::ranges::count(layout.kinds, model.kind()) > 0 &&
-        (layout.suits == nullptr || layout.suits(fields)))
-      return &layout;
+  for (const SavedType& type : rustyml::types_of(release)) {
+    if (std::ranges::count(type.kinds, model.kind()) > 0 && (type.suits == nullptr || type.suits(fields)))
+      return &type;
   }
   return nullptr;
 }
@@ -40,11 +42,11 @@ Decoded decode(const Source& source, const LoadOptions& options) {
 
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   const Release release = release_to_write(model, options);
-  const Layout* layout = layout_for(model, release);
-  if (layout == nullptr)
+  const SavedType* type = type_for_model(model, release);
+  if (type == nullptr)
     throw UnsupportedFormat(
         fmt::format("RustyML {} has no type for a {} model", release.text(), model.kind()));
-  rustyml::write_layout(*layout, model, release, sink);
+  rustyml::write_model(*type, model, release, sink);
 }
 
 void write_with_sidecar(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
@@ -55,12 +57,15 @@ void write_with_sidecar(const Model& model, const SaveOptions& options, const st
 }  // namespace
 
 Format rustyml_format() {
-  return {.name = "rustyml",
-          .match = [](const Source&) { return Match::by_trial; },
-          .decode = decode,
-          .suits = [](const Model& model) { return layout_for(model, rustyml::default_release) != nullptr; },
-          .encode = encode,
-          .write_file = write_with_sidecar};
+  return {
+      .name = "rustyml",
+      .match = [](const Source&) { return Match::by_trial; },
+      .decode = decode,
+      .checks_stated_options = true,
+      .apply_type = rustyml::with_label_type,
+      .suits = [](const Model& model) { return type_for_model(model, rustyml::default_release) != nullptr; },
+      .encode = encode,
+      .write_file = write_with_sidecar};
 }
 
 }  // namespace modelkeep

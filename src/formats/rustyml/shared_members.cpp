@@ -27,6 +27,16 @@ Member metric_member() {
                  choice({{"Euclidean"}, {"Manhattan"}, {"Minkowski", {{"", number(Range::at_least(1))}}}}));
 }
 
+Value variant_for(Encoding& encoding, std::string_view field, const std::vector<std::string>& variants) {
+  std::vector<std::string> lower;
+  lower.reserve(variants.size());
+  for (const std::string& variant : variants) lower.push_back(ascii_lower(variant));
+  const std::vector<std::string_view> choices(lower.begin(), lower.end());
+  const std::size_t chosen = encoding.fields.choice(field, choices, 0);
+  const double power = encoding.fields.number("power", 2);
+  return chosen + 1 == variants.size() ? make_variant(variants[chosen], power) : Value(variants[chosen]);
+}
+
 void decode_metric(Decoding& decoding) {
   const Value metric = decoding.take("metric");
   decoding.fields.set("metric", ascii_lower(variant_name(metric)));
@@ -34,10 +44,7 @@ void decode_metric(Decoding& decoding) {
 }
 
 void encode_metric(Encoding& encoding) {
-  const std::size_t metric = encoding.fields.choice("metric", {"euclidean", "manhattan", "minkowski"}, 0);
-  const double power = encoding.fields.number("power", 2);
-  const List variants{"Euclidean", "Manhattan", make_variant("Minkowski", power)};
-  encoding.members.set("metric", variants[metric]);
+  encoding.members.set("metric", variant_for(encoding, "metric", {"Euclidean", "Manhattan", "Minkowski"}));
 }
 
 Tensor single(double value) { return Tensor(std::vector{value}); }
@@ -69,11 +76,11 @@ void encode_two_classes(Encoding& encoding, double first, std::string_view posit
   }
 }
 
-void check_labels(const Record& members, std::string_view name, std::int64_t least, std::size_t end) {
+void check_labels(const Record& members, std::string_view name, std::int64_t min, std::size_t end) {
   const Tensor labels = whole_numbers(members.at(name).tensor());
   for (const std::int64_t label : labels.values<std::int64_t>()) {
-    if (label >= least && std::cmp_less(label, end)) continue;
-    throw InvalidInput(fmt::format("expected values from {} and below {}, found {}", least, end, label),
+    if (label >= min && std::cmp_less(label, end)) continue;
+    throw InvalidInput(fmt::format("expected values from {} and below {}, found {}", min, end, label),
                        {.field = std::string(name)});
   }
 }

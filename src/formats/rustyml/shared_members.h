@@ -3,15 +3,20 @@
 #include <span>
 #include <string_view>
 
-#include "formats/rustyml/layout.h"
+#include "formats/rustyml/saved_type.h"
 
-/// Members and mappings that several of the crate's types have.
+/// Members and mappings that several of RustyML's types have.
 namespace modelkeep::rustyml {
 
 Member positive_setting(std::string_view name, double fallback);
 Member max_iter_setting(std::size_t fallback);
 Member random_state_setting();
 Member n_iter_history();
+
+/// The variant of a RustyML enum of distances or norms that a text field names in lower case. The first of
+/// `variants` is for an absent field, and the last holds the field `power`. Refuses any other choice.
+[[nodiscard]] Value variant_for(Encoding& encoding, std::string_view field,
+                                const std::vector<std::string>& variants);
 
 Member metric_member();
 void decode_metric(Decoding& decoding);
@@ -20,7 +25,8 @@ void encode_metric(Encoding& encoding);
 /// An f64 tensor that holds one value.
 [[nodiscard]] Tensor single(double value);
 
-/// Sets the classes of a type that stores none, and the rule by which its score picks the second.
+/// For the types that store no labels because they always have the same two: sets those classes, and the rule
+/// by which a score picks the second.
 void decode_two_classes(Decoding& decoding, Tensor classes, std::string_view positive_when);
 /// Whether a fitted model's classes are the numbers `first` and 1.
 [[nodiscard]] bool has_classes(Encoding& encoding, double first);
@@ -29,12 +35,12 @@ void encode_two_classes(Encoding& encoding, double first, std::string_view posit
 
 /// Throws InvalidInput unless every label of the member `name` is from `least` up to, but not including,
 /// `end`.
-void check_labels(const Record& members, std::string_view name, std::int64_t least, std::size_t end);
+void check_labels(const Record& members, std::string_view name, std::int64_t min, std::size_t end);
 
 /// A stored order of `size` items, or 0, 1, 2, ... if `stored` is no permutation of them.
 [[nodiscard]] std::vector<std::size_t> order_or_identity(std::span<const std::int64_t> stored,
                                                          std::size_t size);
-/// An int64 tensor of `origin`, or nothing.
+/// The values of an int64 tensor in `origin`. Empty if it is absent or of another type.
 [[nodiscard]] std::span<const std::int64_t> origin_integers(const Record& origin, std::string_view name);
 
 }  // namespace modelkeep::rustyml

@@ -15,8 +15,8 @@ constexpr std::int32_t max_index = std::numeric_limits<std::int32_t>::max();
 
 class IsolationTrees final : public Wire {
  public:
-  Value read(Reading& reading, std::string_view name) const override {
-    ByteReader& in = reading.in;
+  Value read(Attempt& attempt, std::string_view name) const override {
+    ByteReader& in = attempt.in;
     NodeArrays nodes;
     std::vector<std::int64_t> leaf_sizes;
     for (std::size_t trees = postcard::read_count(in, name, 2); nodes.roots.size() < trees;) {

@@ -9,7 +9,7 @@
 
 #include "formats/rustyml/wire.h"
 
-/// The crate nests its trees' nodes in pre-order. These wires turn them into the flat arrays of the tree
+/// RustyML nests its trees' nodes in pre-order. These wires turn them into the flat arrays of the tree
 /// kinds, in a record under the kinds' own field names, and back. Neither direction recurses.
 namespace modelkeep::rustyml {
 
@@ -29,14 +29,14 @@ void copy_tree_fields(const Record& trees, Record& fields);
 
 inline constexpr std::int32_t no_node = -1;
 
-/// The arrays that both sorts of tree have, while they are read.
+/// The arrays that decision trees and isolation trees both have, while they are read.
 struct NodeArrays {
   std::vector<std::int32_t> roots;
   std::vector<std::int32_t> feature;
   std::vector<double> threshold;
   std::vector<std::int32_t> left;
   std::vector<std::int32_t> right;
-  /// The number of features comes later in the file, so the check waits.
+  /// The file states the number of features only after the trees, so the largest index is kept to check then.
   std::uint64_t largest_feature = 0;
   std::size_t largest_feature_offset = 0;
 

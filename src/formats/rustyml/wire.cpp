@@ -1,3 +1,5 @@
+// The wires of single values, options and enums. array_wires.cpp has those of arrays.
+
 #include "formats/rustyml/wire.h"
 
 #include <fmt/core.h>
@@ -15,9 +17,9 @@ namespace {
 
 class Flag final : public Wire {
  public:
-  Value read(Reading& reading, std::string_view name) const override {
+  Value read(Attempt& attempt, std::string_view name) const override {
     bool value = false;
-    reading.in.flag(name, value);
+    attempt.in.flag(name, value);
     return value;
   }
   void check(const Value& value, Extents& /*extents*/) const override { (void)value.boolean(); }
@@ -28,15 +30,15 @@ class Flag final : public Wire {
 
 class Count final : public Wire {
  public:
-  Count(std::uint64_t least, std::uint64_t most, char extent) : least_(least), most_(most), extent_(extent) {}
+  Count(std::uint64_t min, std::uint64_t max, char extent) : min_(min), max_(max), extent_(extent) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    return postcard::read_varint(reading.in, name);
+  Value read(Attempt& attempt, std::string_view name) const override {
+    return postcard::read_varint(attempt.in, name);
   }
   void check(const Value& value, Extents& extents) const override {
     const std::uint64_t found = value.unsigned_integer();
-    if (found < least_) throw InvalidInput(fmt::format("expected at least {}, found {}", least_, found));
-    if (found > most_) throw InvalidInput(fmt::format("expected at most {}, found {}", most_, found));
+    if (found < min_) throw InvalidInput(fmt::format("expected at least {}, found {}", min_, found));
+    if (found > max_) throw InvalidInput(fmt::format("expected at most {}, found {}", max_, found));
     if (extent_ != 0) bind_extent(extents, extent_, found);
   }
   void write(ByteWriter& out, std::string_view /*name*/, const Value& value) const override {
@@ -44,15 +46,15 @@ class Count final : public Wire {
   }
 
  private:
-  std::uint64_t least_;
-  std::uint64_t most_;
+  std::uint64_t min_;
+  std::uint64_t max_;
   char extent_;
 };
 
 class CountOrZero final : public Wire {
  public:
-  Value read(Reading& reading, std::string_view name) const override {
-    const std::uint64_t found = postcard::read_varint(reading.in, name);
+  Value read(Attempt& attempt, std::string_view name) const override {
+    const std::uint64_t found = postcard::read_varint(attempt.in, name);
     return found == 0 ? Value() : Value(found);
   }
   void check(const Value& value, Extents& /*extents*/) const override {
@@ -71,7 +73,7 @@ class Number final : public Wire {
  public:
   explicit Number(std::optional<Range> range) : range_(range) {}
 
-  Value read(Reading& reading, std::string_view name) const override { return reading.in.read<double>(name); }
+  Value read(Attempt& attempt, std::string_view name) const override { return attempt.in.read<double>(name); }
   void check(const Value& value, Extents& /*extents*/) const override {
     (void)value.number();
     if (range_) check_in_range(value, *range_);
@@ -88,8 +90,8 @@ class Interval final : public Wire {
  public:
   explicit Interval(Range range) : range_(range) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    return List{reading.in.read<double>(name), reading.in.read<double>(name)};
+  Value read(Attempt& attempt, std::string_view name) const override {
+    return List{attempt.in.read<double>(name), attempt.in.read<double>(name)};
   }
   void check(const Value& value, Extents& /*extents*/) const override {
     const List& ends = value.list();
@@ -112,8 +114,8 @@ class Option final : public Wire {
  public:
   explicit Option(WirePtr content) : content_(std::move(content)) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    return postcard::read_option(reading.in, name) ? content_->read(reading, name) : Value();
+  Value read(Attempt& attempt, std::string_view name) const override {
+    return postcard::read_option(attempt.in, name) ? content_->read(attempt, name) : Value();
   }
   void check(const Value& value, Extents& extents) const override {
     if (!value.is_null()) content_->check(value, extents);
@@ -131,15 +133,15 @@ class Choice final : public Wire {
  public:
   explicit Choice(std::vector<Variant> variants) : variants_(std::move(variants)) {}
 
-  Value read(Reading& reading, std::string_view name) const override {
-    const Variant& variant = variants_[postcard::read_variant(reading.in, name, variants_.size())];
+  Value read(Attempt& attempt, std::string_view name) const override {
+    const Variant& variant = variants_[postcard::read_variant(attempt.in, name, variants_.size())];
     if (variant.parts.empty()) return variant.name;
     if (variant.parts[0].name.empty())
-      return make_variant(variant.name, variant.parts[0].wire->read(reading, name));
-    const auto inside = reading.in.enter(name);
+      return make_variant(variant.name, variant.parts[0].wire->read(attempt, name));
+    const auto inside = attempt.in.enter(name);
     Record parts;
     for (const Part& part : variant.parts)
-      parts.set(std::string(part.name), part.wire->read(reading, part.name));
+      parts.set(std::string(part.name), part.wire->read(attempt, part.name));
     return make_variant(variant.name, std::move(parts));
   }
 
@@ -180,8 +182,8 @@ class Choice final : public Wire {
 }  // namespace
 
 WirePtr flag() { return std::make_shared<Flag>(); }
-WirePtr count(std::uint64_t least, char extent) {
-  return std::make_shared<Count>(least, postcard::max_u64, extent);
+WirePtr count(std::uint64_t min, char extent) {
+  return std::make_shared<Count>(min, postcard::max_u64, extent);
 }
 WirePtr count_up_to(std::uint64_t largest) { return std::make_shared<Count>(0, largest, 0); }
 WirePtr count_or_zero() { return std::make_shared<CountOrZero>(); }

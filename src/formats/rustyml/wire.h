@@ -13,23 +13,26 @@
 #include "io/byte_writer.h"
 #include "modelkeep/record.h"
 
-/// Rust's types as postcard stores them, each with the Value that stands for it.
+/// A Wire stands for one Rust type as postcard stores it: it reads the bytes into a Value, checks that Value
+/// and writes it back. Wires nest as the Rust types do, so `Option<Array1<f64>>` is `option(doubles("p"))`.
+/// Arrays name their axes with letters, and all the axes of a struct that share a letter must be equally
+/// long.
 namespace modelkeep::rustyml {
 
-/// One attempt to read a file.
-struct Reading {
+/// The state of one attempt to read a file as one type.
+struct Attempt {
   ByteReader in;
-  /// If set, it owns the bytes, and an array that makes up most of them is not copied.
+  /// The owner of the bytes, if they may be shared. An array that makes up most of them is then not copied.
   std::shared_ptr<const void> owner = {};
   /// The T of `KNN<T>`, if the caller stated it.
   std::string_view label_type = {};
   /// Whether to refuse settings that are allowed but that nobody would choose, such as a rate of 1e-310.
   bool distrusts_odd_settings = false;
-  /// Where the elements start of an array whose header is sound but which runs past the end.
+  /// Set if an array has a valid header but runs past the end of the bytes: the offset of its first element.
   std::optional<std::size_t> cut_array = {};
 };
 
-/// The sizes that a layout's members share, by letter: 'p' for features, 'K' for classes and so on.
+/// The sizes that a struct's members share, by letter: 'p' for features, 'K' for classes and so on.
 using Extents = std::map<char, std::uint64_t>;
 
 class Wire {
@@ -39,14 +42,15 @@ class Wire {
   Wire& operator=(const Wire&) = delete;
   virtual ~Wire() = default;
 
-  virtual Value read(Reading& reading, std::string_view name) const = 0;
-  /// Runs after reading and before writing. Throws an Error that has no place yet.
+  virtual Value read(Attempt& attempt, std::string_view name) const = 0;
+  /// Runs after reading and before writing. The caller adds the member's name to the Error that it throws.
   virtual void check(const Value& /*value*/, Extents& /*extents*/) const {}
   virtual void write(ByteWriter& out, std::string_view name, const Value& value) const = 0;
 };
 
 using WirePtr = std::shared_ptr<const Wire>;
 
+/// A field of an enum's variant.
 struct Part {
   std::string_view name;
   WirePtr wire;
@@ -59,18 +63,19 @@ struct Variant {
 };
 
 WirePtr flag();
-/// A `usize` or `u64`. With a letter, it must equal that extent.
-WirePtr count(std::uint64_t least = 0, char extent = 0);
+/// A `usize` or `u64`. If `extent` is an axis letter, the count must equal the length of that axis.
+WirePtr count(std::uint64_t min = 0, char extent = 0);
 WirePtr count_up_to(std::uint64_t largest);
 WirePtr any_number();
 WirePtr number(Range range);
 /// `(f64, f64)` in rising order, as a list.
 WirePtr interval(Range range);
-/// None is null.
+/// An `Option`, whose None is a null Value.
 WirePtr option(WirePtr wire);
-/// A count that is 0 until fitting, when it is null.
+/// A count that is 0 until the model is fitted. That 0 is a null Value.
 WirePtr count_or_zero();
-/// Spelled as serde's JSON spells it: `"Auto"`, `{"L2": 0.5}` or `{"RBF": {"gamma": "Scale"}}`.
+/// An enum. Its Value is spelled as in serde's JSON: `"Auto"`, `{"L2": 0.5}` or `{"RBF": {"gamma":
+/// "Scale"}}`.
 WirePtr choice(std::vector<Variant> variants);
 
 /// An f64 array with a letter for each axis.
@@ -87,7 +92,7 @@ WirePtr count_list();
 [[nodiscard]] const Value& variant_content(const Value& value);
 [[nodiscard]] Value make_variant(std::string_view name, Value content);
 
-/// Gives `letter` its size, or throws if it has another.
+/// Notes that the axis `letter` has this size. Throws InvalidInput if an earlier member gave it another.
 void bind_extent(Extents& extents, char letter, std::uint64_t size);
 
 /// The tensor as int64. Throws StructureMismatch for text, and for a number that is not whole or not in

@@ -1,3 +1,7 @@
+// Converts between the layers of a file and the fields of a `network_weights` model. Types and weights go
+// under `layers`. What is needed only to write the same bytes again goes under `origin.layers`, in a list of
+// its own.
+
 #include "formats/rustyml_network/layer.h"
 
 #include <algorithm>
@@ -131,7 +135,7 @@ std::vector<Layer> layers_of(const Record& fields) {
   Fields& origin = model.record("origin");
   if (origin.text("format", "") != "rustyml" || !origin.has("layers")) return layers;
   const std::vector<Fields*> layouts = origin.records("layers");
-  // Once layers have been added or removed, it describes another network.
+  // If layers were added or removed since the file was read, its details no longer line up with them.
   if (layouts.size() != layers.size()) return layers;
   for (std::size_t index = 0; index < layers.size(); ++index) apply_layout(*layouts[index], layers[index]);
   return layers;

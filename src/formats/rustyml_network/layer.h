@@ -10,7 +10,7 @@
 
 namespace modelkeep::rustyml_network {
 
-/// What the crate writes for a layer that does not know its output shape. No release reads the text.
+/// What RustyML writes for a layer that does not know its output shape. No release reads the text.
 inline constexpr std::string_view unknown_output_shape = "Unknown";
 
 struct Array {
@@ -24,7 +24,7 @@ using BuildShape = std::vector<std::optional<std::size_t>>;
 
 /// All that formats 1, 3 and 4 store of a layer.
 struct Layer {
-  /// Only sublayers have one.
+  /// Empty except in a sublayer.
   std::string name;
   std::string type;
   std::vector<Array> arrays;

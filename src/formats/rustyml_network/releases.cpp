@@ -1,3 +1,5 @@
+// Which release writes which network format, and what must change for layers to move between releases.
+
 #include "formats/rustyml_network/releases.h"
 
 #include <fmt/core.h>
@@ -41,7 +43,7 @@ const Tensor* find_array(const Layer& layer, std::string_view name) {
 std::optional<Shape> bias_shape(const Layer& layer, const Slot& bias) {
   const std::string_view variant = variants()[layer.variant].name;
   const Tensor* kernel = find_array(layer, variant.starts_with("Separable") ? "pointwise_kernel" : "kernel");
-  // An empty kernel can claim any number of outputs.
+  // A kernel with no elements could state a huge extent, and the bias would be allocated at that size.
   if (kernel == nullptr || kernel->rank() < 2 || kernel->size() == 0) return std::nullopt;
   const std::size_t last = kernel->shape().back();
   const std::size_t before_last = kernel->shape()[kernel->rank() - 2];
@@ -50,7 +52,8 @@ std::optional<Shape> bias_shape(const Layer& layer, const Slot& bias) {
   return bias.rank == 2 ? Shape{1, last} : Shape{last};
 }
 
-/// What stands in for an array that later releases can go without, and changes no answer.
+/// Later releases let a layer go without `bias`, `gamma` or `beta`. Gives the zeros or ones that have the
+/// same effect as leaving the array out.
 std::optional<Tensor> neutral_array(const Layer& layer, const Slot& slot) {
   std::optional<Shape> shape;
   if (slot.name == "bias") shape = bias_shape(layer, slot);
@@ -115,7 +118,7 @@ void fit_to_release(std::vector<Layer>& layers, Release source, Release target) 
   for (std::size_t index = 0; index < layers.size(); ++index) {
     Layer& layer = layers[index];
     const std::string path = fmt::format("layers[{}]", index);
-    // A type that is newer than the source is the user's own, under a name that the crate took later.
+    // A type that is newer than the source is the user's own, under a name that RustyML took later.
     const Release added = first_release_with(layer.type);
     if (target < added && added <= source) {
       refuse(path + ".type", fmt::format("RustyML {} has no {} layer; it came with {}", target.text(),

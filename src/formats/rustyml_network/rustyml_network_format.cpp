@@ -1,7 +1,7 @@
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/rustyml/sidecar.h"
-#include "formats/rustyml_network/layout.h"
+#include "formats/rustyml_network/file_bytes.h"
 #include "formats/rustyml_network/releases.h"
 #include "models/network/network.h"
 #include "models/network/plan.h"
@@ -76,6 +76,7 @@ Format rustyml_network_format() {
   return {.name = "rustyml",
           .match = rustyml_network::match,
           .decode = rustyml_network::decode,
+          .checks_stated_options = true,
           .suits = rustyml_network::suits,
           .encode = rustyml_network::encode,
           .write_file = rustyml_network::write_with_sidecar};

@@ -1,3 +1,6 @@
+// The nearest-neighbour classifier and regressor. Both find each row's k nearest training points and add up
+// something for each of them: a vote for its class, or its target values.
+
 #include <fmt/core.h>
 
 #include <array>
@@ -16,6 +19,9 @@ struct Settings {
       : metric(fields, fitted),
         neighbors(fields.count("neighbors", 1, any_extent, unless_fitted<std::size_t>(fitted, 1))),
         by_distance(fields.choice("weighting", {"uniform", "distance"}, 0) == 1) {}
+
+  /// Validates the settings of an unfitted model.
+  static void check(Fields& fields) { [[maybe_unused]] const Settings checked(fields, false); }
 
   Metric metric;
   std::size_t neighbors;
@@ -42,6 +48,7 @@ class Neighborhood {
     for (std::size_t i = 0; i < block.count; ++i, out += width) {
       const std::span nearest(&found[i * k_], k_);
       if (std::isinf(nearest.back().sum)) block.refuse_overflow(i);
+      // A row that lies on a training point would give it infinite weight, so only such points count.
       const bool on_a_point = std::isinf(weight_of(nearest.front()));
       double total = 0;
       for (const kernels::Neighbor& neighbor : nearest) {
@@ -68,7 +75,7 @@ class KnnClassifier : public Predictor {
  public:
   static constexpr std::array learned{"points", "labels", "classes", "untyped_classes", "class_counts"};
   static void check_settings(Fields& fields) {
-    Settings{fields, false};
+    Settings::check(fields);
     VoteRule::check_settings(fields);
   }
 
@@ -95,8 +102,8 @@ class KnnClassifier : public Predictor {
     if (!untyped_) return rule_.signature(neighborhood_.features());
     return {.input_width = neighborhood_.features(),
             .cannot_run =
-                "the RustyML file does not say what type its labels are; open it with --as KNN:TYPE, such as "
-                "KNN:i32 or KNN:usize (the `type` option of load)"};
+                "the model's file does not say what type its labels are; give one, such as KNN:i32 or "
+                "KNN:usize, with the `type` option (--as KNN:TYPE in the command)"};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
@@ -114,6 +121,7 @@ class KnnClassifier : public Predictor {
 
  private:
   Neighborhood neighborhood_;
+  /// Whether the labels are raw codes from a file that did not say what they mean. Such a model cannot run.
   bool untyped_;
   VoteRule rule_;
   std::span<const std::int64_t> labels_;
@@ -122,7 +130,7 @@ class KnnClassifier : public Predictor {
 class KnnRegressor : public Predictor {
  public:
   static constexpr std::array learned{"points", "values"};
-  static void check_settings(Fields& fields) { Settings{fields, false}; }
+  static void check_settings(Fields& fields) { Settings::check(fields); }
 
   explicit KnnRegressor(Fields& fields)
       : neighborhood_(fields),

@@ -3,7 +3,6 @@
 
 #include "formats/rustyml/from_parameters.h"
 #include "formats/rustyml/helpers.h"
-#include "formats/rustyml/knn_label_type.h"
 #include "formats/rustyml/postcard.h"
 #include "formats/rustyml/tree_wires.h"
 
@@ -150,10 +149,10 @@ TEST(RustymlReading, AsksForTheTypeOfIntegerLabels) {
   EXPECT_EQ(load(crate_file("KNN-1")).classes()->dtype(), DType::text);
 
   const Model typed = load(crate_file("KNN-0"), {.type = "KNN:i32"});
-  const Model portable = load(save_to_bytes(open));
-  ASSERT_TRUE(rustyml::lacks_label_type(portable));
-  EXPECT_EQ(rustyml::with_label_type(portable, "KNN:i32").classes(), typed.classes());
-  EXPECT_THROW((void)rustyml::with_label_type(portable, "KNN:String"), StructureMismatch);
+  const Bytes portable = save_to_bytes(open);
+  EXPECT_EQ(load(portable, {.type = "KNN:i32"}).classes(), typed.classes());
+  for (const std::string type : {"KNN:String", "KNN:u8", "KNN:bool"})
+    EXPECT_THROW((void)load(portable, {.type = type}), StructureMismatch) << type;
 }
 
 TEST(RustymlReading, RefusesALabelTypeThatTheBytesRuleOut) {

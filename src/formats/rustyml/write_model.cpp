@@ -1,3 +1,6 @@
+// Works out a SavedType's members from a model and writes them. All the checks run before the first byte goes
+// out, and they are the checks of reading, so a file that is written can be read back.
+
 #include <fmt/core.h>
 
 #include <utility>
@@ -6,7 +9,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/format.h"
-#include "formats/rustyml/layout.h"
+#include "formats/rustyml/saved_type.h"
 
 namespace modelkeep::rustyml {
 namespace {
@@ -27,8 +30,8 @@ bool fits(const Member& member, const Value& value) {
   }
 }
 
-/// Another library's `training` may use one of the crate's names for something else, which is then passed
-/// over.
+/// A member's value before the type's `encode` runs. A model from another library may have a `training` entry
+/// of the same name that means something else, so an entry that does not suit the member is ignored.
 Value initial_value(const Member& member, Encoding& encoding, bool from_rustyml) {
   if (member.learned && !encoding.fitted) return {};
   const Value* value =
@@ -37,9 +40,9 @@ Value initial_value(const Member& member, Encoding& encoding, bool from_rustyml)
   return from_rustyml || !member.field.empty() || fits(member, *value) ? *value : member.fallback;
 }
 
-void check_members(const Layout& layout, const Encoding& encoding) {
+void check_members(const SavedType& type, const Encoding& encoding) {
   Extents extents;
-  for (const Member& member : layout.members) {
+  for (const Member& member : type.members) {
     try {
       const Value& value = encoding.members.at(member.name);
       if (member.learned && encoding.fitted && value.is_null())
@@ -50,7 +53,7 @@ void check_members(const Layout& layout, const Encoding& encoding) {
       throw;
     }
   }
-  if (layout.check != nullptr) layout.check(encoding.members, encoding.release);
+  if (type.check != nullptr) type.check(encoding.members, encoding.release);
 }
 
 void refuse_unread_fields(const Fields& fields) {
@@ -61,34 +64,34 @@ void refuse_unread_fields(const Fields& fields) {
   }
 }
 
-Encoding encoding_of(const Layout& layout, const Model& model, Release release) {
+Encoding encoding_of(const SavedType& type, const Model& model, Release release) {
   Fields fields(model.fields());
   const Record& training = record_or_empty(fields, "training");
   const Record& origin = record_or_empty(fields, "origin");
-  const bool fitted = fields.has(layout.witness);
+  const bool fitted = fields.has(type.fitted_field);
   const bool from_rustyml = origin_text(model, "format") == "rustyml";
   const bool migrating =
       from_rustyml && origin_text(model, "version") == oldest_release.text() && release != oldest_release;
   Encoding encoding{release, model, std::move(fields), training, origin, fitted, migrating};
 
-  for (const Member& member : layout.members) {
+  for (const Member& member : type.members) {
     encoding.members.set(std::string(member.name), initial_value(member, encoding, from_rustyml));
   }
-  if (layout.encode != nullptr) layout.encode(encoding);
+  if (type.encode != nullptr) type.encode(encoding);
   encoding.leave_out("inputs");
   encoding.leave_out("targets");
   encoding.fields.find("probes");
   refuse_unread_fields(encoding.fields);
-  check_members(layout, encoding);
+  check_members(type, encoding);
   return encoding;
 }
 
-Encoding encode_or_refuse(const Layout& layout, const Model& model, Release release) {
+Encoding encode_or_refuse(const SavedType& type, const Model& model, Release release) {
   try {
-    return encoding_of(layout, model, release);
+    return encoding_of(type, model, release);
   } catch (const Error& error) {
-    const std::string problem = fmt::format("the {} of RustyML {} cannot hold this: {}", layout.type,
-                                            release.text(), error.problem());
+    const std::string problem =
+        fmt::format("the {} of RustyML {} cannot hold this: {}", type.name, release.text(), error.problem());
     throw UnsupportedFormat(problem, error.place());
   }
 }
@@ -114,15 +117,15 @@ void Encoding::fill_absent(std::string_view member, Shape shape, double value) {
   members.set(std::string(member), Tensor(std::move(values), std::move(shape)));
 }
 
-void write_layout(const Layout& layout, const Model& model, Release release, ByteSink& sink) {
-  const Encoding encoding = encode_or_refuse(layout, model, release);
+void write_model(const SavedType& type, const Model& model, Release release, ByteSink& sink) {
+  const Encoding encoding = encode_or_refuse(type, model, release);
   ByteWriter out(sink);
-  for (const Member& member : layout.members)
+  for (const Member& member : type.members)
     member.wire->write(out, member.name, encoding.members.at(member.name));
   out.flush();
   for (const std::string& warning : encoding.warnings) warn(warning);
   if (!encoding.left_out.empty()) {
-    warn(fmt::format("RustyML's {} has no place for {}; the file goes without", layout.type,
+    warn(fmt::format("RustyML's {} has no place for {}; the file goes without", type.name,
                      listing(encoding.left_out)));
   }
 }

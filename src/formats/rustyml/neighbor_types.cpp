@@ -1,7 +1,10 @@
+// KNN. label_type.h explains why the type of its labels can be unknown.
+
 #include <utility>
 
 #include "core/text.h"
 #include "formats/rustyml/label_map.h"
+#include "formats/rustyml/label_type.h"
 #include "formats/rustyml/shared_members.h"
 
 namespace modelkeep::rustyml {
@@ -29,19 +32,21 @@ void encode_knn(Encoding& encoding) {
 
   const std::string_view field = fields.has("untyped_classes") ? "untyped_classes" : "classes";
   const Tensor& classes = fields.tensor(field);
-  if (label_type_for(classes.dtype()).empty()) fields.refuse(field, "integers, booleans or text");
+  const std::optional<LabelType> type = label_type_for(classes.dtype());
+  if (!type) fields.refuse(field, "integers, booleans or text");
   const auto order = order_or_identity(origin_integers(encoding.origin, "label_order"), classes.size());
-  encoding.members.set(
-      "label_map",
-      Record{{"labels", classes}, {"order", Tensor(std::vector<std::int64_t>(order.begin(), order.end()))}});
+  encoding.members.set("label_map",
+                       Record{{"labels", classes},
+                              {"order", Tensor(std::vector<std::int64_t>(order.begin(), order.end()))},
+                              {"type", type->name}});
 }
 
 }  // namespace
 
-std::vector<Layout> neighbor_layouts(Release /*release*/) {
-  return {{.type = "KNN",
+std::vector<SavedType> neighbor_types(Release /*release*/) {
+  return {{.name = "KNN",
            .kinds = {"knn_classifier"},
-           .witness = "points",
+           .fitted_field = "points",
            .members = {parameter("k", count(1), "neighbors", 5), learned("x_train", doubles("np"), "points"),
                        learned("y_train_encoded", integers(Integers::usize, 'n'), "labels"),
                        learned("label_map", label_map()),

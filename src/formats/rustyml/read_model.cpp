@@ -1,10 +1,13 @@
+// Reads a file's members in the order that a SavedType lists them, checks them, and puts the model together.
+// Checks that run after the reading report the offset at which the member at fault began.
+
 #include <fmt/core.h>
 
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "formats/rustyml/layout.h"
+#include "formats/rustyml/saved_type.h"
 
 namespace modelkeep::rustyml {
 namespace {
@@ -28,15 +31,15 @@ void refuse_odd_numbers(const Value& setting) {
   }
 }
 
-class LayoutReader {
+class ModelReader {
  public:
-  LayoutReader(const Layout& layout, Reading& reading) : layout_(&layout), reading_(&reading) {}
+  ModelReader(const SavedType& type, Attempt& attempt) : type_(&type), attempt_(&attempt) {}
 
   Parsed read(Release release, bool release_stated) {
-    for (const Member& member : layout_->members) read_member(member);
-    reading_->in.expect_end();
+    for (const Member& member : type_->members) read_member(member);
+    attempt_->in.expect_end();
     try {
-      if (layout_->check != nullptr) layout_->check(members_, release);
+      if (type_->check != nullptr) type_->check(members_, release);
       return assemble(release, release_stated);
     } catch (const Cancelled&) {
       throw;
@@ -49,12 +52,12 @@ class LayoutReader {
 
  private:
   void read_member(const Member& member) {
-    ByteReader& in = reading_->in;
+    ByteReader& in = attempt_->in;
     const std::size_t start = offsets_.emplace_back(in.offset());
-    Value value = member.wire->read(*reading_, member.name);
+    Value value = member.wire->read(*attempt_, member.name);
     try {
       member.wire->check(value, extents_);
-      if (reading_->distrusts_odd_settings && !member.learned) refuse_odd_numbers(value);
+      if (attempt_->distrusts_odd_settings && !member.learned) refuse_odd_numbers(value);
     } catch (const Error& error) {
       in.fail(join_path(member.name, error.place().field), start, error.problem());
     }
@@ -70,14 +73,14 @@ class LayoutReader {
   }
 
   [[nodiscard]] Parsed assemble(Release release, bool release_stated) const {
-    Decoding decoding{release, release_stated, fitted_, std::string(layout_->kinds[0]),
-                      std::string(layout_->type)};
-    for (const Member& member : layout_->members) {
+    Decoding decoding{release, release_stated, fitted_, std::string(type_->kinds[0]),
+                      std::string(type_->name)};
+    for (const Member& member : type_->members) {
       if (member.learned && !fitted_) continue;
       Record& home = member.field.empty() ? decoding.training : decoding.fields;
       home.set(std::string(member.field.empty() ? member.name : member.field), members_.at(member.name));
     }
-    if (layout_->decode != nullptr) layout_->decode(decoding);
+    if (type_->decode != nullptr) type_->decode(decoding);
 
     Record origin{{"format", "rustyml"}, {"version", release.text()}, {"type", decoding.type}};
     for (const Field& field : decoding.origin) origin.set(field.name, field.value);
@@ -91,13 +94,13 @@ class LayoutReader {
   [[nodiscard]] std::optional<std::uint64_t> offset_of(std::string_view path) const {
     const std::string_view name = path.substr(0, path.find_first_of(".["));
     for (std::size_t i = 0; i < offsets_.size() && !name.empty(); ++i) {
-      if (layout_->members[i].name == name || layout_->members[i].field == name) return offsets_[i];
+      if (type_->members[i].name == name || type_->members[i].field == name) return offsets_[i];
     }
     return std::nullopt;
   }
 
-  const Layout* layout_;
-  Reading* reading_;
+  const SavedType* type_;
+  Attempt* attempt_;
   Record members_;
   std::vector<std::size_t> offsets_;
   Extents extents_;
@@ -114,8 +117,8 @@ Value Decoding::take(std::string_view name) {
   return value;
 }
 
-Parsed read_layout(const Layout& layout, Reading& reading, Release release, bool release_stated) {
-  return LayoutReader(layout, reading).read(release, release_stated);
+Parsed read_model(const SavedType& type, Attempt& attempt, Release release, bool release_stated) {
+  return ModelReader(type, attempt).read(release, release_stated);
 }
 
 }  // namespace modelkeep::rustyml

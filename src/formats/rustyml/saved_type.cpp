@@ -1,24 +1,24 @@
-#include "formats/rustyml/layout.h"
+#include "formats/rustyml/saved_type.h"
 
 #include <utility>
 
 namespace modelkeep::rustyml {
 namespace {
 
-std::vector<Layout> make_layouts(Release release) {
-  std::vector<Layout> layouts;
-  for (const auto family : {linear_layouts, kernel_layouts, neighbor_layouts, tree_layouts, cluster_layouts,
-                            projection_layouts, scaler_layouts}) {
-    for (Layout& layout : family(release)) layouts.push_back(std::move(layout));
+std::vector<SavedType> make_types(Release release) {
+  std::vector<SavedType> types;
+  for (const auto family : {linear_types, kernel_types, neighbor_types, tree_types, cluster_types,
+                            projection_types, scaler_types}) {
+    for (SavedType& type : family(release)) types.push_back(std::move(type));
   }
-  return layouts;
+  return types;
 }
 
 }  // namespace
 
-const std::vector<Layout>& layouts_of(Release release) {
-  static const std::vector<Layout> oldest = make_layouts(oldest_release);
-  static const std::vector<Layout> later = make_layouts(default_release);
+const std::vector<SavedType>& types_of(Release release) {
+  static const std::vector<SavedType> oldest = make_types(oldest_release);
+  static const std::vector<SavedType> later = make_types(default_release);
   return release == oldest_release ? oldest : later;
 }
 

@@ -1,3 +1,5 @@
+// LDA and PCA.
+
 #include <algorithm>
 #include <utility>
 
@@ -12,7 +14,8 @@ void decode_lda(Decoding& decoding) {
     decoding.fields.erase("projection");
 }
 
-/// The crate has a score for each class, even for two: (0, s), or (-s, s) where the model's softmax has that.
+/// RustyML's LDA has a score for each class, even if there are only two. A model's single score s becomes
+/// (0, s), or (-s, s) if `mirrored`, which is what gives the same probabilities under a softmax.
 Tensor as_two_rows(const Tensor& row, bool mirrored) {
   std::vector<double> rows(row.size());
   const auto values = row.values<double>();
@@ -63,7 +66,7 @@ void encode_lda(Encoding& encoding) {
   }
 }
 
-Layout lda(Release release) {
+SavedType lda(Release release) {
   std::vector<Member> members = {
       setting("n_components", option(count(1))),
       setting("solver", choice({{"SVD"}, {"Eigen"}, {"LSQR"}}), "SVD"),
@@ -75,9 +78,9 @@ Layout lda(Release release) {
   members.push_back(learned("projection", doubles("pd"), "projection"));
   members.push_back(learned("coefficients", doubles("Kp"), "coefficients"));
   members.push_back(learned("intercepts", doubles("K"), "intercepts"));
-  return {.type = "LDA",
+  return {.name = "LDA",
           .kinds = {"linear_discriminant"},
-          .witness = "coefficients",
+          .fitted_field = "coefficients",
           .members = std::move(members),
           .decode = decode_lda,
           .encode = encode_lda,
@@ -95,11 +98,11 @@ void encode_pca(Encoding& encoding) {
   }
 }
 
-Layout pca() {
+SavedType pca() {
   return {
-      .type = "PCA",
+      .name = "PCA",
       .kinds = {"pca"},
-      .witness = "components",
+      .fitted_field = "components",
       .members = {setting("n_components", count(1, 'd'), 2),
                   setting("svd_solver",
                           choice({{"Full"}, {"Randomized", {{"", count()}}}, {"PowerIteration"}}), "Full"),
@@ -113,6 +116,6 @@ Layout pca() {
 
 }  // namespace
 
-std::vector<Layout> projection_layouts(Release release) { return {lda(release), pca()}; }
+std::vector<SavedType> projection_types(Release release) { return {lda(release), pca()}; }
 
 }  // namespace modelkeep::rustyml

@@ -1,3 +1,5 @@
+// LinearRegression, LogisticRegression and LinearSVC.
+
 #include <utility>
 
 #include "formats/rustyml/shared_members.h"
@@ -19,7 +21,7 @@ std::vector<Member> descent_settings() {
 
 Tensor zero_and_one() { return Tensor(std::vector{0.0, 1.0}); }
 
-/// The one row of coefficients that the crate's linear models have.
+/// The one row of coefficients that RustyML's linear models have.
 Tensor coefficient_row(Encoding& encoding) {
   const Tensor& coefficients = encoding.fields.tensor("coefficients");
   if (coefficients.size() != coefficients.shape().back())
@@ -76,7 +78,7 @@ void encode_linear_regression(Encoding& encoding) {
   encoding.members.set("fit_intercept", intercept.has_value());
 }
 
-Layout linear_regression(Release release) {
+SavedType linear_regression(Release release) {
   std::vector<Member> members = {learned("coefficients", doubles("p"), "coefficients"),
                                  learned("intercept", number(Range::finite())), fit_intercept_setting()};
   std::vector<Part> descent;
@@ -90,9 +92,9 @@ Layout linear_regression(Release release) {
                             release == oldest_release ? choice({{"GradientDescent"}, {"Normal"}})
                                                       : choice({{"Normal"}, {"GradientDescent", descent}}),
                             "Normal"));
-  return {.type = "LinearRegression",
+  return {.name = "LinearRegression",
           .kinds = {"linear_regressor"},
-          .witness = "coefficients",
+          .fitted_field = "coefficients",
           .members = std::move(members),
           .decode = decode_linear_regression,
           .encode = encode_linear_regression,
@@ -130,14 +132,14 @@ void encode_logistic_regression(Encoding& encoding) {
 
 bool gives_probabilities(Fields& fields) { return fields.text("probability", "none") != "none"; }
 
-Layout logistic_regression() {
+SavedType logistic_regression() {
   std::vector<Member> members = {learned("weights", doubles("w")), fit_intercept_setting()};
   for (const Member& member : descent_settings()) members.push_back(member);
   members.push_back(n_iter_history());
   members.push_back(regularization_setting());
-  return {.type = "LogisticRegression",
+  return {.name = "LogisticRegression",
           .kinds = {"linear_classifier"},
-          .witness = "coefficients",
+          .fitted_field = "coefficients",
           .members = std::move(members),
           .decode = decode_logistic_regression,
           .encode = encode_logistic_regression,
@@ -160,11 +162,11 @@ void encode_linear_svc(Encoding& encoding) {
   encoding.members.set("weights", coefficient_row(encoding)).set("bias", intercept_of(encoding).value_or(0));
 }
 
-Layout linear_svc() {
+SavedType linear_svc() {
   return {
-      .type = "LinearSVC",
+      .name = "LinearSVC",
       .kinds = {"linear_classifier"},
-      .witness = "coefficients",
+      .fitted_field = "coefficients",
       .members = {learned("weights", doubles("p"), "coefficients"), learned("bias", number(Range::finite())),
                   max_iter_setting(1000), positive_setting("learning_rate", 0.001),
                   setting("learning_rate_decay", number(Range::at_least(0)), 0.0),
@@ -179,7 +181,7 @@ Layout linear_svc() {
 
 }  // namespace
 
-std::vector<Layout> linear_layouts(Release release) {
+std::vector<SavedType> linear_types(Release release) {
   return {linear_regression(release), logistic_regression(), linear_svc()};
 }
 

@@ -1,3 +1,6 @@
+// KMeans, DBSCAN and MeanShift. All three store the cluster of each training row, which no answer depends on
+// but which must agree with the rest of the file.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,12 +29,13 @@ Member training_labels(Release release) {
   return integer_history("labels", release == oldest_release ? Integers::usize : Integers::isize, 'n');
 }
 
-/// Training labels describe a past fit. Those that no longer suit the model's centres are not saved.
-Labels current_labels(const Encoding& encoding, std::int64_t least, std::size_t centers) {
+/// The training labels to save. They are dropped if they name centres that the model does not have, as can
+/// happen when its fields were edited after the fit.
+Labels current_labels(const Encoding& encoding, std::int64_t min, std::size_t centers) {
   const Value* stored = encoding.training.find("labels");
   if (stored == nullptr) return {};
   try {
-    check_labels(encoding.training, "labels", least, centers);
+    check_labels(encoding.training, "labels", min, centers);
     return stored->tensor().rank() == 1 ? labels_in(encoding.training, "labels") : Labels();
   } catch (const Error&) {
     return {};
@@ -48,7 +52,7 @@ void encode_kmeans(Encoding& encoding) {
   encoding.members.set("n_clusters", clusters).set("labels", Tensor(current_labels(encoding, 0, clusters)));
 }
 
-Layout kmeans(Release release) {
+SavedType kmeans(Release release) {
   std::vector<Member> members = {setting("n_clusters", count(1, 'K'), 8), max_iter_setting(300),
                                  positive_setting("tol", 1e-4), random_state_setting()};
   if (release != oldest_release) members.push_back(setting("n_init", count(1), 1));
@@ -56,16 +60,17 @@ Layout kmeans(Release release) {
   members.push_back(training_labels(release));
   members.push_back(history("inertia", any_number(), 0.0));
   members.push_back(n_iter_history());
-  return {.type = "KMeans",
+  return {.name = "KMeans",
           .kinds = {"kmeans"},
-          .witness = "centers",
+          .fitted_field = "centers",
           .members = std::move(members),
           .encode = encode_kmeans,
           .check = check_kmeans,
           .changed_in_0_14 = true};
 }
 
-/// Empty if the core samples are rising positions in `labels` that hold the core points' own labels.
+/// What is wrong with DBSCAN's `core_sample_indices`, or empty. They must rise, and each must point to the
+/// training row that has its core point's label.
 std::string core_sample_problem(const Record& members) {
   const Labels labels = labels_in(members, "labels");
   const Labels indices = labels_in(members, "core_sample_indices");
@@ -104,11 +109,11 @@ void encode_dbscan(Encoding& encoding) {
       .set("core_sample_indices", Tensor(std::move(indices)));
 }
 
-Layout dbscan() {
+SavedType dbscan() {
   return {
-      .type = "DBSCAN",
+      .name = "DBSCAN",
       .kinds = {"dbscan"},
-      .witness = "core_points",
+      .fitted_field = "core_points",
       .members = {parameter("eps", number(Range::above(0)), "eps", 0.5), setting("min_samples", count(1), 5),
                   metric_member(), integer_history("labels", Integers::isize, 'n'),
                   integer_history("core_sample_indices", Integers::usize, 'c'),
@@ -128,8 +133,9 @@ Labels histogram(const Labels& labels, std::size_t centers) {
   return counts;
 }
 
-/// The histogram is all that tells the labels of 0.13 from later ones. A row may be in no cluster even with
-/// `cluster_all`, which can be set after the fit.
+/// The unsigned labels of 0.13 also parse as the signed ones of later releases, so comparing them with the
+/// count of rows for each centre is the only way to tell the two apart. A row may be in no cluster even with
+/// `cluster_all`, since that can be set after the fit.
 void check_mean_shift(const Record& members, Release release) {
   if (members.at("labels").is_null()) return;
   const std::size_t centers = extent_of(members, "cluster_centers");
@@ -189,11 +195,11 @@ void encode_mean_shift(Encoding& encoding) {
   }
 }
 
-Layout mean_shift(Release release) {
+SavedType mean_shift(Release release) {
   return {
-      .type = "MeanShift",
+      .name = "MeanShift",
       .kinds = {"mean_shift"},
-      .witness = "centers",
+      .fitted_field = "centers",
       .members = {parameter("bandwidth", number(Range::above(0)), "bandwidth", 1.0), max_iter_setting(300),
                   positive_setting("tol", 1e-3), setting("bin_seeding", flag(), false),
                   parameter("cluster_all", flag(), "cluster_all", true),
@@ -208,7 +214,7 @@ Layout mean_shift(Release release) {
 
 }  // namespace
 
-std::vector<Layout> cluster_layouts(Release release) {
+std::vector<SavedType> cluster_types(Release release) {
   return {kmeans(release), dbscan(), mean_shift(release)};
 }
 

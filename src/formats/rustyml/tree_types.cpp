@@ -1,3 +1,5 @@
+// DecisionTree and IsolationForest. tree_wires.h turns their nested nodes into flat arrays and back.
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -8,6 +10,7 @@
 #include "core/numbers.h"
 #include "formats/rustyml/shared_members.h"
 #include "formats/rustyml/tree_wires.h"
+#include "models/tree/tree_nodes.h"
 #include "models/tree/walk_builder.h"
 
 namespace modelkeep::rustyml {
@@ -15,31 +18,32 @@ namespace {
 
 constexpr double auto_offset = -0.5;
 
-/// Thresholds that split doubles under the crate's `comparison` exactly as the model's own rule does.
-Tensor thresholds_for(Fields& fields, std::string_view comparison) {
-  const std::string_view own = fields.text("comparison", "<=");
-  const bool rounds = fields.flag("float32_inputs", false);
-  if (own == comparison && !rounds) return fields.tensor("threshold");
+/// Thresholds that split doubles under RustyML's comparison, which is `<` if `strict` and else `<=`, exactly
+/// as the model's own rule does.
+Tensor thresholds_for(Fields& fields, bool strict) {
+  const SplitSettings own(fields);
+  if (own.strict == strict && !own.float32_inputs) return fields.tensor("threshold");
   std::vector<double> thresholds = fields.tensor("threshold").to_doubles();
   for (double& threshold : thresholds) {
-    if (own == "<") threshold = std::nextafter(threshold, -infinity);
-    if (rounds) threshold = before_rounding(threshold);
-    if (comparison == "<") threshold = std::nextafter(threshold, infinity);
+    if (own.strict) threshold = std::nextafter(threshold, -infinity);
+    if (own.float32_inputs) threshold = before_rounding(threshold);
+    if (strict) threshold = std::nextafter(threshold, infinity);
   }
   return Tensor(std::move(thresholds));
 }
 
-/// The model's nodes as a tree wire takes them. The crate refuses the NaN and infinity that some trees route.
-Record encode_nodes(Encoding& encoding, std::string_view comparison, const char* leaves) {
+/// The model's nodes as a tree wire takes them. RustyML refuses rows with NaN or infinity, so the rules for
+/// those are left out.
+Record encode_nodes(Encoding& encoding, bool strict, const char* leaves) {
   encoding.leave_out("missing_left");
   encoding.leave_out("allow_infinite");
-  Record trees{{"threshold", thresholds_for(encoding.fields, comparison)}};
+  Record trees{{"threshold", thresholds_for(encoding.fields, strict)}};
   for (const char* name : {"roots", "feature", "left", "right", leaves})
     trees.set(name, encoding.fields.at(name));
   return trees;
 }
 
-/// An unfitted model may still have these settings, which then describe no tree.
+/// Marks the settings of splits as read. An unfitted model may have them too, and there they can be dropped.
 void accept_split_settings(Encoding& encoding) {
   for (const std::string_view name : {"comparison", "float32_inputs", "allow_infinite", "category_match"})
     encoding.fields.find(name);
@@ -88,8 +92,7 @@ void encode_categories(Encoding& encoding, Record& tree) {
   if (const Value* order = encoding.origin.find("category_order")) tree.set("category_order", *order);
   const auto children = fields.tensor("category_children").values<std::int32_t>();
   if (children.empty()) return;
-  if (fields.text("category_match", "exact") != "six_decimals")
-    fields.refuse("category_match", "\"six_decimals\"");
+  if (!SplitSettings(fields).six_decimals) fields.refuse("category_match", "\"six_decimals\"");
   encoding.expect_unset("float32_inputs");
 
   std::vector<bool> taken(fields.tensor("left").size());
@@ -114,7 +117,7 @@ void encode_decision_tree(Encoding& encoding) {
   if (!encoding.fitted) return;
   if (fields.tensor("roots").size() != 1) fields.refuse("roots", "a single tree");
 
-  Record tree = encode_nodes(encoding, "<=", "leaf_values");
+  Record tree = encode_nodes(encoding, /*strict=*/false, "leaf_values");
   encode_categories(encoding, tree);
   if (is_classifier) {
     const Tensor& classes = fields.tensor("classes");
@@ -130,10 +133,10 @@ void encode_decision_tree(Encoding& encoding) {
   encoding.members.set("root", std::move(tree));
 }
 
-Layout decision_tree() {
-  return {.type = "DecisionTree",
+SavedType decision_tree() {
+  return {.name = "DecisionTree",
           .kinds = {"tree_classifier", "tree_regressor"},
-          .witness = "roots",
+          .fitted_field = "roots",
           .members = {setting("algorithm", choice({{"ID3"}, {"C45"}, {"CART"}}), "CART"),
                       learned("root", decision_nodes()), learned_count("n_features", "feature_count"),
                       setting("n_classes", option(count(1))), setting("max_depth", option(count())),
@@ -163,7 +166,7 @@ void encode_isolation_forest(Encoding& encoding) {
   encoding.expect_default("path_constant", "harmonic");
   accept_split_settings(encoding);
   if (!encoding.fitted) return;
-  encoding.members.set("trees", encode_nodes(encoding, "<", "leaf_sizes"))
+  encoding.members.set("trees", encode_nodes(encoding, /*strict=*/true, "leaf_sizes"))
       .set("n_estimators", fields.tensor("roots").size());
   if (encoding.release == oldest_release && fields.number("offset") != auto_offset) {
     fields.refuse("offset", "-0.5, since that release stores none");
@@ -175,7 +178,7 @@ void encode_isolation_forest(Encoding& encoding) {
   }
 }
 
-Layout isolation_forest(Release release) {
+SavedType isolation_forest(Release release) {
   std::vector<Member> members = {learned("trees", isolation_trees()),
                                  setting("n_estimators", count(1, 't'), 100),
                                  setting("max_samples", count(1), 256),
@@ -188,9 +191,9 @@ Layout isolation_forest(Release release) {
     members.push_back(setting("contamination", choice({{"Auto"}, {"Fraction", {{"", fraction}}}}), "Auto"));
     members.push_back(learned("offset", number({.low = -1, .high = 0}), "offset"));
   }
-  return {.type = "IsolationForest",
+  return {.name = "IsolationForest",
           .kinds = {"isolation_forest"},
-          .witness = "roots",
+          .fitted_field = "roots",
           .members = std::move(members),
           .decode = decode_isolation_forest,
           .encode = encode_isolation_forest,
@@ -199,6 +202,6 @@ Layout isolation_forest(Release release) {
 
 }  // namespace
 
-std::vector<Layout> tree_layouts(Release release) { return {decision_tree(), isolation_forest(release)}; }
+std::vector<SavedType> tree_types(Release release) { return {decision_tree(), isolation_forest(release)}; }
 
 }  // namespace modelkeep::rustyml

@@ -1,3 +1,5 @@
+// The five scalers, which came with 0.14.
+
 #include <utility>
 
 #include "core/text.h"
@@ -8,7 +10,7 @@ namespace {
 
 Member switch_member(std::string_view name, bool fallback) { return parameter(name, flag(), name, fallback); }
 Member per_feature(std::string_view name) { return learned(name, doubles("p"), name); }
-/// A count of 0 would mark the scaler as unfitted.
+/// A scaler from another library gets the count 1, since 0 would mark it as unfitted.
 Member samples_seen() { return learned_count("n_samples_seen", {}, 1); }
 
 /// Fills a descriptive array that the model lacks with `derive(feature, scale of that feature)`.
@@ -27,10 +29,10 @@ void encode_standard_scaler(Encoding& encoding) {
   derive_absent(encoding, "var", [](std::size_t, double scale) { return scale * scale; });
 }
 
-Layout standard_scaler() {
-  return {.type = "StandardScaler",
+SavedType standard_scaler() {
+  return {.name = "StandardScaler",
           .kinds = {"standard_scaler"},
-          .witness = "scale",
+          .fitted_field = "scale",
           .members = {switch_member("with_mean", true), switch_member("with_std", true), per_feature("mean"),
                       learned("var", doubles("p"), "variance"), per_feature("scale"), samples_seen()},
           .encode = encode_standard_scaler};
@@ -54,10 +56,10 @@ void encode_min_max_scaler(Encoding& encoding) {
                 [&](std::size_t i, double scale) { return (high - offsets[i]) / scale; });
 }
 
-Layout min_max_scaler() {
-  return {.type = "MinMaxScaler",
+SavedType min_max_scaler() {
+  return {.name = "MinMaxScaler",
           .kinds = {"min_max_scaler"},
-          .witness = "scale",
+          .fitted_field = "scale",
           .members = {setting("feature_range", interval(Range::finite())), switch_member("clip", false),
                       per_feature("data_min"), per_feature("data_max"), per_feature("scale"),
                       learned("min", doubles("p"), "offset"), samples_seen()},
@@ -71,18 +73,18 @@ void encode_max_abs_scaler(Encoding& encoding) {
   derive_absent(encoding, "max_abs", [](std::size_t, double scale) { return scale; });
 }
 
-Layout max_abs_scaler() {
-  return {.type = "MaxAbsScaler",
+SavedType max_abs_scaler() {
+  return {.name = "MaxAbsScaler",
           .kinds = {"max_abs_scaler"},
-          .witness = "scale",
+          .fitted_field = "scale",
           .members = {per_feature("max_abs"), per_feature("scale"), samples_seen()},
           .encode = encode_max_abs_scaler};
 }
 
-Layout robust_scaler() {
-  return {.type = "RobustScaler",
+SavedType robust_scaler() {
+  return {.name = "RobustScaler",
           .kinds = {"robust_scaler"},
-          .witness = "scale",
+          .fitted_field = "scale",
           .members = {switch_member("with_centering", true), switch_member("with_scaling", true),
                       setting("quantile_range", interval({.low = 0, .high = 100}), List{25.0, 75.0}),
                       per_feature("center"), per_feature("scale"), samples_seen()},
@@ -96,14 +98,13 @@ void decode_normalizer(Decoding& decoding) {
 }
 
 void encode_normalizer(Encoding& encoding) {
-  const List variants{"L1", "L2", "Max", make_variant("Lp", encoding.fields.number("power", 2))};
-  encoding.members.set("order", variants[encoding.fields.choice("norm", {"l1", "l2", "max", "lp"}, 1)]);
+  encoding.members.set("order", variant_for(encoding, "norm", {"L2", "L1", "Max", "Lp"}));
 }
 
-Layout normalizer() {
-  return {.type = "Normalizer",
+SavedType normalizer() {
+  return {.name = "Normalizer",
           .kinds = {"normalizer"},
-          .witness = "feature_count",
+          .fitted_field = "feature_count",
           .members = {setting("order",
                               choice({{"L1"}, {"L2"}, {"Max"}, {"Lp", {{"", number(Range::above(0))}}}})),
                       learned("n_features", count(1), "feature_count")},
@@ -113,7 +114,7 @@ Layout normalizer() {
 
 }  // namespace
 
-std::vector<Layout> scaler_layouts(Release release) {
+std::vector<SavedType> scaler_types(Release release) {
   if (release == oldest_release) return {};
   return {standard_scaler(), min_max_scaler(), max_abs_scaler(), robust_scaler(), normalizer()};
 }

@@ -1,4 +1,8 @@
-#include "formats/rustyml_network/layout.h"
+// Reads and writes RustyML's network files. The `describe_*` functions spell out each format once, as calls
+// on an `io` object. Given a Reader, those calls fill the layers from the bytes; given a Writer, they write
+// them.
+
+#include "formats/rustyml_network/file_bytes.h"
 
 #include <fmt/core.h>
 
@@ -12,9 +16,9 @@
 namespace modelkeep::rustyml_network {
 namespace {
 
-/// The crate's own limit.
+/// RustyML's own limit.
 constexpr std::size_t max_sublayer_depth = 64;
-/// An entry may be one byte in the file and is hundreds in memory.
+/// A layer, array or axis can take one byte in the file but hundreds in memory, so their number is limited.
 constexpr std::size_t max_entries = 1'000'000;
 
 std::string too_many_entries() {
@@ -62,7 +66,8 @@ class Reader {
     const std::size_t start = in_->offset();
     layer.variant = postcard::read_variant(*in_, "variant", variants().size());
     const Variant& variant = variants()[layer.variant];
-    // Later type names are exempt: a user of 0.14 may have given one to a layer of their own.
+    // Only the built-in types of 0.14 must use their own variant. A user of 0.14 may have given a custom
+    // layer a name that a later release took.
     const std::size_t own = variant_named(layer.type).value_or(empty_variant);
     if (own < empty_variant && layer.variant != own && layer.variant != empty_variant) {
       in_->fail("variant", start,
@@ -151,7 +156,7 @@ class Writer {
     out_->put(values.bytes());
   }
 
-  /// A valid model is within the limit.
+  /// Nothing to check: a model's validation already limits the depth.
   static void check_depth(std::size_t /*depth*/) {}
 
  private:

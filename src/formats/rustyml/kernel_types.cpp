@@ -1,3 +1,5 @@
+// SVC and KernelPCA, which share RustyML's enum of kernels.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +9,7 @@
 #include "core/text.h"
 #include "formats/rustyml/postcard.h"
 #include "formats/rustyml/shared_members.h"
+#include "models/classical/kernel_map.h"
 
 namespace modelkeep::rustyml {
 namespace {
@@ -46,16 +49,21 @@ Value gamma_of(Encoding& encoding) {
   return rule != nullptr && ascii_lower(variant_name(*rule)) == "auto" ? "Auto" : "Scale";
 }
 
-void encode_kernel(Encoding& encoding) {
-  Fields& fields = encoding.fields;
-  const Record parts{{"degree", fields.integer("degree", 3)},
-                     {"gamma", gamma_of(encoding)},
-                     {"coef0", fields.number("coef0", 0)}};
-  const List variants{"Linear", make_variant("Poly", parts), make_variant("RBF", parts),
-                      make_variant("Sigmoid", parts), "Cosine"};
-  encoding.members.set(
-      "kernel", variants[fields.choice("kernel", {"linear", "polynomial", "rbf", "sigmoid", "cosine"}, 2)]);
+Value kernel_variant(Encoding& encoding) {
+  const KernelFunction kernel(encoding.fields, encoding.fitted);
+  const Record parts{{"degree", kernel.degree}, {"gamma", gamma_of(encoding)}, {"coef0", kernel.coef0}};
+  // An unfitted model need not name a kernel, and then gets RustyML's usual one.
+  switch (encoding.fields.has("kernel") ? kernel.type : KernelFunction::Type::rbf) {
+    case KernelFunction::Type::linear: return "Linear";
+    case KernelFunction::Type::polynomial: return make_variant("Poly", parts);
+    case KernelFunction::Type::rbf: return make_variant("RBF", parts);
+    case KernelFunction::Type::sigmoid: return make_variant("Sigmoid", parts);
+    case KernelFunction::Type::cosine: break;
+  }
+  return "Cosine";
 }
+
+void encode_kernel(Encoding& encoding) { encoding.members.set("kernel", kernel_variant(encoding)); }
 
 double negative_class(Release release) { return release == oldest_release ? -1 : 0; }
 
@@ -94,7 +102,7 @@ void decode_svc(Decoding& decoding) {
 
 void encode_svc(Encoding& encoding) {
   encode_kernel(encoding);
-  // These three say nothing about a model with two classes.
+  // These three fields matter only for more than two classes, so they can be dropped.
   for (const std::string_view field : {"support_counts", "decision_shape", "break_ties"})
     encoding.fields.find(field);
   const bool relabelled = encoding.migrating && encoding.fitted && has_classes(encoding, -1);
@@ -117,11 +125,11 @@ void encode_svc(Encoding& encoding) {
   encoding.members.set("bias", encoding.fields.tensor("intercepts").values<double>()[0]);
 }
 
-Layout svc() {
+SavedType svc() {
   return {
-      .type = "SVC",
+      .name = "SVC",
       .kinds = {"svm_classifier"},
-      .witness = "support_vectors",
+      .fitted_field = "support_vectors",
       .members = {kernel_member(), positive_setting("regularization_param", 1),
                   learned("alphas", doubles("s")),
                   learned("support_vectors", doubles("sp"), "support_vectors"),
@@ -132,11 +140,11 @@ Layout svc() {
       .encode = encode_svc};
 }
 
-/// Refuses a cutoff that keeps other components than the crate's fixed one does.
+/// Refuses a cutoff that keeps other components than RustyML's fixed one does.
 void check_cutoff(Encoding& encoding) {
   constexpr double fixed = 1e-12;
-  const double cutoff = encoding.fields.number("eigenvalue_cutoff", fixed);
-  if (!encoding.fitted) return;
+  if (!encoding.fields.has("eigenvalue_cutoff") || !encoding.fitted) return;
+  const double cutoff = encoding.fields.number("eigenvalue_cutoff");
   const auto eigenvalues = encoding.fields.tensor("eigenvalues").values<double>();
   const double largest = std::ranges::max(eigenvalues);
   for (const double eigenvalue : eigenvalues) {
@@ -155,10 +163,10 @@ void encode_kernel_pca(Encoding& encoding) {
   members.set("n_samples", extent_of(members, "x_fit")).set("n_features", extent_of(members, "x_fit", 1));
 }
 
-Layout kernel_pca() {
-  return {.type = "KernelPCA",
+SavedType kernel_pca() {
+  return {.name = "KernelPCA",
           .kinds = {"kernel_pca"},
-          .witness = "points",
+          .fitted_field = "points",
           .members = {kernel_member(), setting("n_components", count(1, 'd'), 2),
                       setting("eigen_solver", choice({{"Dense"}, {"Lanczos"}, {"PowerIteration"}}), "Dense"),
                       learned("x_fit", doubles("np"), "points"),
@@ -173,6 +181,6 @@ Layout kernel_pca() {
 
 }  // namespace
 
-std::vector<Layout> kernel_layouts(Release /*release*/) { return {svc(), kernel_pca()}; }
+std::vector<SavedType> kernel_types(Release /*release*/) { return {svc(), kernel_pca()}; }
 
 }  // namespace modelkeep::rustyml

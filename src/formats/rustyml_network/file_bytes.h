@@ -18,7 +18,7 @@ inline constexpr std::string_view magic = "\xCD\x98\xB5\x92\x05";
 /// Reads the rest of the file. `nesting` is `Limits::nesting`.
 [[nodiscard]] std::vector<Layer> read_layers(WeightReader& in, int format, std::size_t nesting);
 
-/// `layers` have been fitted to a release that writes `format`.
+/// `layers` must have been through `fit_to_release` for a release that writes `format`.
 void write_file(ByteWriter& out, int format, const std::vector<Layer>& layers);
 
 /// Whether the bytes open as a file of 0.13 does: with a layer count, a type name and an output shape.
