@@ -1,13 +1,20 @@
 """A folder of checkpoints."""
 
+import atexit
+import os
+import sys
+import threading
+import traceback
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from modelkeep import _native, _state
 from modelkeep._arguments import FilePath, checked_path, count
-from modelkeep._errors import InvalidInput
+from modelkeep._errors import Error, InvalidInput
 from modelkeep._model import Saveable, handle_of, wrap
 
 
@@ -26,7 +33,7 @@ class Checkpoint:
     """A checkpoint that was read and verified.
 
     state: the Model that was saved, or the dict, whose arrays are writable.
-    skipped: those that would have come first had they verified.
+    skipped: newer (or, for `best`, better) checkpoints that were passed over because they are damaged.
     """
 
     state: Any
@@ -40,7 +47,8 @@ class Checkpoints:
     """The one writer of a folder of checkpoints, which it locks until `close` or the end of a `with` block.
 
     It keeps the `keep_last` highest steps, and the `keep_best` with the lowest or highest metric.
-    Every call first waits for a pending `save_async`, and raises its error if it failed.
+    Every call first waits for a pending `save_async`, and raises its error if it failed. One that is
+    still pending when the program or a multiprocessing worker ends is finished first.
     """
 
     def __init__(
@@ -57,21 +65,58 @@ class Checkpoints:
         self._folder = checked_path(folder)
         kept = count("keep_last", keep_last), count("keep_best", keep_best)
         self._handle = _native.Checkpoints(self._folder, *kept, best == "highest", count("threads", threads))
-        # Also runs when the interpreter exits, so that a pending save is finished.
-        weakref.finalize(self, self._handle.close)
+        self._process = os.getpid()
+        self._turn = threading.RLock()
+        self._has_pending_save = False
+        # At exit a daemon thread may still be using the folder, so `_ProcessEnd` only waits for the save.
+        weakref.finalize(self, _close, self._handle, self._process).atexit = False
+
+    @contextmanager
+    def _idle(self) -> Iterator[_native.Checkpoints]:
+        """The handle, once other threads and the pending save are done with it."""
+        if self._process != os.getpid():
+            raise InvalidInput(f"{self._folder}: these checkpoints belong to the parent process")
+        with self._turn:
+            self._wait()
+            yield self._handle
+
+    def _wait(self) -> None:
+        try:
+            while not self._handle.wait_briefly():
+                pass
+        except (Error, OSError, Warning):
+            # The save is over even if it failed. After Ctrl-C it is not, and stays pending.
+            self._has_pending_save = False
+            raise
+        self._has_pending_save = False
 
     def save(self, state: Saveable, step: int, metric: float | None = None) -> None:
         """Saves durably, replacing a checkpoint of the same step, and then removes those no longer kept."""
-        self._handle.save(handle_of(state, borrow=True), count("step", step), metric, True)
+        with self._idle() as handle:
+            handle.save(handle_of(state, borrow=True), count("step", step), metric, True)
 
     def save_async(self, state: Saveable, step: int, metric: float | None = None) -> None:
         """The same in the background. A dict's arrays are copied first, so training may change them."""
-        self.wait()  # Before the copy, so that only one is ever held.
-        self._handle.save(handle_of(state, borrow=False), count("step", step), metric, False)
+        with self._idle() as handle:
+            copy = handle_of(state, borrow=False)
+            if not _process_end.has_begun:
+                self._has_pending_save = True
+                _process_end.watch(self)
+            handle.save(copy, count("step", step), metric, _process_end.has_begun)
 
     def wait(self) -> None:
         """Returns when the pending save is durable, or raises its error."""
-        self._handle.wait()
+        with self._idle():
+            pass
+
+    def _finish_pending_save(self) -> None:
+        # A daemon thread may never give up its turn, but each of its calls finishes the pending save too.
+        while self._has_pending_save:
+            if self._turn.acquire(timeout=0.05):
+                try:
+                    self.wait()
+                finally:
+                    self._turn.release()
 
     def resume(self) -> Checkpoint | None:
         """The highest step that verifies; None in an empty folder, and CorruptFile if none verifies."""
@@ -82,16 +127,24 @@ class Checkpoints:
         return self._read(best=True)
 
     def _read(self, *, best: bool) -> Checkpoint | None:
-        found = self._handle.read(best)
+        with self._idle() as handle:
+            found = handle.read(best)
         if found is None:
             return None
         stored, step, metric, path, skipped = found
         state = _state.decode(stored) if isinstance(stored, dict) else wrap(stored)
-        return Checkpoint(state, step, metric, path, [CheckpointFile(*file) for file in skipped])
+        return Checkpoint(state, step, metric, Path(os.fsdecode(path)), _files_of(skipped))
 
     def close(self) -> None:
-        """Waits for a pending save and unlocks the folder."""
-        self._handle.close()
+        """Waits for a pending save and unlocks the folder. In a forked child it does nothing."""
+        if self._process == os.getpid():
+            with self._turn:
+                try:
+                    if self._has_pending_save:
+                        self._wait()
+                finally:
+                    if not self._has_pending_save:
+                        self._handle.close()
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +158,52 @@ class Checkpoints:
 
 def list_checkpoints(folder: FilePath, *, threads: int = 0) -> list[CheckpointFile]:
     """The checkpoints in `folder` by rising step, each verified. Takes no lock and changes nothing."""
+    return _files_of(_native.list_checkpoints(checked_path(folder), count("threads", threads)))
+
+
+def _files_of(found: list[tuple[bytes, int, float | None, str]]) -> list[CheckpointFile]:
     return [
-        CheckpointFile(*file)
-        for file in _native.list_checkpoints(checked_path(folder), count("threads", threads))
+        CheckpointFile(Path(os.fsdecode(path)), step, metric, problem)
+        for path, step, metric, problem in found
     ]
+
+
+def _close(handle: _native.Checkpoints, process: int) -> None:
+    if process == os.getpid():
+        handle.close()
+
+
+class _ProcessEnd:
+    """Finishes the pending saves of this process before it ends. After that, `save_async` waits at once."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self.has_begun = False
+        self._watched: weakref.WeakSet[Checkpoints] = weakref.WeakSet()
+        self._worker_knows = False
+
+    def watch(self, checkpoints: Checkpoints) -> None:
+        self._watched.add(checkpoints)
+        # A multiprocessing worker ends without running atexit's functions, and runs those of Finalize.
+        workers = sys.modules.get("multiprocessing.util")
+        if workers is None or self._worker_knows:
+            return
+        self._worker_knows = True
+        workers.Finalize(None, self.begin, exitpriority=100)
+        self.has_begun |= bool(workers.is_exiting())
+
+    def begin(self) -> None:
+        self.has_begun = True
+        for checkpoints in list(self._watched):
+            try:
+                checkpoints._finish_pending_save()
+            except (Error, OSError) as error:
+                print("modelkeep: the last checkpoint was not saved", file=sys.stderr)
+                traceback.print_exception(error)
+
+
+_process_end = _ProcessEnd()
+atexit.register(_process_end.begin)
+os.register_at_fork(after_in_child=_process_end.forget)

@@ -1,5 +1,4 @@
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
@@ -7,7 +6,7 @@ from numpy.typing import NDArray
 _Array: TypeAlias = NDArray[Any]
 _Path: TypeAlias = str | PathLike[str]
 _Rows: TypeAlias = _Array | list[tuple[str, _Array]]
-_CheckpointFile: TypeAlias = tuple[Path, int, float | None, str]
+_CheckpointFile: TypeAlias = tuple[bytes, int, float | None, str]
 
 version: str
 
@@ -60,10 +59,10 @@ class Checkpoints:
         self, folder: _Path, keep_last: int, keep_best: int, highest_is_best: bool, threads: int, /
     ) -> None: ...
     def save(self, state: Model, step: int, metric: float | None, wait: bool, /) -> None: ...
-    def wait(self) -> None: ...
+    def wait_briefly(self) -> bool: ...
     def read(
         self, best: bool, /
-    ) -> tuple[Model | dict[str, Any], int, float | None, Path, list[_CheckpointFile]] | None: ...
+    ) -> tuple[Model | dict[str, Any], int, float | None, bytes, list[_CheckpointFile]] | None: ...
     def close(self) -> None: ...
 
 class Esn:

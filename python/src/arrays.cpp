@@ -11,6 +11,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "gil.h"
 #include "modelkeep/error.h"
 #include "text.h"
 
@@ -66,7 +67,9 @@ const Counterpart& counterpart_of(nb::handle array) {
 /// The array itself if it is row-major, aligned and little-endian, or else a copy that is.
 nb::object in_plain_layout(nb::handle array, int type_number) {
   if (PyArray_ISCARRAY_RO(numpy(array))) return nb::borrow(array);
-  return checked(PyArray_FromArray(numpy(array), PyArray_DescrFromType(type_number), NPY_ARRAY_CARRAY_RO));
+  return checked(may_switch_threads([&] {
+    return PyArray_FromArray(numpy(array), PyArray_DescrFromType(type_number), NPY_ARRAY_CARRAY_RO);
+  }));
 }
 
 /// The tensor whose immutable data this array shows all or part of, if there is one.

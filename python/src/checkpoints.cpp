@@ -40,16 +40,32 @@ void save_state(Writer& writer, const Model& state, std::uint64_t step, std::opt
   });
 }
 
-void close_writer(Writer& writer) {
-  writer.use([](std::optional<Checkpoints>& checkpoints) {
-    if (auto closing = std::exchange(checkpoints, std::nullopt)) closing->wait();
+/// False if the pending save is still running. Python loops over this and runs its signal handlers in
+/// between, where one that saves a last checkpoint finds the writer free.
+bool wait_briefly(Writer& writer) {
+  return use_open(writer, [](Checkpoints& checkpoints) {
+    Call::cancel_instead_of_handling_signals();
+    try {
+      checkpoints.wait();
+      return true;
+    } catch (const Cancelled&) {
+      return false;
+    }
   });
 }
+
+/// Waits for a pending save however long it takes.
+void close_writer(Writer& writer) {
+  writer.use([](std::optional<Checkpoints>& checkpoints) { checkpoints.reset(); });
+}
+
+/// Paths cross as bytes. Making a pathlib.Path here would run Python code where gil.h cannot guard it.
+nb::bytes path_bytes(const path& file) { return nb::bytes(file.c_str()); }
 
 nb::list describe(const std::vector<CheckpointFile>& files) {
   nb::list list;
   for (const CheckpointFile& file : files) {
-    list.append(nb::make_tuple(file.path, file.step, file.metric, to_str(file.problem)));
+    list.append(nb::make_tuple(path_bytes(file.path), file.step, file.metric, to_str(file.problem)));
   }
   return list;
 }
@@ -58,10 +74,10 @@ nb::object read_state(Writer& writer, bool best) {
   const std::optional<Checkpoint> found = use_open(
       writer, [&](Checkpoints& checkpoints) { return best ? checkpoints.best() : checkpoints.resume(); });
   if (!found) return nb::none();
-  // The model of a user's own state ends here, so its arrays are left to training to change.
+  // Nothing else refers to this model, so the arrays of a user's own state can be handed over as writable.
   const nb::object state = found->state.kind() == "record" ? to_tree(found->state.fields(), Access::writable)
                                                            : nb::cast(found->state, nb::rv_policy::copy);
-  return nb::make_tuple(state, found->step, found->metric, found->path, describe(found->skipped));
+  return nb::make_tuple(state, found->step, found->metric, path_bytes(found->path), describe(found->skipped));
 }
 
 }  // namespace
@@ -70,8 +86,7 @@ void bind_checkpoints(nb::module_& module) {
   nb::class_<Writer>(module, "Checkpoints")
       .def("__init__", construct_writer)
       .def("save", save_state, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def("wait",
-           [](Writer& writer) { use_open(writer, [](Checkpoints& checkpoints) { checkpoints.wait(); }); })
+      .def("wait_briefly", wait_briefly)
       .def("read", read_state)
       .def("close", close_writer);
   module.def("list_checkpoints", [](const path& folder, std::size_t threads) {

@@ -2,6 +2,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "gil.h"
 
 NB_MODULE(_native, module) {
   using namespace modelkeep::python;
@@ -9,6 +10,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   import_numpy();
   translate_errors();
+  wait_for_calls_at_exit();
   module.attr("version") = MODELKEEP_VERSION;
   bind_model(module);
   bind_files(module);

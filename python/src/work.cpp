@@ -27,13 +27,19 @@ WorkOptions Call::options(std::size_t threads) {
           .should_stop = [] { return current != nullptr && current->interrupted(); }};
 }
 
+void Call::cancel_instead_of_handling_signals() noexcept { current->handles_signals_ = false; }
+
 bool Call::interrupted() {
-  if (interruption_) return true;
+  if (interruption_ || (is_shutting_down() && !began_in_shutdown_)) return true;
+  if (!gil_) return false;
   const auto now = std::chrono::steady_clock::now();
   if (next_poll_ && now < *next_poll_) return false;
+  // The first poll only starts the clock, so that a short call never takes the GIL.
   if (std::exchange(next_poll_, now + poll_interval)) {
-    const nb::gil_scoped_acquire gil;
+    if (!handles_signals_) return true;
+    take_gil();
     if (PyErr_CheckSignals() != 0) interruption_ = std::make_exception_ptr(nb::python_error());
+    release_gil();
   }
   return static_cast<bool>(interruption_);
 }
@@ -41,7 +47,11 @@ bool Call::interrupted() {
 void Call::finish() {
   if (interruption_) std::rethrow_exception(interruption_);
   for (const std::string& message : warnings_) {
-    nb::module_::import_("modelkeep._errors").attr("warn")(to_str(message));
+    const nb::object warn = nb::module_::import_("modelkeep._errors").attr("warn");
+    const nb::str text = to_str(message);
+    PyObject* result = may_switch_threads([&] { return PyObject_CallOneArg(warn.ptr(), text.ptr()); });
+    if (result == nullptr) throw nb::python_error();
+    Py_DECREF(result);
   }
 }
 
