@@ -24,9 +24,9 @@ class Model:
     A method that the kind lacks raises InvalidInput; `methods` lists those it has.
     """
 
-    __slots__ = ("__weakref__", "_described_inputs", "_handle")
+    __slots__ = ("__weakref__", "_handle", "_inputs")
     _handle: _native.Model
-    _described_inputs: Inputs | None
+    _inputs: Inputs
 
     def __init__(self, kind: str, fields: Mapping[str, Any]) -> None:
         """Copies and validates `fields`, whose names docs/kinds.md lists for each kind."""
@@ -35,7 +35,7 @@ class Model:
 
     def _attach(self, handle: _native.Model) -> None:
         self._handle = handle
-        self._described_inputs = None
+        self._inputs = Inputs(handle.width(), tuple(ColumnSpec(*column) for column in handle.columns()))
 
     @property
     def kind(self) -> str:
@@ -49,12 +49,7 @@ class Model:
 
     @property
     def inputs(self) -> Inputs:
-        # Built on first use, and with equal columns shared, because a tiny file can describe a million.
-        if self._described_inputs is None:
-            columns = self._handle.columns()
-            specs = {column: ColumnSpec(*column) for column in set(columns)}
-            self._described_inputs = Inputs(self._handle.width(), tuple(map(specs.__getitem__, columns)))
-        return self._described_inputs
+        return self._inputs
 
     @property
     def classes(self) -> Array | None:
@@ -87,9 +82,9 @@ class Model:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
         expected = None if targets is None else _rows.as_targets(targets)
         try:
-            return self._handle.score(_rows.prepare(rows, self.inputs), expected, count("threads", threads))
+            return self._handle.score(_rows.prepare(rows, self._inputs), expected, count("threads", threads))
         except InvalidCell as error:
-            _name_column(error, self.inputs)
+            _name_column(error, self._inputs)
             raise
 
     def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
@@ -103,7 +98,7 @@ class Model:
             raise
 
     def _inputs_of(self, method: str) -> Inputs:
-        return Inputs() if method == "inverse_transform" else self.inputs
+        return Inputs() if method == "inverse_transform" else self._inputs
 
     def output_names(self, method: str, width: int) -> list[str]:
         """Headings for the `width` values that `method` gives for each row, such as "proba_Adelie"."""
@@ -138,10 +133,10 @@ class Model:
 
     def __repr__(self) -> str:
         parts = [self.kind]
-        if names := self.inputs.names:
+        if names := self._inputs.names:
             parts.append(f"inputs={_first_few(names)}")
-        elif self.inputs.width is not None:
-            parts.append(f"inputs={self.inputs.width}")
+        elif self._inputs.width is not None:
+            parts.append(f"inputs={self._inputs.width}")
         if (classes := self.classes) is not None:
             parts.append(f"classes={_first_few(classes.tolist())}")
         if methods := self.methods:

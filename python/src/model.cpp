@@ -36,14 +36,8 @@ const char* type_name(ColumnType type) {
 
 nb::list columns(const Model& model) {
   nb::list list;
-  const ColumnSpec* previous = nullptr;
-  nb::object spec;
   for (const ColumnSpec& column : model.inputs().columns) {
-    // A run of nameless columns of one type, which can be a million long, shares one tuple.
-    if (previous == nullptr || column.name != previous->name || column.type != previous->type)
-      spec = nb::make_tuple(to_str(column.name), type_name(column.type));
-    list.append(spec);
-    previous = &column;
+    list.append(nb::make_tuple(to_str(column.name), type_name(column.type)));
   }
   return list;
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/lazy.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
@@ -71,16 +70,12 @@ struct Model::State {
     input_names = names_in(checked, "inputs", signature.input_width.value_or(any_extent));
     refuse_repeats(checked, input_names);
     target_names = names_in(checked, "targets", any_extent);
+    inputs = describe_inputs(signature, input_names);
     for (const std::string_view name : {"training", "origin", "probes"}) {
       const Value* value = checked.find(name);
       if (value != nullptr && value->type() != ValueType::record) checked.refuse(name, "a record");
     }
     checked.finish();
-  }
-
-  /// Built on first use, because a tiny file can describe a million columns.
-  [[nodiscard]] const Inputs& inputs() const {
-    return described_inputs.get([this] { return describe_inputs(signature, input_names); });
   }
 
   [[nodiscard]] std::vector<std::string> method_names() const {
@@ -104,9 +99,9 @@ struct Model::State {
     }
     const bool reads_text = std::ranges::count(signature.column_types, ColumnType::text) > 0;
     if (reads_text || (!signature.column_types.empty() && rows.table() != nullptr)) {
-      return predictor->run_table(method, as_table(rows, inputs()));
+      return predictor->run_table(method, as_table(rows, inputs));
     }
-    return predictor->run(method, as_matrix(rows, inputs(), signature.checks_own_shape));
+    return predictor->run(method, as_matrix(rows, inputs, signature.checks_own_shape));
   }
 
   std::string kind;
@@ -115,7 +110,7 @@ struct Model::State {
   Signature signature;
   std::vector<std::string> input_names;
   std::vector<std::string> target_names;
-  Lazy<Inputs> described_inputs;
+  Inputs inputs;
 };
 
 const Predictor& ModelAccess::predictor(const Model& model) { return *model.state_->predictor; }
@@ -126,13 +121,7 @@ Model::Model(std::string_view kind, Record fields)
 
 const std::string& Model::kind() const noexcept { return state_->kind; }
 const Record& Model::fields() const noexcept { return state_->fields; }
-// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory for the description
-const Inputs& Model::inputs() const noexcept {
-  // Waiting for another thread's build must not throw Cancelled here.
-  const WorkOptions never_stop{.should_stop = [] { return false; }};
-  const WorkScope scope(never_stop);
-  return state_->inputs();
-}
+const Inputs& Model::inputs() const noexcept { return state_->inputs; }
 const std::optional<Tensor>& Model::classes() const noexcept { return state_->signature.classes; }
 
 std::vector<std::string> Model::methods() const {
@@ -167,7 +156,7 @@ Tensor Model::run(std::string_view method, const Rows& rows, const WorkOptions& 
 double Model::score(const Rows& rows, const TensorView& targets, const WorkOptions& work) const {
   const WorkScope scope(work);
   (void)state_->find_method("score");
-  if (const auto own = state_->predictor->own_score(rows, state_->inputs())) return *own;
+  if (const auto own = state_->predictor->own_score(rows, state_->inputs)) return *own;
   const Tensor predicted = state_->run(Method::predict, rows);
   return classes() ? accuracy(predicted, targets) : r_squared(predicted, targets);
 }

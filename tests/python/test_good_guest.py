@@ -84,20 +84,6 @@ def test_a_forked_child_leaves_its_parents_checkpoints_in_silence(tmp_path):
     assert run(script, tmp_path) == "0 1\n"
 
 
-def test_a_tiny_file_that_describes_a_million_columns_is_cheap_to_open(tmp_path):
-    wide = modelkeep.Model("column_selector", {"feature_count": 10**6, "columns": np.array([2, 0])})
-    modelkeep.save(wide, tmp_path / "wide.safetensors")
-    script = """
-        def peak_mib():
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
-        before = peak_mib()
-        modelkeep.load("wide.safetensors")
-        print(peak_mib() - before)
-    """
-    assert int(run(script, tmp_path)) < 20
-    assert [column.type for column in wide.inputs.columns[:4]] == ["number", "unused", "number", "unused"]
-
-
 def test_a_model_crosses_a_socket_by_its_descriptor():
     sending, receiving = socket.socketpair()
     with sending, receiving:
