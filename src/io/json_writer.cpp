@@ -19,7 +19,8 @@ bool holds_values(const Value& value) { return value.type() >= ValueType::bytes;
 
 class JsonWriter {
  public:
-  JsonWriter(const Value& root, ByteSink& sink) : sink_(sink), progress_({{"", root}}) {}
+  JsonWriter(const Value& root, ByteSink& sink, std::size_t spread_levels)
+      : sink_(sink), progress_({{"", root}}), spread_levels_(spread_levels) {}
 
   void write(const Value& value) {
     switch (value.type()) {
@@ -38,13 +39,16 @@ class JsonWriter {
   /// `count` items between brackets, on one line or each on its own.
   void write_items(std::string_view brackets, std::size_t count, bool one_line,
                    FunctionRef<void(std::size_t)> item) {
+    one_line = one_line || depth_ >= spread_levels_;
     sink_.write_text(brackets.substr(0, 1));
+    ++depth_;
     indent_ += "  ";
     for (std::size_t index = 0; index < count; ++index) {
       if (index > 0) sink_.write_text(one_line ? ", " : ",");
       if (!one_line) sink_.write_text(indent_);
       item(index);
     }
+    --depth_;
     indent_.resize(indent_.size() - 2);
     if (count > 0 && !one_line) sink_.write_text(indent_);
     sink_.write_text(brackets.substr(1));
@@ -122,13 +126,15 @@ class JsonWriter {
 
   ByteSink& sink_;
   ElementProgress progress_;
+  std::size_t spread_levels_;
+  std::size_t depth_ = 0;
   std::string indent_ = "\n";
 };
 
 }  // namespace
 
-void write_json(const Value& value, ByteSink& sink) {
-  JsonWriter(value, sink).write(value);
+void write_json(const Value& value, ByteSink& sink, std::size_t spread_levels) {
+  JsonWriter(value, sink, spread_levels).write(value);
   sink.write_text("\n");
 }
 

@@ -14,6 +14,8 @@ class ClassLabels {
  public:
   /// With `grouped`, the field `class_counts` divides the labels among several outputs.
   ClassLabels(Fields& fields, std::string_view name, bool grouped);
+  /// The labels of one output, which the caller has checked. Unlike those above, they may repeat.
+  explicit ClassLabels(const Tensor& labels) : tensor_(labels), grouped_(false), offsets_{0, labels.size()} {}
 
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
   [[nodiscard]] std::size_t size() const { return tensor_.size(); }
