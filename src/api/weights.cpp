@@ -57,7 +57,7 @@ std::vector<Tensor> tensors_of_shapes(const Model& model, const std::vector<Shap
     throw StructureMismatch(expected_found(counted(shapes.size(), "tensor"), std::to_string(stored.size())),
                             {.field = "tensors"});
   }
-  if (const auto doubt = network::doubt_about_order(stored)) warn(*doubt);
+  if (const auto warning = network::warning_if_sorted_by_name(stored)) warn(*warning);
   std::vector<Tensor> tensors;
   for (const Field& field : stored) {
     const Tensor& tensor = field.value.tensor();

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/dtype.h"
 #include "core/field_path.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
@@ -22,6 +24,83 @@ std::string Range::text() const {
     return fmt::format("a number in {}{}, {}{}", open_low ? '(' : '[', low, high, open_high ? ')' : ']');
   if (low != Range{}.low) return fmt::format("a finite number {} {}", open_low ? ">" : ">=", low);
   return "a finite number";
+}
+
+bool FieldValue::is_list() const {
+  if (!is(ValueType::tensor)) return is(ValueType::list);
+  return value_->tensor().rank() == 1 && is_real(value_->tensor().dtype());
+}
+
+const Value& FieldValue::typed(ValueType type, std::string_view expected) const {
+  if (!is(type)) refuse(expected);
+  return *value_;
+}
+
+bool FieldValue::flag(std::optional<bool> otherwise) const {
+  if (otherwise && !given()) return *otherwise;
+  return typed(ValueType::boolean, "true or false").boolean();
+}
+
+double FieldValue::number() const {
+  if (given() && is_whole(*value_)) return value_->number();
+  return typed(ValueType::number, "a number").number();
+}
+
+double FieldValue::number(Range range, std::optional<double> otherwise) const {
+  if (otherwise && !given()) return *otherwise;
+  const double value = number();
+  if (!range.contains(value)) refuse(range.text());
+  return value;
+}
+
+std::size_t FieldValue::count(std::size_t low, std::size_t high) const {
+  if (given() && is_whole(*value_) && value_->number() >= 0) {
+    const std::size_t found = value_->unsigned_integer();
+    if (found >= low && found <= high) return found;
+  }
+  if (low == high) refuse(std::to_string(low));
+  refuse(high == any_extent ? fmt::format("a whole number >= {}", low)
+                            : fmt::format("a whole number from {} to {}", low, high));
+}
+
+std::int64_t FieldValue::whole_number(std::int64_t low, std::int64_t high) const {
+  if (is(ValueType::number) || (given() && is_whole(*value_))) {
+    const double value = value_->number();
+    if (value == std::trunc(value) && value >= static_cast<double>(low) && value <= static_cast<double>(high))
+      return static_cast<std::int64_t>(value);
+  }
+  refuse(fmt::format("a whole number from {} to {}", low, high));
+}
+
+std::size_t FieldValue::choice(std::span<const std::string_view> options) const {
+  const auto match = is(ValueType::text) ? std::ranges::find(options, value_->text()) : options.end();
+  if (match != options.end()) return static_cast<std::size_t>(match - options.begin());
+  const std::string expected = listing(std::vector<std::string>(options.begin(), options.end()));
+  if (!is(ValueType::text)) refuse(expected);
+  throw UnsupportedFormat(expected_found(expected, value_text(*value_)), {.field = path_});
+}
+
+std::vector<FieldValue> FieldValue::items() const {
+  if (!is_list()) refuse("a list");
+  std::shared_ptr<const List> elements;
+  if (is(ValueType::tensor)) {
+    const std::vector<double> numbers = value_->tensor().to_doubles();
+    elements = std::make_shared<const List>(numbers.begin(), numbers.end());
+  }
+  std::vector<FieldValue> items;
+  for (const Value& item : elements ? *elements : value_->list())
+    items.emplace_back(&item, fmt::format("{}[{}]", path_, items.size())).elements_ = elements;
+  return items;
+}
+
+FieldValue FieldValue::operator[](std::string_view name) const {
+  return {is(ValueType::record) ? value_->record().find(name) : nullptr, join_path(path_, name)};
+}
+
+void FieldValue::fail(std::string problem) const { throw InvalidInput(std::move(problem), {.field = path_}); }
+
+void FieldValue::refuse(std::string_view expected) const {
+  fail(expected_found(expected, given() ? value_text(*value_) : "no such field"));
 }
 
 Fields::Fields(const Record& record, std::string path)
@@ -44,6 +123,11 @@ const Value& Fields::at(std::string_view name) {
   return *value;
 }
 
+FieldValue Fields::operator[](std::string_view name) {
+  const Value* value = find(name);
+  return {value != nullptr ? value : record_->find(name), path_of(name)};
+}
+
 const Value& Fields::typed(std::string_view name, ValueType type, std::string_view expected) {
   const Value* value = find(name);
   if (value == nullptr || value->type() != type) refuse(name, expected);
@@ -52,21 +136,17 @@ const Value& Fields::typed(std::string_view name, ValueType type, std::string_vi
 
 bool Fields::flag(std::string_view name, std::optional<bool> otherwise) {
   if (otherwise && !has(name)) return *otherwise;
-  return typed(name, ValueType::boolean, "true or false").boolean();
+  return (*this)[name].flag();
 }
 
 double Fields::number(std::string_view name, std::optional<double> otherwise) {
-  const Value* value = find(name);
-  if (value == nullptr && otherwise) return *otherwise;
-  if (value != nullptr && is_whole(*value)) return value->number();
-  return typed(name, ValueType::number, "a number").number();
+  if (otherwise && !has(name)) return *otherwise;
+  return (*this)[name].number();
 }
 
 double Fields::number(std::string_view name, Range range, std::optional<double> otherwise) {
   if (otherwise && !has(name)) return *otherwise;
-  const double value = number(name);
-  if (!range.contains(value)) refuse(name, range.text());
-  return value;
+  return (*this)[name].number(range);
 }
 
 std::int64_t Fields::integer(std::string_view name, std::optional<std::int64_t> otherwise) {
@@ -80,15 +160,8 @@ std::int64_t Fields::integer(std::string_view name, std::optional<std::int64_t> 
 
 std::size_t Fields::count(std::string_view name, std::size_t low, std::size_t high,
                           std::optional<std::size_t> otherwise) {
-  const Value* value = find(name);
-  if (value == nullptr && otherwise) return *otherwise;
-  if (value != nullptr && is_whole(*value) && value->number() >= 0) {
-    const std::size_t found = value->unsigned_integer();
-    if (found >= low && found <= high) return found;
-  }
-  if (low == high) refuse(name, std::to_string(low));
-  refuse(name, high == any_extent ? fmt::format("a whole number >= {}", low)
-                                  : fmt::format("a whole number from {} to {}", low, high));
+  if (otherwise && !has(name)) return *otherwise;
+  return (*this)[name].count(low, high);
 }
 
 std::string_view Fields::text(std::string_view name, std::optional<std::string_view> otherwise) {
@@ -98,14 +171,8 @@ std::string_view Fields::text(std::string_view name, std::optional<std::string_v
 
 std::size_t Fields::choice(std::string_view name, std::span<const std::string_view> options,
                            std::optional<std::size_t> otherwise) {
-  const Value* value = find(name);
-  if (value == nullptr && otherwise) return *otherwise;
-  const bool is_text = value != nullptr && value->type() == ValueType::text;
-  const auto match = is_text ? std::ranges::find(options, value->text()) : options.end();
-  if (match != options.end()) return static_cast<std::size_t>(match - options.begin());
-  const std::string expected = listing(std::vector<std::string>(options.begin(), options.end()));
-  if (!is_text) refuse(name, expected);
-  throw UnsupportedFormat(expected_found(expected, value_text(*value)), {.field = path_of(name)});
+  if (otherwise && !has(name)) return *otherwise;
+  return (*this)[name].choice(options);
 }
 
 const Tensor& Fields::tensor(std::string_view name, DType dtype, const Shape& shape) {
@@ -140,7 +207,7 @@ Fields& Fields::record(std::string_view name) {
   return child(value, name);
 }
 
-Fields Fields::passing_record(std::string_view name) {
+Fields Fields::detached_record(std::string_view name) {
   return Fields(typed(name, ValueType::record, "a record").record(), path_of(name));
 }
 
@@ -156,8 +223,7 @@ void Fields::fail(std::string_view name, std::string problem) const {
 }
 
 void Fields::refuse(std::string_view name, std::string_view expected) const {
-  const Value* value = record_->find(name);
-  fail(name, expected_found(expected, value == nullptr ? "no such field" : value_text(*value)));
+  FieldValue(record_->find(name), path_of(name)).refuse(expected);
 }
 
 void Fields::allow_all() { known_.assign(known_.size(), true); }

@@ -147,7 +147,7 @@ void affine(const T* in, std::size_t rows, std::size_t columns, const T* center,
 }
 
 template <class T>
-void leak(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out) {
+void parametric_relu(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out) {
   for (; rows > 0; --rows, in += columns, out += columns) {
     for_slices<T>(columns, [&](auto slice) HWY_ATTR {
       const auto x = slice.load(in);
@@ -179,8 +179,8 @@ void blend(const T* keep, const T* admit, const T* candidate, std::size_t count,
 }
 
 template <class T>
-constexpr LayerKernels<T> table{window_maximum<T>, window_sum<T>, window_dot<T>, standardize<T>,
-                                unit_length<T>,    affine<T>,     leak<T>,       add_scaled<T>,
+constexpr LayerKernels<T> table{window_maximum<T>, window_sum<T>, window_dot<T>,      standardize<T>,
+                                unit_length<T>,    affine<T>,     parametric_relu<T>, add_scaled<T>,
                                 product<T>,        blend<T>};
 
 }  // namespace

@@ -35,7 +35,7 @@ struct LayerKernels {
   void (*affine)(const T* in, std::size_t rows, std::size_t columns, const T* center, const T* scale,
                  const T* shift, T* out);
   /// x, or slope * x below zero.
-  void (*leak)(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out);
+  void (*parametric_relu)(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out);
 
   /// out += factor * in.
   void (*add_scaled)(const T* in, T factor, std::size_t count, T* out);

@@ -54,8 +54,8 @@ void check_kernels(std::size_t width) {
   rows.expect("window_dot", [](T a, T b) { return a * a + b * b + b; });
   kernels.affine(first, 1, width, second, first, second, out);
   rows.expect("affine", [](T a, T b) { return (a - b) * a + b; });
-  kernels.leak(first, 1, width, second, out);
-  rows.expect("leak", [](T a, T b) { return a < 0 ? a * b : a; });
+  kernels.parametric_relu(first, 1, width, second, out);
+  rows.expect("parametric_relu", [](T a, T b) { return a < 0 ? a * b : a; });
   kernels.product(first, second, width, out);
   kernels.add_scaled(first, half, width, out);
   rows.expect("product, add_scaled", [](T a, T b) { return a * b + a / 2; });

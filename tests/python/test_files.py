@@ -151,7 +151,7 @@ def test_messages_name_the_option_to_give(fixtures):
         modelkeep.load(fixtures / "rustyml/0.14.0/KMeans-0.bin", type="PCA")
     with pytest.raises(modelkeep.StructureMismatch, match="`tag` option of load"):
         modelkeep.load(fixtures / "rustyml/0.14.0/KMeans-0.bin", tag="v2")
-    with pytest.raises(modelkeep.InvalidInput, match="`architecture` option of load"):
+    with pytest.raises(modelkeep.InvalidInput, match="`architecture` option"):
         modelkeep.load(fixtures / "rustyml_network/4/mlp.bin").predict([[0.0]])
 
 

@@ -1,4 +1,5 @@
-// The weight files of the Ruby gem grx-tensor; see docs/formats/grx.md.
+// The weight files of GRX, the Ruby library grx-tensor: a count, and then each tensor's shape and doubles.
+// They hold no names and no layers. docs/formats/grx.md has the layout.
 
 #include <fmt/core.h>
 
@@ -14,7 +15,6 @@
 #include "formats/weight_reader.h"
 #include "io/byte_writer.h"
 #include "models/network/network.h"
-#include "models/network/plan.h"
 #include "models/network/tensor_order.h"
 
 namespace modelkeep {
@@ -77,6 +77,7 @@ Decoded decode(const Source& source, const LoadOptions& /*options*/) {
   return {.model = grx::numbered_tensors(tensors), .version = std::string(only_version)};
 }
 
+/// Whether every integer has few enough significant bits to become a double unchanged.
 template <class Integer>
 bool doubles_hold(const Tensor& tensor) {
   return std::ranges::all_of(tensor.values<Integer>(), [](Integer value) {
@@ -116,13 +117,8 @@ void write_tensor(ByteWriter& writer, const Field& field) {
 }
 
 bool suits(const Model& model) {
-  if (model.kind() != "network") return network::weights_of(model).kind() == "tensors";
-  return network::conventions_of(model.fields()) == network::Conventions::grx;
-}
-
-bool has_running_statistics(const Value& layer) {
-  return std::ranges::any_of(network::running_statistics,
-                             [&](const char* name) { return layer.record().contains(name); });
+  if (network::is_network(model)) return network::is_network_of(model, "grx");
+  return network::flat_record_as_tensors(model).kind() == "tensors";
 }
 
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
@@ -142,10 +138,9 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   writer.flush();
   if (weights.fields().contains("metadata"))
     warn("a GRX file has no place for the metadata, which is left out");
-  if (model.kind() == "network" &&
-      std::ranges::any_of(network::layers_of(model.fields()), has_running_statistics))
+  if (network::has_statistics(model))
     warn("a GRX file has no place for BatchNorm1d's running statistics, which are left out");
-  if (const auto doubt = network::doubt_about_order(tensors)) warn(*doubt);
+  if (const auto warning = network::warning_if_sorted_by_name(tensors)) warn(*warning);
 }
 
 }  // namespace

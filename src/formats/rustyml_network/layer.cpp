@@ -106,7 +106,7 @@ void apply_layout(Fields& layout, Layer& layer) {
   Fields& sublayers = layout.record("sublayers");
   for (Layer& sublayer : layer.sublayers) {
     if (!sublayers.has(sublayer.name)) continue;
-    Fields inner = sublayers.passing_record(sublayer.name);
+    Fields inner = sublayers.detached_record(sublayer.name);
     apply_layout(inner, sublayer);
   }
 }

@@ -4,7 +4,6 @@
 #include "formats/rustyml_network/file_bytes.h"
 #include "formats/rustyml_network/releases.h"
 #include "models/network/network.h"
-#include "models/network/plan.h"
 
 namespace modelkeep {
 namespace rustyml_network {
@@ -42,8 +41,7 @@ Decoded decode(const Source& source, const LoadOptions& options) {
 }
 
 bool suits(const Model& model) {
-  if (model.kind() != "network") return model.kind() == "network_weights";
-  return network::conventions_of(model.fields()) == network::Conventions::rustyml;
+  return model.kind() == "network_weights" || network::is_network_of(model, "rustyml");
 }
 
 /// A network from elsewhere goes to the newest release, which holds every layer as it is.

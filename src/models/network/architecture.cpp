@@ -6,8 +6,9 @@
 #include "io/json.h"
 #include "io/source.h"
 #include "modelkeep/error.h"
+#include "models/network/binding.h"
+#include "models/network/dialects/dialect.h"
 #include "models/network/network.h"
-#include "models/network/plan.h"
 
 namespace modelkeep {
 namespace {
@@ -45,7 +46,21 @@ Value parse_architecture(const std::string& architecture) {
   return parse_json(text_of(source.bytes()));
 }
 
+void refuse_weights(const FieldValue& layer) {
+  if (const FieldValue weights = layer["weights"]; weights.given())
+    throw UnsupportedFormat("an architecture holds settings, not weights", {.field = weights.path()});
+}
+
 }  // namespace
+
+std::vector<std::string_view> network::architecture_keys() {
+  std::vector<std::string_view> keys{"conventions", "input_shape"};
+  for (const Dialect* dialect : all_dialects()) {
+    for (const DialectOption& option : dialect->options) keys.push_back(option.name);
+  }
+  keys.emplace_back("layers");
+  return keys;
+}
 
 Record read_architecture(const std::string& architecture) {
   return naming_architecture(architecture, [&] {
@@ -53,18 +68,14 @@ Record read_architecture(const std::string& architecture) {
     if (document.type() != ValueType::record)
       throw InvalidInput(expected_found("an object with layers", value_text(document)));
     Record meaningful;
-    for (const char* key : {"conventions", "input_shape", "linear_layout", "layers"}) {
-      const Value* value = document.record().find(key);
-      if (value != nullptr && value->is_null()) throw InvalidInput("fill in this blank", {.field = key});
-      if (value != nullptr) meaningful.set(key, *value);
+    for (const std::string_view key : network::architecture_keys()) {
+      const FieldValue value = FieldValue(&document, {})[key];
+      if (value.is(ValueType::null)) value.fail("fill in this blank");
+      if (value.given()) meaningful.set(std::string(key), *value.get());
     }
     const List& layers = network::layers_of(meaningful);
-    for (std::size_t index = 0; index < layers.size(); ++index) {
-      if (layers[index].type() == ValueType::record && layers[index].record().contains("weights")) {
-        throw UnsupportedFormat("an architecture holds settings, not weights",
-                                {.field = network::layer_path(index, "weights")});
-      }
-    }
+    for (std::size_t index = 0; index < layers.size(); ++index)
+      refuse_weights({&layers[index], fmt::format("layers[{}]", index)});
     return meaningful;
   });
 }
@@ -72,9 +83,10 @@ Record read_architecture(const std::string& architecture) {
 Model attach_architecture(const Model& weights, const std::string& architecture) {
   return naming_architecture(architecture, [&] {
     Record fields = network::with_weights(read_architecture(architecture), weights);
-    // No architecture can state these. The probes stay behind, as they hold the old layers' answers.
+    // A network keeps the fields that no architecture can state. Its probes are dropped, because they hold
+    // the answers of the old layers.
     for (const char* name : {"classes", "multilabel", "requires_finite", "inputs", "targets", "training"}) {
-      const Value* value = weights.kind() == "network" ? weights.fields().find(name) : nullptr;
+      const Value* value = network::is_network(weights) ? weights.fields().find(name) : nullptr;
       if (value != nullptr) fields.set(name, *value);
     }
     return Model("network", std::move(fields));

@@ -2,39 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/lazy.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/network/architecture.h"
+#include "models/network/binding.h"
+#include "models/network/dialects/dialect.h"
+#include "models/network/layers/settings.h"
 #include "models/network/network.h"
-#include "models/network/plan.h"
+#include "models/network/planning.h"
 
 namespace modelkeep {
 namespace {
 
-std::string linear_layout_of(const Record& network) {
-  const Value* layout = network.find("linear_layout");
-  return layout != nullptr ? layout->text() : "gem";
-}
-
-/// A saved network's running statistics belong to its weights, so they replace those of an earlier load.
-void take_statistics(const Record& source, Record& fields) {
-  List layers = network::layers_of(fields);
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    Record layer = layers[index].record();
-    for (const char* name : network::running_statistics) {
-      if (const Value* value = network::layers_of(source)[index].record().find(name)) layer.set(name, *value);
-    }
-    layers[index] = std::move(layer);
+/// Weights from a network that reads them in another way would give other answers here.
+void require_same_options(const network::Description& ours, const network::Description& theirs) {
+  if (ours.dialect != theirs.dialect) return;
+  for (const auto& [name, choices] : ours.dialect->options) {
+    if (ours.option(name) == theirs.option(name)) continue;
+    throw StructureMismatch(expected_found(choices[ours.option(name)], choices[theirs.option(name)]),
+                            {.field = std::string(name)});
   }
-  fields.set("layers", std::move(layers));
 }
 
 }  // namespace
 
 struct Sequential::State {
-  explicit State(Record network) : fields(std::move(network)) { network::check_unfinished(fields); }
+  explicit State(Record network) : fields(std::move(network)) {
+    network::check_unfinished(network::describe(fields));
+  }
 
   [[nodiscard]] const Record& layer(std::size_t index) const {
     const List& layers = network::layers_of(fields);
@@ -53,11 +52,13 @@ Sequential::Sequential() : state_(std::make_shared<const State>(Record{{"layers"
 
 Sequential::Sequential(const Shape& input_shape, const Record& options) {
   Record fields{{"input_shape", network::size_list(input_shape)}};
+  std::vector<std::string> known{"conventions"};
+  for (const network::Dialect* dialect : network::all_dialects()) {
+    for (const network::DialectOption& option : dialect->options) known.emplace_back(option.name);
+  }
   for (const auto& [name, value] : options) {
-    if (name != "conventions" && name != "linear_layout") {
-      throw UnsupportedFormat(expected_found("conventions or linear_layout", in_quotes(name)),
-                              {.field = "options"});
-    }
+    if (std::ranges::count(known, name) == 0)
+      throw UnsupportedFormat(expected_found(listing(known), in_quotes(name)), {.field = "options"});
     fields.set(name, value);
   }
   fields.set("layers", List());
@@ -65,10 +66,10 @@ Sequential::Sequential(const Shape& input_shape, const Record& options) {
 }
 
 Sequential::Sequential(const Model& network) {
-  if (network.kind() != "network")
+  if (!network::is_network(network))
     throw StructureMismatch(expected_found("a model of kind network", network.kind()));
   Record fields = network.fields();
-  // They hold the answers of the present weights.
+  // Probes hold the answers of the present weights, which the caller may replace.
   fields.erase("probes");
   state_ = std::make_shared<const State>(std::move(fields));
 }
@@ -83,7 +84,7 @@ Sequential& Sequential::add(const std::string& type, const Record& settings) {
   Record layer{{"type", type}};
   for (const auto& [name, value] : settings) {
     if (name == "type")
-      throw InvalidInput("the type is not a setting", {.field = network::layer_path(size(), name)});
+      throw InvalidInput("the type is not a setting", {.field = fmt::format("layers[{}].type", size())});
     layer.set(name, value);
   }
   Record fields = state_->fields;
@@ -115,13 +116,10 @@ void Sequential::set_weights(std::size_t layer, const Record& weights) {
 
 void Sequential::set_weights(const Model& weights, const WorkOptions& work) {
   const WorkScope scope(work);
-  Record fields = network::with_weights(state_->fields, weights);
-  if (weights.kind() == "network") {
-    const std::string expected = linear_layout_of(fields);
-    if (const std::string found = linear_layout_of(weights.fields()); found != expected)
-      throw StructureMismatch(expected_found(expected, found), {.field = "linear_layout"});
-    take_statistics(weights.fields(), fields);
-  }
+  // A saved network's running statistics belong to its weights, so they replace those of an earlier load.
+  Record fields = network::with_weights(state_->fields, weights, network::Statistics::of_weights);
+  if (network::is_network(weights))
+    require_same_options(network::describe(fields), network::describe(weights.fields()));
   state_ = std::make_shared<const State>(std::move(fields));
 }
 

@@ -11,7 +11,7 @@
 namespace modelkeep::network {
 namespace {
 
-/// As "ln.bias" and "ln.weight".
+/// True for a pair such as "ln.bias" and "ln.weight", which a layer holds in the other order.
 bool offset_before_scale(std::string_view first, std::string_view second) {
   using Endings = std::array<std::string_view, 2>;
   constexpr std::array pairs{Endings{"bias", "weight"}, Endings{"bias", "kernel"}, Endings{"beta", "gamma"}};
@@ -21,7 +21,7 @@ bool offset_before_scale(std::string_view first, std::string_view second) {
   });
 }
 
-/// As "fc10" and "fc2": where the names part, the first has the longer number.
+/// True for a pair such as "fc10" and "fc2": where the names first differ, `first` has the longer number.
 bool larger_number_first(std::string_view first, std::string_view second) {
   const auto common = static_cast<std::size_t>(std::ranges::mismatch(first, second).in1 - first.begin());
   const auto number_end = [common](std::string_view name) {
@@ -33,7 +33,13 @@ bool larger_number_first(std::string_view first, std::string_view second) {
 
 }  // namespace
 
-std::optional<std::string> doubt_about_order(const Record& tensors) {
+bool has_names(const Record& tensors) {
+  return std::ranges::any_of(tensors, [](const Field& tensor) {
+    return tensor.name.find_first_not_of("0123456789") != std::string::npos;
+  });
+}
+
+std::optional<std::string> warning_if_sorted_by_name(const Record& tensors) {
   if (!std::ranges::is_sorted(tensors, {}, &Field::name)) return std::nullopt;
   const Field* first = std::ranges::adjacent_find(
       tensors,

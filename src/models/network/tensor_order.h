@@ -7,8 +7,11 @@
 
 namespace modelkeep::network {
 
-/// A flat set of tensors goes to its layers by position. If the names show that it was sorted by them
-/// instead, which can swap tensors of one shape unseen, this says so.
-[[nodiscard]] std::optional<std::string> doubt_about_order(const Record& tensors);
+/// Whether a flat set of tensors has real names, and not just the numbers that stand for positions.
+[[nodiscard]] bool has_names(const Record& tensors);
+
+/// Some writers sort tensors by name. Taking such tensors by position could swap two of the same shape with
+/// no error, so this returns a message for the user if the names show that they were sorted.
+[[nodiscard]] std::optional<std::string> warning_if_sorted_by_name(const Record& tensors);
 
 }  // namespace modelkeep::network

@@ -33,11 +33,11 @@ Model runnable(fs::path architecture, const char* extension) {
 }
 
 std::vector<fs::path> runnable_rustyml_fixtures() {
-  std::vector<fs::path> paths = fixture_files("rustyml_network", ".json");
-  std::erase_if(paths, [](const fs::path& path) {
-    return path.stem() == "graph" || path.stem() == "sublayers" ||
-           path.parent_path().filename() == "headerless";
-  });
+  std::vector<fs::path> paths;
+  for (const char* folder : {"rustyml_network/1", "rustyml_network/3", "rustyml_network/4"})
+    std::ranges::copy(fixture_files(folder, ".json"), std::back_inserter(paths));
+  std::erase_if(paths,
+                [](const fs::path& path) { return path.stem() == "graph" || path.stem() == "sublayers"; });
   return paths;
 }
 

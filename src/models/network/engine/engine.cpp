@@ -1,3 +1,6 @@
+// Runs a plan. The samples are cut into batches, which the threads share, and one thread takes a batch
+// through every step before it starts the next, so that the values between steps stay in its cache.
+
 #include "models/network/engine/engine.h"
 
 #include <fmt/core.h>
@@ -12,6 +15,7 @@
 #include "core/parallel.h"
 #include "core/sizes.h"
 #include "modelkeep/error.h"
+#include "models/network/engine/buffer_plan.h"
 #include "models/network/engine/operation.h"
 
 namespace modelkeep::network {
@@ -23,6 +27,7 @@ constexpr std::size_t cached_batch_bytes = std::size_t{192} << 10U;
 constexpr std::size_t cached_weight_bytes = std::size_t{768} << 10U;
 constexpr std::size_t large_batch_bytes = std::size_t{4} << 20U;
 constexpr std::size_t max_batch_samples = 96;
+// The product kernel works on this many rows at once, so batches are a multiple of it.
 constexpr std::size_t tile_height = 6;
 constexpr double multiplications_per_task = 1'000'000;
 constexpr std::size_t max_kept_bytes = std::size_t{32} << 20U;
@@ -59,26 +64,30 @@ void convert(const TensorView& input, std::size_t first, std::size_t count, T* o
 template <class T>
 class TypedEngine {
  public:
-  explicit TypedEngine(const Plan& plan)
+  TypedEngine(const Plan& plan, PackedWeights& packed)
       : output_shape_(plan.output_shape),
-        rows_per_sample_(plan.rows_per_sample),
-        input_size_(size_of(plan.input_shape)) {
+        input_size_(plan.input_size),
+        buffers_(plan_buffers(plan, false, line_values)),
+        buffers_with_input_(plan_buffers(plan, true, line_values)) {
     double work = 0;
     std::size_t weight_count = 0;
-    for (const Step& step : plan.steps) {
-      Stage stage{std::visit([&](const auto& op) { return prepare<T>(op, step); }, step.op), step.activation,
-                  step.output_size};
+    // The batch's budget is for one of a chain's two buffers, so a graph counts half of all that it has.
+    std::size_t sample_values = buffers_.size / 2;
+    for (const PlanStep& step : plan.steps) {
+      Stage stage{std::visit([&](const auto& op) { return prepare<T>(op, step, packed); }, step.op),
+                  step.inputs, step.activation, step.output_size, step.first_column};
       if (stage.operation.activates) stage.activation.each = {};
       work += work_of(step);
       weight_count = std::max(weight_count, stage.operation.weight_count);
-      widest_ = std::max(widest_, step.output_size);
+      sample_values = std::max(sample_values, step.output_size);
+      max_inputs_ = std::max(max_inputs_, step.inputs.size());
       scratch_per_sample_ = std::max(scratch_per_sample_, stage.operation.scratch_per_sample);
       scratch_extra_ = std::max(scratch_extra_, stage.operation.scratch_extra);
       stages_.push_back(std::move(stage));
     }
     const std::size_t budget =
         weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
-    const std::size_t fitting = budget / sizeof(T) / (widest_ + scratch_per_sample_);
+    const std::size_t fitting = budget / sizeof(T) / (sample_values + scratch_per_sample_);
     batch_ = std::clamp<std::size_t>(fitting, 1, max_batch_samples);
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
     if (batch_ > tile_height) batch_ -= batch_ % tile_height;
@@ -94,7 +103,6 @@ class TypedEngine {
                       output_size, max_output_values));
     }
     Shape shape{samples};
-    if (rows_per_sample_ > 1) shape.push_back(rows_per_sample_);
     shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
     TensorBuffer<T> output(std::move(shape));
     parallel_for(samples, batches_per_task_ * batch_, [&](std::size_t begin, std::size_t end) {
@@ -106,45 +114,56 @@ class TypedEngine {
   }
 
  private:
+  static constexpr std::size_t line_bytes = 64;
+  static constexpr std::size_t line_values = line_bytes / sizeof(T);
+
+  /// A step of the plan, prepared to run.
   struct Stage {
     Operation<T> operation;
+    std::vector<ValueId> inputs;
+    /// What the operation does not apply itself.
     Activation activation;
     std::size_t output_size;
+    std::optional<std::size_t> first_column;
   };
 
   void run_batch(const TensorView& input, std::size_t first, std::size_t samples, T* output) const {
     const bool converted = input.dtype() != dtype_of<T>;
-    constexpr std::size_t line = 64 / sizeof(T);
-    const std::size_t buffer_size =
-        ceil_div(samples * std::max(widest_, converted ? input_size_ : 0), line) * line;
-    const auto memory =
-        working_memory((2 * buffer_size + samples * scratch_per_sample_ + scratch_extra_) * sizeof(T));
-    T* free = reinterpret_cast<T*>(memory.get());
-    T* used = free + buffer_size;
-    T* const scratch = used + buffer_size;
-    if (converted) convert(input, first * input_size_, samples * input_size_, used);
+    const BufferPlan& buffers = converted ? buffers_with_input_ : buffers_;
+    // Working memory holds the pointers to the current step's inputs, then the buffers, then the scratch.
+    const std::size_t pointer_bytes = ceil_div(max_inputs_ * sizeof(T*), line_bytes) * line_bytes;
+    const std::size_t value_count = samples * (buffers.size + scratch_per_sample_) + scratch_extra_;
+    const auto memory = working_memory(pointer_bytes + value_count * sizeof(T));
+    const auto inputs = reinterpret_cast<const T**>(memory.get());
+    T* const values = reinterpret_cast<T*>(memory.get() + pointer_bytes);
+    T* const scratch = values + samples * buffers.size;
+    const auto buffer_of = [&](ValueId value) { return values + samples * buffers.offsets[value]; };
 
-    const T* in = converted ? used : input.values<T>().data() + first * input_size_;
-    for (const Stage& stage : stages_) {
-      T* const out = &stage == &stages_.back() ? output : free;
+    if (converted) convert(input, first * input_size_, samples * input_size_, buffer_of(input_row));
+    const T* const rows = converted ? buffer_of(input_row) : input.values<T>().data() + first * input_size_;
+    for (std::size_t index = 0; index < stages_.size(); ++index) {
+      const Stage& stage = stages_[index];
+      std::ranges::transform(stage.inputs, inputs,
+                             [&](ValueId value) { return value == input_row ? rows : buffer_of(value); });
+      T* const out = index + 1 == stages_.size() ? output : buffer_of(index + 1);
       try {
-        stage.operation.run({samples, in, out, scratch});
+        stage.operation.run({samples, inputs[0], out, scratch, {inputs, stage.inputs.size()}});
       } catch (const InvalidCell& error) {
-        if (&stage == &stages_.front())
-          throw InvalidCell(error.problem(), first + error.row(), error.column());
-        throw InvalidInput(error.problem(), {.field = fmt::format("row {}", first + error.row())});
+        const std::size_t row = first + error.row();
+        if (stage.first_column) throw InvalidCell(error.problem(), row, *stage.first_column + error.column());
+        throw InvalidInput(error.problem(), {.field = fmt::format("row {}", row)});
       }
       activate(stage.activation, out, samples * stage.output_size);
-      in = out;
-      std::swap(free, used);
     }
   }
 
   std::vector<Stage> stages_;
   Shape output_shape_;
-  std::size_t rows_per_sample_;
   std::size_t input_size_;
-  std::size_t widest_ = 0;
+  BufferPlan buffers_;
+  /// For input of another dtype, which is converted into a buffer first.
+  BufferPlan buffers_with_input_;
+  std::size_t max_inputs_ = 1;
   std::size_t scratch_per_sample_ = 0;
   std::size_t scratch_extra_ = 0;
   std::size_t batch_ = 1;
@@ -153,9 +172,9 @@ class TypedEngine {
 
 }  // namespace
 
-Engine make_engine(const Plan& plan) {
-  if (plan.dtype == DType::f64) return TypedEngine<double>(plan);
-  return TypedEngine<float>(plan);
+Engine make_engine(const Plan& plan, PackedWeights& packed) {
+  if (plan.dtype == DType::f64) return TypedEngine<double>(plan, packed);
+  return TypedEngine<float>(plan, packed);
 }
 
 }  // namespace modelkeep::network

@@ -4,7 +4,8 @@
 #include <functional>
 
 #include "modelkeep/tensor.h"
-#include "models/network/engine/steps.h"
+#include "models/network/engine/packed_weights.h"
+#include "models/network/engine/plan.h"
 
 namespace modelkeep::network {
 
@@ -12,7 +13,7 @@ namespace modelkeep::network {
 /// Safe to share between threads. A sample's answer does not depend on the others.
 using Engine = std::function<Tensor(const TensorView& input, std::size_t samples)>;
 
-/// Packs the plan's weights.
-[[nodiscard]] Engine make_engine(const Plan& plan);
+/// Takes the plan's matrices from `packed`, which packs those that it does not have yet.
+[[nodiscard]] Engine make_engine(const Plan& plan, PackedWeights& packed);
 
 }  // namespace modelkeep::network

@@ -4,59 +4,65 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "models/network/engine/steps.h"
+#include "models/network/engine/packed_weights.h"
+#include "models/network/engine/plan.h"
 
 namespace modelkeep::network {
 
-/// Consecutive samples on their way through one operation. The three buffers are distinct.
+/// Consecutive samples on their way through one operation. `out` and `scratch` overlap nothing else.
 template <class T>
 struct Batch {
   std::size_t samples;
+  /// The first of `inputs`, which for most operations is the only one.
   const T* in;
   T* out;
   T* scratch;
+  std::span<const T* const> inputs;
 };
 
 /// A step that is ready to run, with its weights packed. Safe to share between threads.
 template <class T>
 struct Operation {
   std::function<void(const Batch<T>&)> run;
-  /// Whether `run` applies `Step::activation.each` itself.
+  /// Whether `run` applies `PlanStep::activation.each` itself.
   bool activates = false;
-  /// The weights that every batch must read.
+  /// How many weights each batch reads, which decides how large batches should be.
   std::size_t weight_count = 0;
+  /// `Batch::scratch` has room for `samples * scratch_per_sample + scratch_extra` values.
   std::size_t scratch_per_sample = 0;
   std::size_t scratch_extra = 0;
 };
 
+// Each `prepare` builds the tables that its operator needs, and takes its matrices from `packed`.
 template <class T>
-Operation<T> prepare(const Copy& copy, const Step& step);
+Operation<T> prepare(const Copy& copy, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Product& product, const Step& step);
+Operation<T> prepare(const Product& product, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Convolution& convolution, const Step& step);
+Operation<T> prepare(const Convolution& convolution, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Pooling& pooling, const Step& step);
+Operation<T> prepare(const Pooling& pooling, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Normalization& normalization, const Step& step);
+Operation<T> prepare(const Normalization& normalization, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Affine& affine, const Step& step);
+Operation<T> prepare(const Affine& affine, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Leak& leak, const Step& step);
+Operation<T> prepare(const ParametricRelu& relu, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Lookup& lookup, const Step& step);
+Operation<T> prepare(const Lookup& lookup, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Recurrence& recurrence, const Step& step);
+Operation<T> prepare(const Recurrence& recurrence, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Permutation& permutation, const Step& step);
+Operation<T> prepare(const Permutation& permutation, const PlanStep& step, PackedWeights& packed);
 template <class T>
-Operation<T> prepare(const Resampling& resampling, const Step& step);
+Operation<T> prepare(const AxisRemap& remap, const PlanStep& step, PackedWeights& packed);
 
-#define MODELKEEP_INSTANTIATE_OPERATION(Op)                  \
-  template Operation<float> prepare(const Op&, const Step&); \
-  template Operation<double> prepare(const Op&, const Step&)
+#define MODELKEEP_INSTANTIATE_OPERATION(Op)                                      \
+  template Operation<float> prepare(const Op&, const PlanStep&, PackedWeights&); \
+  template Operation<double> prepare(const Op&, const PlanStep&, PackedWeights&)
 
 template <class T>
 void activate(const Activation& activation, T* values, std::size_t count) {

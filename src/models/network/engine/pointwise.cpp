@@ -1,3 +1,5 @@
+// Operations in which each value, or each short run of values, is computed on its own.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,14 +28,14 @@ std::vector<T> narrowed(const std::vector<double>& values) {
 }  // namespace
 
 template <class T>
-Operation<T> prepare(const Copy& /*copy*/, const Step& step) {
+Operation<T> prepare(const Copy& /*copy*/, const PlanStep& step, PackedWeights& /*packed*/) {
   return {[size = step.input_size](const Batch<T>& batch) {
     std::copy_n(batch.in, batch.samples * size, batch.out);
   }};
 }
 
 template <class T>
-Operation<T> prepare(const Normalization& normalization, const Step& step) {
+Operation<T> prepare(const Normalization& normalization, const PlanStep& step, PackedWeights& /*packed*/) {
   return {[normalization, rows_per_sample = step.input_size / normalization.width](const Batch<T>& batch) {
     const auto& kernels = kernels::LayerKernels<T>::best();
     const std::size_t rows = batch.samples * rows_per_sample;
@@ -47,7 +49,7 @@ Operation<T> prepare(const Normalization& normalization, const Step& step) {
 }
 
 template <class T>
-Operation<T> prepare(const Affine& affine, const Step& step) {
+Operation<T> prepare(const Affine& affine, const PlanStep& step, PackedWeights& /*packed*/) {
   const std::size_t width = affine.width;
   std::vector<double> scales = broadcast(affine.gamma, width, 1);
   const std::vector<double> variances = broadcast(affine.variance, width, 1);
@@ -61,21 +63,22 @@ Operation<T> prepare(const Affine& affine, const Step& step) {
 }
 
 template <class T>
-Operation<T> prepare(const Leak& leak, const Step& /*step*/) {
-  Shape strides = strides_of(leak.slopes.shape());
+Operation<T> prepare(const ParametricRelu& relu, const PlanStep& /*step*/, PackedWeights& /*packed*/) {
+  Shape strides = strides_of(relu.slopes.shape());
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    if (leak.slopes.shape()[axis] == 1) strides[axis] = 0;
+    if (relu.slopes.shape()[axis] == 1) strides[axis] = 0;
   }
-  const auto stored = leak.slopes.values<T>();
+  const auto stored = relu.slopes.values<T>();
   std::vector<T> slopes;
-  for (const std::uint32_t offset : grid_offsets(leak.shape, strides)) slopes.push_back(stored[offset]);
+  for (const std::uint32_t offset : grid_offsets(relu.shape, strides)) slopes.push_back(stored[offset]);
   return {[slopes = std::move(slopes)](const Batch<T>& batch) {
-    kernels::LayerKernels<T>::best().leak(batch.in, batch.samples, slopes.size(), slopes.data(), batch.out);
+    kernels::LayerKernels<T>::best().parametric_relu(batch.in, batch.samples, slopes.size(), slopes.data(),
+                                                     batch.out);
   }};
 }
 
 template <class T>
-Operation<T> prepare(const Lookup& lookup, const Step& step) {
+Operation<T> prepare(const Lookup& lookup, const PlanStep& step, PackedWeights& /*packed*/) {
   return {[table = lookup.table, indices = step.input_size](const Batch<T>& batch) {
     const std::size_t rows = table.shape()[0];
     const std::size_t width = table.shape()[1];
@@ -95,7 +98,7 @@ Operation<T> prepare(const Lookup& lookup, const Step& step) {
 MODELKEEP_INSTANTIATE_OPERATION(Copy);
 MODELKEEP_INSTANTIATE_OPERATION(Normalization);
 MODELKEEP_INSTANTIATE_OPERATION(Affine);
-MODELKEEP_INSTANTIATE_OPERATION(Leak);
+MODELKEEP_INSTANTIATE_OPERATION(ParametricRelu);
 MODELKEEP_INSTANTIATE_OPERATION(Lookup);
 
 }  // namespace modelkeep::network

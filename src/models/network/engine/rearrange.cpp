@@ -1,3 +1,5 @@
+// Operations that move values: permuting axes, and padding, cropping, reversing or upsampling along one.
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,11 +10,11 @@
 namespace modelkeep::network {
 namespace {
 
-using Mode = Resampling::Mode;
+using Mode = AxisRemap::Mode;
 
 /// Runs `line(in, out)` for each stretch of data that spans the axis once.
 template <class T, class Line>
-Operation<T> along_axis(const Resampling& axis, const Step& step, const Line& line) {
+Operation<T> along_axis(const AxisRemap& axis, const PlanStep& step, const Line& line) {
   const std::size_t in_size = axis.length * axis.inner;
   const std::size_t out_size = axis.new_length * axis.inner;
   return {[=, lines = step.input_size / in_size](const Batch<T>& batch) {
@@ -22,7 +24,7 @@ Operation<T> along_axis(const Resampling& axis, const Step& step, const Line& li
 }
 
 template <class T>
-Operation<T> shift(const Resampling& axis, const Step& step) {
+Operation<T> shift(const AxisRemap& axis, const PlanStep& step) {
   const std::size_t skipped =
       static_cast<std::size_t>(std::max<std::ptrdiff_t>(-axis.offset, 0)) * axis.inner;
   const std::size_t before = static_cast<std::size_t>(std::max<std::ptrdiff_t>(axis.offset, 0)) * axis.inner;
@@ -34,14 +36,14 @@ Operation<T> shift(const Resampling& axis, const Step& step) {
 }
 
 template <class T>
-Operation<T> reverse(const Resampling& axis, const Step& step) {
+Operation<T> reverse(const AxisRemap& axis, const PlanStep& step) {
   return along_axis<T>(axis, step, [axis](const T* in, T* out) {
     for (std::size_t i = axis.length; i-- > 0;) out = std::copy_n(in + i * axis.inner, axis.inner, out);
   });
 }
 
 template <class T>
-Operation<T> repeat(const Resampling& axis, const Step& step) {
+Operation<T> repeat(const AxisRemap& axis, const PlanStep& step) {
   return along_axis<T>(axis, step, [axis, factor = axis.new_length / axis.length](const T* in, T* out) {
     for (std::size_t i = 0; i < axis.length; ++i, in += axis.inner) {
       if (axis.inner == 1) {
@@ -86,7 +88,7 @@ std::vector<double> weights_by_phase(Mode mode, std::size_t factor) {
 }
 
 template <class T>
-Operation<T> interpolate(const Resampling& axis, const Step& step) {
+Operation<T> interpolate(const AxisRemap& axis, const PlanStep& step) {
   const std::size_t factor = axis.new_length / axis.length;
   const std::size_t radius = radius_of(axis.mode);
   return along_axis<T>(axis, step, [=, table = weights_by_phase(axis.mode, factor)](const T* in, T* out) {
@@ -128,7 +130,7 @@ std::vector<std::uint32_t> grid_offsets(const Shape& counts, const Shape& steps)
 }
 
 template <class T>
-Operation<T> prepare(const Permutation& permutation, const Step& step) {
+Operation<T> prepare(const Permutation& permutation, const PlanStep& step, PackedWeights& /*packed*/) {
   // The last two axes are walked by loops, and the others through a table.
   const Shape strides = strides_of(permutation.shape);
   Shape counts{1, 1};
@@ -154,14 +156,14 @@ Operation<T> prepare(const Permutation& permutation, const Step& step) {
 }
 
 template <class T>
-Operation<T> prepare(const Resampling& resampling, const Step& step) {
-  if (resampling.mode == Mode::shift) return shift<T>(resampling, step);
-  if (resampling.mode == Mode::reverse) return reverse<T>(resampling, step);
-  if (resampling.mode == Mode::nearest) return repeat<T>(resampling, step);
-  return interpolate<T>(resampling, step);
+Operation<T> prepare(const AxisRemap& remap, const PlanStep& step, PackedWeights& /*packed*/) {
+  if (remap.mode == Mode::shift) return shift<T>(remap, step);
+  if (remap.mode == Mode::reverse) return reverse<T>(remap, step);
+  if (remap.mode == Mode::nearest) return repeat<T>(remap, step);
+  return interpolate<T>(remap, step);
 }
 
 MODELKEEP_INSTANTIATE_OPERATION(Permutation);
-MODELKEEP_INSTANTIATE_OPERATION(Resampling);
+MODELKEEP_INSTANTIATE_OPERATION(AxisRemap);
 
 }  // namespace modelkeep::network

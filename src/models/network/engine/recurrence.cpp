@@ -1,3 +1,7 @@
+// Recurrent layers. At each time step, one product of the inputs and one of the hidden state give every
+// sample a row of gates: a block of `units` values for a simple cell, the blocks input, forget, candidate and
+// output for an LSTM, and update, reset and candidate for a GRU. The gates then update the state.
+
 #include <algorithm>
 
 #include "kernels/dense.h"
@@ -12,24 +16,25 @@ using kernels::PackedMatrix;
 
 constexpr kernels::Activation sigmoid{kernels::Function::sigmoid};
 
-// Too few samples to fill a product have their inputs multiplied for many time steps at once.
+// One or two samples would leave most of a product's tile empty, so their inputs are multiplied for many
+// time steps at once.
 constexpr std::size_t few_samples = 2;
 constexpr std::size_t steps_at_once = 24;
 
 template <class T>
 class RecurrentLayer {
  public:
-  explicit RecurrentLayer(const Recurrence& layer)
+  RecurrentLayer(const Recurrence& layer, PackedWeights& packed)
       : layer_(layer),
         units_(layer.units),
         width_(layer.bias.size()),
-        input_weights_(PackedMatrix<T>::from_rows(layer.kernel.values<T>().data(), layer.features, width_,
-                                                  layer.bias.values<T>().data())) {
+        input_weights_(packed.from_rows(layer.kernel.values<T>().data(), layer.features, width_,
+                                        layer.bias.values<T>().data())) {
     // A GRU's candidate needs its gates first, so its columns are a product of their own.
     const T* recurrent = layer.recurrent_kernel.values<T>().data();
     const std::size_t split = layer.cell == Cell::gru ? 2 * units_ : width_;
-    state_weights_ = {recurrent, units_, split, width_, 1};
-    candidate_weights_ = {recurrent + split, units_, width_ - split, width_, 1};
+    state_weights_ = packed.matrix(recurrent, units_, split, width_, 1);
+    candidate_weights_ = packed.matrix(recurrent + split, units_, width_ - split, width_, 1);
   }
 
   void operator()(const Batch<T>& batch) const {
@@ -127,8 +132,8 @@ class RecurrentLayer {
 }  // namespace
 
 template <class T>
-Operation<T> prepare(const Recurrence& recurrence, const Step& /*step*/) {
-  return {.run = RecurrentLayer<T>(recurrence),
+Operation<T> prepare(const Recurrence& recurrence, const PlanStep& /*step*/, PackedWeights& packed) {
+  return {.run = RecurrentLayer<T>(recurrence, packed),
           .weight_count = recurrence.kernel.size() + recurrence.recurrent_kernel.size(),
           .scratch_per_sample = 2 * recurrence.units + recurrence.bias.size(),
           .scratch_extra = few_samples * steps_at_once * recurrence.bias.size()};

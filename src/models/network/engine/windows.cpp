@@ -1,4 +1,7 @@
-// Dense products, convolutions and pooling: everything that reads its input through windows.
+// Dense products, convolutions and pooling. A window is never copied out of the input: two tables of
+// offsets, one for where each window starts and one for the cells ("taps") within a window, let the kernels
+// read it in place. A plain convolution is then a matrix product whose rows are the windows.
+
 #include <algorithm>
 
 #include "core/parallel.h"
@@ -35,7 +38,8 @@ struct WindowOffsets {
   std::size_t channels;
 };
 
-/// Shares the rows among threads, which only has an effect while samples are too few to share.
+/// Shares the rows among threads. That helps when there are too few samples to keep every thread busy;
+/// otherwise the pool is already taken, and this thread does all the rows.
 template <class T>
 void multiply_shared(const kernels::StridedRows<T>& rows, const PackedMatrix<T>& weights, T* out,
                      kernels::Activation activation) {
@@ -56,7 +60,7 @@ void multiply_shared(const kernels::StridedRows<T>& rows, const PackedMatrix<T>&
 
 /// Runs `body(in, out)` for each sample.
 template <class T, class Body>
-auto for_each_sample(const Step& step, Body body) {
+auto for_each_sample(const PlanStep& step, Body body) {
   return [body = std::move(body), in_size = step.input_size,
           out_size = step.output_size](const Batch<T>& batch) {
     for (std::size_t i = 0; i < batch.samples; ++i) {
@@ -66,7 +70,7 @@ auto for_each_sample(const Step& step, Body body) {
 }
 
 template <class T>
-Operation<T> plain_convolution(const Convolution& convolution, const Step& step) {
+Operation<T> plain_convolution(const Convolution& convolution, const PlanStep& step, PackedWeights& packed) {
   const WindowOffsets window(convolution.window);
   std::vector<std::uint32_t> depth_offsets;
   for (const std::uint32_t tap : window.taps) {
@@ -82,9 +86,8 @@ Operation<T> plain_convolution(const Convolution& convolution, const Step& step)
       row_offsets.push_back(static_cast<std::uint32_t>(sample * step.input_size + start));
     }
   }
-  const auto weights =
-      PackedMatrix<T>::from_rows(convolution.weights.values<T>().data(), depth_offsets.size(),
-                                 convolution.channels, values_or_null<T>(convolution.bias));
+  const auto weights = packed.from_rows(convolution.weights.values<T>().data(), depth_offsets.size(),
+                                        convolution.channels, values_or_null<T>(convolution.bias));
   const auto run = [=, in_size = step.input_size, out_size = step.output_size,
                     activation = step.activation.each](const Batch<T>& batch) {
     for (std::size_t first = 0; first < batch.samples; first += group) {
@@ -106,7 +109,7 @@ std::vector<T> bias_or_zeros(const Convolution& convolution) {
 }
 
 template <class T>
-Operation<T> depthwise_convolution(const Convolution& convolution, const Step& step) {
+Operation<T> depthwise_convolution(const Convolution& convolution, const PlanStep& step) {
   const auto sample = [window = WindowOffsets(convolution.window), weights = convolution.weights,
                        bias = bias_or_zeros<T>(convolution)](const T* in, T* out, T* /*scratch*/) {
     kernels::LayerKernels<T>::best().window_dot(in, window.view(), weights.values<T>().data(), bias.data(),
@@ -117,29 +120,29 @@ Operation<T> depthwise_convolution(const Convolution& convolution, const Step& s
 
 /// Each input position is multiplied into a whole window, which is then added to the output.
 template <class T>
-Operation<T> transposed_convolution(const Convolution& convolution, const Step& step) {
+Operation<T> transposed_convolution(const Convolution& convolution, const PlanStep& step,
+                                    PackedWeights& packed) {
   const WindowOffsets window(convolution.window);
   const std::size_t depth = convolution.channels;
   const std::size_t columns = window.taps.size() * window.channels;
   const std::size_t block = std::min(rows_per_block, window.starts.size());
-  const auto sample =
-      [=, bias = bias_or_zeros<T>(convolution), out_size = step.output_size,
-       weights = PackedMatrix<T>::from_transposed(convolution.weights.values<T>().data(), columns, depth)](
-          const T* in, T* out, T* scratch) {
-        const auto add_scaled = kernels::LayerKernels<T>::best().add_scaled;
-        for (std::size_t i = 0; i < out_size; i += bias.size()) std::ranges::copy(bias, out + i);
-        for (std::size_t first = 0; first < window.starts.size(); first += block) {
-          const std::size_t count = std::min(block, window.starts.size() - first);
-          kernels::multiply({in + first * depth, count, depth}, weights, scratch, columns);
-          const T* contribution = scratch;
-          for (const std::uint32_t start : std::span(window.starts).subspan(first, count)) {
-            for (const std::uint32_t tap : window.taps) {
-              add_scaled(contribution, 1, window.channels, out + start + tap);
-              contribution += window.channels;
-            }
-          }
+  const auto sample = [=, bias = bias_or_zeros<T>(convolution), out_size = step.output_size,
+                       weights = packed.from_transposed(convolution.weights.values<T>().data(), columns,
+                                                        depth)](const T* in, T* out, T* scratch) {
+    const auto add_scaled = kernels::LayerKernels<T>::best().add_scaled;
+    for (std::size_t i = 0; i < out_size; i += bias.size()) std::ranges::copy(bias, out + i);
+    for (std::size_t first = 0; first < window.starts.size(); first += block) {
+      const std::size_t count = std::min(block, window.starts.size() - first);
+      kernels::multiply({in + first * depth, count, depth}, weights, scratch, columns);
+      const T* contribution = scratch;
+      for (const std::uint32_t start : std::span(window.starts).subspan(first, count)) {
+        for (const std::uint32_t tap : window.taps) {
+          add_scaled(contribution, 1, window.channels, out + start + tap);
+          contribution += window.channels;
         }
-      };
+      }
+    }
+  };
   return {.run = for_each_sample<T>(step, sample), .scratch_extra = block * columns};
 }
 
@@ -163,12 +166,12 @@ std::vector<T> averaging_scales(const Pooling& pooling) {
 }  // namespace
 
 template <class T>
-Operation<T> prepare(const Product& product, const Step& step) {
+Operation<T> prepare(const Product& product, const PlanStep& step, PackedWeights& packed) {
   const T* values = product.weights.values<T>().data();
   const T* bias = values_or_null<T>(product.bias);
   const auto weights = product.transposed
-                           ? PackedMatrix<T>::from_transposed(values, product.columns, product.depth, bias)
-                           : PackedMatrix<T>::from_rows(values, product.depth, product.columns, bias);
+                           ? packed.from_transposed(values, product.columns, product.depth, bias)
+                           : packed.from_rows(values, product.depth, product.columns, bias);
   const std::size_t rows = step.input_size / product.depth;
   const auto run = [weights, rows, activation = step.activation.each](const Batch<T>& batch) {
     multiply_shared({batch.in, batch.samples * rows, weights.depth()}, weights, batch.out, activation);
@@ -177,14 +180,15 @@ Operation<T> prepare(const Product& product, const Step& step) {
 }
 
 template <class T>
-Operation<T> prepare(const Convolution& convolution, const Step& step) {
+Operation<T> prepare(const Convolution& convolution, const PlanStep& step, PackedWeights& packed) {
   if (convolution.mode == Convolution::Mode::depthwise) return depthwise_convolution<T>(convolution, step);
-  if (convolution.mode == Convolution::Mode::transposed) return transposed_convolution<T>(convolution, step);
-  return plain_convolution<T>(convolution, step);
+  if (convolution.mode == Convolution::Mode::transposed)
+    return transposed_convolution<T>(convolution, step, packed);
+  return plain_convolution<T>(convolution, step, packed);
 }
 
 template <class T>
-Operation<T> prepare(const Pooling& pooling, const Step& step) {
+Operation<T> prepare(const Pooling& pooling, const PlanStep& step, PackedWeights& /*packed*/) {
   const auto sample = [window = WindowOffsets(pooling.window),
                        scales = pooling.average ? averaging_scales<T>(pooling) : std::vector<T>()](
                           const T* in, T* out, T* /*scratch*/) {

@@ -1,7 +1,9 @@
+// Activations, as layers of their own and as the `activation` setting of other layers.
+
 #include <algorithm>
 #include <array>
 
-#include "models/network/layers/lowering.h"
+#include "models/network/layers/layer_families.h"
 
 namespace modelkeep::network::lower {
 namespace {
@@ -11,6 +13,7 @@ using kernels::Function;
 struct Variant {
   std::string_view name;
   Function function;
+  /// The name of its one setting, if it has any.
   std::string_view parameter = {};
   double default_alpha = 0;
 };
@@ -33,29 +36,29 @@ constexpr std::array<Variant, 15> variants{{
     {"Mish", Function::mish},
 }};
 
-NamedActivation resolve(const Layer& layer, const Variant& variant, const Setting& parameter) {
+NamedActivation resolve(const Layer& layer, const Variant& variant, const FieldValue& parameter) {
   if (variant.name == "Softmax") {
     layer.expect_rank(1);
     const std::size_t rank = layer.shape().size();
-    return {.softmax_axis = parameter.given() ? parameter.axis(rank) : rank - 1};
+    return {.softmax_axis = parameter.given() ? read_axis(parameter, rank) : rank - 1};
   }
   if (variant.function == Function::gelu)
     return {{parameter.flag(false) ? Function::gelu_tanh : Function::gelu}};
-  return {{variant.function, parameter.number(variant.default_alpha)}};
+  return {{variant.function, parameter.number(Range::finite(), variant.default_alpha)}};
 }
 
 }  // namespace
 
-std::vector<std::string> activation_names() {
-  std::vector<std::string> names;
+std::vector<std::string_view> activation_names() {
+  std::vector<std::string_view> names;
   for (const Variant& variant : variants) names.emplace_back(variant.name);
   return names;
 }
 
 NamedActivation read_activation(const Layer& layer) {
-  const Setting setting = layer["activation"];
-  const Variant& variant = variants.at(setting.variant(activation_names()));
-  return resolve(layer, variant, setting.data().sole_member(variant.parameter));
+  const FieldValue setting = layer["activation"];
+  const Variant& variant = variants.at(read_variant(setting, activation_names()));
+  return resolve(layer, variant, sole_member(variant_data(setting), variant.parameter));
 }
 
 void apply_activation(Layer& layer, const NamedActivation& activation) {
@@ -71,29 +74,24 @@ void activation(Layer& layer) {
   apply_activation(layer, resolve(layer, variant, layer[variant.parameter]));
 }
 
-void grx_activation(Layer& layer) {
-  if (layer.type().name == "ReLU") return layer.activate({{Function::relu_nan_to_zero}});
-  layer.activate({{Function::leaky_relu, layer["alpha"].number(0.01)}});
-}
-
 void parametric_relu(Layer& layer) {
   layer.expect_rank(1);
   Shape expected = layer.shape();
-  if (const Setting shared = layer["shared_axes"]; shared.given()) {
-    for (const Setting& axis : shared.items()) expected[axis.axis(expected.size())] = 1;
+  if (const FieldValue shared = layer["shared_axes"]; shared.given()) {
+    for (const FieldValue& axis : shared.items()) expected[read_axis(axis, expected.size())] = 1;
   } else {
     const Shape stored = layer.weight("alpha", Shape(expected.size(), any_extent)).shape;
     for (std::size_t axis = 0; axis < expected.size(); ++axis) {
       if (stored[axis] == 1) expected[axis] = 1;
     }
   }
-  layer.append(Leak{layer.shape(), layer.weight("alpha", expected).values}, layer.shape());
+  layer.append(ParametricRelu{layer.shape(), layer.weight("alpha", expected).values}, layer.shape());
 }
 
 void rescaling(Layer& layer) {
   layer.append(Affine{.width = size_of(layer.shape()),
-                      .gamma = Tensor(std::vector{layer["scale"].number()}),
-                      .beta = Tensor(std::vector{layer["offset"].number(0)})},
+                      .gamma = Tensor(std::vector{layer["scale"].number(Range::finite())}),
+                      .beta = Tensor(std::vector{layer["offset"].number(Range::finite(), 0)})},
                layer.shape());
 }
 

@@ -1,58 +1,52 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/function_ref.h"
 #include "core/sizes.h"
-#include "models/network/engine/steps.h"
-#include "models/network/layers/layer_types.h"
-#include "models/network/layers/setting.h"
+#include "models/network/description.h"
+#include "models/network/layers/plan_builder.h"
+#include "models/network/layers/settings.h"
 
 namespace modelkeep::network {
 
-/// A plan while its layers are being added.
-struct Draft {
-  /// Its `output_shape` is that of the layers so far.
-  Plan plan;
-  Conventions conventions = Conventions::rustyml;
-  bool documented_linear_layout = false;
-  /// Whether layers may still lack their weights; the steps are then of no use.
-  bool partial = false;
-  std::size_t tensor_count = 0;
-  std::size_t weight_count = 0;
-  std::size_t values_computed = 0;
-  double work = 0;
-};
-
-/// Thrown in a partial draft when a size is shown by neither a setting nor a weight.
-struct SizeUnknown {};
-
+/// `values` is empty while the layer is still waiting for its weights.
 struct Weight {
   Tensor values;
   Shape shape;
 };
 
-/// One layer's view of the draft: its settings and weights, the shape that reaches it, and the
-/// steps that it appends. Errors name the layer.
+/// A layer while it is being lowered, as the functions of layer_families.h see it. It holds a current
+/// operand, at first the layer's input: each step that is appended reads it and becomes the new one.
+/// Errors name the layer.
 class Layer {
  public:
-  Layer(Draft& draft, const Value& layer, std::size_t index);
+  /// The layer's weights must have passed `check_weights`.
+  Layer(const Description& network, const LayerDescription& layer, PlanBuilder& builder,
+        std::vector<Operand> inputs);
 
-  /// Checks the layer and appends its steps.
-  void lower();
+  /// Checks the layer, appends its steps, and returns its output.
+  Operand lower();
+  /// Whether a size is shown by neither a setting nor a weight, so that the output's shape is only a guess.
+  [[nodiscard]] bool guessed_a_size() const { return guessed_a_size_; }
+  /// The shape of each weight that the layer asked for.
+  [[nodiscard]] const std::map<std::string, Shape>& weight_shapes() const { return weight_shapes_; }
 
-  [[nodiscard]] const LayerType& type() const { return *type_; }
-  [[nodiscard]] Draft& draft() const { return *draft_; }
-  [[nodiscard]] Setting operator[](std::string_view setting) const;
+  [[nodiscard]] const Description& network() const { return *network_; }
+  [[nodiscard]] const LayerType& type() const { return *layer_->type; }
+  [[nodiscard]] FieldValue operator[](std::string_view setting) const { return (*layer_)[setting]; }
   /// `expected` may hold `any_extent` for sizes that only the weight shows.
-  [[nodiscard]] Weight weight(std::string_view name, const Shape& expected) const;
+  [[nodiscard]] Weight weight(std::string_view name, const Shape& expected);
   /// Empty if the layer's settings leave it out.
-  [[nodiscard]] std::optional<Tensor> optional_weight(std::string_view name, const Shape& expected) const;
+  [[nodiscard]] std::optional<Tensor> optional_weight(std::string_view name, const Shape& expected);
 
-  [[nodiscard]] const Shape& shape() const { return draft_->plan.output_shape; }
+  /// The shape of one sample of the current operand.
+  [[nodiscard]] const Shape& shape() const { return current_.shape; }
   /// The last extent, or 1 for a sample that is a single number.
   [[nodiscard]] std::size_t channels() const { return shape().empty() ? 1 : shape().back(); }
   void expect_rank(std::size_t least, std::size_t most = max_sample_axes) const;
@@ -61,10 +55,11 @@ class Layer {
   [[noreturn]] void refuse_input(std::string_view expected) const;
 
   void append(Operator op, Shape output_shape);
-  void reshape(Shape shape);
-  /// Fused into the step before where possible.
   void activate(const Activation& activation);
-  void resample(std::size_t axis, Resampling::Mode mode, std::size_t new_length);
+  void reshape(Shape shape) { current_.shape = std::move(shape); }
+  /// Makes a row of its own of each run of `channels()` values.
+  void split_into_rows();
+  void remap(std::size_t axis, AxisRemap::Mode mode, std::size_t new_length);
   void pad(std::size_t axis, std::size_t before, std::size_t after, double fill = 0);
   void crop(std::size_t axis, std::size_t before, std::size_t new_length);
   void permute(const Shape& order);
@@ -72,17 +67,16 @@ class Layer {
   void with_axes_last(const Shape& axes, FunctionRef<void()> body);
 
  private:
-  void check_weight_names();
-  void check_declared_input() const;
-  void append_resampling(std::size_t axis, Resampling resampling);
-  [[nodiscard]] const Tensor* find_weight(std::string_view name) const;
-  [[nodiscard]] std::string weight_path(std::string_view name) const;
+  void append_remap(std::size_t axis, AxisRemap remap);
+  [[nodiscard]] Requester requester() const { return {type().name, layer_->path}; }
 
-  Draft* draft_;
-  std::size_t index_;
-  const LayerType* type_;
-  const Record* record_;
-  const Record* weights_ = nullptr;
+  const Description* network_;
+  const LayerDescription* layer_;
+  PlanBuilder* builder_;
+  std::vector<Operand> inputs_;
+  Operand current_;
+  std::map<std::string, Shape> weight_shapes_;
+  bool guessed_a_size_ = false;
 };
 
 }  // namespace modelkeep::network

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "models/network/layers/lowering.h"
+#include "models/network/layers/layer_families.h"
 
 namespace modelkeep::network::lower {
 namespace {
 
-using Mode = Resampling::Mode;
+using Mode = AxisRemap::Mode;
 
 // Interpolation keeps a row of weights for each step of its factor.
 constexpr std::size_t max_interpolation_factor = 4096;
@@ -18,19 +18,19 @@ struct Border {
   std::size_t after;
 };
 
-Border read_border(const Setting& setting) {
-  if (!setting.is_list()) return {setting.size(0), setting.size(0)};
-  const std::vector<Setting> sides = setting.items();
+Border read_border(const FieldValue& setting) {
+  if (!setting.is_list()) return {read_size(setting, 0), read_size(setting, 0)};
+  const std::vector<FieldValue> sides = setting.items();
   if (sides.size() != 2) setting.refuse("a size, or the sizes before and after");
-  return {sides[0].size(0), sides[1].size(0)};
+  return {read_size(sides[0], 0), read_size(sides[1], 0)};
 }
 
-std::vector<Border> read_borders(const Layer& layer, const Setting& setting) {
+std::vector<Border> read_borders(const Layer& layer, const FieldValue& setting) {
   const std::size_t rank = layer.type().rank;
   layer.expect_rank(rank + 1, rank + 1);
   if (rank == 1 || !setting.is_list()) return std::vector(rank, read_border(setting));
   std::vector<Border> borders;
-  for (const Setting& item : setting.items()) borders.push_back(read_border(item));
+  for (const FieldValue& item : setting.items()) borders.push_back(read_border(item));
   if (borders.size() != rank) setting.refuse(fmt::format("a border for each of {} axes", rank));
   return borders;
 }
@@ -44,13 +44,13 @@ void identity(Layer& layer) {
 void flatten(Layer& layer) { layer.reshape({size_of(layer.shape())}); }
 
 void reshape(Layer& layer) {
-  const Setting target = layer["target_shape"];
+  const FieldValue target = layer["target_shape"];
   Shape shape;
   std::optional<std::size_t> free_axis;
-  for (const Setting& item : target.items()) {
-    const bool is_free = item.integer(-1, max_sample_values) == -1 && !free_axis;
+  for (const FieldValue& item : target.items()) {
+    const bool is_free = item.whole_number(-1, max_sample_values) == -1 && !free_axis;
     if (is_free) free_axis = shape.size();
-    shape.push_back(is_free ? 1 : item.size());
+    shape.push_back(is_free ? 1 : read_size(item));
   }
   if (shape.size() > max_sample_axes) target.refuse(fmt::format("at most {} sizes", max_sample_axes));
   const std::size_t size = size_of(layer.shape());
@@ -63,7 +63,7 @@ void reshape(Layer& layer) {
 }
 
 void permute(Layer& layer) {
-  Shape order = layer["dims"].sizes();
+  Shape order = read_sizes(layer["dims"]);
   layer.expect_rank(order.size(), order.size());
   for (std::size_t axis = 1; axis <= order.size(); ++axis) {
     if (std::ranges::count(order, axis) != 1)
@@ -76,12 +76,12 @@ void permute(Layer& layer) {
 void repeat_vector(Layer& layer) {
   layer.expect_rank(1, 1);
   layer.reshape({1, layer.channels()});
-  layer.resample(0, Mode::nearest, layer["n"].size());
+  layer.remap(0, Mode::nearest, read_size(layer["n"]));
 }
 
 void reverse(Layer& layer) {
-  const std::size_t axis = layer["axis"].axis(layer.shape().size());
-  layer.resample(axis, Mode::reverse, layer.shape()[axis]);
+  const std::size_t axis = read_axis(layer["axis"], layer.shape().size());
+  layer.remap(axis, Mode::reverse, layer.shape()[axis]);
 }
 
 void zero_padding(Layer& layer) {
@@ -103,7 +103,7 @@ void cropping(Layer& layer) {
 void upsampling(Layer& layer) {
   const std::size_t rank = layer.type().rank;
   layer.expect_rank(rank + 1, rank + 1);
-  const Shape factors = layer["size"].sizes(rank);
+  const Shape factors = read_sizes(layer["size"], rank);
   Mode mode = Mode::nearest;
   if (rank == 2) {
     const std::vector modes{Mode::nearest, Mode::bilinear, Mode::bicubic, Mode::lanczos3, Mode::lanczos5};
@@ -113,7 +113,7 @@ void upsampling(Layer& layer) {
     layer["size"].refuse(fmt::format("factors of at most {}", max_interpolation_factor));
   }
   for (std::size_t axis = 0; axis < rank; ++axis)
-    layer.resample(axis, mode, layer.shape()[axis] * factors[axis]);
+    layer.remap(axis, mode, layer.shape()[axis] * factors[axis]);
 }
 
 }  // namespace modelkeep::network::lower

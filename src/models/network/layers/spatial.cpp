@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/text.h"
-#include "models/network/layers/lowering.h"
+#include "models/network/layers/layer_families.h"
 
 namespace modelkeep::network::lower {
 namespace {
@@ -24,15 +24,18 @@ Shape spatial_extents(const Layer& layer) {
 }
 
 Padding read_padding(const Layer& layer) {
-  const Setting setting = layer["padding"];
+  const FieldValue setting = layer["padding"];
   if (!setting.given()) return Padding::valid;
-  std::vector<std::string> names{"Valid", "Same"};
-  if (layer.type().name == "Conv1D") names.emplace_back("Causal");
+  std::vector<std::string_view> names{"Valid", "Same"};
+  if (layer.type().may_pad_causally) names.emplace_back("Causal");
   return static_cast<Padding>(setting.choice(names));
 }
 
-Setting strides_setting(const Layer& layer) { return layer[layer.type().rank == 1 ? "stride" : "strides"]; }
+FieldValue strides_setting(const Layer& layer) {
+  return layer[layer.type().rank == 1 ? "stride" : "strides"];
+}
 
+/// How many cells a window spans along an axis, the gaps of its dilation included.
 std::size_t reach(const Window& window, std::size_t axis) {
   return (window.size[axis] - 1) * window.dilation[axis] + 1;
 }
@@ -64,37 +67,63 @@ Shape pad_and_place(Layer& layer, Window& window, double fill) {
 }
 
 /// A kernel of shape [size..., `channels`], and the window that its size and the settings describe.
-std::pair<Weight, Window> read_kernel(const Layer& layer, std::string_view name, const Shape& channels) {
+std::pair<Weight, Window> read_kernel(Layer& layer, std::string_view name, const Shape& channels) {
   const std::size_t rank = spatial_extents(layer).size();
-  const Setting size = layer["kernel_size"];
-  const Setting dilation = layer["dilation_rate"];
+  const FieldValue size = layer["kernel_size"];
+  const FieldValue dilation = layer["dilation_rate"];
   Weight kernel =
-      layer.weight(name, joined(size.given() ? size.sizes(rank) : Shape(rank, any_extent), channels));
+      layer.weight(name, joined(size.given() ? read_sizes(size, rank) : Shape(rank, any_extent), channels));
   Window window;
   window.size.assign(kernel.shape.begin(), kernel.shape.end() - 2);
-  window.strides = strides_setting(layer).sizes(rank);
-  window.dilation = dilation.given() ? dilation.sizes(rank) : Shape(rank, 1);
+  window.strides = read_sizes(strides_setting(layer), rank);
+  window.dilation = dilation.given() ? read_sizes(dilation, rank) : Shape(rank, 1);
   return {std::move(kernel), std::move(window)};
 }
 
-/// Channel (c, m) becomes channel c M + m: repeating each channel makes every output depend on its own alone.
+/// With a depth multiplier M, output channel c M + m filters input channel c. Repeating each input channel M
+/// times first leaves a convolution in which channel i of the output reads only channel i of the input.
 void append_depthwise(Layer& layer, std::string_view kernel_name, bool biased) {
   auto [kernel, window] =
-      read_kernel(layer, kernel_name, {layer.channels(), layer["depth_multiplier"].size_if_given()});
+      read_kernel(layer, kernel_name, {layer.channels(), size_if_given(layer["depth_multiplier"])});
   const std::size_t channels = layer.channels() * kernel.shape.back();
-  layer.resample(layer.type().rank, Resampling::Mode::nearest, channels);
+  layer.remap(layer.type().rank, AxisRemap::Mode::nearest, channels);
   pad_and_place(layer, window, 0);
   layer.append(Convolution{Convolution::Mode::depthwise, window, channels, kernel.values,
                            biased ? layer.optional_weight("bias", {channels}) : std::nullopt},
                joined(window.positions, {channels}));
 }
 
-bool averages(const Layer& layer) { return layer.type().name.find("Average") != std::string::npos; }
+void pool(Layer& layer, bool average) {
+  const Shape real = spatial_extents(layer);
+  const std::size_t rank = real.size();
+  Pooling pooling;
+  pooling.average = average;
+  Window& window = pooling.window;
+  window.size = read_sizes(layer["pool_size"], rank);
+  window.strides = strides_setting(layer).given() ? read_sizes(strides_setting(layer), rank) : window.size;
+  window.dilation.assign(rank, 1);
+  if (read_padding(layer) == Padding::same) {
+    // At twice the length every window already covers the whole axis.
+    for (std::size_t axis = 0; axis < rank; ++axis)
+      window.size[axis] = std::min(window.size[axis], 2 * real[axis]);
+  }
+  pooling.real_begin =
+      pad_and_place(layer, window, pooling.average ? 0 : -std::numeric_limits<double>::infinity());
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    pooling.real_end.push_back(pooling.real_begin[axis] + real[axis]);
+  layer.append(pooling, joined(window.positions, {window.channels}));
+}
+
+void pool_globally(Layer& layer, bool average) {
+  const Shape cells{size_of(spatial_extents(layer))};
+  layer.append(Pooling{average, {cells, cells, {1}, {1}, {1}, layer.channels()}, {0}, cells},
+               {layer.channels()});
+}
 
 }  // namespace
 
 void convolution(Layer& layer) {
-  auto [kernel, window] = read_kernel(layer, "kernel", {layer.channels(), layer["filters"].size_if_given()});
+  auto [kernel, window] = read_kernel(layer, "kernel", {layer.channels(), size_if_given(layer["filters"])});
   const std::size_t filters = kernel.shape.back();
   pad_and_place(layer, window, 0);
   layer.append(Convolution{Convolution::Mode::plain, window, filters, kernel.values,
@@ -112,7 +141,7 @@ void separable_convolution(Layer& layer) {
   append_depthwise(layer, "depthwise_kernel", false);
   const std::size_t depth = layer.channels();
   const Weight kernel = layer.weight(
-      "pointwise_kernel", joined(Shape(layer.type().rank, 1), {depth, layer["filters"].size_if_given()}));
+      "pointwise_kernel", joined(Shape(layer.type().rank, 1), {depth, size_if_given(layer["filters"])}));
   const std::size_t filters = kernel.shape.back();
   layer.append(Product{depth, filters, kernel.values, layer.optional_weight("bias", {filters})},
                joined(spatial_extents(layer), {filters}));
@@ -120,7 +149,7 @@ void separable_convolution(Layer& layer) {
 }
 
 void transposed_convolution(Layer& layer) {
-  auto [kernel, window] = read_kernel(layer, "kernel", {layer["filters"].size_if_given(), layer.channels()});
+  auto [kernel, window] = read_kernel(layer, "kernel", {size_if_given(layer["filters"]), layer.channels()});
   const std::size_t rank = window.size.size();
   window.channels = kernel.shape[rank];
   window.positions = spatial_extents(layer);
@@ -140,31 +169,9 @@ void transposed_convolution(Layer& layer) {
   fused_activation(layer);
 }
 
-void pooling(Layer& layer) {
-  const Shape real = spatial_extents(layer);
-  const std::size_t rank = real.size();
-  Pooling pooling;
-  pooling.average = averages(layer);
-  Window& window = pooling.window;
-  window.size = layer["pool_size"].sizes(rank);
-  window.strides = strides_setting(layer).given() ? strides_setting(layer).sizes(rank) : window.size;
-  window.dilation.assign(rank, 1);
-  if (read_padding(layer) == Padding::same) {
-    // At twice the length every window already covers the whole axis.
-    for (std::size_t axis = 0; axis < rank; ++axis)
-      window.size[axis] = std::min(window.size[axis], 2 * real[axis]);
-  }
-  pooling.real_begin =
-      pad_and_place(layer, window, pooling.average ? 0 : -std::numeric_limits<double>::infinity());
-  for (std::size_t axis = 0; axis < rank; ++axis)
-    pooling.real_end.push_back(pooling.real_begin[axis] + real[axis]);
-  layer.append(pooling, joined(window.positions, {window.channels}));
-}
-
-void global_pooling(Layer& layer) {
-  const Shape cells{size_of(spatial_extents(layer))};
-  layer.append(Pooling{averages(layer), {cells, cells, {1}, {1}, {1}, layer.channels()}, {0}, cells},
-               {layer.channels()});
-}
+void max_pooling(Layer& layer) { pool(layer, false); }
+void average_pooling(Layer& layer) { pool(layer, true); }
+void global_max_pooling(Layer& layer) { pool_globally(layer, false); }
+void global_average_pooling(Layer& layer) { pool_globally(layer, true); }
 
 }  // namespace modelkeep::network::lower

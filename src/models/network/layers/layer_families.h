@@ -1,14 +1,15 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/network/layers/layer.h"
 
-// Each function checks one family of layers and appends the steps that compute it.
+// To "lower" a layer is to check its settings and weights against the shape that reaches it, and to append
+// the steps that compute it to the plan. A dialect's table gives each of its layer types one of these.
 namespace modelkeep::network::lower {
 
-[[nodiscard]] std::vector<std::string> activation_names();
+[[nodiscard]] std::vector<std::string_view> activation_names();
 /// Applies the layer's `activation` setting.
 void fused_activation(Layer& layer);
 void activation(Layer& layer);
@@ -16,19 +17,24 @@ void parametric_relu(Layer& layer);
 void rescaling(Layer& layer);
 
 void dense(Layer& layer);
-void recurrent(Layer& layer);
+void simple_rnn(Layer& layer);
+void lstm(Layer& layer);
+void gru(Layer& layer);
 void embedding(Layer& layer);
 
 void convolution(Layer& layer);
 void transposed_convolution(Layer& layer);
 void depthwise_convolution(Layer& layer);
 void separable_convolution(Layer& layer);
-void pooling(Layer& layer);
-void global_pooling(Layer& layer);
+void max_pooling(Layer& layer);
+void average_pooling(Layer& layer);
+void global_max_pooling(Layer& layer);
+void global_average_pooling(Layer& layer);
 
 void batch_normalization(Layer& layer);
 void layer_normalization(Layer& layer);
 void group_normalization(Layer& layer);
+void instance_normalization(Layer& layer);
 void unit_normalization(Layer& layer);
 
 void identity(Layer& layer);
@@ -41,13 +47,13 @@ void zero_padding(Layer& layer);
 void cropping(Layer& layer);
 void upsampling(Layer& layer);
 
-void grx_linear(Layer& layer);
-void grx_embedding(Layer& layer);
-void grx_layer_norm(Layer& layer);
-void grx_batch_norm(Layer& layer);
-void grx_activation(Layer& layer);
+// Parts of the above, from which a dialect can build layers of its own.
 
-/// Reads an `activation` setting without applying it; `axis` is that of a softmax.
+void append_lookup(Layer& layer, const Weight& table);
+/// The scale and shift of a normalisation layer, each of `shape` unless the layer lacks it.
+[[nodiscard]] Affine gamma_and_beta(Layer& layer, const Shape& shape);
+
+/// An `activation` setting that has been read but not yet applied.
 struct NamedActivation {
   kernels::Activation each = {};
   std::optional<std::size_t> softmax_axis = {};

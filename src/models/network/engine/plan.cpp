@@ -1,4 +1,4 @@
-#include "models/network/engine/steps.h"
+#include "models/network/engine/plan.h"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ double cells_read(const Window& window) {
 
 }  // namespace
 
-double work_of(const Step& step) {
+double work_of(const PlanStep& step) {
   if (const auto* product = std::get_if<Product>(&step.op))
     return real(step.input_size) * real(product->columns);
   if (const auto* pooling = std::get_if<Pooling>(&step.op)) return cells_read(pooling->window);

@@ -9,8 +9,10 @@
 #include "kernels/activations.h"
 #include "modelkeep/tensor.h"
 
-// The general operations that every named layer is expressed in. Sizes describe one sample, and
-// have been checked against each other and against the weights.
+// A plan is a network reduced to a few general operations, with no trace of layer names or of the library
+// that trained it. Each step reads earlier values and computes one new value, so the steps form a graph and
+// their order is an order in which to run them. Sizes describe one sample, and have been checked against
+// each other and against the weights.
 namespace modelkeep::network {
 
 /// A function of each value, then a softmax over runs of `softmax_width` values unless that is 0.
@@ -34,6 +36,7 @@ struct Window {
   std::size_t channels = 0;
 };
 
+/// With an activation, this is how a plan applies one as a step of its own.
 struct Copy {};
 
 /// Rows of `depth` values times a matrix, stored [depth, columns] or else transposed.
@@ -50,7 +53,7 @@ struct Convolution {
   Mode mode = Mode::plain;
   /// Over the input, or over the output if transposed.
   Window window;
-  /// The channels on the other side.
+  /// The channels of the output, or of the input if transposed.
   std::size_t channels = 0;
   Tensor weights;
   std::optional<Tensor> bias;
@@ -83,7 +86,7 @@ struct Affine {
 };
 
 /// Multiplies negative values by `slopes`, broadcast to `shape`.
-struct Leak {
+struct ParametricRelu {
   Shape shape;
   Tensor slopes;
 };
@@ -113,39 +116,46 @@ struct Permutation {
 };
 
 /// Pads, crops, repeats, reverses or interpolates along one axis.
-struct Resampling {
+struct AxisRemap {
   enum class Mode : std::uint8_t { shift, reverse, nearest, bilinear, bicubic, lanczos3, lanczos5 };
   Mode mode = Mode::shift;
   std::size_t length = 0;
   std::size_t new_length = 0;
-  /// The values that one position along the axis holds.
+  /// How many values each position along the axis holds: the product of the later extents.
   std::size_t inner = 0;
-  /// For `shift`: where input position 0 goes, and what stands where no input does.
+  /// For `shift`: the output position of input position 0, and the value of padded cells.
   std::ptrdiff_t offset = 0;
   double fill = 0;
 };
 
-using Operator = std::variant<Copy, Product, Convolution, Pooling, Normalization, Affine, Leak, Lookup,
-                              Recurrence, Permutation, Resampling>;
+using Operator = std::variant<Copy, Product, Convolution, Pooling, Normalization, Affine, ParametricRelu,
+                              Lookup, Recurrence, Permutation, AxisRemap>;
 
-struct Step {
+/// Names what flows between steps. Value 0 is the input row, and step i computes value i + 1.
+using ValueId = std::size_t;
+inline constexpr ValueId input_row = 0;
+
+struct PlanStep {
   Operator op;
+  /// Earlier values. `input_size` is that of the first.
+  std::vector<ValueId> inputs;
   std::size_t input_size = 0;
   std::size_t output_size = 0;
+  /// Applied to the result of `op`.
   Activation activation = {};
+  /// If the first input is a run of the caller's own cells, the column at which it starts. Errors use it.
+  std::optional<std::size_t> first_column = {};
 };
 
 /// Roughly the multiplications or comparisons for one sample. A double, since windows multiply many sizes.
-[[nodiscard]] double work_of(const Step& step);
+[[nodiscard]] double work_of(const PlanStep& step);
 
+/// There is at least one step. The last one computes the answer, and every other one contributes to it.
 struct Plan {
   DType dtype = DType::f32;
-  Shape input_shape;
-  Shape output_shape;
-  /// Output rows for each input row: GRX's Embedding makes a row of every index.
-  std::size_t rows_per_sample = 1;
-  std::vector<Shape> layer_inputs;
-  std::vector<Step> steps;
+  std::size_t input_size = 0;
+  Shape output_shape = {};
+  std::vector<PlanStep> steps = {};
 };
 
 /// For shapes whose size is known not to overflow.

@@ -1,0 +1,94 @@
+#include "models/network/dialects/rustyml_template.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/text.h"
+#include "models/network/dialects/dialect.h"
+#include "models/network/dialects/rustyml_notes.h"
+#include "models/network/layers/settings.h"
+
+namespace modelkeep::network {
+namespace {
+
+/// Sets the sizes that a layer's weights show.
+void set_sizes(const LayerType& type, const Record& layer, Record& settings) {
+  const auto set = [&](const char* name, Value value) {
+    if (type.accepts(name)) settings.set(name, std::move(value));
+  };
+  if (const auto table = weight_shape(layer, "embeddings"); table && table->size() == 2) {
+    set("input_dim", table->front());
+    set("output_dim", table->back());
+  }
+  const auto depthwise = weight_shape(layer, "depthwise_kernel");
+  const auto kernel = depthwise ? depthwise : weight_shape(layer, "kernel");
+  if (!kernel || kernel->size() != type.rank + 2) return;
+  const auto recurrent = weight_shape(layer, "recurrent_kernel");
+  const auto pointwise = weight_shape(layer, "pointwise_kernel");
+  set("input_dim", kernel->front());
+  set("units", recurrent && !recurrent->empty() ? recurrent->front() : kernel->back());
+  const std::size_t filters = type.name.ends_with("Transpose") ? (*kernel)[type.rank] : kernel->back();
+  set("filters", pointwise && !pointwise->empty() ? pointwise->back() : filters);
+  set("kernel_size",
+      type.rank == 1 ? Value(kernel->front()) : size_list({kernel->begin(), kernel->end() - 2}));
+  set("depth_multiplier", kernel->back());
+}
+
+Record blank_layer(const Record& layer, bool newer_format) {
+  const std::string& name = layer.at("type").text();
+  if (constexpr std::string_view reverse = "Reverse("; name.starts_with(reverse)) {
+    int axis = 0;
+    std::from_chars(name.data() + reverse.size(), name.data() + name.size(), axis);
+    return {{"type", "Reverse"}, {"axis", axis}};
+  }
+  Record settings{{"type", name}};
+  const LayerType* type = rustyml_dialect().find_type(name);
+  if (type == nullptr) return settings;
+  set_sizes(*type, layer, settings);
+  for (const WeightName& weight : type->weights) {
+    if (!weight.toggle.empty() && !weight_shape(layer, weight.name)) settings.set(weight.toggle, false);
+  }
+  for (const std::string& setting : type->unstored) settings.set(setting, Value());
+  if (!newer_format) return settings;
+  // These settings came with the newer formats, so a file of format 1 cannot have used them.
+  for (const char* setting : {"dilation_rate", "return_sequences", "go_backwards", "axis"}) {
+    if (type->accepts(setting)) settings.set(setting, Value());
+  }
+  return settings;
+}
+
+/// Null if there are none.
+Value shapes_text(const std::vector<Shape>& shapes) {
+  std::string text;
+  for (const Shape& shape : shapes) text += (text.empty() ? "" : ", ") + shape_text(shape);
+  return shapes.empty() ? Value() : Value(text);
+}
+
+/// Null if the file does not show it.
+Value blank_input_shape(const Record& weights, const List& layers) {
+  if (const auto noted = rustyml_notes::network_input(weights)) return size_list(*noted);
+  if (layers.empty() || layers.front().record().at("type").text() != "Dense") return {};
+  const Value* width = layers.front().record().find("input_dim");
+  return width != nullptr ? Value(size_list({width->unsigned_integer()})) : Value();
+}
+
+}  // namespace
+
+Record blank_rustyml_architecture(const Record& weights) {
+  const List& stored = weights.at("layers").list();
+  List inputs;
+  List outputs;
+  for (std::size_t index = 0; index < stored.size(); ++index) {
+    const Value* notes = rustyml_notes::of_layer(weights, index);
+    inputs.push_back(shapes_text(rustyml_notes::built_inputs(notes)));
+    const std::optional<Shape> printed = rustyml_notes::printed_output(notes);
+    outputs.push_back(printed ? shapes_text({*printed}) : Value());
+  }
+  const bool newer_format = !std::ranges::all_of(inputs, &Value::is_null);
+  List layers;
+  for (const Value& layer : stored) layers.emplace_back(blank_layer(layer.record(), newer_format));
+  Record architecture{{"input_shape", blank_input_shape(weights, layers)}, {"layers", layers}};
+  return architecture.set(newer_format ? "layer_inputs" : "layer_outputs", newer_format ? inputs : outputs);
+}
+
+}  // namespace modelkeep::network

@@ -1,0 +1,110 @@
+#include "models/network/network_predictor.h"
+
+#include <fmt/core.h>
+
+#include "core/lazy.h"
+#include "core/text.h"
+#include "modelkeep/error.h"
+#include "models/network/classifier_head.h"
+#include "models/network/engine/engine.h"
+#include "models/network/planning.h"
+#include "models/rows.h"
+
+namespace modelkeep::network {
+namespace {
+
+class NetworkPredictor final : public Predictor {
+ public:
+  explicit NetworkPredictor(Fields& fields)
+      : network_(describe(fields)),
+        input_shape_(network_.input_shape.value()),
+        plan_(plan_network(network_, input_shape_).plan),
+        head_(fields, plan_.output_shape),
+        requires_finite_(fields.flag("requires_finite", false)) {}
+
+  [[nodiscard]] Signature signature() const override {
+    return {.methods = head_.methods(),
+            .input_width = plan_.input_size,
+            .classes = head_.classes(),
+            .checks_own_shape = true};
+  }
+
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    return head_.answer(method, forward(rows));
+  }
+
+ private:
+  /// What the first call builds: the engine for the declared input shape, and the weights that it packed.
+  struct Prepared {
+    explicit Prepared(const Plan& plan) : engine(make_engine(plan, weights)) {}
+
+    PackedWeights weights;
+    Engine engine;
+  };
+
+  [[nodiscard]] const Prepared& prepared() const {
+    return prepared_.get([this] { return Prepared(plan_); });
+  }
+
+  [[nodiscard]] Tensor forward(const TensorView& rows) const {
+    if (rows.rank() == 0) refuse_shape(rows, "");
+    const bool one_row = rows.rank() == 1 && plan_.input_size > 1;
+    const std::size_t samples = one_row ? 1 : rows.shape().front();
+    const Shape sample(rows.shape().begin() + (one_row ? 0 : 1), rows.shape().end());
+    if (requires_finite_ && rows.size() > 0) {
+      require_finite(TensorView(rows.dtype(), {samples, rows.size() / samples}, rows.data()));
+    }
+    if (sample == input_shape_ || (sample.size() <= 1 && size_of(sample) == plan_.input_size))
+      return prepared().engine(rows, samples);
+    return forward_other_shape(rows, samples, sample);
+  }
+
+  /// The layers may also fit samples of another shape, such as longer sequences. Those need a new plan,
+  /// but use the same packed weights.
+  [[nodiscard]] Tensor forward_other_shape(const TensorView& rows, std::size_t samples,
+                                           const Shape& sample) const {
+    const bool takes_indices = std::holds_alternative<Lookup>(plan_.steps.front().op);
+    const bool same_rank = sample.size() == input_shape_.size() && sample.size() > 1;
+    if (head_.classes() || !(takes_indices || same_rank)) refuse_shape(rows, "");
+    PlannedNetwork planned;
+    try {
+      planned = plan_network(network_, sample);
+    } catch (const Error& error) {
+      refuse_shape(rows, fmt::format(" ({})", error.what()));
+    }
+    PackedWeights weights = prepared().weights;
+    Tensor outputs = make_engine(planned.plan, weights)(rows, samples);
+    if (planned.rows_per_sample == 1) return outputs;
+    // A sample's rows stay together only if it has the declared shape. Otherwise each is a row of the result.
+    Shape shape = planned.plan.output_shape;
+    shape.front() *= samples;
+    return outputs.reshaped(shape);
+  }
+
+  [[noreturn]] void refuse_shape(const TensorView& rows, const std::string& reason) const {
+    std::string expected = counted(plan_.input_size, "value") + " in each row";
+    if (input_shape_.size() > 1) expected += ", or samples of shape " + shape_text(input_shape_);
+    throw ShapeMismatch(expected_found(expected, "shape " + shape_text(rows.shape())) + reason);
+  }
+
+  Description network_;
+  Shape input_shape_;
+  Plan plan_;
+  ClassifierHead head_;
+  bool requires_finite_;
+  Lazy<Prepared> prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Predictor> open_network(Fields& fields) {
+  fields.at("input_shape");
+  try {
+    return std::make_unique<NetworkPredictor>(fields);
+  } catch (const StructureMismatch& error) {
+    // Weights that do not fit their own layers are wrong fields, like any others.
+    throw InvalidInput(error.problem(), error.place());
+  }
+}
+
+}  // namespace modelkeep::network
