@@ -10,24 +10,27 @@
 
 namespace modelkeep {
 
-/// Two numbers agree if |a - b| <= atol + rtol * |b|. A NaN agrees with a NaN.
+/// How closely numbers must agree. A number a of the first model agrees with b of the second if |a - b| <=
+/// atol + rtol * |b|, so the defaults ask for equality. A NaN agrees with a NaN.
 struct DiffOptions {
   double rtol = 0;
   double atol = 0;
   WorkOptions work = {};
 };
 
+/// One field in which two models differ.
 struct Difference {
-  /// The dotted path, such as "layers.0.weight"; "kind" for the kind itself.
+  /// The field's path, such as "layers.0.weight", or "kind" if the models are of different kinds.
   std::string field = {};
-  /// Such as "3 of 12 values differ, by up to 0.25 at [1, 2]: 0.5 and 0.75".
+  /// A sentence for people, such as "3 of 12 values differ, by up to 0.25 at [1, 2]: 0.5 and 0.75".
   std::string description = {};
   /// The largest absolute difference, if numbers were compared; infinite if only one side is NaN.
   std::optional<double> largest = {};
 };
 
-/// The fields in which two models differ, whatever formats they came from. Left out are the order of fields
-/// and a model's `origin`, which only records the layout of its file.
+/// Compares two models field by field, whatever formats they came from. An empty result means that they
+/// agree. The order of the fields is ignored, and so is the field `origin`, which only records how a model's
+/// file was laid out.
 [[nodiscard]] MODELKEEP_API std::vector<Difference> diff(const Model& first, const Model& second,
                                                          const DiffOptions& options = {});
 

@@ -10,19 +10,23 @@
 namespace modelkeep {
 
 struct InspectOptions {
-  /// JSON for programs (see docs/inspecting.md) in place of a tree for people.
+  /// Gives the description as JSON for programs, in place of an indented tree for people.
   bool json = false;
   /// Adds each tensor's range, mean, count of non-finite values and histogram.
   bool stats = false;
   LoadOptions load = {};
 };
 
-/// Describes a file's format, settings, shapes and sizes in text that is safe to print. Throws what `load`
-/// would, but without `stats` only the header of a large set of tensors is read.
+/// Describes a model file: its format, settings, and the shapes and sizes of its tensors. Control characters
+/// are escaped, so the text is safe to print.
+///
+/// Throws what `load` would. Without `stats`, though, only the header of a large set of tensors is read, so
+/// damage to their data goes unnoticed; `verify` finds it.
 [[nodiscard]] MODELKEEP_API std::string inspect(const std::filesystem::path& path,
                                                 const InspectOptions& options = {});
 
-/// Strictly valid JSON, written as in the JSON export.
+/// Writes a value as the JSON export does. The result is always valid JSON: NaN and infinity, for which JSON
+/// has no numbers, become strings.
 [[nodiscard]] MODELKEEP_API std::string to_json(const Value& value);
 
 }  // namespace modelkeep

@@ -17,6 +17,13 @@
 #include "modelkeep/export.h"
 #include "modelkeep/tensor.h"
 
+// The form in which the library holds every model and checkpoint. A Record maps names to Values, much as a
+// JSON object does, and a Value may also be a tensor:
+//
+//   Record state{{"epoch", 3}, {"weights", std::vector<double>{0.5, 1.5}}};
+//   std::int64_t epoch = state.at("epoch").integer();
+//   std::vector<double> weights;
+//   state.get_to("weights", weights);
 namespace modelkeep {
 
 class Value;
@@ -24,7 +31,7 @@ struct Field;
 using Bytes = std::vector<std::byte>;
 using List = std::vector<Value>;
 
-/// A matrix or vector in the manner of Eigen, of any storage order or stride.
+/// A matrix or vector with Eigen's interface, in any storage order. The library itself does not need Eigen.
 template <class T>
 concept MatrixLike = Element<typename T::Scalar> && requires(const T& matrix) {
   matrix.rows();
@@ -40,7 +47,8 @@ concept VectorLike = Element<typename T::value_type> && !MatrixLike<T> &&
                        values[0];
                      };
 
-/// Named values in the order in which they were first set. Copies share their tensors.
+/// Named values, kept in the order in which they were first set. Copying a record is cheap, because the copy
+/// shares the tensors' data. Several threads may read one record as long as none changes it.
 class MODELKEEP_API Record {
  public:
   Record();
@@ -51,19 +59,21 @@ class MODELKEEP_API Record {
   Record& operator=(Record&& other) noexcept;
   ~Record();
 
-  /// Adds a field, or replaces one where it stands. Vectors and matrices are copied into a Tensor.
+  /// Adds a field at the end, or replaces the value of an existing one. A vector or matrix is copied into a
+  /// Tensor. Pointers and references to this record's values become invalid, as they do after `erase`.
   Record& set(std::string name, Value value);
-  /// Returns whether the field was there.
+  /// Removes a field, and returns whether it was there.
   bool erase(std::string_view name);
 
-  /// Null if there is no such field.
+  /// Returns null if there is no such field.
   [[nodiscard]] const Value* find(std::string_view name) const;
   [[nodiscard]] bool contains(std::string_view name) const { return find(name) != nullptr; }
   /// Throws StructureMismatch if there is no such field.
   [[nodiscard]] const Value& at(std::string_view name) const;
 
-  /// Copies a field into a number, string, vector or matrix. An empty vector or matrix is resized; any
-  /// other must have the stored shape. Throws StructureMismatch or ShapeMismatch and leaves `target` alone.
+  /// Copies a field into a number, string, vector or matrix. An empty vector or matrix is resized to fit; any
+  /// other must already have the stored shape, and its element type must be the stored dtype. Otherwise it
+  /// throws StructureMismatch or ShapeMismatch, and `target` is unchanged.
   template <class T>
   void get_to(std::string_view name, T&& target) const;
 
@@ -72,7 +82,7 @@ class MODELKEEP_API Record {
   [[nodiscard]] const Field* begin() const noexcept;
   [[nodiscard]] const Field* end() const noexcept;
 
-  /// The same names in the same order, with equal values.
+  /// Records are equal if they have the same names in the same order, with equal values.
   [[nodiscard]] bool operator==(const Record& other) const;
 
  private:
@@ -83,7 +93,7 @@ class MODELKEEP_API Record {
   template <class T>
   void get_vector(std::string_view name, T& target) const;
   [[nodiscard]] const Tensor& tensor_at(std::string_view name, DType dtype, const Shape& shape) const;
-  /// The field as a Value of the type that `dtype` stands for, checked to fit it.
+  /// Returns the field, after checking that the C++ type that `dtype` stands for can hold it.
   [[nodiscard]] Value scalar_at(std::string_view name, DType dtype) const;
   [[nodiscard]] std::size_t position_of(std::string_view name) const;
   void index_from(std::size_t first);
@@ -92,7 +102,8 @@ class MODELKEEP_API Record {
   std::vector<std::size_t> slots_;
 };
 
-/// A value under a name that only its writer interprets, such as Python's "tuple".
+/// A value with a label that tells its reader how to interpret it. The library stores the tag and gives it no
+/// meaning. For example, the Python package saves a tuple as a list with the tag "tuple".
 class MODELKEEP_API Tagged {
  public:
   Tagged(std::string tag, Value value);
@@ -105,6 +116,7 @@ class MODELKEEP_API Tagged {
   std::shared_ptr<const Value> value_;
 };
 
+/// What a Value holds. Each type but `null` has an accessor of the same name.
 enum class ValueType : std::uint8_t {
   null,
   boolean,
@@ -119,7 +131,8 @@ enum class ValueType : std::uint8_t {
   tagged,
 };
 
-/// One value of a Record. An accessor of another type throws StructureMismatch.
+/// One value of a Record or List. It converts implicitly from each type that it can hold, and is null by
+/// default. Calling the accessor of another type than the one held throws StructureMismatch.
 class MODELKEEP_API Value {
  public:
   Value() noexcept;
@@ -155,10 +168,10 @@ class MODELKEEP_API Value {
   [[nodiscard]] bool is_null() const noexcept { return type() == ValueType::null; }
 
   [[nodiscard]] bool boolean() const;
-  /// Either integer type, if the value fits.
+  /// These two accept a signed or an unsigned integer, provided that the result's type can hold it.
   [[nodiscard]] std::int64_t integer() const;
   [[nodiscard]] std::uint64_t unsigned_integer() const;
-  /// A double, or an integer converted to one.
+  /// Also accepts an integer, and converts it.
   [[nodiscard]] double number() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] const Bytes& bytes() const;
@@ -167,7 +180,7 @@ class MODELKEEP_API Value {
   [[nodiscard]] const Record& record() const;
   [[nodiscard]] const Tagged& tagged() const;
 
-  /// The same type and bits, so a NaN equals itself and 0.0 differs from -0.0.
+  /// Values are equal if they have the same type and bits. So a NaN equals itself, and 0.0 differs from -0.0.
   [[nodiscard]] bool operator==(const Value& other) const;
 
  private:
@@ -179,6 +192,7 @@ class MODELKEEP_API Value {
       data_;
 };
 
+/// One entry of a Record, as met when iterating over it.
 struct Field {
   std::string name;
   Value value;

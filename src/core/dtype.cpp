@@ -32,6 +32,7 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 /// Which bit patterns of a small float are not ordinary numbers.
 enum class Specials : std::uint8_t { ieee, all_ones_is_nan, negative_zero_is_nan, none };
 
+/// Decodes a floating-point format of 16 bits or fewer, laid out as sign, exponent and mantissa.
 struct SmallFloat {
   unsigned exponent_bits;
   unsigned mantissa_bits;
@@ -55,6 +56,7 @@ struct SmallFloat {
   }
 };
 
+/// The arguments of `copy_as_doubles`, with a conversion loop for each way of storing elements.
 struct Elements {
   const void* data;
   std::size_t first;
@@ -69,6 +71,7 @@ struct Elements {
   void convert() const {
     convert<Stored>([](Stored value) { return static_cast<double>(value); });
   }
+  /// Elements of 4 bits are stored two to a byte, the first in the low half.
   void convert_nibbles(SmallFloat decode) const {
     const auto* pairs = static_cast<const std::uint8_t*>(data);
     std::size_t index = first;

@@ -9,13 +9,13 @@
 
 namespace modelkeep {
 
-/// Names the file in an error that has none.
+/// Adds the file's name to an error, unless the error already names a file.
 inline void name_file(Error& error, std::string file) {
   if (!error.place().file.empty()) return;
   error.relocate({std::move(file), error.place().offset, error.place().field});
 }
 
-/// Puts the error's field inside `parent`, for a model nested in another.
+/// Prefixes the error's field with `parent`, so "scale" becomes "steps[0].scale" for a nested model.
 inline void nest_field(Error& error, std::string_view parent) {
   error.relocate({error.place().file, error.place().offset, join_path(parent, error.place().field)});
 }

@@ -10,9 +10,9 @@ std::string join_path(std::string_view parent, std::string_view name) {
 
 std::string FieldPath::of(std::string_view field) const {
   std::string path;
-  for (const Step& step : steps_) {
-    path = join_path(path, step.name);
-    if (step.index != any_extent) path += "[" + std::to_string(step.index) + "]";
+  for (const Part& part : parts_) {
+    path = join_path(path, part.name);
+    if (part.index != any_extent) path += "[" + std::to_string(part.index) + "]";
   }
   return join_path(path, field);
 }

@@ -12,36 +12,37 @@ namespace modelkeep {
 /// "parent.name", or whichever of the two is not empty.
 [[nodiscard]] std::string join_path(std::string_view parent, std::string_view name);
 
-/// Where a reader or writer is, such as "reservoirs[0].state". It costs no text until an error needs it.
+/// Tracks which field a file reader or writer is in, such as "reservoirs[0].state", so that errors can name
+/// it. The text is only built when an error asks for it.
 class FieldPath {
  public:
-  /// Leaves its step when destroyed.
+  /// Returned by `enter`. When it is destroyed, the path returns to what it was before.
   class [[nodiscard]] Scope {
    public:
     explicit Scope(FieldPath& path) : path_(&path) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() { path_->steps_.pop_back(); }
+    ~Scope() { path_->parts_.pop_back(); }
 
    private:
     FieldPath* path_;
   };
 
-  /// Steps into `name`, or into `name[index]`. `name` must outlive the scope.
+  /// Appends `name`, or `name[index]`, to the path. `name` must outlive the returned Scope.
   Scope enter(std::string_view name, std::size_t index = any_extent) {
-    steps_.push_back({name, index});
+    parts_.push_back({name, index});
     return Scope(*this);
   }
 
-  /// The path of `field` within the current step.
+  /// The current path with `field` appended.
   [[nodiscard]] std::string of(std::string_view field) const;
 
  private:
-  struct Step {
+  struct Part {
     std::string_view name;
     std::size_t index;
   };
-  std::vector<Step> steps_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace modelkeep

@@ -9,7 +9,8 @@ namespace modelkeep {
 template <class Signature>
 class FunctionRef;
 
-/// A borrowed callable, for parameters: unlike std::function it never allocates.
+/// A reference to a callable, for use as a parameter. Unlike std::function it neither copies the callable nor
+/// allocates, so it must not be kept after the call that it was passed to.
 template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
  public:

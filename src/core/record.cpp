@@ -14,10 +14,11 @@
 namespace modelkeep {
 namespace {
 
-// Up to this size a scan beats a hash table.
+// A record with at most this many fields is searched one field at a time, which is faster than hashing.
 constexpr std::size_t scanned_fields = 16;
 constexpr std::size_t vacant = any_extent;
 
+/// Whether a variable of the C++ type that `dtype` stands for can hold `value`.
 bool fits(const Value& value, DType dtype) {
   if (dtype == DType::text) return value.type() == ValueType::text;
   if (dtype == DType::boolean) return value.type() == ValueType::boolean;
@@ -27,6 +28,7 @@ bool fits(const Value& value, DType dtype) {
   const bool is_signed = dtype >= DType::i8;
   const std::uint64_t highest = ~std::uint64_t{0} >> (64 - dtype_bits(dtype) + (is_signed ? 1 : 0));
   if (value.number() >= 0) return value.unsigned_integer() <= highest;
+  // For a negative n, ~n is -n - 1, so this tests n >= -highest - 1 without overflow.
   return is_signed && ~static_cast<std::uint64_t>(value.integer()) <= highest;
 }
 
@@ -52,7 +54,8 @@ std::size_t Record::size() const noexcept { return fields_.size(); }
 const Field* Record::begin() const noexcept { return fields_.data(); }
 const Field* Record::end() const noexcept { return fields_.data() + fields_.size(); }
 
-// `slots_` is an open-addressed table of positions in `fields_`, at most half full.
+// Returns size() if there is no such field. A large record has a hash table, `slots_`, which holds positions
+// in `fields_`. It uses linear probing, its size is a power of two, and it is at most half full.
 std::size_t Record::position_of(std::string_view name) const {
   if (slots_.empty())
     return static_cast<std::size_t>(std::ranges::find(fields_, name, &Field::name) - fields_.begin());
@@ -63,6 +66,7 @@ std::size_t Record::position_of(std::string_view name) const {
   }
 }
 
+// Enters the fields from position `first` on into the hash table, which is rebuilt if it has to grow.
 void Record::index_from(std::size_t first) {
   if (slots_.empty() && size() <= scanned_fields) return;
   if (slots_.size() < 2 * size()) {

@@ -7,7 +7,7 @@
 
 namespace modelkeep {
 
-/// In an expected shape, matches every extent.
+/// Stands in an expected shape for an axis that may have any length.
 inline constexpr std::size_t any_extent = std::numeric_limits<std::size_t>::max();
 
 /// The most axes of a tensor; NumPy has the same limit.
@@ -20,7 +20,8 @@ inline constexpr std::size_t max_rank = 64;
   return product;
 }
 
-/// Empty if the product of the nonzero extents overflows, so that every partial product is safe too.
+/// The number of elements in a shape. Empty if the product of the nonzero extents overflows, even when
+/// another extent is 0: callers go on to multiply some of the extents, such as all but the first.
 [[nodiscard]] inline std::optional<std::size_t> checked_product(std::span<const std::size_t> extents) {
   std::size_t product = 1;
   bool empty = false;

@@ -27,10 +27,10 @@ std::string tensor_text(const TensorView& tensor) {
 }
 
 std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 80;
-  if (text.size() <= longest) return fmt::format("\"{}\"", text);
+  constexpr std::size_t max_length = 80;
+  if (text.size() <= max_length) return fmt::format("\"{}\"", text);
   std::size_t end = 0;
-  while (end < longest) end += std::max<std::size_t>(utf8_length(text.substr(end)), 1);
+  while (end < max_length) end += std::max<std::size_t>(utf8_length(text.substr(end)), 1);
   return fmt::format("\"{}...\"", text.substr(0, end));
 }
 
@@ -63,13 +63,13 @@ std::string element_text(const TensorView& tensor, std::size_t index) {
 }
 
 std::string listing(std::span<const std::string> items, std::string_view last) {
-  constexpr std::size_t most = 24;
+  constexpr std::size_t max_items = 24;
   std::string text;
-  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
+  for (std::size_t i = 0; i < std::min(items.size(), max_items); ++i) {
     if (i > 0) text += i + 1 == items.size() ? fmt::format(" {} ", last) : ", ";
     text += items[i];
   }
-  if (items.size() > most) text += fmt::format(" {} {} more", last, items.size() - most);
+  if (items.size() > max_items) text += fmt::format(" {} {} more", last, items.size() - max_items);
   return text;
 }
 
@@ -105,7 +105,8 @@ std::string printable(std::string_view text) {
     const std::size_t length = utf8_length(text);
     const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
     const bool control = character < " " || (character >= "\x7f" && character <= "\u009f");
-    // These reorder the text around them. NOLINTNEXTLINE(misc-misleading-bidirectional)
+    // Unicode's bidirectional controls would make a terminal reorder the text around them.
+    // NOLINTNEXTLINE(misc-misleading-bidirectional)
     const bool reorders = (character >= "\xe2\x80\xaa" && character <= "\xe2\x80\xae") ||
                           (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
     if (length == 0 || control || reorders) {

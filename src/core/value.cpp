@@ -8,6 +8,7 @@
 namespace modelkeep {
 namespace {
 
+/// Dereferences the result of std::get_if, or reports that `value` is not the `expected` type.
 template <class T>
 const T& held(const T* alternative, std::string_view expected, const Value& value) {
   if (alternative == nullptr) throw StructureMismatch(expected_found(expected, value_text(value)));

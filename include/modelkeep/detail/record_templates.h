@@ -7,6 +7,7 @@
 namespace modelkeep {
 namespace detail {
 
+/// An Eigen type that is a vector by its type, such as VectorXd. It is stored with one axis rather than two.
 template <class T>
 concept FixedAsVector = requires { requires bool(T::IsVectorAtCompileTime); };
 
@@ -17,7 +18,8 @@ Shape matrix_shape(const T& matrix) {
   return FixedAsVector<T> ? Shape{rows * columns} : Shape{rows, columns};
 }
 
-/// Eigen's blocks and maps have a resize() too, but it only asserts; they lack conservativeResize().
+/// A matrix that owns its memory and can change size. Having resize() is not enough: Eigen's blocks and maps
+/// have one that only asserts. So an Eigen type must also have conservativeResize(), which they lack.
 template <class T>
 concept ResizableMatrix = requires(T& matrix) {
   matrix.resize(1, 1);
