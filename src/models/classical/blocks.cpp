@@ -16,18 +16,21 @@
 namespace modelkeep {
 namespace {
 
+// A block's rows and working memory together take at most this many doubles (1 MiB).
 constexpr std::size_t scratch_per_block = std::size_t{1} << 17;
-// Some tens of microseconds: less is not worth handing to another thread.
+// A thread is handed at least this much work, some tens of microseconds. Less would not repay waking it.
 constexpr std::size_t work_per_chunk = std::size_t{1} << 20;
-// Some tenths of a second: a block cannot be cancelled.
+// A block takes at most this much work, some tenths of a second, because cancelling waits for it to end.
 constexpr std::size_t work_per_block = std::size_t{1} << 32;
-// Every kernel's tile of rows divides this.
+// Kernels work on a fixed number of rows at once, called a tile. Every tile size divides this number, so a
+// block of a multiple of it leaves no partly filled tile.
 constexpr std::size_t whole_tiles = 48;
 
-/// Returns whether a value is missing.
+/// Throws InvalidCell for the first value that is not accepted. Returns whether any value is NaN.
 bool check_values(const RowBlock& block, const AcceptedValues& accepted) {
   const std::size_t count = block.count * block.stride;
   const double bound = accepted.bound.value_or(infinity);
+  // Two SIMD passes settle the usual cases. The loop below runs only to find the value to refuse.
   if (kernels::all_below(block.values, count, bound)) return false;
   if (accepted.missing && (!accepted.bound || kernels::none_reaches(block.values, count, bound))) return true;
   for (std::size_t i = 0; i < count; ++i) {
@@ -44,12 +47,14 @@ bool check_values(const RowBlock& block, const AcceptedValues& accepted) {
 std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
   std::size_t rows =
       std::min({plan.max_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
+  // A batch that is worth sharing gets at least two blocks for each thread, to even out their loads.
   if (count > 1 && count > work_per_chunk / work) {
     rows = std::min(rows, std::max<std::size_t>(ceil_div(count, 2 * thread_count()), 16));
   }
   for (const std::size_t tile : {whole_tiles, std::size_t{16}}) {
     if (rows >= tile) return rows - rows % tile;
   }
+  // Very wide rows may exceed the scratch limit, but still go up to four at a time if the work limit allows.
   return std::max(rows, std::clamp<std::size_t>(work_per_block / work, 1, 4));
 }
 
@@ -73,6 +78,7 @@ void RowBlock::require_finite(const double* results, std::size_t width) const {
 void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body) {
   const std::size_t count = rows.shape()[0];
   const std::size_t width = rows.shape()[1];
+  // Reading and checking a row costs something too, even when the model itself is trivial.
   const std::size_t work = plan.work + 8 * (width + 4);
   const std::size_t step = rows_per_block(count, width, work, plan);
   parallel_for(

@@ -10,46 +10,55 @@
 #include "kernels/dense.h"
 #include "modelkeep/tensor.h"
 
-// A batch is worked on in blocks of rows. That bounds scratch memory, widens f32 input without a copy of
-// the whole, and checks each value while it is in the cache anyway.
+// The loop over a batch that every classical (non-network) kind shares. A kind says what one row costs, in a
+// BlockPlan, and supplies a function that handles a block of consecutive rows. This file cuts the batch into
+// blocks, shares them among threads, converts f32 rows to f64 and refuses values that the kind cannot take.
+//
+// Working a block at a time keeps scratch memory small whatever the batch's size, and lets each value be
+// converted and checked while it is in the cache anyway.
 namespace modelkeep {
 
-/// Consecutive rows of a batch, as dense doubles that passed the check.
+/// Consecutive rows of a batch, as contiguous doubles, all of which the plan's AcceptedValues allow.
 struct RowBlock : kernels::StridedRows<double> {
-  std::size_t first = 0;  ///< The first row's number in the batch.
-  bool has_missing = false;
+  std::size_t first = 0;     ///< The first row's number in the batch.
+  bool has_missing = false;  ///< Whether any value is NaN.
 
   [[nodiscard]] std::span<const double> row(std::size_t index) const {
     return {values + index * stride, stride};
   }
 
-  /// Throws InvalidCell, blaming the row's largest value.
+  /// Reports that the model's arithmetic overflowed on row `index` of this block. The InvalidCell that it
+  /// throws points at the row's largest value, which is the likeliest cause.
   [[noreturn]] void refuse_overflow(std::size_t index) const;
-  /// Refuses the first row whose `width` results are not all finite.
+  /// Calls `refuse_overflow` for the first row with a result that is not finite. `results` holds `width`
+  /// values for each row.
   void require_finite(const double* results, std::size_t width) const;
 };
 
+/// The input values that a kind can take. Any other is refused with an InvalidCell.
 struct AcceptedValues {
-  bool missing = false;
-  /// Magnitudes from here on are refused. Empty accepts infinity too.
+  bool missing = false;  ///< Whether NaN is accepted.
+  /// Values of this magnitude or more are refused. With no bound, even infinity is accepted.
   std::optional<double> bound = std::numeric_limits<double>::infinity();
 };
 
-/// What a row costs, from which blocks and threads are sized. It changes no answer.
+/// What one row costs a kind, from which the size of a block and the number of threads are chosen. The costs
+/// are estimates and affect only speed.
 struct BlockPlan {
-  std::size_t work = 0;     ///< Roughly, multiplications.
-  std::size_t scratch = 0;  ///< In doubles.
-  std::size_t max_rows = 96;
+  std::size_t work = 0;       ///< Roughly the number of multiplications for one row.
+  std::size_t scratch = 0;    ///< Working memory for one row, in doubles.
+  std::size_t max_rows = 96;  ///< The most rows in a block.
   AcceptedValues accepted = {};
 };
 
-/// `rows` is an f64 or f32 matrix. `body` is called from several threads.
+/// Calls `body` for each block of `rows`, which is an f64 or f32 matrix. Calls may come from several threads
+/// at once and in any order.
 void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body);
 
-/// Writes a block's results, row by row.
+/// Computes the results of a block and writes them, row after row, to the second argument.
 using BlockFunction = FunctionRef<void(const RowBlock&, double*)>;
 
-/// The results of every row: f64 [n, width], or [n] if there is no width.
+/// Runs `function` on each block and gathers the results: f64 [rows, width], or [rows] if there is no width.
 [[nodiscard]] Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std::size_t> width,
                               BlockFunction function);
 

@@ -28,6 +28,7 @@ void require_distinct(Fields& fields, std::string_view name, const Tensor& label
   if (repeat != order.end()) refuse_element(fields, name, repeat[1], "a label that is not already listed");
 }
 
+/// Copies the labels at `positions`. The size is a template argument so that each copy is a single move.
 template <std::size_t Size>
 void gather(const std::byte* labels, std::span<const std::size_t> positions, std::byte* out) {
   for (const std::size_t position : positions) {

@@ -9,10 +9,14 @@
 
 namespace modelkeep {
 
-/// A classifier's labels: the `classes` field, in a group for each output.
+/// A classifier's labels, which may be text or numbers of any whole-byte dtype. Kinds compute positions in
+/// this list, and this class turns the positions into labels.
+///
+/// A classifier with several outputs has a group of labels for each, stored one after another.
 class ClassLabels {
  public:
-  /// With `grouped`, the field `class_counts` divides the labels among several outputs.
+  /// Reads the labels from the field `name`, and refuses a label that its group lists twice. With `grouped`,
+  /// the field `class_counts` gives the size of each group; otherwise there is one group.
   ClassLabels(Fields& fields, std::string_view name, bool grouped);
   /// The labels of one output, which the caller has checked. Unlike those above, they may repeat.
   explicit ClassLabels(const Tensor& labels) : tensor_(labels), grouped_(false), offsets_{0, labels.size()} {}
@@ -24,10 +28,11 @@ class ClassLabels {
   [[nodiscard]] std::optional<std::size_t> output_axis() const {
     return grouped_ ? std::optional(outputs()) : std::nullopt;
   }
-  /// Where an output's labels start; `outputs()` gives the end of the last.
+  /// The position of the first label of `output`. `offset(outputs())` is the total number of labels.
   [[nodiscard]] std::size_t offset(std::size_t output) const { return offsets_[output]; }
 
-  /// Every row's labels. `choose` writes positions in `tensor()`, one for each row and output of a block.
+  /// Returns the labels of every row, in the labels' own dtype. For each block, `choose` must write one
+  /// position in `tensor()` for each row and output.
   [[nodiscard]] Tensor predict(const TensorView& rows, const BlockPlan& plan,
                                FunctionRef<void(const RowBlock&, std::size_t*)> choose) const;
 

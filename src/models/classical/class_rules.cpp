@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "core/text.h"
@@ -20,14 +21,23 @@ std::size_t last_maximum(const double* values, std::size_t count) {
   return best;
 }
 
+/// The lowest score that means the second class.
+double read_least_positive(Fields& fields) {
+  enum class Rule : std::uint8_t { above_zero, at_least_zero, probability_at_least_half };
+  const auto rule = static_cast<Rule>(fields.choice(
+      "positive_when", {"score_above_zero", "score_at_least_zero", "probability_at_least_half"}, 0));
+  if (rule == Rule::above_zero) return std::numeric_limits<double>::denorm_min();
+  if (rule == Rule::at_least_zero) return 0;
+  // A slightly negative score s still has the probability 1 / (1 + exp(-s)) = 0.5 once that is rounded. This
+  // holds as long as exp(-s) rounds to at most 1 + 2^-52.
+  return -0x1.8p-52;
+}
+
 }  // namespace
 
-Boundary::Boundary(Fields& fields) {
-  // 1 / (1 + exp(-s)) rounds to a half for as long as exp(-s) rounds to at most 1 + 2^-52.
-  constexpr std::array least{std::numeric_limits<double>::denorm_min(), 0.0, -0x1.8p-52};
-  least_positive_ = least.at(fields.choice(
-      "positive_when", {"score_above_zero", "score_at_least_zero", "probability_at_least_half"}, 0));
-}
+Boundary::Boundary(Fields& fields) : least_positive_(read_least_positive(fields)) {}
+
+void Boundary::check_settings(Fields& fields) { read_least_positive(fields); }
 
 ScoreRule::Probability ScoreRule::read_probability(Fields& fields) {
   return static_cast<Probability>(fields.choice("probability", {"none", "logistic", "softmax"}, 0));
@@ -46,7 +56,7 @@ ScoreRule::ScoreRule(Fields& fields, std::size_t scores, std::string_view source
 }
 
 void ScoreRule::check_settings(Fields& fields) {
-  Boundary{fields};
+  Boundary::check_settings(fields);
   read_probability(fields);
 }
 
@@ -59,9 +69,11 @@ Signature ScoreRule::signature(std::size_t features) const {
   return signature;
 }
 
-/// In place: `values` holds the scores and has room for the probabilities.
+/// Replaces scores by probabilities. With a single score, `values` must have room for two values a row.
 void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
   if (scores_ == 1) {
+    // The softmax of (-s, s) is the logistic function of 2s. The loop runs backwards so that spreading each
+    // score over two places overwrites none that is still to be read.
     const double factor = probability_ == Probability::softmax ? 2 : 1;
     for (std::size_t i = rows; i-- > 0;) {
       const double score = factor * values[i];
@@ -71,7 +83,8 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
     return kernels::activate({kernels::Function::sigmoid}, values, 2 * rows);
   }
   if (probability_ == Probability::logistic) {
-    // By way of log-probabilities, so that very low scores do not divide zero by zero.
+    // Each class gets its logistic probability, and a row is then scaled to sum to 1. Very low scores would
+    // make that 0 / 0, so take logarithms, -softplus(-s), and let the softmax below do the scaling.
     const auto negate = [&] { std::transform(values, values + rows * scores_, values, std::negate()); };
     negate();
     kernels::activate({kernels::Function::softplus}, values, rows * scores_);

@@ -5,7 +5,9 @@
 
 #include "models/classical/class_labels.h"
 
-// The two ways in which a classifier's numbers become labels and probabilities.
+// How a classifier's numbers become labels and probabilities. A kind computes either unbounded scores, as
+// linear models and boosted trees do, or shares of a vote, as forests and nearest neighbours do. It then
+// hands its function to ScoreRule or VoteRule, which implement the classifier's methods on top of it.
 namespace modelkeep {
 
 /// The position of the first of the largest values.
@@ -19,20 +21,27 @@ namespace modelkeep {
   return best;
 }
 
-/// When a single score means the second class: the field `positive_when`.
+/// Decides between two classes from a single score. Libraries disagree about a score at or very near zero, so
+/// the field `positive_when` says which rule the model was trained with.
 class Boundary {
  public:
   explicit Boundary(Fields& fields);
+  /// Validates the fields that the constructor reads, for an unfitted model.
+  static void check_settings(Fields& fields);
+
+  /// Whether `score` means the second class.
   [[nodiscard]] bool is_positive(double score) const { return score >= least_positive_; }
 
  private:
   double least_positive_;
 };
 
-/// For one score or a score for each class.
+/// A classifier that has a score for each class, or a single score if there are two classes. It reads the
+/// fields `classes`, `positive_when` and `probability`.
 class ScoreRule {
  public:
-  /// `scores` is how many a row has, and `source` the field that says so.
+  /// `scores` is the number of scores for a row. `source` names what fixed that number, for the error that a
+  /// wrong number of labels gets.
   ScoreRule(Fields& fields, std::size_t scores, std::string_view source);
   static void check_settings(Fields& fields);
 
@@ -50,7 +59,8 @@ class ScoreRule {
   std::size_t scores_;
 };
 
-/// For a share of the vote for each class, of one output or several.
+/// A classifier that has a share of the vote for each class, which is also its probability. The largest share
+/// wins, separately for each output. It reads the labels and the fields `class_counts` and `tie`.
 class VoteRule {
  public:
   explicit VoteRule(Fields& fields, std::string_view classes = "classes");

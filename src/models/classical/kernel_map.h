@@ -10,11 +10,15 @@
 
 namespace modelkeep {
 
-/// The fields `kernel`, `gamma`, `degree` and `coef0`.
+/// The kernel of an SVM or of kernel PCA: a measure of similarity between two rows. (It has nothing to do
+/// with the SIMD routines in kernels/.) It reads the fields `kernel`, `gamma`, `degree` and `coef0`.
 struct KernelFunction {
   enum class Type : std::uint8_t { linear, polynomial, rbf, sigmoid, cosine };
 
+  /// Only a fitted model must state its `kernel` and `gamma`.
   KernelFunction(Fields& fields, bool fitted);
+  /// Validates the fields that the constructor reads, for an unfitted model.
+  static void check_settings(Fields& fields) { [[maybe_unused]] const KernelFunction checked(fields, false); }
 
   Type type;
   double gamma;
@@ -22,7 +26,7 @@ struct KernelFunction {
   double coef0;
 };
 
-/// Maps a row to its kernel value with each of some points, which outlive this.
+/// Evaluates a kernel function between input rows and a model's stored points, which must outlive this.
 class KernelMap {
  public:
   KernelMap(const KernelFunction& function, StoredMatrix points) : function_(function), points_(points) {}
@@ -34,13 +38,13 @@ class KernelMap {
     return {.work = points() * (features() + 16), .scratch = points(), .max_rows = 48};
   }
 
-  /// Dense [rows, points].
+  /// Returns the kernel's value for each row and point, as a row-major [rows, points] matrix.
   [[nodiscard]] Scratch<double> evaluate(const RowBlock& block) const;
 
  private:
   struct Prepared {
     kernels::Points packed;
-    std::vector<double> lengths;  ///< For the cosine kernel.
+    std::vector<double> lengths;  ///< Each point's Euclidean length; only the cosine kernel needs them.
   };
   [[nodiscard]] Prepared prepare() const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -9,10 +10,13 @@
 
 #include "models/kind.h"
 
-// Reading what a fit learned.
+// Helpers for reading the arrays that training produced, such as coefficients and cluster centres. Each one
+// validates a field and returns a view into the model's Record. `open_learned`, at the end, also lets a kind
+// open a model that was saved before it was trained.
 namespace modelkeep {
 
-/// For a count of features that no stored values back.
+/// The limit on a feature count that a model only states. Where a stored matrix implies the count, the size
+/// of the file already limits it.
 inline constexpr std::size_t max_features = std::size_t{1} << 30U;
 
 /// A row-major matrix in a model's Record.
@@ -25,21 +29,26 @@ struct StoredMatrix {
   [[nodiscard]] std::size_t size() const { return rows * columns; }
 };
 
-/// An f64 tensor of finite values. An extent left open must not be 0.
+/// Reads an f64 tensor whose values must all be finite. An axis given as `any_extent` may have any length but
+/// 0. The next three functions do the same for particular shapes.
 const Tensor& finite_tensor(Fields& fields, std::string_view name, const Shape& shape);
 std::span<const double> finite_vector(Fields& fields, std::string_view name, std::size_t length = any_extent);
 StoredMatrix finite_matrix(Fields& fields, std::string_view name, std::size_t rows = any_extent,
                            std::size_t columns = any_extent);
-/// Null if absent.
+/// Returns null if the field is absent.
 const double* optional_finite(Fields& fields, std::string_view name, const Shape& shape);
-/// A finite matrix that may have no rows.
+/// Like `finite_matrix`, but the matrix may have no rows: a fit can end with no support vectors or core
+/// points.
 StoredMatrix point_matrix(Fields& fields, std::string_view name);
 
-/// For a field that is [rows] for one output or [rows, T] for several: T, if it has that axis.
+/// A field of targets has the shape [rows] or [rows, outputs]. Returns `outputs`, or nothing for the first
+/// form. Predictions keep the same form, so [rows, 1] stays different from [rows].
 std::optional<std::size_t> output_axis(Fields& fields, std::string_view name);
+/// [rows, outputs], or [rows] if `outputs` is empty.
 Shape with_output_axis(std::size_t rows, std::optional<std::size_t> outputs);
 
-/// int64 [length], each at least `least`, that add up to `total`; as offsets from 0 to `total`.
+/// Reads a field of `length` group sizes (i64), each at least `least`, that must add up to `total`. Returns
+/// where each group starts, followed by `total`.
 std::vector<std::size_t> group_offsets(Fields& fields, std::string_view name, std::size_t length,
                                        std::size_t least, std::size_t total);
 
@@ -47,15 +56,24 @@ std::vector<std::size_t> group_offsets(Fields& fields, std::string_view name, st
 [[noreturn]] void refuse_element(Fields& fields, std::string_view name, std::size_t index,
                                  std::string_view expected);
 
-/// The default of a setting that only a fitted model must state.
+/// The default to pass to Fields for a setting that a fitted model must state and an unfitted one may omit.
 template <class T>
 std::optional<T> unless_fitted(bool fitted, T placeholder) {
   return fitted ? std::nullopt : std::optional(placeholder);
 }
 
-/// `Kind::open` for a Predictor that lists its `learned` fields. A model with none of them is unfitted,
-/// and only `check_settings` looks at it.
+/// A Predictor of a kind whose models may be saved before they are fitted. It has two static members:
+/// - `learned`, the names of all the fields that fitting produces;
+/// - `check_settings(fields)`, which reads and validates all the other fields, the settings.
 template <class T>
+concept Fittable = std::derived_from<T, Predictor> && requires(Fields& fields) {
+  { *T::learned.begin() } -> std::convertible_to<std::string_view>;
+  T::check_settings(fields);
+};
+
+/// The `Kind::open` of such a kind. If the model has any learned field, T's constructor validates it. If it
+/// has none, it is unfitted: its settings are checked, and it can be converted but not run.
+template <Fittable T>
 std::unique_ptr<Predictor> open_learned(Fields& fields) {
   if (std::ranges::any_of(T::learned, [&](std::string_view name) { return fields.has(name); }))
     return open_as<T>(fields);

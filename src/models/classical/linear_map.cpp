@@ -7,7 +7,8 @@ namespace modelkeep {
 
 void LinearMap::apply(const kernels::StridedRows<double>& rows, double* out) const {
   if (center_ == nullptr) return multiply(rows, out);
-  // Folding the centre into the bias would cancel digits when the data lie far from zero.
+  // Subtracting center W from the bias once would be faster, but loses precision when the data lie far from
+  // zero: the result would be a small difference between two large numbers.
   const Scratch<double> centered(rows.count * inputs());
   kernels::scale_rows(kernels::Scaling::subtract, rows.values, rows.count, inputs(), center_, nullptr,
                       centered.data());
@@ -15,6 +16,7 @@ void LinearMap::apply(const kernels::StridedRows<double>& rows, double* out) con
 }
 
 void LinearMap::multiply(const kernels::StridedRows<double>& rows, double* out) const {
+  // The matrix kernel spreads the outputs across a SIMD vector. With very few, dot products are faster.
   if (outputs() == 1 || (by_output_ && outputs() <= 3)) {
     for (std::size_t j = 0; j < outputs(); ++j) {
       kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());

@@ -8,19 +8,22 @@
 
 namespace modelkeep {
 
-/// y = (x - center) W + bias, over arrays that outlive it. `bias` and `center` may be null.
+/// Computes y = (x - center) W + bias for each row x. `bias` and `center` may be null. All three arrays are
+/// borrowed and must outlive this.
 class LinearMap {
  public:
-  enum class Layout : bool { row_per_output, row_per_input };
+  /// Whether the weights are stored as [outputs, inputs] or as [inputs, outputs].
+  enum class WeightOrder : bool { row_per_output, row_per_input };
 
-  LinearMap(StoredMatrix weights, Layout layout, const double* bias = nullptr, const double* center = nullptr)
-      : weights_(weights), by_output_(layout == Layout::row_per_output), bias_(bias), center_(center) {}
+  LinearMap(StoredMatrix weights, WeightOrder order, const double* bias = nullptr,
+            const double* center = nullptr)
+      : weights_(weights), by_output_(order == WeightOrder::row_per_output), bias_(bias), center_(center) {}
 
   [[nodiscard]] std::size_t inputs() const { return by_output_ ? weights_.columns : weights_.rows; }
   [[nodiscard]] std::size_t outputs() const { return by_output_ ? weights_.rows : weights_.columns; }
   [[nodiscard]] std::size_t work() const { return weights_.size(); }
 
-  /// `rows` and `out` are dense.
+  /// Writes `outputs()` values for each row. The rows must be contiguous: their stride is `inputs()`.
   void apply(const kernels::StridedRows<double>& rows, double* out) const;
 
  private:

@@ -1,6 +1,6 @@
 #include "models/classical/point_index.h"
 
-#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "core/numbers.h"
@@ -9,10 +9,13 @@
 namespace modelkeep {
 namespace {
 
-// The cosine distance is half the squared distance between unit vectors. A vector of zeros is at right
-// angles to everything, so it becomes a unit vector along an extra axis: one for rows, one for points.
+// The cosine distance between two vectors is half the squared Euclidean distance between their unit vectors,
+// so cosine searches reuse the Euclidean ones. A vector of zeros has no direction, and by convention is at
+// distance 1 from every vector, even another of zeros. To get that, two axes are appended: a zero point
+// becomes the unit vector along the first, and a zero input row the unit vector along the second.
 constexpr std::size_t extra_axes = 2;
 
+// The cost of one call of pow(), in multiplications.
 constexpr std::size_t work_of_a_power = 512;
 
 std::vector<double> unit_vectors(StoredMatrix vectors, std::size_t zero_axis) {
@@ -25,6 +28,7 @@ std::vector<double> unit_vectors(StoredMatrix vectors, std::size_t zero_axis) {
       unit[vectors.columns + zero_axis] = 1;
       continue;
     }
+    // Dividing by the largest value first keeps the squares in the length from overflowing.
     kernels::divide(vectors.row(i), vectors.columns, largest, unit);
     kernels::divide(unit, vectors.columns, kernels::row_norm(unit, vectors.columns, 2), unit);
   }
@@ -34,17 +38,24 @@ std::vector<double> unit_vectors(StoredMatrix vectors, std::size_t zero_axis) {
 }  // namespace
 
 Metric::Metric(Fields& fields, bool fitted) {
-  constexpr std::size_t minkowski = 3;
-  const std::size_t name =
-      fields.choice("metric", {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine"}, 0);
+  enum class Name : std::uint8_t { euclidean, manhattan, chebyshev, minkowski, cosine };
+  const auto name = static_cast<Name>(
+      fields.choice("metric", {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine"}, 0));
   const double power =
-      fields.number("power", Range::at_least(1), unless_fitted(fitted && name == minkowski, 2.0));
-  norm.power = std::array{2.0, 1.0, infinity, power, 2.0}.at(name);
-  cosine = name > minkowski;
+      fields.number("power", Range::at_least(1), unless_fitted(fitted && name == Name::minkowski, 2.0));
+  switch (name) {
+    case Name::manhattan: norm.power = 1; break;
+    case Name::chebyshev: norm.power = infinity; break;
+    case Name::minkowski: norm.power = power; break;
+    case Name::euclidean:
+    case Name::cosine: norm.power = 2; break;
+  }
+  cosine = name == Name::cosine;
 }
 
 bool PointIndex::wants_tree() const {
-  // Each further feature about doubles the leaves that a search must visit.
+  // Each further feature about doubles the leaves that a search must visit, so a tree beats a scan only if
+  // the number of points grows likewise.
   const std::size_t features = points_.columns + (metric_.cosine ? extra_axes : 0);
   return features <= kernels::KdTree::max_features && points_.rows > std::max(256U, 32U << features);
 }

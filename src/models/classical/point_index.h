@@ -11,12 +11,18 @@
 
 namespace modelkeep {
 
-/// Euclidean, or as the fields `metric` and `power` say.
+/// A way to measure the distance between two rows. The default is Euclidean.
+///
+/// Searches compare "sums" rather than distances: the sum of |difference|^power over the features, before its
+/// root is taken. Sums have the same order as distances and cost less.
 struct Metric {
   Metric() = default;
+  /// Reads the fields `metric` and `power`.
   Metric(Fields& fields, bool fitted);
+  /// Validates the fields that the constructor reads, for an unfitted model.
+  static void check_settings(Fields& fields) { [[maybe_unused]] const Metric checked(fields, false); }
 
-  /// The distance for a Neighbor's sum, and the reverse.
+  /// These two convert between a sum and a distance.
   [[nodiscard]] double distance(double sum) const { return cosine ? sum / 2 : norm.root(sum); }
   [[nodiscard]] double sum(double distance) const { return cosine ? distance * 2 : norm.raise(distance); }
 
@@ -24,7 +30,8 @@ struct Metric {
   bool cosine = false;
 };
 
-/// Finds the nearest of some points, which outlive this. Whether by a scan or a tree changes no answer.
+/// Finds a model's stored points that are nearest to input rows. It builds a k-d tree where that is faster
+/// and otherwise scans all the points; both give the same answers. The points must outlive this.
 class PointIndex {
  public:
   PointIndex(StoredMatrix points, const Metric& metric) : points_(points), metric_(metric) {}
@@ -33,7 +40,8 @@ class PointIndex {
   [[nodiscard]] const Metric& metric() const { return metric_; }
   [[nodiscard]] BlockPlan plan(std::size_t k) const;
 
-  /// [rows, k], nearest first, among the points whose sum is at most `limit`.
+  /// Returns `k` neighbours for each row, nearest first, from the points whose sum is at most `limit`. If
+  /// there are too few such points, the remaining entries have the index `Neighbor::none`.
   [[nodiscard]] Scratch<kernels::Neighbor> nearest(
       const RowBlock& block, std::size_t k, double limit = std::numeric_limits<double>::infinity()) const;
 

@@ -1,3 +1,6 @@
+// The clustering kinds: k-means, mean shift and DBSCAN. Each assigns a new row to the cluster of the nearest
+// stored point. They differ in which points they store, and in how far away that point may be.
+
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -16,7 +19,8 @@ using kernels::Neighbor;
 constexpr double no_limit = std::numeric_limits<double>::infinity();
 constexpr std::int64_t no_cluster = -1;
 
-/// `answer(neighbor)` for each row's nearest point among those whose sum is at most `limit`.
+/// Finds each row's nearest point and returns a tensor of `answer(neighbor)`. Points whose sum (see Metric)
+/// exceeds `limit` are ignored; if none is left, the neighbour's index is `Neighbor::none`.
 template <class Answer>
 Tensor by_nearest(const PointIndex& index, const TensorView& rows, double limit, const Answer& answer) {
   TensorBuffer<std::invoke_result_t<Answer, Neighbor>> out({rows.shape()[0]});
@@ -61,6 +65,7 @@ class KMeans : public Predictor {
                     });
   }
 
+  /// The negated sum of squared distances to the nearest centres, so that higher is better.
   [[nodiscard]] std::optional<double> own_score(const Rows& rows, const Inputs& inputs) const override {
     const Tensor sums =
         by_nearest(centers_, as_matrix(rows, inputs), no_limit, [](Neighbor center) { return center.sum; });
@@ -89,6 +94,7 @@ class MeanShift : public Predictor {
   }
 
  private:
+  /// The squared distance from the nearest centre beyond which a row belongs to no cluster.
   static double read_limit(Fields& fields, bool fitted) {
     const bool cluster_all = fields.flag("cluster_all", true);
     const double bandwidth =
@@ -104,7 +110,7 @@ class Dbscan : public Predictor {
  public:
   static constexpr std::array learned{"core_points", "core_labels"};
   static void check_settings(Fields& fields) {
-    Metric{fields, false};
+    Metric::check_settings(fields);
     fields.number("eps", Range::above(0), 1);
   }
 
@@ -125,7 +131,8 @@ class Dbscan : public Predictor {
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
     const Metric& metric = cores_.metric();
-    // The search reaches a little further, so that the rounded root alone decides at the edge.
+    // A row belongs to a cluster if its distance is at most eps. The search compares sums, which round
+    // differently, so it is given a slightly larger limit and the exact test is made on the distance.
     return by_nearest(cores_, rows, metric.sum(eps_ * (1 + 1e-12)), [&](Neighbor core) {
       return core.index != Neighbor::none && metric.distance(core.sum) <= eps_ ? labels_[core.index]
                                                                                : no_cluster;

@@ -1,3 +1,6 @@
+// The kinds that project rows onto a few components: PCA, which is linear, and kernel PCA, which first
+// replaces a row by its kernel values with the stored training rows.
+
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -10,7 +13,7 @@
 namespace modelkeep {
 namespace {
 
-using Layout = LinearMap::Layout;
+using WeightOrder = LinearMap::WeightOrder;
 using kernels::Scaling;
 
 class Pca : public Predictor {
@@ -23,8 +26,8 @@ class Pca : public Predictor {
   explicit Pca(Fields& fields)
       : components_(finite_matrix(fields, "components")),
         mean_(finite_vector(fields, "mean", components_.columns)),
-        forward_(components_, Layout::row_per_output, nullptr, mean_.data()),
-        backward_(components_, Layout::row_per_input, mean_.data()) {
+        forward_(components_, WeightOrder::row_per_output, nullptr, mean_.data()),
+        backward_(components_, WeightOrder::row_per_input, mean_.data()) {
     fields.optional_tensor("explained_variance_ratio", DType::f64, {components_.rows});
     fields.optional_tensor("singular_values", DType::f64, {components_.rows});
     const bool whiten = fields.flag("whiten", false);
@@ -64,15 +67,17 @@ class Pca : public Predictor {
   }
 
  private:
-  /// The Gaussian of probabilistic PCA: a variance along each component, and `noise` in every other
-  /// direction.
+  /// Prepares `score_samples`. Probabilistic PCA models the rows as a Gaussian that has one variance along
+  /// each component and the variance `noise` in every other direction. If a variance is 0 there is no
+  /// density: `log_normalizer_` is then not finite, and the signature leaves the method out.
   void read_density(std::span<const double> variances, double noise, bool whiten) {
     const auto features = static_cast<double>(components_.columns);
     const double others = features - static_cast<double>(components_.rows);
     double log_determinant = others > 0 ? others * std::log(noise) : 0;
     noise_precision_ = others > 0 ? 1 / noise : 0;
     for (const double variance : variances) {
-      // scikit-learn scales a whitened model's components by their deviation here as well.
+      // For a whitened model, scikit-learn multiplies by the variance a second time. The scores must match
+      // its.
       const double along = std::max(variance - noise, 0.0) * (whiten ? variance : 1) + noise;
       precisions_.push_back(1 / along);
       log_determinant += std::log(along);
@@ -88,6 +93,8 @@ class Pca : public Predictor {
     backward_.apply({scaled.data(), block.count, block.stride}, out);
   }
 
+  /// Splits each row into its coordinates along the components and a residual, and adds up the squares of
+  /// both, each divided by its variance.
   void log_likelihood(const RowBlock& block, double* out) const {
     const std::size_t width = components_.rows;
     const Scratch<double> along(block.count * width);
@@ -109,8 +116,8 @@ class Pca : public Predictor {
   std::span<const double> mean_;
   LinearMap forward_;
   LinearMap backward_;
-  std::vector<double> deviations_;  ///< Empty unless whitening.
-  std::vector<double> precisions_;
+  std::vector<double> deviations_;  ///< Whitening divides each component by these. Empty without it.
+  std::vector<double> precisions_;  ///< 1 / variance along each component.
   double noise_precision_ = 0;
   double log_normalizer_ = std::numeric_limits<double>::quiet_NaN();
 };
@@ -121,7 +128,7 @@ class KernelPca : public Predictor {
       "points",      "kernel_row_means", "kernel_mean",         "eigenvectors",
       "eigenvalues", "inverse_points",   "inverse_coefficients"};
   static void check_settings(Fields& fields) {
-    KernelFunction{fields, false};
+    KernelFunction::check_settings(fields);
     read_cutoff(fields);
   }
 
@@ -129,7 +136,7 @@ class KernelPca : public Predictor {
       : kernel_(KernelFunction(fields, true), finite_matrix(fields, "points")),
         row_means_(finite_vector(fields, "kernel_row_means", kernel_.points())),
         overall_mean_(fields.number("kernel_mean", Range::finite())),
-        projection_(finite_matrix(fields, "eigenvectors", kernel_.points()), Layout::row_per_input) {
+        projection_(finite_matrix(fields, "eigenvectors", kernel_.points()), WeightOrder::row_per_input) {
     const auto eigenvalues = finite_vector(fields, "eigenvalues", projection_.outputs());
     const double least =
         std::max(read_cutoff(fields) * std::ranges::max(eigenvalues), std::numeric_limits<double>::min());
@@ -140,7 +147,7 @@ class KernelPca : public Predictor {
                               finite_matrix(fields, "inverse_points", kernel_.points(), scales_.size()));
       inverse_map_.emplace(
           finite_matrix(fields, "inverse_coefficients", kernel_.points(), kernel_.features()),
-          Layout::row_per_input);
+          WeightOrder::row_per_input);
     }
   }
 
@@ -164,6 +171,7 @@ class KernelPca : public Predictor {
   }
 
  private:
+  /// A component whose eigenvalue is at most this share of the largest is rounding noise, and comes out as 0.
   static double read_cutoff(Fields& fields) {
     return fields.number("eigenvalue_cutoff", {.low = 0, .high = 1}, 1e-12);
   }

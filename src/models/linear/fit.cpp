@@ -14,12 +14,13 @@
 namespace modelkeep {
 namespace {
 
-/// A rank-1 tensor is one column.
+/// Returns the rows as a matrix, in which a rank-1 tensor becomes one column.
 Tensor as_columns(const Rows& rows) {
   const bool is_column = rows.tensor() != nullptr && rows.tensor()->rank() == 1;
   return as_matrix(rows, is_column ? Inputs{.width = 1} : Inputs{});
 }
 
+/// Stores a Table's column names in `field`, provided that every column has one.
 void keep_names(const Rows& rows, std::string field, Record& fields) {
   if (rows.table() == nullptr) return;
   std::vector<std::string> names;
@@ -27,6 +28,7 @@ void keep_names(const Rows& rows, std::string field, Record& fields) {
   if (std::ranges::none_of(names, &std::string::empty)) fields.set(std::move(field), names);
 }
 
+/// Errors number the target columns after the `features` input columns, so that the two can be told apart.
 void require_finite_targets(const Tensor& targets, std::size_t features) {
   try {
     require_finite(targets);
@@ -53,7 +55,8 @@ Model fit_linear(const Rows& rows, const Rows& targets, const LinearFitOptions& 
   require_finite_targets(y, features);
 
   LeastSquares fit = solve_least_squares(x, y, options.fit_intercept);
-  // An infinite coefficient spoils its intercept too, even that of a fit through the origin.
+  // Checking the intercepts is enough: they are computed from the coefficients, even in a fit through the
+  // origin, so an infinite coefficient makes its intercept infinite or NaN.
   if (!std::ranges::all_of(fit.intercepts, [](double value) { return std::isfinite(value); })) {
     throw InvalidInput("the coefficients are too large for a double; rescale the columns");
   }

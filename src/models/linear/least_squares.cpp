@@ -13,10 +13,12 @@ namespace {
 
 using Eigen::Index;
 
-/// A matrix whose columns are centred and brought to one magnitude, so that units do not decide its rank.
-class Standardized {
+/// Reads a matrix with each column scaled to below 1 and, if asked, centred. Otherwise a column in tiny units
+/// would look like rounding noise beside one in huge units, and be dropped from the fit. The scales are
+/// powers of two, so scaling loses no bits.
+class ScaledColumns {
  public:
-  Standardized(const TensorView& matrix, bool centered)
+  ScaledColumns(const TensorView& matrix, bool centered)
       : matrix_(matrix),
         row_(matrix.shape()[1]),
         exponents_(row_.size()),
@@ -26,7 +28,8 @@ class Standardized {
     for_each_cell([&](std::size_t j, double value) { largest[j] = std::max(largest[j], std::abs(value)); });
     for (std::size_t j = 0; j < columns(); ++j) std::frexp(largest[j], &exponents_[j]);
     if (!centered) return;
-    // Measured from the last row, a constant column is exactly zero and not rounding noise.
+    // Subtract the last row, which `row_` still holds, before averaging. A constant column then becomes
+    // exactly zero, where subtracting its rounded mean would leave noise for the fit to follow.
     for (std::size_t j = 0; j < columns(); ++j) origins_[j] = std::ldexp(row_[j], -exponents_[j]);
     for_each_cell([&](std::size_t j, double value) { means_[j] += from_origin(j, value); });
     for (double& mean : means_) mean /= static_cast<double>(matrix.shape()[0]);
@@ -63,8 +66,9 @@ class Standardized {
   std::vector<double> means_;
 };
 
-/// R of the QR factorisation of [x y], which has the same least-squares solutions in few rows.
-Eigen::MatrixXd triangular_factor(Standardized& x, Standardized& y, std::size_t rows) {
+/// Returns R of the QR factorisation of the matrix [x y]. R has the same least-squares solutions as [x y],
+/// but no more rows than columns. Each block of rows is stacked under the R so far and factorised again.
+Eigen::MatrixXd triangular_factor(ScaledColumns& x, ScaledColumns& y, std::size_t rows) {
   const std::size_t width = x.columns() + y.columns();
   const std::size_t block = std::max<std::size_t>(1024, 4 * width);
   Eigen::MatrixXd factor(0, width);
@@ -88,12 +92,13 @@ Eigen::MatrixXd triangular_factor(Standardized& x, Standardized& y, std::size_t 
 
 LeastSquares solve_least_squares(const TensorView& features, const TensorView& targets, bool with_intercept) {
   const std::size_t rows = features.shape()[0];
-  Standardized x(features, with_intercept);
-  Standardized y(targets, with_intercept);
+  ScaledColumns x(features, with_intercept);
+  ScaledColumns y(targets, with_intercept);
   const Eigen::MatrixXd factor = triangular_factor(x, y, rows);
 
   Eigen::CompleteOrthogonalDecomposition<Eigen::MatrixXd> solver;
-  // A pivot is noise when it is as small as the rounding of the data, whose cells are now below 1.
+  // A column counts as dependent when its pivot is no larger than the rounding error of the scaled data.
+  // Eigen takes that threshold relative to the largest pivot.
   const Eigen::MatrixXd left = factor.leftCols(static_cast<Index>(x.columns()));
   const double noise =
       4 * std::numeric_limits<double>::epsilon() * std::sqrt(static_cast<double>(features.size()));

@@ -1,3 +1,6 @@
+// The linear kinds. Regression, logistic regression, linear SVMs and discriminant analysis are trained in
+// different ways, but all predict from one matrix product.
+
 #include <array>
 
 #include "models/classical/class_rules.h"
@@ -7,11 +10,11 @@
 namespace modelkeep {
 namespace {
 
-/// x coefficientsᵀ + intercepts.
+/// Computes x coefficientsᵀ + intercepts for each row x of a block.
 class LinearScores {
  public:
   LinearScores(Fields& fields, StoredMatrix coefficients)
-      : map_(coefficients, LinearMap::Layout::row_per_output,
+      : map_(coefficients, LinearMap::WeightOrder::row_per_output,
              optional_finite(fields, "intercepts", {coefficients.rows})) {}
 
   [[nodiscard]] std::size_t features() const { return map_.inputs(); }
@@ -76,6 +79,7 @@ class LinearClassifier : public Predictor {
   ScoreRule rule_;
 };
 
+/// A linear classifier that can also project rows onto the directions that best separate its classes.
 class LinearDiscriminant : public Predictor {
  public:
   static constexpr std::array learned{"coefficients", "intercepts", "classes",    "projection",
@@ -85,12 +89,14 @@ class LinearDiscriminant : public Predictor {
   explicit LinearDiscriminant(Fields& fields) : classifier_(fields) {
     const std::size_t features = fields.tensor("coefficients").shape()[1];
     const std::size_t classes = fields.tensor("classes").size();
+    // These two change no answer. They are validated because some formats need them when the model is
+    // written.
     optional_finite(fields, "priors", {classes});
     optional_finite(fields, "class_means", {classes, features});
     const double* const mean = optional_finite(fields, "mean", {features});
     if (fields.has("projection")) {
-      projection_.emplace(finite_matrix(fields, "projection", features), LinearMap::Layout::row_per_input,
-                          nullptr, mean);
+      projection_.emplace(finite_matrix(fields, "projection", features),
+                          LinearMap::WeightOrder::row_per_input, nullptr, mean);
     }
   }
 

@@ -8,10 +8,15 @@
 
 namespace modelkeep {
 
-/// The support vector machines of every pair of classes, which share their vectors. A regressor has the one
-/// machine that two classes have.
+/// The scores of a support vector model. A "machine" separates one pair of classes: its score is a weighted
+/// sum of the kernel values between a row and the support vectors, plus an intercept. A classifier has a
+/// machine for every pair, in the order of `for_each_pair`, and a regressor has one.
+///
+/// The machines share their support vectors, so each kernel value is computed once.
 class Machines {
  public:
+  /// A regressor passes 2 for `classes`. With `grouped`, the support vectors are sorted by class and the
+  /// field `support_counts` says how many each class has; more than two classes require that.
   Machines(Fields& fields, std::size_t classes, bool grouped);
 
   [[nodiscard]] std::size_t features() const { return vectors_.columns; }
@@ -23,6 +28,7 @@ class Machines {
 
  private:
   void add_up(const kernels::StridedRows<double>& kernel_values, double* out) const;
+  /// A single machine with a linear kernel is a plane: its support vectors add up to one vector of weights.
   [[nodiscard]] bool is_plane() const {
     return count() == 1 && kernel_.function().type == KernelFunction::Type::linear;
   }

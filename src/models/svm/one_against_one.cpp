@@ -8,7 +8,8 @@
 namespace modelkeep {
 namespace {
 
-/// Q, where pᵀQp sums over the pairs (r_ji p_i - r_ij p_j)², and r_ij is the probability that i beats j.
+/// Returns the matrix Q for which pᵀQp measures how badly class probabilities p fit the pairs: the sum over
+/// all pairs of (r_ji p_i - r_ij p_j)², where r_ij is the probability that class i beats class j.
 std::vector<double> disagreement_form(const double* wins, std::size_t classes) {
   std::vector<double> form(classes * classes);
   for_each_pair(classes, [&](std::size_t pair, std::size_t i, std::size_t j) {
@@ -33,7 +34,9 @@ void rank_classes(const double* scores, std::span<double> ranks) {
   std::vector<double> margins(ranks.size());
   std::ranges::fill(ranks, 0);
   for_each_pair(ranks.size(), [&](std::size_t pair, std::size_t i, std::size_t j) {
-    ++ranks[scores[pair] >= 0 ? i : j];  // scikit-learn gives a zero to the other class than LIBSVM does
+    // A score of exactly 0 goes to the first class here and to the second in `count_votes`. Trained models
+    // answer that way, because scikit-learn computes the ranks and LIBSVM the votes.
+    ++ranks[scores[pair] >= 0 ? i : j];
     margins[i] += scores[pair];
     margins[j] -= scores[pair];
   });

@@ -3,10 +3,11 @@
 #include <cstddef>
 #include <span>
 
-// Combining the scores of every pair of classes, in the order (0, 1), (0, 2), ..., (1, 2), ...
-// A positive score favours the pair's first class.
+// A one-against-one classifier has a score for every pair of classes, which is positive if it favours the
+// pair's first class. These functions combine the scores of one row into a value for each class.
 namespace modelkeep {
 
+/// Calls `body(number of the pair, first class, second class)` in the order (0, 1), (0, 2), ..., (1, 2), ...
 template <class Body>
 void for_each_pair(std::size_t classes, const Body& body) {
   std::size_t pair = 0;
@@ -15,15 +16,16 @@ void for_each_pair(std::size_t classes, const Body& body) {
   }
 }
 
-/// Each class's wins.
+/// Counts the pairs that each class wins.
 void count_votes(const double* scores, std::span<double> votes);
 
-/// Each class's wins, plus under a third of a vote for its margins.
+/// Like `count_votes`, but breaks ties: each class also gets the sum of its scores, squeezed into (-1/3, 1/3)
+/// so that it can never outweigh a whole vote.
 void rank_classes(const double* scores, std::span<double> ranks);
 
-/// Class probabilities from the probability that each pair's first class beats its second, by the second
-/// method of Wu, Lin and Weng (2004). It stops where LIBSVM does, well short of the optimum, to agree with
-/// it.
+/// Computes class probabilities from `wins`, the probability that each pair's first class beats its second,
+/// by the second method of Wu, Lin and Weng (2004). The iteration uses LIBSVM's loose stopping rule, because
+/// a more exact solution would differ from the answers that the model gave where it was trained.
 void couple_pairs(const double* wins, std::span<double> probabilities);
 
 }  // namespace modelkeep

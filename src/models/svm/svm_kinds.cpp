@@ -1,3 +1,6 @@
+// The support vector kinds. machines.h computes their scores, and one_against_one.h turns the scores of pairs
+// of classes into labels and probabilities.
+
 #include <array>
 
 #include "kernels/activations.h"
@@ -12,7 +15,7 @@ namespace {
 class SvmRegressor : public Predictor {
  public:
   static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts"};
-  static void check_settings(Fields& fields) { KernelFunction{fields, false}; }
+  static void check_settings(Fields& fields) { KernelFunction::check_settings(fields); }
 
   explicit SvmRegressor(Fields& fields) : machines_(fields, 2, false) {}
 
@@ -33,12 +36,12 @@ class SvmClassifier : public Predictor {
   static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts",   "classes",
                                       "support_counts",  "platt_slopes",      "platt_offsets"};
   static void check_settings(Fields& fields) {
-    KernelFunction{fields, false};
-    Settings{fields};
+    KernelFunction::check_settings(fields);
+    read_settings(fields);
   }
 
   explicit SvmClassifier(Fields& fields)
-      : settings_(fields),
+      : settings_(read_settings(fields)),
         labels_(read_labels(fields)),
         machines_(fields, classes(), classes() > 2 || fields.has("support_counts")) {
     if (fields.has("platt_slopes") || fields.has("platt_offsets")) {
@@ -74,15 +77,16 @@ class SvmClassifier : public Predictor {
 
  private:
   struct Settings {
-    explicit Settings(Fields& fields)
-        : boundary(fields),
-          by_pair(fields.choice("decision_shape", {"ovr", "ovo"}, 0) == 1),
-          break_ties(fields.flag("break_ties", false)) {}
-
     Boundary boundary;
-    bool by_pair;
+    bool by_pair;  ///< Whether `decision_function` gives a score for each pair, and not for each class.
     bool break_ties;
   };
+
+  static Settings read_settings(Fields& fields) {
+    return {.boundary = Boundary(fields),
+            .by_pair = fields.choice("decision_shape", {"ovr", "ovo"}, 0) == 1,
+            .break_ties = fields.flag("break_ties", false)};
+  }
 
   static ClassLabels read_labels(Fields& fields) {
     ClassLabels labels(fields, "classes", false);
@@ -112,8 +116,9 @@ class SvmClassifier : public Predictor {
     }
   }
 
+  /// Replaces each pair's score by the probability that its first class wins, by Platt's fitted sigmoid.
   void to_win_probabilities(double* scores, std::size_t rows) const {
-    // A lone score favours the second class, where a pair's favours the first.
+    // With two classes a positive score favours the second class. With more, it favours a pair's first.
     const double sign = classes() == 2 ? -1 : 1;
     for (std::size_t i = 0; i < rows * slopes_.size(); ++i) {
       const std::size_t pair = i % slopes_.size();

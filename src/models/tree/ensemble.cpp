@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t trees_at_once = 16;
 
-/// `Width` is that of a leaf, or 0 for any.
+/// `Width` is the number of values in a leaf, fixed at compile time for the common cases. 0 stands for any.
 template <std::size_t Width>
 void add_values(const LeafValues& leaves, std::span<const std::uint32_t> reached, double* out) {
   const std::size_t width = Width == 0 ? leaves.width : Width;
@@ -35,8 +35,8 @@ BlockPlan Ensemble::plan() const {
   AcceptedValues accepted{.missing = !nodes_.missing_left.empty()};
   if (nodes_.settings.float32_inputs) accepted.bound = float32_overflow;
   if (nodes_.settings.allow_infinite) accepted.bound.reset();
-  // Small trees leave the first-level cache to the rows. Large ones must serve many rows each time they are
-  // read.
+  // With small trees, a small block keeps the rows in the first-level cache. Large trees come from slower
+  // memory on every pass, so a large block spreads that cost over many rows.
   const bool large = nodes_.roots.size() > 1 && nodes_.size() > 1024 * nodes_.roots.size();
   return {.work = 128 * nodes_.roots.size(),
           .scratch = trees_at_once / 2,
@@ -60,18 +60,18 @@ Scratch<double> Ensemble::with_category_keys(const RowBlock& block,
 }
 
 void Ensemble::add_leaves(const RowBlock& block, const LeafValues& leaves, double* out) const {
-  const LoweredTrees& lowered = lowered_.get([this] { return lower(nodes_); });
+  const WalkableTrees& walkable = walkable_.get([this] { return build_walk(nodes_); });
   kernels::StridedRows<double> rows = block;
   std::optional<Scratch<double>> extended;
-  if (!lowered.rounded_features.empty()) {
-    extended = with_category_keys(block, lowered.rounded_features);
-    rows = {extended->data(), block.count, block.stride + lowered.rounded_features.size()};
+  if (!walkable.rounded_features.empty()) {
+    extended = with_category_keys(block, walkable.rounded_features);
+    rows = {extended->data(), block.count, block.stride + walkable.rounded_features.size()};
   }
-  const std::span all_trees(lowered.forest.trees);
+  const std::span all_trees(walkable.forest.trees);
   const Scratch<std::uint32_t> reached(std::min(all_trees.size(), trees_at_once) * block.count);
   for (std::size_t first = 0; first < all_trees.size(); first += trees_at_once) {
     const auto trees = all_trees.subspan(first, std::min(trees_at_once, all_trees.size() - first));
-    kernels::find_leaves(lowered.forest, trees, rows, block.has_missing, reached.data());
+    kernels::find_leaves(walkable.forest, trees, rows, block.has_missing, reached.data());
     for (std::size_t t = 0; t < trees.size(); ++t)
       add_tree(leaves, first + t, {&reached[t * block.count], block.count}, out);
   }

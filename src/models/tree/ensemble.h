@@ -11,18 +11,21 @@
 
 namespace modelkeep {
 
-/// What the leaves of an ensemble hold, and where it is added.
+/// The values that the leaves hold, and the outputs to which they are added.
 struct LeafValues {
-  const double* values = nullptr;  ///< `width` for each leaf.
+  const double* values = nullptr;  ///< Row-major [leaves, width]. Leaves are numbered in node order.
   std::size_t width = 1;
-  std::size_t outputs = 1;
-  /// For each tree, the first output that it adds to. Empty if that is always 0.
+  std::size_t outputs = 1;  ///< The number of results for a row.
+  /// For each tree, the output that it adds to, as when boosting grows one tree for each class. Empty if
+  /// every tree adds to all the outputs.
   std::span<const std::int32_t> tree_outputs = {};
 };
 
+/// What every tree kind shares: it sends rows down all the trees and adds up the leaves that they reach. What
+/// the leaves hold, and what the sum means, is up to the kind.
 class Ensemble {
  public:
-  /// The learned fields of every tree kind, and then a kind's own.
+  /// Builds a tree kind's `learned` list (see Fittable): the fields of the nodes, followed by `names`.
   template <class... Names>
   static constexpr auto learned_with(Names... names) {
     return std::array{
@@ -36,15 +39,17 @@ class Ensemble {
   [[nodiscard]] const TreeNodes& nodes() const { return nodes_; }
   [[nodiscard]] BlockPlan plan() const;
 
-  /// Adds the leaf that each row reaches in each tree to `out`, tree after tree.
+  /// Adds to `out` the values of the leaf that each row reaches in each tree. Trees are added in their stored
+  /// order, so the rounding of a sum never depends on the batch.
   void add_leaves(const RowBlock& block, const LeafValues& leaves, double* out) const;
 
  private:
+  /// Copies the block, with an extra column for each of `features`; see WalkableTrees::rounded_features.
   [[nodiscard]] Scratch<double> with_category_keys(const RowBlock& block,
                                                    std::span<const std::int32_t> features) const;
 
   TreeNodes nodes_;
-  Lazy<LoweredTrees> lowered_;
+  Lazy<WalkableTrees> walkable_;
 };
 
 }  // namespace modelkeep

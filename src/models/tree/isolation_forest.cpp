@@ -1,3 +1,6 @@
+// An isolation forest finds outliers. Its trees split at random, so an unusual row reaches a leaf after few
+// splits. A row's score compares its average path length with the length expected of an ordinary row.
+
 #include "models/tree/isolation_forest.h"
 
 #include <cmath>
@@ -10,6 +13,8 @@
 namespace modelkeep {
 namespace {
 
+/// How `expected_path` computes the harmonic number H(n). `harmonic` sums it exactly for small n, and
+/// `logarithmic` always uses ln(n) + γ. The choice also fixes the order of some operations below.
 enum class PathConstant : bool { harmonic, logarithmic };
 
 PathConstant read_constant(Fields& fields) {
@@ -17,7 +22,7 @@ PathConstant read_constant(Fields& fields) {
                                                                              : PathConstant::logarithmic;
 }
 
-/// c(m): the average path that would still be needed to isolate one of `size` rows.
+/// The average number of random splits needed to isolate one of `size` rows, called c(n) in the literature.
 double expected_path(std::size_t size, PathConstant constant) {
   if (size <= 2) return size == 2 ? 1 : 0;
   const auto others = static_cast<double>(size - 1);
@@ -35,7 +40,7 @@ class IsolationForest : public Predictor {
  public:
   static constexpr auto learned = Ensemble::learned_with("leaf_sizes", "sample_size", "offset");
   static void check_settings(Fields& fields) {
-    SplitSettings{fields};
+    SplitSettings::check_settings(fields);
     read_constant(fields);
   }
 
@@ -72,11 +77,13 @@ class IsolationForest : public Predictor {
   }
 
  private:
+  /// The path length of each leaf: its depth, plus the splits that its training rows would still have needed.
   [[nodiscard]] std::vector<double> leaf_paths() const {
     std::vector<double> paths;
     for (const std::int32_t depth : ensemble_.nodes().leaf_depths()) {
       const double rest = expected_path(static_cast<std::size_t>(leaf_sizes_[paths.size()]), constant_);
-      // Each library's own order of operations, since its offset is often exactly one row's score.
+      // The two forms differ only in rounding, but that matters. The offset is often exactly the score of one
+      // training row, and the last bit then decides whether that row is an outlier.
       paths.push_back(constant_ == PathConstant::harmonic ? depth + rest : (depth + 1 + rest) - 1);
     }
     return paths;
@@ -84,6 +91,7 @@ class IsolationForest : public Predictor {
 
   void score(const RowBlock& block, double offset, double* out) const {
     const bool harmonic = constant_ == PathConstant::harmonic;
+    // A forest grown on samples of one row cannot rank rows, and gives all of them the same score.
     if (typical_path_ == 0) {
       std::fill_n(out, block.count, (harmonic ? -1 : -0.5) - offset);
       return;

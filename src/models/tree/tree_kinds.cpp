@@ -1,3 +1,9 @@
+// The tree kinds. A single decision tree, a random forest and a boosted model are all ensembles here: a
+// forest averages its trees' leaves, and boosting adds them to a baseline.
+//
+// tree_nodes.h validates the stored arrays, walk_builder.h translates them on first use, and ensemble.h runs
+// rows through the result.
+
 #include <fmt/core.h>
 
 #include <utility>
@@ -16,7 +22,7 @@ namespace {
 
 bool read_summed(Fields& fields) { return fields.choice("aggregation", {"mean", "sum"}, 0) == 1; }
 
-/// The mean or the sum of the leaves that a row reaches.
+/// Computes, for each row of a block, the mean or the sum of the leaves that it reaches.
 class TreeOutputs {
  public:
   explicit TreeOutputs(Fields& fields)
@@ -74,7 +80,7 @@ class TreeRegressor : public Predictor {
  public:
   static constexpr auto learned = Ensemble::learned_with("leaf_values", "baseline", "tree_outputs");
   static void check_settings(Fields& fields) {
-    SplitSettings{fields};
+    SplitSettings::check_settings(fields);
     read_summed(fields);
     read_exponential(fields);
   }
@@ -106,7 +112,7 @@ class TreeClassifier : public Predictor {
   static constexpr auto learned =
       Ensemble::learned_with("leaf_values", "baseline", "tree_outputs", "classes", "class_counts");
   static void check_settings(Fields& fields) {
-    SplitSettings{fields};
+    SplitSettings::check_settings(fields);
     read_summed(fields) ? ScoreRule::check_settings(fields) : VoteRule::check_settings(fields);
   }
 
@@ -122,6 +128,7 @@ class TreeClassifier : public Predictor {
   }
 
  private:
+  /// Averaged leaves are shares of a vote, and summed leaves are scores.
   using Rule = std::variant<VoteRule, ScoreRule>;
 
   Rule read_rule(Fields& fields) const {

@@ -11,7 +11,8 @@
 namespace modelkeep {
 namespace {
 
-// When walked, a node takes up to four positions and a category eight, and positions have 32 bits.
+// The walk addresses its nodes with 32 bits (see WalkPair). A stored node takes up to four addresses there,
+// and a category up to eight, so these limits keep the total in range.
 constexpr std::size_t max_nodes = std::size_t{1} << 29;
 constexpr std::size_t max_categories = std::size_t{1} << 27;
 
@@ -37,10 +38,11 @@ void read_categories(Fields& fields, TreeNodes& nodes) {
   }
 }
 
-/// Checks that the nodes form trees, in one pass: a child follows its parent, so there can be no cycle.
-class Linker {
+/// Checks that the nodes form trees: every node but a root has exactly one parent. A child must be stored
+/// after its parent, which rules out cycles and lets a single pass do the check.
+class TreeChecker {
  public:
-  Linker(Fields& fields, const TreeNodes& nodes)
+  TreeChecker(Fields& fields, const TreeNodes& nodes)
       : fields_(fields), nodes_(nodes), parents_(nodes.size(), unreached) {}
 
   void check() {
@@ -134,7 +136,7 @@ TreeNodes::TreeNodes(Fields& fields)
   if (const Tensor* sides = fields.optional_tensor("missing_left", DType::boolean, {size()}))
     missing_left = sides->values<bool>();
   read_categories(fields, *this);
-  Linker(fields, *this).check();
+  TreeChecker(fields, *this).check();
   leaf_count = static_cast<std::size_t>(std::ranges::count(feature, -1));
 }
 

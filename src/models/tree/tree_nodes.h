@@ -9,24 +9,31 @@
 
 namespace modelkeep {
 
-/// How a split looks at a value.
+/// The settings that say how every split of an ensemble compares a value.
 struct SplitSettings {
   explicit SplitSettings(Fields& fields);
+  /// Validates the fields that the constructor reads, for an unfitted model.
+  static void check_settings(Fields& fields) { [[maybe_unused]] const SplitSettings checked(fields); }
 
-  bool strict;  ///< Left if below the threshold, not at it.
-  bool float32_inputs;
-  bool allow_infinite;
-  bool six_decimals;
+  bool strict;          ///< A row goes left if x < threshold, rather than if x <= threshold.
+  bool float32_inputs;  ///< Inputs are rounded to float32 before they are compared.
+  bool allow_infinite;  ///< An infinite input is compared like any other, rather than refused.
+  bool six_decimals;    ///< Inputs are rounded to six decimals before they are matched with categories.
 };
 
-/// The flat arrays of an ensemble, checked to form trees. They point into the model's Record.
+/// The stored form of an ensemble: parallel arrays with an entry for each node of every tree, which point
+/// into the model's Record. The constructor checks that they form trees, so other code can follow them
+/// without checking bounds.
+///
+/// A leaf has the feature -1. A numeric split sends a row `left` or `right`. A categorical split lists
+/// values, each with its own child, and sends every other value `left`.
 struct TreeNodes {
   explicit TreeNodes(Fields& fields);
 
   [[nodiscard]] std::size_t size() const { return feature.size(); }
   [[nodiscard]] bool is_leaf(std::size_t node) const { return feature[node] < 0; }
 
-  /// A node's part of `category_values` or `category_children`.
+  /// The entries of `all` that belong to `node`. `all` is `category_values` or `category_children`.
   template <class T>
   [[nodiscard]] std::span<const T> categories_of(std::size_t node, std::span<const T> all) const {
     if (category_offsets.empty()) return {};
@@ -37,10 +44,11 @@ struct TreeNodes {
     return !categories_of(node, category_values).empty();
   }
 
-  /// A category as it is compared: with `six_decimals`, -0 sorts just below 0.
+  /// The number by which a category is sorted and matched. With `six_decimals`, categories match as printed
+  /// text does, in which "-0.000000" differs from "0.000000". So -0 gets a key just below 0.
   [[nodiscard]] double category_key(double value) const;
 
-  /// The edges from its root to each leaf.
+  /// For each leaf, the number of splits above it.
   [[nodiscard]] std::vector<std::int32_t> leaf_depths() const;
 
   SplitSettings settings;
@@ -50,7 +58,7 @@ struct TreeNodes {
   std::span<const double> threshold;
   std::span<const std::int32_t> left;
   std::span<const std::int32_t> right;
-  std::span<const bool> missing_left;  ///< Empty if NaN is an error.
+  std::span<const bool> missing_left;  ///< Whether NaN goes left. Empty if the model refuses NaN.
   std::span<const std::int32_t> category_offsets;
   std::span<const double> category_values;
   std::span<const std::int32_t> category_children;

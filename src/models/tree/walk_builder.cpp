@@ -1,26 +1,20 @@
 #include "models/tree/walk_builder.h"
-#include "core/numbers.h"
-
 #include <algorithm>
-#include <cmath>
-#include <limits>
+
+#include "core/numbers.h"
 
 namespace modelkeep {
 namespace {
 
 using kernels::WalkNode;
 
-/// The threshold for "x < value". Nothing is below -infinity, as nothing is at most NaN.
-double just_below(double value) {
-  return value == -infinity ? std::numeric_limits<double>::quiet_NaN() : std::nextafter(value, -infinity);
-}
-
-/// Lowers the nodes from last to first, so that a node's children are ready before it is.
-class Lowering {
+/// Translates the nodes from last to first. Children are stored after their parent, so they are ready by the
+/// time that the parent needs them, and deep trees need no recursion.
+class WalkBuilder {
  public:
-  explicit Lowering(const TreeNodes& nodes) : nodes_(nodes), subtrees_(nodes.size()) {}
+  explicit WalkBuilder(const TreeNodes& nodes) : nodes_(nodes), subtrees_(nodes.size()) {}
 
-  LoweredTrees run() && {
+  WalkableTrees run() && {
     find_rounded_features();
     result_.forest.pairs.reserve((nodes_.size() + nodes_.roots.size()) / 2);
     auto leaves = static_cast<std::uint32_t>(nodes_.leaf_count);
@@ -39,13 +33,15 @@ class Lowering {
   }
 
  private:
-  /// A node that is not yet placed, though its children are. It may be placed many times.
+  /// A translated node. Its children are in the forest already, but the node itself is only stored when a
+  /// parent places it beside a sibling. A categorical split may place the same node several times.
   struct Subtree {
     WalkNode node;
     std::uint32_t depth = 0;
   };
 
-  /// Values above the threshold before this one, and up to this one, go to `child`.
+  /// One of a sorted list of ranges. Values above the previous range's threshold, and at most this one's, go
+  /// to `child`.
   struct Interval {
     double threshold;
     std::int32_t child;
@@ -64,6 +60,7 @@ class Lowering {
     features.erase(std::unique(features.begin(), features.end()), features.end());
   }
 
+  /// Makes the split that sends a row to `first` if row[column] <= threshold, and otherwise to `second`.
   Subtree join(std::size_t column, double threshold, const Subtree& first, const Subtree& second) {
     if (nodes_.settings.float32_inputs && column < nodes_.feature_count)
       threshold = before_rounding(threshold);
@@ -88,6 +85,7 @@ class Lowering {
       listed.push_back({nodes_.category_key(values[i]), children[i]});
     std::ranges::sort(listed, {}, &Interval::threshold);
 
+    // Each category is a range of one value. The gaps between them go left, as every unlisted value does.
     std::vector<Interval> intervals;
     for (const Interval& category : listed) {
       intervals.push_back({just_below(category.threshold), nodes_.left[node]});
@@ -102,7 +100,7 @@ class Lowering {
                   intervals);
   }
 
-  /// Recurses to the logarithm of the number of categories.
+  /// Builds a balanced tree of splits that finds the range in which row[column] lies.
   Subtree search(std::size_t column, std::span<const Interval> intervals) {
     if (intervals.size() == 1) return subtree(intervals.front().child);
     const std::size_t half = intervals.size() / 2;
@@ -112,26 +110,11 @@ class Lowering {
 
   const TreeNodes& nodes_;
   std::vector<Subtree> subtrees_;
-  LoweredTrees result_;
+  WalkableTrees result_;
 };
 
 }  // namespace
 
-LoweredTrees lower(const TreeNodes& nodes) { return Lowering(nodes).run(); }
-
-double before_rounding(double threshold) {
-  if (std::isnan(threshold) || threshold == infinity) return threshold;
-  constexpr float largest = std::numeric_limits<float>::max();
-  if (threshold >= largest) return just_below(float32_overflow);
-  if (threshold < -largest) return -float32_overflow;
-  auto below = static_cast<float>(threshold);
-  if (below > threshold) below = std::nextafter(below, -largest);
-  const double halfway = (double{below} + double{std::nextafter(below, largest)}) / 2;
-  return static_cast<float>(halfway) <= below ? halfway : just_below(halfway);
-}
-
-double round_to_float32(double value) {
-  return std::abs(value) >= float32_overflow ? std::copysign(infinity, value) : static_cast<float>(value);
-}
+WalkableTrees build_walk(const TreeNodes& nodes) { return WalkBuilder(nodes).run(); }
 
 }  // namespace modelkeep

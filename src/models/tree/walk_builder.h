@@ -4,26 +4,22 @@
 #include <vector>
 
 #include "kernels/tree_walk.h"
+#include "models/tree/float32.h"
 #include "models/tree/tree_nodes.h"
 
+// Translates stored trees into the form that kernels/tree_walk.h walks. Stored trees have several sorts of
+// split, but the walk knows only one, `x <= threshold` on a double, which keeps its inner loop free of
+// branches. So `<` and the rounding of inputs to float32 are expressed by moving the threshold, and a
+// categorical split becomes a small binary search tree over its categories.
 namespace modelkeep {
 
-/// An ensemble in which every split is `x <= threshold` on a double. Float32 rounding and `<` are folded into
-/// the thresholds, and a categorical split is a binary search.
-struct LoweredTrees {
+struct WalkableTrees {
   kernels::WalkForest forest;
-  /// Features whose categories match to six decimals. Walks expect their keys after the row's own values.
+  /// The features whose categories are matched after rounding to six decimals, in ascending order. The caller
+  /// must append the rounded value of each to every row, as an extra column for the walk to test.
   std::vector<std::int32_t> rounded_features;
 };
 
-[[nodiscard]] LoweredTrees lower(const TreeNodes& nodes);
-
-/// The least double that rounds to an infinite float.
-inline constexpr double float32_overflow = 0x1.ffffffp127;
-
-[[nodiscard]] double round_to_float32(double value);
-
-/// The largest double whose rounding to float32 is at most `threshold`.
-[[nodiscard]] double before_rounding(double threshold);
+[[nodiscard]] WalkableTrees build_walk(const TreeNodes& nodes);
 
 }  // namespace modelkeep
