@@ -87,6 +87,11 @@ void Sequential::load_weights(const std::filesystem::path& path, const LoadOptio
   with_weights_in(path, options, [&](const Model& model) { set_weights(model, options.work); });
 }
 
+LoadReport Sequential::load_partial_weights(const std::filesystem::path& path, const LoadOptions& options) {
+  return with_weights_in(path, options,
+                         [&](const Model& model) { return set_partial_weights(model, options.work); });
+}
+
 void Sequential::save_weights(const std::filesystem::path& path, const SaveOptions& options) const {
   save(model(), path, options);
 }

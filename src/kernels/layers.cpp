@@ -157,6 +157,37 @@ void parametric_relu(const T* in, std::size_t rows, std::size_t columns, const T
   }
 }
 
+template <Combination How, class V>
+HWY_INLINE V combined(V left, V right) {
+  if constexpr (How == Combination::add) return hn::Add(left, right);
+  if constexpr (How == Combination::subtract) return hn::Sub(left, right);
+  if constexpr (How == Combination::multiply) return hn::Mul(left, right);
+  const V chosen = How == Combination::maximum ? at_least(left, right) : at_most(left, right);
+  return hn::IfThenElse(hn::AndNot(hn::IsNaN(left), hn::IsNaN(right)), right, chosen);
+}
+
+template <Combination How, class T>
+void combine_as(Side<T> left, Side<T> right, T divisor, std::size_t count, T* out) {
+  for_slices<T>(count, [&](auto slice) HWY_ATTR {
+    const auto result =
+        combined<How>(left.repeats ? hn::Set(tag<T>, *left.values) : slice.load(left.values),
+                      right.repeats ? hn::Set(tag<T>, *right.values) : slice.load(right.values));
+    slice.store(divisor == 1 ? result : hn::Div(result, hn::Set(tag<T>, divisor)), out);
+  });
+}
+
+template <class T>
+void combine(Combination combination, Side<T> left, Side<T> right, T divisor, std::size_t count, T* out) {
+  using enum Combination;
+  switch (combination) {
+    case add: return combine_as<add>(left, right, divisor, count, out);
+    case subtract: return combine_as<subtract>(left, right, divisor, count, out);
+    case multiply: return combine_as<multiply>(left, right, divisor, count, out);
+    case maximum: return combine_as<maximum>(left, right, divisor, count, out);
+    case minimum: return combine_as<minimum>(left, right, divisor, count, out);
+  }
+}
+
 template <class T>
 void add_scaled(const T* in, T factor, std::size_t count, T* out) {
   for_slices<T>(count, [&](auto slice) HWY_ATTR {
@@ -179,9 +210,9 @@ void blend(const T* keep, const T* admit, const T* candidate, std::size_t count,
 }
 
 template <class T>
-constexpr LayerKernels<T> table{window_maximum<T>, window_sum<T>, window_dot<T>,      standardize<T>,
-                                unit_length<T>,    affine<T>,     parametric_relu<T>, add_scaled<T>,
-                                product<T>,        blend<T>};
+constexpr LayerKernels<T> table{
+    window_maximum<T>,  window_sum<T>, window_dot<T>, standardize<T>, unit_length<T>, affine<T>,
+    parametric_relu<T>, combine<T>,    add_scaled<T>, product<T>,     blend<T>};
 
 }  // namespace
 

@@ -14,6 +14,16 @@ struct Windows {
   std::size_t channels = 0;
 };
 
+/// A function of two values. For the last two, a NaN wins, and of equal values the left one stays.
+enum class Combination : std::uint8_t { add, subtract, multiply, maximum, minimum };
+
+/// One side of a Combination: a run of values, or with `repeats` a single value that stands for them all.
+template <class T>
+struct Side {
+  const T* values;
+  bool repeats = false;
+};
+
 /// The kernels of the best SIMD target. Rows are dense and row-major, parameters have one value
 /// for each column, and `out` may be the same as an input except where windows are read.
 template <class T>
@@ -37,6 +47,8 @@ struct LayerKernels {
   /// x, or slope * x below zero.
   void (*parametric_relu)(const T* in, std::size_t rows, std::size_t columns, const T* slopes, T* out);
 
+  /// out = combination(left, right) / divisor.
+  void (*combine)(Combination combination, Side<T> left, Side<T> right, T divisor, std::size_t count, T* out);
   /// out += factor * in.
   void (*add_scaled)(const T* in, T factor, std::size_t count, T* out);
   /// out = a * b.

@@ -29,7 +29,9 @@ def files(pattern: str) -> Iterator[bytes]:
 def architectures() -> Iterator[bytes]:
     for weights in sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")]):
         described = json.loads(weights.with_suffix(".json").read_text())
-        kept = {key: described[key] for key in ("input_shape", "layers") if key in described}
+        kept = {
+            key: described[key] for key in ("input_shape", "layers", "nodes", "outputs") if key in described
+        }
         yield f"{weights.relative_to(FIXTURES)}\n{json.dumps(kept)}".encode()
 
 

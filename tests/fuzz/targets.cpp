@@ -15,6 +15,7 @@
 #include "fuzz/forge.h"
 #include "modelkeep/csv.h"
 #include "modelkeep/file.h"
+#include "modelkeep/sequential.h"
 #include "models/network/architecture.h"
 #include "support/files.h"
 #include "support/models.h"
@@ -101,6 +102,11 @@ void attach(Input input) {
   std::optional<Model> model;
   attempt([&] { model = attach_architecture(*weights, std::string(text_of(json))); });
   if (model) exercise(*model);
+  attempt([&, weights = weights, json = json] {
+    Sequential network = Sequential::from_architecture(std::string(text_of(json)));
+    const LoadReport report = network.set_partial_weights(*weights);
+    if (report.missing.empty()) exercise(network.model());
+  });
 }
 
 void open_forged(Input input) {

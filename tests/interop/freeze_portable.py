@@ -43,6 +43,9 @@ RUSTYML = {
     "tree_classifier": "DecisionTree-0",
 }
 NETWORKS = {
+    "graph": "rustyml_network/4/graph_shared.bin",
+    "graph-towers": "rustyml_network/4/graph_towers.bin",
+    "network-block": "rustyml_network/4/block.bin",
     "network": "rustyml_network/4/mlp.bin",
     "network-cnn": "rustyml_network/4/cnn.bin",
     "network-embedding": "rustyml_network/4/embedding.bin",

@@ -97,13 +97,13 @@ def test_rustyml_classical(path):
 
 
 @each(NETWORKS)
-@pytest.mark.filterwarnings("ignore:.*running statistics")
+@pytest.mark.filterwarnings("ignore:.*running statistics", "ignore:ignoring the architecture")
 def test_network(path):
     weights = open_losslessly(path, "grx" if path.suffix == ".grx" else "rustyml")
     assert weights.methods == []
     architecture = json.loads(path.with_suffix(".json").read_text())
     if path.stem in ("graph", "sublayers"):
-        with pytest.raises(modelkeep.UnsupportedFormat, match="cannot run"):
+        with pytest.raises(modelkeep.UnsupportedFormat, match=r"cannot run|needs `nodes`"):
             modelkeep.load(path, architecture=architecture)
         return
     model = modelkeep.load(path, architecture=path.with_suffix(".json"))

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text.h"
+#include "core/work_scope.h"
 #include "io/json.h"
 #include "io/source.h"
 #include "modelkeep/error.h"
@@ -49,6 +52,26 @@ Value parse_architecture(const std::string& architecture) {
 void refuse_weights(const FieldValue& layer) {
   if (const FieldValue weights = layer["weights"]; weights.given())
     throw UnsupportedFormat("an architecture holds settings, not weights", {.field = weights.path()});
+  const FieldValue sublayers = layer["sublayers"];
+  if (!sublayers.is(ValueType::record)) return;
+  for (const Field& sublayer : sublayers.get()->record()) {
+    // `describe` refuses a longer name, which would be copied into the path of each layer within it.
+    if (sublayer.name.size() <= network::max_layer_name_bytes) refuse_weights(sublayers[sublayer.name]);
+  }
+}
+
+/// A misspelt key would otherwise change the answers with no sign of it.
+void warn_of_unknown_keys(const Record& document) {
+  std::vector<std::string_view> known = network::architecture_keys();
+  // A template has these for the user to read.
+  known.insert(known.end(), {"note", "layer_inputs", "layer_outputs", "tensors"});
+  std::vector<std::string> unknown;
+  for (const Field& field : document) {
+    if (std::ranges::count(known, field.name) == 0) unknown.push_back(in_quotes(field.name));
+  }
+  if (unknown.empty()) return;
+  warn(fmt::format("ignoring the architecture's unknown {} {}", unknown.size() == 1 ? "key" : "keys",
+                   listing(unknown, "and")));
 }
 
 }  // namespace
@@ -58,7 +81,7 @@ std::vector<std::string_view> network::architecture_keys() {
   for (const Dialect* dialect : all_dialects()) {
     for (const DialectOption& option : dialect->options) keys.push_back(option.name);
   }
-  keys.emplace_back("layers");
+  keys.insert(keys.end(), {"layers", "nodes", "outputs"});
   return keys;
 }
 
@@ -67,6 +90,7 @@ Record read_architecture(const std::string& architecture) {
     const Value document = parse_architecture(architecture);
     if (document.type() != ValueType::record)
       throw InvalidInput(expected_found("an object with layers", value_text(document)));
+    warn_of_unknown_keys(document.record());
     Record meaningful;
     for (const std::string_view key : network::architecture_keys()) {
       const FieldValue value = FieldValue(&document, {})[key];
@@ -89,7 +113,7 @@ Model attach_architecture(const Model& weights, const std::string& architecture)
       const Value* value = network::is_network(weights) ? weights.fields().find(name) : nullptr;
       if (value != nullptr) fields.set(name, *value);
     }
-    return Model("network", std::move(fields));
+    return network::network_model(std::move(fields));
   });
 }
 

@@ -13,6 +13,9 @@ enum class Statistics { of_architecture, of_weights };
 [[nodiscard]] Record with_weights(Record architecture, const Model& model,
                                   Statistics statistics = Statistics::of_architecture);
 
+/// The layers of a network or of its `network_weights`, with each type as a file spells it.
+[[nodiscard]] List stored_layers(const Model& weights);
+
 /// Validates fields whose layers have all their weights, and states the dialect and the input's shape if
 /// they were only implied.
 [[nodiscard]] Record completed(const Record& fields);

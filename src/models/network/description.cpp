@@ -37,24 +37,118 @@ void check_setting_names(const LayerDescription& layer) {
   }
 }
 
-LayerDescription describe_layer(Description& network, const FieldValue& value, std::string address) {
-  LayerDescription layer{.record = &value.typed(ValueType::record, "a layer with a type").record(),
-                         .path = value.path(),
-                         .address = std::move(address),
-                         .number = network.layer_count++};
-  const std::string& type = layer["type"].typed(ValueType::text, "the name of a layer type").text();
-  layer.type = network.dialect->find_type(type);
-  if (layer.type == nullptr) {
-    throw UnsupportedFormat(network.dialect->refusal_of_type(type), {.field = layer["type"].path()});
+/// Stands in the place of a built-in type for a custom layer, whose own type may have any name.
+const LayerType& custom_type() {
+  static const LayerType type{
+      .name = "a custom layer", .other = {"sublayers", "nodes", "outputs"}, .input_count = any_extent};
+  return type;
+}
+
+/// Reads the wiring of a list of layers, and checks that each is given as many inputs as it takes.
+Wiring wire(std::vector<LayerDescription>& layers, const FieldValue& nodes, const FieldValue& outputs,
+            FunctionRef<std::size_t(const FieldValue&)> find_layer) {
+  Wiring wiring = read_wiring(nodes, outputs, layers.size(), find_layer);
+  for (std::size_t index = 0; index < wiring.nodes.size(); ++index) {
+    const Node& node = wiring.nodes[index];
+    if (!node.layer) continue;
+    LayerDescription& layer = layers[*node.layer];
+    layer.is_applied = true;
+    const std::size_t takes = layer.is_custom() ? layer.wiring.input_count() : layer.type->input_count;
+    const std::string& type = layer.record->at("type").text();
+    if (!wiring.is_stated() && takes != 1) {
+      throw UnsupportedFormat(
+          fmt::format("{} merges several values, so the architecture needs `{}` to say which", type,
+                      nodes.path()),
+          {.field = layer["type"].path()});
+    }
+    if (takes != any_extent && takes != node.inputs.size()) {
+      throw InvalidInput(
+          expected_found(counted(takes, "input") + " for " + type, std::to_string(node.inputs.size())),
+          {.field = wiring.path_of(index) + ".inputs"});
+    }
   }
-  check_setting_names(layer);
-  if (const FieldValue name = layer["name"]; name.given()) {
-    layer.address = name.typed(ValueType::text, "text").text();
-    layer.is_named = true;
+  return wiring;
+}
+
+class LayerReader {
+ public:
+  explicit LayerReader(Description& network) : network_(network) {}
+
+  /// `layer` comes with its key and address.
+  LayerDescription read(const FieldValue& value, LayerDescription layer, std::size_t depth) {
+    if (network_.layer_count == max_layers)
+      value.fail(fmt::format("a network may have {} layers and sublayers in all", max_layers));
+    layer.record = &value.typed(ValueType::record, "a layer with a type").record();
+    layer.path = value.path();
+    layer.number = network_.layer_count++;
+    const std::string& type = layer["type"].typed(ValueType::text, "the name of a layer type").text();
+    layer.type = layer.is_custom() ? &custom_type() : network_.dialect->find_type(type);
+    if (layer.type == nullptr) {
+      throw UnsupportedFormat(
+          fmt::format("cannot run {}: it is not among the {} layers that this release runs. If it is made of "
+                      "such layers, list them under `sublayers`",
+                      in_quotes(type), network_.dialect->library),
+          {.field = layer["type"].path()});
+    }
+    check_setting_names(layer);
+    if (const FieldValue name = layer["name"]; name.given()) {
+      if (depth > 0) name.fail("a sublayer is named by its key in `sublayers`");
+      layer.address = name.typed(ValueType::text, "text").text();
+      if (layer.address.size() > max_layer_name_bytes)
+        name.refuse(fmt::format("a name of at most {} bytes", max_layer_name_bytes));
+      layer.is_named = true;
+    }
+    if (const FieldValue weights = layer["weights"]; weights.given() && !weights.is(ValueType::record))
+      weights.refuse("tensors by name");
+    if (layer.is_custom()) read_sublayers(layer, depth + 1);
+    return layer;
   }
-  if (const FieldValue weights = layer["weights"]; weights.given() && !weights.is(ValueType::record))
-    weights.refuse("tensors by name");
-  return layer;
+
+ private:
+  void read_sublayers(LayerDescription& layer, std::size_t depth) {
+    const FieldValue sublayers = layer["sublayers"];
+    if (depth > max_sublayer_depth)
+      sublayers.fail(fmt::format("layers nest more than {} deep", max_sublayer_depth));
+    std::vector<std::string_view> keys;
+    for (const Field& field : sublayers.typed(ValueType::record, "layers by name").record()) {
+      if (field.name.empty() || field.name.size() > max_layer_name_bytes ||
+          field.name.find('.') != std::string::npos) {
+        sublayers.fail(expected_found(fmt::format("names of 1 to {} bytes with no dot", max_layer_name_bytes),
+                                      in_quotes(field.name)));
+      }
+      keys.push_back(field.name);
+      layer.sublayers.push_back(read(
+          sublayers[field.name], {.key = field.name, .address = layer.address + "." + field.name}, depth));
+    }
+    layer.wiring = wire(layer.sublayers, layer["nodes"], layer["outputs"],
+                        [&](const FieldValue& key) { return key.choice(keys); });
+    if (layer.wiring.outputs.size() != 1) layer["outputs"].refuse("one node, since a layer has one output");
+  }
+
+  Description& network_;
+};
+
+/// The shape of a row of a graph. `stated` is the top-level `input_shape`, which may repeat it, or may stand
+/// in for the shape of the only input.
+Shape graph_input(const Wiring& wiring, const FieldValue& stated) {
+  const bool single = wiring.input_count() == 1;
+  Shape row{0};
+  for (std::size_t index = 0; index < wiring.nodes.size(); ++index) {
+    const Node& node = wiring.nodes[index];
+    if (node.layer) continue;
+    if (!node.input_shape && single && stated.given()) return read_sizes(stated);
+    const std::size_t size =
+        node.input_shape ? checked_product(*node.input_shape).value_or(any_extent) : any_extent;
+    if (size > max_sample_values) {
+      throw InvalidInput(
+          fmt::format("an input needs the shape of a sample, of at most {} values", max_sample_values),
+          {.field = wiring.path_of(index) + ".input_shape"});
+    }
+    row = single ? *node.input_shape : Shape{row.front() + size};
+  }
+  if (stated.given() && read_sizes(stated) != row)
+    stated.fail(expected_found(shape_text(row) + ", as the input nodes say", shape_text(read_sizes(stated))));
+  return row;
 }
 
 void check_options(Fields& fields, const Dialect& own) {
@@ -72,6 +166,7 @@ void check_options(Fields& fields, const Dialect& own) {
 std::optional<Shape> implied_input(const std::vector<LayerDescription>& layers) {
   for (const LayerDescription& layer : layers) {
     if (auto declared = layer.declared_input()) return declared;
+    if (layer.is_custom() && !layer.wiring.is_stated()) return implied_input(layer.sublayers);
     if (layer.type->implied_input != nullptr) return layer.type->implied_input(layer);
     if (!layer.type->keeps_shape) break;
   }
@@ -119,17 +214,28 @@ std::size_t Description::option(std::string_view name) const {
   return value.choice(std::ranges::find(dialect->options, name, &DialectOption::name)->choices);
 }
 
+void LayerDescription::for_each_layer(FunctionRef<void(const LayerDescription&)> visit) const {
+  visit(*this);
+  for (const LayerDescription& sublayer : sublayers) sublayer.for_each_layer(visit);
+}
+
+Record LayerDescription::changed(FunctionRef<void(const LayerDescription&, Record&)> change) const {
+  Record copy = *record;
+  change(*this, copy);
+  if (!is_custom()) return copy;
+  Record inner;
+  for (const LayerDescription& sublayer : sublayers) inner.set(sublayer.key, sublayer.changed(change));
+  copy.set("sublayers", std::move(inner));
+  return copy;
+}
+
 void Description::for_each_layer(FunctionRef<void(const LayerDescription&)> visit) const {
-  for (const LayerDescription& layer : layers) visit(layer);
+  for (const LayerDescription& layer : layers) layer.for_each_layer(visit);
 }
 
 List Description::changed_layers(FunctionRef<void(const LayerDescription&, Record&)> change) const {
   List changed;
-  for (const LayerDescription& layer : layers) {
-    Record record = *layer.record;
-    change(layer, record);
-    changed.emplace_back(std::move(record));
-  }
+  for (const LayerDescription& layer : layers) changed.emplace_back(layer.changed(change));
   return changed;
 }
 
@@ -138,10 +244,18 @@ Description describe(Fields& fields) {
   check_options(fields, *network.dialect);
   const FieldValue layers = fields["layers"];
   checked_layer_list(layers);
+  LayerReader reader(network);
   for (const FieldValue& layer : layers.items())
-    network.layers.push_back(describe_layer(network, layer, std::to_string(network.layers.size())));
+    network.layers.push_back(reader.read(layer, {.address = std::to_string(network.layers.size())}, 0));
+  network.wiring = wire(network.layers, fields["nodes"], fields["outputs"], [&](const FieldValue& position) {
+    return read_position(position, network.layers.size(), "a layer");
+  });
   const FieldValue input_shape = fields["input_shape"];
-  network.input_shape = input_shape.given() ? read_sizes(input_shape) : implied_input(network.layers);
+  if (network.wiring.is_stated()) {
+    network.input_shape = graph_input(network.wiring, input_shape);
+  } else {
+    network.input_shape = input_shape.given() ? read_sizes(input_shape) : implied_input(network.layers);
+  }
   return network;
 }
 

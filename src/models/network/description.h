@@ -9,6 +9,7 @@
 #include "core/fields.h"
 #include "core/function_ref.h"
 #include "models/network/layers/layer_type.h"
+#include "models/network/wiring.h"
 
 // A description is the fields of a network, or of an architecture on its way to becoming one, with the
 // dialect chosen, each layer's type looked up and the names of its settings checked. The values of settings
@@ -18,20 +19,36 @@ namespace modelkeep::network {
 
 struct Dialect;
 
+/// Sublayers count as layers.
 inline constexpr std::size_t max_layers = 10'000;
+inline constexpr std::size_t max_layer_name_bytes = 100;
 inline constexpr std::size_t max_sublayer_depth = 64;
 
 struct LayerDescription {
-  /// The type, the settings and perhaps `weights`.
+  /// The type, the settings and perhaps `weights`; or for a custom layer, its `sublayers` and their wiring.
   const Record* record = nullptr;
   const LayerType* type = nullptr;
   /// Names the layer in errors, such as "layers[2]".
   std::string path = {};
-  /// Names the layer in a file of named tensors: its `name` setting, or else its position.
+  /// For a sublayer, its name within its custom layer.
+  std::string key = {};
+  /// Names the layer in a file of named tensors: its `name` setting, or else its position. A sublayer adds
+  /// its key to the address of its custom layer, as in "2.up".
   std::string address = {};
   bool is_named = false;
+  /// False if no node uses the layer.
+  bool is_applied = false;
   /// Its position among all the layers of the network.
   std::size_t number = 0;
+  std::vector<LayerDescription> sublayers = {};
+  Wiring wiring = {};
+
+  /// Whether it is a layer of the user's own that is made of sublayers.
+  [[nodiscard]] bool is_custom() const { return record->contains("sublayers"); }
+  /// Visits this layer and then all its sublayers.
+  void for_each_layer(FunctionRef<void(const LayerDescription&)> visit) const;
+  /// A copy of the record in which `change` has edited this layer and each of its sublayers.
+  [[nodiscard]] Record changed(FunctionRef<void(const LayerDescription&, Record&)> change) const;
 
   [[nodiscard]] FieldValue operator[](std::string_view setting) const;
   /// The tensors by name; empty if the layer has none yet.
@@ -49,13 +66,15 @@ struct Description {
   const Record* fields = nullptr;
   const Dialect* dialect = nullptr;
   std::vector<LayerDescription> layers = {};
+  Wiring wiring = {};
   std::size_t layer_count = 0;
-  /// The stated shape of a sample, or else the one that the first layers imply.
+  /// The stated shape of a sample, or else the one that the first layers imply. A sample of several inputs
+  /// has one axis, and holds them flattened, one after another.
   std::optional<Shape> input_shape = {};
 
   /// The position, among its choices, of the value of one of the dialect's options.
   [[nodiscard]] std::size_t option(std::string_view name) const;
-  /// Visits the layers in the order in which a file holds their weights.
+  /// Visits the layers and sublayers in the order in which a file holds their weights.
   void for_each_layer(FunctionRef<void(const LayerDescription&)> visit) const;
   /// A copy of the `layers` field in which `change` has edited each layer's record, in that order.
   [[nodiscard]] List changed_layers(FunctionRef<void(const LayerDescription&, Record&)> change) const;

@@ -41,13 +41,38 @@ Model as_tensors(const Description& network) {
   return {"tensors", std::move(fields)};
 }
 
+bool holds_weights(const LayerDescription& layer) {
+  bool found = false;
+  layer.for_each_layer([&](const LayerDescription& part) { found |= !part.weights().empty(); });
+  return found;
+}
+
+/// An architecture lists sublayers in the order in which they run, and may add ones that stand for a custom
+/// layer's own code. If there are notes on the file that the layer came from, they restore the file's list.
+Record bare_layer(const Dialect& dialect, const LayerDescription& layer, const Value* notes) {
+  Record all;
+  for (const LayerDescription& sublayer : layer.sublayers) {
+    const Value* inner = sublayer_notes(notes, sublayer.key);
+    if (notes == nullptr || inner != nullptr || holds_weights(sublayer))
+      all.set(sublayer.key, bare_layer(dialect, sublayer, inner));
+  }
+  Record sublayers;
+  if (const Value* noted = member(notes, "sublayers");
+      noted != nullptr && noted->type() == ValueType::record) {
+    for (const Field& field : noted->record()) copy_field(all, field.name, sublayers, field.name);
+  }
+  for (const Field& field : all) sublayers.set(field.name, field.value);
+
+  Record bare{{"type", dialect.type_in_files(layer)}};
+  set_unless_empty(bare, "weights", ordered_weights(layer));
+  set_unless_empty(bare, "sublayers", std::move(sublayers));
+  return bare;
+}
+
 Model as_layer_weights(const Description& network) {
   List layers;
-  for (const LayerDescription& layer : network.layers) {
-    Record bare{{"type", network.dialect->type_in_files(layer)}};
-    set_unless_empty(bare, "weights", ordered_weights(layer));
-    layers.emplace_back(std::move(bare));
-  }
+  for (const LayerDescription& layer : network.layers)
+    layers.emplace_back(bare_layer(*network.dialect, layer, layer_notes(*network.fields, layers.size())));
   Record fields{{"layers", std::move(layers)}};
   copy_field(*network.fields, "origin", fields, "origin");
   return {"network_weights", std::move(fields)};
@@ -55,7 +80,12 @@ Model as_layer_weights(const Description& network) {
 
 }  // namespace
 
-bool is_network(const Model& model) { return model.kind() == "network"; }
+bool is_network(const Model& model) { return model.kind() == "network" || model.kind() == "graph"; }
+
+Model network_model(Record fields) {
+  const std::string_view kind = fields.contains("nodes") ? "graph" : "network";
+  return {kind, std::move(fields)};
+}
 
 bool is_network_of(const Model& model, std::string_view dialect) {
   return is_network(model) && native_dialect(model, "a network").name == dialect;

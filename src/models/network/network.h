@@ -5,7 +5,8 @@
 #include "modelkeep/model.h"
 
 // What the rest of the library needs to know about networks. A network that runs is layers with their
-// settings and weights. Its bare weights, as other libraries save them, are a model of kind
+// settings and weights: a model of kind `network` if they form a chain, and `graph` if `nodes` wires them.
+// Its bare weights, as other libraries save them, are a model of kind
 // `network_weights` (layers with their types) or `tensors` (a flat list).
 //
 // From fields to answers: description.h reads the fields in one of the dialects/, planning.h lowers the
@@ -18,6 +19,9 @@ struct Dialect;
 [[nodiscard]] bool is_network(const Model& model);
 /// Whether it is one whose layers are in the dialect of this name.
 [[nodiscard]] bool is_network_of(const Model& model, std::string_view dialect);
+
+/// The model of a network's fields, in the kind that they call for.
+[[nodiscard]] Model network_model(Record fields);
 
 /// The dialect of a network, or of the files that hold such bare weights. For any other model it throws
 /// StructureMismatch, saying that it `expected` something else.

@@ -36,7 +36,9 @@ std::unique_ptr<Predictor> open_weights(Fields& fields) {
 }  // namespace network
 
 std::vector<Kind> network_kinds() {
-  return {{"network", network::open_network}, {"network_weights", network::open_weights}};
+  return {{"network", network::open_chain},
+          {"graph", network::open_graph},
+          {"network_weights", network::open_weights}};
 }
 
 }  // namespace modelkeep

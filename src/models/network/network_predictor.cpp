@@ -95,16 +95,27 @@ class NetworkPredictor final : public Predictor {
   Lazy<Prepared> prepared_;
 };
 
-}  // namespace
-
 std::unique_ptr<Predictor> open_network(Fields& fields) {
-  fields.at("input_shape");
   try {
     return std::make_unique<NetworkPredictor>(fields);
   } catch (const StructureMismatch& error) {
     // Weights that do not fit their own layers are wrong fields, like any others.
     throw InvalidInput(error.problem(), error.place());
   }
+}
+
+}  // namespace
+
+std::unique_ptr<Predictor> open_chain(Fields& fields) {
+  if (fields["nodes"].given())
+    throw UnsupportedFormat("a network with nodes is a model of kind graph", {.field = "nodes"});
+  fields.at("input_shape");
+  return open_network(fields);
+}
+
+std::unique_ptr<Predictor> open_graph(Fields& fields) {
+  fields.at("nodes");
+  return open_network(fields);
 }
 
 }  // namespace modelkeep::network

@@ -6,7 +6,10 @@
 
 namespace modelkeep::network {
 
-/// `Kind::open` for a network with its architecture.
-[[nodiscard]] std::unique_ptr<Predictor> open_network(Fields& fields);
+/// `Kind::open` for the kinds `network` and `graph`. They differ only in that a graph has `nodes`. It is a
+/// kind of its own so that a reader which cannot follow wiring refuses it by name, and never runs it as a
+/// chain.
+[[nodiscard]] std::unique_ptr<Predictor> open_chain(Fields& fields);
+[[nodiscard]] std::unique_ptr<Predictor> open_graph(Fields& fields);
 
 }  // namespace modelkeep::network

@@ -23,22 +23,22 @@ std::size_t checked_input_size(const Shape& shape) {
 
 class Planner {
  public:
-  /// With `unfinished`, layers may lack weights.
-  Planner(const Description& network, const Shape& input_shape, bool unfinished)
+  Planner(const Description& network, const Shape& input_shape)
       : network_(network),
         input_shape_(input_shape),
-        unfinished_(unfinished),
         builder_(check_weights(network), checked_input_size(input_shape)),
         uses_(network.layer_count) {}
 
-  /// The network's output. Empty if planning stopped at an unknown size.
+  /// The network's outputs as one row. Empty if planning stopped at an unknown size.
   std::optional<Operand> run() {
-    std::optional<Operand> current = Operand{input_row, input_shape_};
-    for (const LayerDescription& layer : network_.layers) {
-      current = apply(layer, {*current});
-      if (!current) break;
+    std::vector<Shape> shapes;
+    for (const Node& node : network_.wiring.nodes) {
+      if (!node.layer) shapes.push_back(node.input_shape.value_or(input_shape_));
     }
-    return current;
+    if (shapes.size() == 1) shapes = {input_shape_};
+    const std::vector<Operand> outputs =
+        follow(network_.layers, network_.wiring, builder_.split_input(shapes));
+    return outputs.empty() ? std::nullopt : std::optional(builder_.join(outputs));
   }
 
   PlannedNetwork finish(const Operand& output) && {
@@ -47,39 +47,96 @@ class Planner {
   LayerUses take_uses() && { return std::move(uses_); }
 
  private:
+  /// Lowers the nodes in order. Returns their outputs, or none if planning stopped.
+  std::vector<Operand> follow(const std::vector<LayerDescription>& layers, const Wiring& wiring,
+                              const std::vector<Operand>& inputs) {
+    std::vector<Operand> values;
+    const auto values_of = [&](const std::vector<std::size_t>& nodes) {
+      std::vector<Operand> chosen;
+      for (const std::size_t node : nodes) chosen.push_back(values[node]);
+      return chosen;
+    };
+    auto next_input = inputs.begin();
+    for (const Node& node : wiring.nodes) {
+      try {
+        const std::optional<Operand> value =
+            node.layer ? apply(layers[*node.layer], values_of(node.inputs)) : *next_input++;
+        if (!value) return {};
+        values.push_back(*value);
+      } catch (const ShapeMismatch& error) {
+        // A layer may be applied in several places, so the layer alone does not say where the shapes clash.
+        if (!wiring.is_stated() || &wiring != &network_.wiring) throw;
+        throw ShapeMismatch(fmt::format("{} (at {})", error.problem(), wiring.path_of(values.size())),
+                            error.place());
+      }
+    }
+    return values_of(wiring.outputs);
+  }
+
   std::optional<Operand> apply(const LayerDescription& layer, const std::vector<Operand>& inputs) {
-    std::vector<LayerUse>& uses = uses_[layer.number];
-    if (uses.empty()) {
-      if (!unfinished_ || layer.record->contains("weights")) require_all_weights(layer);
+    // Custom layers that each apply their sublayer twice could otherwise double the work at every level.
+    connections_ += inputs.size();
+    if (connections_ > max_connections) {
+      throw InvalidInput(
+          fmt::format("the network passes the limit of {} connections between layers", max_connections),
+          {.field = layer.path});
+    }
+    LayerUse use;
+    for (const Operand& input : inputs) use.inputs.push_back(input.shape);
+    std::optional<Operand> output =
+        layer.is_custom() ? apply_custom(layer, inputs) : apply_built_in(layer, inputs, use);
+    if (!output) return std::nullopt;
+    use.output = output->shape;
+    uses_[layer.number].push_back(std::move(use));
+    return output;
+  }
+
+  std::optional<Operand> apply_built_in(const LayerDescription& layer, const std::vector<Operand>& inputs,
+                                        LayerUse& use) {
+    if (uses_[layer.number].empty()) {
       for (const Field& weight : layer.weights()) builder_.count_weights(weight.value.tensor().size());
     }
     Layer lowering(network_, layer, builder_, inputs);
     const Operand output = lowering.lower();
-    if (lowering.guessed_a_size()) return std::nullopt;
-    LayerUse& use = uses.emplace_back(LayerUse{{}, output.shape, lowering.weight_shapes()});
-    for (const Operand& input : inputs) use.inputs.push_back(input.shape);
-    return output;
+    use.weights = lowering.weight_shapes();
+    return lowering.guessed_a_size() ? std::nullopt : std::optional(output);
+  }
+
+  std::optional<Operand> apply_custom(const LayerDescription& layer, const std::vector<Operand>& inputs) {
+    auto input = inputs.begin();
+    for (const Node& node : layer.wiring.nodes) {
+      if (node.layer) continue;
+      const Shape& found = (input++)->shape;
+      if (node.input_shape.value_or(found) == found) continue;
+      throw ShapeMismatch(
+          expected_found("samples of shape " + shape_text(*node.input_shape) + ", as its nodes say",
+                         shape_text(found)),
+          {.field = layer.path});
+    }
+    const std::vector<Operand> outputs = follow(layer.sublayers, layer.wiring, inputs);
+    return outputs.empty() ? std::nullopt : std::optional(outputs.front());
   }
 
   const Description& network_;
   const Shape& input_shape_;
-  bool unfinished_;
   PlanBuilder builder_;
   LayerUses uses_;
+  std::size_t connections_ = 0;
 };
 
 }  // namespace
 
 PlannedNetwork plan_network(const Description& network, const Shape& input_shape) {
   if (network.layers.empty()) Fields(*network.fields).refuse("layers", "at least one layer");
-  Planner planner(network, input_shape, false);
+  Planner planner(network, input_shape);
+  network.for_each_layer([](const LayerDescription& layer) { require_all_weights(layer); });
   const Operand output = planner.run().value();
   return std::move(planner).finish(output);
 }
 
 LayerUses check_unfinished(const Description& network) {
   if (!network.input_shape) return LayerUses(network.layer_count);
-  Planner planner(network, *network.input_shape, true);
+  Planner planner(network, *network.input_shape);
   planner.run();
   return std::move(planner).take_uses();
 }

@@ -8,7 +8,7 @@
 #include "models/network/description.h"
 #include "models/network/engine/plan.h"
 
-// Planning follows a sample's shape through the layers of a description. On the way it checks every setting
+// Planning follows a sample's shape along the wiring of a description. On the way it checks every setting
 // and weight, and lowers each layer to steps. Nothing is copied or packed.
 namespace modelkeep::network {
 

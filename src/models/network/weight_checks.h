@@ -10,7 +10,7 @@ namespace modelkeep::network {
 /// Checks that every weight is a tensor of one floating dtype, and returns that dtype.
 [[nodiscard]] DType check_weights(const Description& network);
 
-/// Checks that the layer has all the weights of its type and no others.
+/// Checks that the layer has all the weights of its type and no others. Call `check_weights` first.
 void require_all_weights(const LayerDescription& layer);
 
 /// `expected` may hold `any_extent`.

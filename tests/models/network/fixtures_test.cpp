@@ -125,6 +125,7 @@ TEST(NetworkFixtures, TemplatesRunOnceTheirBlanksAreFilled) {
   for (const fs::path& path : runnable_rustyml_fixtures()) {
     SCOPED_TRACE(path);
     const Value truth = read_json(path);
+    if (truth.record().contains("nodes") || path.stem() == "block") continue;
     const Model weights = load(fs::path(path).replace_extension(".bin"));
     const Value blank = parse_json(architecture_template(weights));
     const Value& input_shape = truth.record().at("input_shape");
@@ -169,12 +170,13 @@ TEST(NetworkFixtures, AlteredSettingsAreRefusedOrRun) {
   std::size_t ran = 0;
   for (const fs::path& path : runnable_rustyml_fixtures()) {
     if (path.parent_path().filename() != "4") continue;
-    Record fields = runnable(path, ".bin").fields();
+    const Model original = runnable(path, ".bin");
+    Record fields = original.fields();
     fields.erase("origin");
     for (int attempt = 0; attempt < 100; ++attempt) {
       std::optional<Model> model;
       try {
-        model.emplace("network", mutated(fields, random).record());
+        model.emplace(original.kind(), mutated(fields, random).record());
       } catch (const Error&) {
         continue;
       }
@@ -187,15 +189,34 @@ TEST(NetworkFixtures, AlteredSettingsAreRefusedOrRun) {
   EXPECT_GT(ran, 500);
 }
 
-TEST(NetworkFixtures, GraphsAndCustomLayersAreRefusedByName) {
+TEST(NetworkFixtures, GraphsAndCustomLayersAreRefusedWithoutTheirWiring) {
   const auto refusal = [](const char* name) {
     return error_of<UnsupportedFormat>(
         [&] { return runnable(fixture_path("rustyml_network/4") / name, ".bin"); });
   };
-  EXPECT_TRUE(refusal("graph.json")
-                  .ends_with("layers[1].type: cannot run \"Add\": it belongs to a graph model, and only "
-                             "sequential ones run"));
+  EXPECT_TRUE(
+      refusal("graph.json")
+          .ends_with(
+              "layers[1].type: Add merges several values, so the architecture needs `nodes` to say which"));
   EXPECT_NE(refusal("sublayers.json").find("layers[0].type: cannot run \"Residual\""), std::string::npos);
+}
+
+/// A graph's shapes are compared with the file's more strictly than a chain's, and no layer type may trip
+/// that.
+TEST(NetworkFixtures, EveryChainAlsoRunsAsAGraph) {
+  for (const fs::path& path : runnable_rustyml_fixtures()) {
+    const Record document = read_json(path).record();
+    if (document.contains("nodes")) continue;
+    SCOPED_TRACE(path);
+    List nodes{Record{{"input_shape", document.at("input_shape")}}};
+    for (std::size_t layer = 0; layer < document.at("layers").list().size(); ++layer)
+      nodes.emplace_back(Record{{"layer", layer}, {"inputs", List{layer}}});
+    const Model chain = runnable(path, ".bin");
+    Sequential graph(Model("graph", Record(chain.fields()).set("nodes", nodes)));
+    graph.load_weights(fs::path(path).replace_extension(".bin"));
+    const Tensor input = input_of(document.at("cases").list().front().record());
+    EXPECT_EQ(graph.predict(input), chain.predict(input));
+  }
 }
 
 TEST(NetworkFixtures, ShapesNotedInTheFileExposeAWrongStride) {

@@ -1,10 +1,6 @@
 #include "models/network/dialects/dialect.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "core/text.h"
 
 namespace modelkeep::network {
 namespace {
@@ -34,14 +30,25 @@ bool narrow(Dialects& candidates, const Value& layer, bool (*test)(const Dialect
   return true;
 }
 
+/// Narrows the candidates to those that can read a layer, or all the sublayers of a custom one. Returns false
+/// if none can.
+bool narrow_by_layer(Dialects& candidates, const Value& layer) {
+  if (const FieldValue sublayers = FieldValue(&layer, {})["sublayers"]; sublayers.is(ValueType::record)) {
+    return std::ranges::all_of(sublayers.get()->record(), [&](const Field& sublayer) {
+      return narrow_by_layer(candidates, sublayer.value);
+    });
+  }
+  if (narrow(candidates, layer, knows_type_and_settings)) return true;
+  // The layer has a mistake. A dialect that at least knows its type will give the better message.
+  narrow(candidates, layer, knows_type);
+  return false;
+}
+
 /// The dialects that can read the most layers from the start.
 Dialects dialects_that_fit(const List& layers) {
   Dialects candidates = all_dialects();
   for (const Value& layer : layers) {
-    if (narrow(candidates, layer, knows_type_and_settings)) continue;
-    // The layer has a mistake. A dialect that at least knows its type will give the better message.
-    narrow(candidates, layer, knows_type);
-    break;
+    if (!narrow_by_layer(candidates, layer)) break;
   }
   return candidates;
 }
@@ -51,15 +58,6 @@ Dialects dialects_that_fit(const List& layers) {
 const LayerType* Dialect::find_type(std::string_view type) const {
   const auto found = std::ranges::find(types, type, &LayerType::name);
   return found == types.end() ? nullptr : &*found;
-}
-
-std::string Dialect::refusal_of_type(const std::string& type) const {
-  const std::vector<std::string> merges{"Add",     "Subtract", "Multiply",   "Average",
-                                        "Maximum", "Minimum",  "Concatenate"};
-  return fmt::format("cannot run {}: {}", in_quotes(type),
-                     std::ranges::count(merges, type) > 0
-                         ? "it belongs to a graph model, and only sequential ones run"
-                         : fmt::format("it is not among the {} layers that this release runs", library));
 }
 
 std::string Dialect::type_in_files(const LayerDescription& layer) const {

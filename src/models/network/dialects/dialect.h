@@ -42,6 +42,10 @@ struct Dialect {
   std::string (*stored_type)(const LayerDescription& layer) = nullptr;
   /// The shape of a sample, if the fields of a model of weights show it. May be null.
   std::optional<Shape> (*stored_input)(const Record& weights) = nullptr;
+  /// Whether a file's notes on a layer (see stored_fields.h) allow that it was built for these inputs. May be
+  /// null.
+  bool (*was_built_for)(const LayerDescription& layer, const Value* notes,
+                        const std::vector<Shape>& inputs) = nullptr;
   /// The start of an architecture for the fields of a model of weights, with null for what they do not show.
   Record (*blank_architecture)(const Record& weights) = nullptr;
   /// Runs before weights are bound to an architecture, and may rewrite both. It turns the layers of an
@@ -53,8 +57,6 @@ struct Dialect {
 
   /// Null if there is no such type.
   [[nodiscard]] const LayerType* find_type(std::string_view type) const;
-  /// Why a layer of an unknown type cannot run.
-  [[nodiscard]] std::string refusal_of_type(const std::string& type) const;
   [[nodiscard]] std::string type_in_files(const LayerDescription& layer) const;
 };
 

@@ -98,7 +98,7 @@ std::optional<Shape> batch_norm_input(const LayerDescription& layer) {
 std::vector<LayerType> types() {
   const std::vector<WeightName> scale_and_shift{{.name = "gamma", .alias = "weight"},
                                                 {.name = "beta", .alias = "bias"}};
-  return {
+  std::vector<LayerType> all{
       {.name = "Linear",
        .lower = linear,
        .other = {"in_features", "out_features"},
@@ -128,6 +128,9 @@ std::vector<LayerType> types() {
       {.name = "Softmax", .lower = lower::activation, .keeps_shape = true},
       {.name = "Dropout", .lower = lower::identity, .other = {"p"}, .keeps_shape = true},
   };
+  // GRX has no such layers. They stand for the arithmetic that a custom module does on tensors.
+  std::ranges::move(lower::merge_types(), std::back_inserter(all));
+  return all;
 }
 
 /// Shapes cannot tell a LayerNorm from a BatchNorm1d, or an Embedding from a Linear, so no layer is guessed.
@@ -137,7 +140,11 @@ Record blank_architecture(const Record& weights) {
     const Shape& shape = tensor.tensor().shape();
     tensors.emplace_back(Record{{"name", name}, {"shape", List(shape.begin(), shape.end())}});
   }
-  return {{"layers", Value()}, {"tensors", std::move(tensors)}};
+  return {{"note",
+           "The file shows neither its layers nor how they are wired. List the layers in the order of their "
+           "tensors, and add `nodes` unless each one simply reads the one before."},
+          {"layers", Value()},
+          {"tensors", std::move(tensors)}};
 }
 
 /// A GRX file names no tensors. Named ones come from another library, which will not share GRX's way of

@@ -108,6 +108,7 @@ Types rustyml_types() {
       {"Reverse", lower::reverse, {"axis"}},
   };
   std::ranges::move(shape_keeping_types(), std::back_inserter(types));
+  std::ranges::move(lower::merge_types(), std::back_inserter(types));
   for (std::size_t rank = 1; rank <= 3; ++rank) add_spatial_types(types, rank);
   for (LayerType& type : types) type.other.insert(type.other.end(), {"input_shape", "random_state"});
   return types;
@@ -116,7 +117,7 @@ Types rustyml_types() {
 /// A file spells a Reverse layer with its axis, as in "Reverse(1)".
 std::string stored_type(const LayerDescription& layer) {
   const std::string& type = layer.record->at("type").text();
-  if (type != "Reverse") return type;
+  if (type != "Reverse" || layer.is_custom()) return type;
   constexpr auto last = static_cast<std::int64_t>(max_sample_axes);
   return fmt::format("Reverse({})", layer["axis"].whole_number(-last, last));
 }
@@ -133,6 +134,7 @@ const Dialect& rustyml_dialect() {
       .weights_kind = "network_weights",
       .stored_type = stored_type,
       .stored_input = rustyml_notes::network_input,
+      .was_built_for = rustyml_notes::was_built_for,
       .blank_architecture = blank_rustyml_architecture,
       .check_binding = rustyml_notes::compare_with_architecture,
   };

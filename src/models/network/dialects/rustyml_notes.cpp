@@ -15,17 +15,6 @@
 namespace modelkeep::network::rustyml_notes {
 namespace {
 
-// Nothing validates `origin`, so these two treat whatever has another form as absent.
-
-const Value* member(const Value* record, std::string_view name) {
-  return record != nullptr && record->type() == ValueType::record ? record->record().find(name) : nullptr;
-}
-
-std::span<const Value> items(const Value* list) {
-  if (list == nullptr || list->type() != ValueType::list) return {};
-  return list->list();
-}
-
 std::size_t extent_of(const Value& value) {
   if (value.type() == ValueType::unsigned_integer) return value.unsigned_integer();
   return value.type() == ValueType::integer && value.integer() >= 0 ? value.unsigned_integer() : any_extent;
@@ -37,14 +26,27 @@ bool prints_its_input(std::string_view type) {
          type == "GaussianNoise" || type == "PReLU";
 }
 
-void compare_built_inputs(const LayerDescription& layer, const std::vector<Shape>& built,
+std::string shapes_listing(const std::vector<Shape>& shapes) {
+  std::vector<std::string> texts;
+  for (const Shape& shape : shapes) texts.push_back(shape_text(shape));
+  return listing(texts, "and");
+}
+
+void compare_built_inputs(const Description& network, const LayerDescription& layer, const Value* notes,
                           const LayerUse& use) {
-  // A Dense layer notes only its last axis, so a note of another rank proves nothing.
-  if (built.empty() || built[0].size() != use.inputs[0].size() || shape_matches(use.inputs[0], built[0]))
-    return;
-  throw ShapeMismatch(
-      expected_found("a layer built for samples of shape " + shape_text(use.inputs[0]), shape_text(built[0])),
-      {.field = layer.path});
+  if (was_built_for(layer, notes, use.inputs)) return;
+  const std::vector<Shape> built = built_inputs(notes);
+  if (built.size() != use.inputs.size()) {
+    throw StructureMismatch(
+        fmt::format("the architecture gives this layer {}, but it was built for {}; check `nodes`",
+                    counted(use.inputs.size(), "input"), built.size()),
+        {.field = layer.path});
+  }
+  // A chain may be given samples of another rank on purpose, such as images that its first layer flattens.
+  if (!network.wiring.is_stated() && built.size() == 1 && built[0].size() != use.inputs[0].size()) return;
+  throw ShapeMismatch(expected_found("a layer built for samples of shape " + shapes_listing(use.inputs),
+                                     shapes_listing(built)),
+                      {.field = layer.path});
 }
 
 /// Returns whether it warned. RustyML itself never reads the printed texts, so a difference is no error.
@@ -62,21 +64,41 @@ bool warn_of_printed_output(const LayerDescription& layer, const Value* notes, c
   return true;
 }
 
-}  // namespace
-
-const Value* of_layer(const Record& fields, std::size_t index) {
-  const std::span<const Value> layers = items(member(fields.find("origin"), "layers"));
-  return index < layers.size() ? &layers[index] : nullptr;
+/// Returns whether it warned, after which later layers would only repeat the same difference.
+bool compare_layer(const Description& network, const LayerUses& uses, const LayerDescription& layer,
+                   const Value* notes) {
+  if (!layer.is_applied && !built_inputs(notes).empty())
+    throw StructureMismatch("the file shows that this layer was in use, but no node applies it",
+                            {.field = layer.path});
+  for (const LayerUse& use : uses[layer.number]) {
+    compare_built_inputs(network, layer, notes, use);
+    if (warn_of_printed_output(layer, notes, use)) return true;
+  }
+  return std::ranges::any_of(layer.sublayers, [&](const LayerDescription& sublayer) {
+    return compare_layer(network, uses, sublayer, sublayer_notes(notes, sublayer.key));
+  });
 }
+
+}  // namespace
 
 std::vector<Shape> built_inputs(const Value* notes) {
   std::vector<Shape> shapes;
-  for (const Value& extents : items(member(notes, "build"))) {
-    if (items(&extents).empty()) return {};
+  for (const Value& extents : items_of(member(notes, "build"))) {
+    if (items_of(&extents).empty()) return {};
     Shape& shape = shapes.emplace_back();
-    for (const Value& extent : items(&extents).subspan(1)) shape.push_back(extent_of(extent));
+    for (const Value& extent : items_of(&extents).subspan(1)) shape.push_back(extent_of(extent));
   }
   return shapes;
+}
+
+bool was_built_for(const LayerDescription& layer, const Value* notes, const std::vector<Shape>& inputs) {
+  const std::vector<Shape> built = built_inputs(notes);
+  if (built.empty()) return true;
+  // A Dense layer notes only its last axis, whatever the rank of its input.
+  if (layer.type->name == "Dense" && built.size() == 1 && built[0].size() == 1)
+    return shape_matches(std::span(inputs[0]).last(1), built[0]);
+  return std::ranges::equal(
+      inputs, built, [](const Shape& input, const Shape& noted) { return shape_matches(input, noted); });
 }
 
 std::optional<Shape> printed_output(const Value* notes) {
@@ -93,13 +115,13 @@ std::optional<Shape> printed_output(const Value* notes) {
 }
 
 std::optional<Shape> network_input(const Record& weights) {
-  const std::span<const Value> layers = items(weights.find("layers"));
+  const std::span<const Value> layers = items_of(weights.find("layers"));
   if (layers.empty()) return std::nullopt;
   std::optional<Shape> shape;
-  if (const std::vector<Shape> built = built_inputs(of_layer(weights, 0)); !built.empty()) {
+  if (const std::vector<Shape> built = built_inputs(layer_notes(weights, 0)); !built.empty()) {
     shape = built.front();
   } else if (prints_its_input(layers.front().record().at("type").text())) {
-    shape = printed_output(of_layer(weights, 0));
+    shape = printed_output(layer_notes(weights, 0));
   }
   const auto unusable = [](std::size_t extent) { return extent == 0 || extent > max_sample_values; };
   return shape && std::ranges::none_of(*shape, unusable) ? shape : std::nullopt;
@@ -110,12 +132,7 @@ void compare_with_architecture(const Description& network, const Model& weights)
   if (weights.kind() != "network_weights") return;
   const LayerUses uses = plan_network(network, network.input_shape.value()).uses;
   for (std::size_t index = 0; index < network.layers.size(); ++index) {
-    const LayerDescription& layer = network.layers[index];
-    const Value* notes = of_layer(*network.fields, index);
-    for (const LayerUse& use : uses[layer.number]) {
-      compare_built_inputs(layer, built_inputs(notes), use);
-      if (warn_of_printed_output(layer, notes, use)) return;
-    }
+    if (compare_layer(network, uses, network.layers[index], layer_notes(*network.fields, index))) return;
   }
 }
 

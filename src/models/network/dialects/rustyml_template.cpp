@@ -42,6 +42,12 @@ Record blank_layer(const Record& layer, bool newer_format) {
     return {{"type", "Reverse"}, {"axis", axis}};
   }
   Record settings{{"type", name}};
+  if (const Record stored = record_or_empty(layer, "sublayers"); !stored.empty()) {
+    Record sublayers;
+    for (const auto& [key, sublayer] : stored)
+      sublayers.set(key, blank_layer(sublayer.record(), newer_format));
+    return settings.set("sublayers", std::move(sublayers));
+  }
   const LayerType* type = rustyml_dialect().find_type(name);
   if (type == nullptr) return settings;
   set_sizes(*type, layer, settings);
@@ -72,6 +78,46 @@ Value blank_input_shape(const Record& weights, const List& layers) {
   return width != nullptr ? Value(size_list({width->unsigned_integer()})) : Value();
 }
 
+/// How many inputs the file shows that a layer has. Only a merge layer with no note of them needs a guess.
+std::size_t input_count(const Record& layer, const Value* notes) {
+  if (const std::size_t noted = rustyml_notes::built_inputs(notes).size(); noted > 0) return noted;
+  const LayerType* type = rustyml_dialect().find_type(layer.at("type").text());
+  return type != nullptr && type->input_count != 1 ? 2 : 1;
+}
+
+/// Whether the layers cannot be a chain: one merges its inputs, or was built for another width than the
+/// units of the layer before it.
+bool proves_graph(const Record& weights, const List& layers) {
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const Value* notes = layer_notes(weights, index);
+    if (input_count(layers[index].record(), notes) > 1 || input_count(layers[index].record(), nullptr) > 1)
+      return true;
+    const std::vector<Shape> built = rustyml_notes::built_inputs(notes);
+    const Value* units = index > 0 ? layers[index - 1].record().find("units") : nullptr;
+    if (units == nullptr || built.empty() || built[0].empty()) continue;
+    if (built[0].back() != any_extent && built[0].back() != units->unsigned_integer()) return true;
+  }
+  return false;
+}
+
+/// One input, and one node for each layer with a blank for each node that it reads.
+List blank_nodes(const Record& weights, const List& layers) {
+  List nodes{Record{{"input_shape", Value()}}};
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const List inputs(input_count(layers[index].record(), layer_notes(weights, index)));
+    nodes.emplace_back(Record{{"layer", index}, {"inputs", inputs}});
+  }
+  return nodes;
+}
+
+constexpr std::string_view note_on_graph =
+    "This is a graph model, but a file cannot show its wiring. Copy the nodes from the program that built "
+    "it: "
+    "one for each input and one for each use of a layer, in the order in which they were added.";
+constexpr std::string_view note_on_chain =
+    "A file cannot show its wiring. These layers run as a chain, each once. If the model was a graph that "
+    "branches or applies a layer twice, add `nodes` and `outputs`.";
+
 }  // namespace
 
 Record blank_rustyml_architecture(const Record& weights) {
@@ -79,7 +125,7 @@ Record blank_rustyml_architecture(const Record& weights) {
   List inputs;
   List outputs;
   for (std::size_t index = 0; index < stored.size(); ++index) {
-    const Value* notes = rustyml_notes::of_layer(weights, index);
+    const Value* notes = layer_notes(weights, index);
     inputs.push_back(shapes_text(rustyml_notes::built_inputs(notes)));
     const std::optional<Shape> printed = rustyml_notes::printed_output(notes);
     outputs.push_back(printed ? shapes_text({*printed}) : Value());
@@ -87,7 +133,16 @@ Record blank_rustyml_architecture(const Record& weights) {
   const bool newer_format = !std::ranges::all_of(inputs, &Value::is_null);
   List layers;
   for (const Value& layer : stored) layers.emplace_back(blank_layer(layer.record(), newer_format));
-  Record architecture{{"input_shape", blank_input_shape(weights, layers)}, {"layers", layers}};
+  Record architecture;
+  if (proves_graph(weights, layers)) {
+    architecture = {{"note", note_on_graph},
+                    {"layers", layers},
+                    {"nodes", blank_nodes(weights, layers)},
+                    {"outputs", Value()}};
+  } else {
+    architecture = {
+        {"note", note_on_chain}, {"input_shape", blank_input_shape(weights, layers)}, {"layers", layers}};
+  }
   return architecture.set(newer_format ? "layer_inputs" : "layer_outputs", newer_format ? inputs : outputs);
 }
 

@@ -14,6 +14,7 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/sizes.h"
+#include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/network/engine/buffer_plan.h"
 #include "models/network/engine/operation.h"
@@ -75,7 +76,11 @@ class TypedEngine {
     std::size_t sample_values = buffers_.size / 2;
     for (const PlanStep& step : plan.steps) {
       Stage stage{std::visit([&](const auto& op) { return prepare<T>(op, step, packed); }, step.op),
-                  step.inputs, step.activation, step.output_size, step.first_column};
+                  step.inputs,
+                  step.activation,
+                  step.output_size,
+                  step.first_column,
+                  work_of(step) >= multiplications_per_task};
       if (stage.operation.activates) stage.activation.each = {};
       work += work_of(step);
       weight_count = std::max(weight_count, stage.operation.weight_count);
@@ -125,6 +130,8 @@ class TypedEngine {
     Activation activation;
     std::size_t output_size;
     std::optional<std::size_t> first_column;
+    /// Whether one sample takes so long that the caller should get a chance to cancel first.
+    bool is_long;
   };
 
   void run_batch(const TensorView& input, std::size_t first, std::size_t samples, T* output) const {
@@ -143,6 +150,7 @@ class TypedEngine {
     const T* const rows = converted ? buffer_of(input_row) : input.values<T>().data() + first * input_size_;
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       const Stage& stage = stages_[index];
+      if (stage.is_long) check_cancelled();
       std::ranges::transform(stage.inputs, inputs,
                              [&](ValueId value) { return value == input_row ? rows : buffer_of(value); });
       T* const out = index + 1 == stages_.size() ? output : buffer_of(index + 1);

@@ -59,6 +59,10 @@ template <class T>
 Operation<T> prepare(const Permutation& permutation, const PlanStep& step, PackedWeights& packed);
 template <class T>
 Operation<T> prepare(const AxisRemap& remap, const PlanStep& step, PackedWeights& packed);
+template <class T>
+Operation<T> prepare(const Elementwise& op, const PlanStep& step, PackedWeights& packed);
+template <class T>
+Operation<T> prepare(const Concatenation& op, const PlanStep& step, PackedWeights& packed);
 
 #define MODELKEEP_INSTANTIATE_OPERATION(Op)                                      \
   template Operation<float> prepare(const Op&, const PlanStep&, PackedWeights&); \
@@ -84,5 +88,8 @@ const T* values_or_null(const std::optional<Tensor>& tensor) {
 
 /// How far apart neighbours lie along each axis of a row-major array whose cells hold `cell` values.
 [[nodiscard]] Shape strides_of(const Shape& extents, std::size_t cell = 1);
+
+/// The same with 0 for each axis of extent 1, so that walking along it reads the same value again.
+[[nodiscard]] Shape broadcast_strides(const Shape& extents);
 
 }  // namespace modelkeep::network

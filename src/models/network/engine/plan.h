@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/activations.h"
+#include "kernels/layers.h"
 #include "modelkeep/tensor.h"
 
 // A plan is a network reduced to a few general operations, with no trace of layer names or of the library
@@ -128,8 +129,23 @@ struct AxisRemap {
   double fill = 0;
 };
 
+/// Combines two values element by element, and then divides by `divisor`. The three shapes have one rank, and
+/// where an input has extent 1 it is stretched to the extent of the output, `shape`.
+struct Elementwise {
+  kernels::Combination combination = kernels::Combination::add;
+  Shape shape = {};
+  Shape left = {};
+  Shape right = {};
+  std::size_t divisor = 1;
+};
+
+/// Takes `runs[i]` values from each input i in turn, until the inputs are used up.
+struct Concatenation {
+  std::vector<std::size_t> runs;
+};
+
 using Operator = std::variant<Copy, Product, Convolution, Pooling, Normalization, Affine, ParametricRelu,
-                              Lookup, Recurrence, Permutation, AxisRemap>;
+                              Lookup, Recurrence, Permutation, AxisRemap, Elementwise, Concatenation>;
 
 /// Names what flows between steps. Value 0 is the input row, and step i computes value i + 1.
 using ValueId = std::size_t;

@@ -64,10 +64,7 @@ Operation<T> prepare(const Affine& affine, const PlanStep& step, PackedWeights& 
 
 template <class T>
 Operation<T> prepare(const ParametricRelu& relu, const PlanStep& /*step*/, PackedWeights& /*packed*/) {
-  Shape strides = strides_of(relu.slopes.shape());
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    if (relu.slopes.shape()[axis] == 1) strides[axis] = 0;
-  }
+  const Shape strides = broadcast_strides(relu.slopes.shape());
   const auto stored = relu.slopes.values<T>();
   std::vector<T> slopes;
   for (const std::uint32_t offset : grid_offsets(relu.shape, strides)) slopes.push_back(stored[offset]);

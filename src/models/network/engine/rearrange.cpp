@@ -117,6 +117,14 @@ Shape strides_of(const Shape& extents, std::size_t cell) {
   return strides;
 }
 
+Shape broadcast_strides(const Shape& extents) {
+  Shape strides = strides_of(extents);
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] == 1) strides[axis] = 0;
+  }
+  return strides;
+}
+
 std::vector<std::uint32_t> grid_offsets(const Shape& counts, const Shape& steps) {
   std::vector<std::uint32_t> offsets{0};
   offsets.reserve(size_of(counts));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/work_scope.h"
 #include "kernels/dense.h"
 #include "kernels/layers.h"
 #include "models/network/engine/operation.h"
@@ -20,6 +21,8 @@ constexpr kernels::Activation sigmoid{kernels::Function::sigmoid};
 // time steps at once.
 constexpr std::size_t few_samples = 2;
 constexpr std::size_t steps_at_once = 24;
+// One sequence can be so long that the caller must be able to cancel within it.
+constexpr std::size_t products_between_checks = std::size_t{1} << 20U;
 
 template <class T>
 class RecurrentLayer {
@@ -43,7 +46,14 @@ class RecurrentLayer {
     T* const gates = batch.scratch + 2 * state_size;
     std::fill(batch.scratch, gates, T{0});
     const std::size_t block = batch.samples <= few_samples ? steps_at_once : 1;
+    const std::size_t step_products = batch.samples * width_ * (units_ + layer_.features);
+    std::size_t unchecked_products = 0;
     for (std::size_t time = 0; time < layer_.length; ++time) {
+      unchecked_products += step_products;
+      if (unchecked_products >= products_between_checks) {
+        check_cancelled();
+        unchecked_products = 0;
+      }
       if (time % block == 0) multiply_inputs(batch, time, gates);
       advance(state, gates + time % block * batch.samples * width_);
       if (!layer_.keep_sequence) continue;

@@ -22,6 +22,8 @@ Layer::Layer(const Description& network, const LayerDescription& layer, PlanBuil
 Operand Layer::lower() {
   if (const auto declared = layer_->declared_input(); declared && *declared != shape())
     refuse_input(fmt::format("of shape {}, as its input_shape says", shape_text(*declared)));
+  if (std::ranges::any_of(inputs_, [&](const Operand& input) { return input.rows != current_.rows; }))
+    refuse_input("that have been split into the same number of rows");
   type().lower(*this);
   return current_;
 }
@@ -61,13 +63,21 @@ void Layer::expect_channels(std::string_view setting) const {
 }
 
 void Layer::refuse_input(std::string_view expected) const {
+  std::vector<std::string> found{shape_text(inputs_.size() == 1 ? shape() : inputs_.front().shape)};
+  for (const Operand& input : std::span(inputs_).subspan(1)) found.push_back(shape_text(input.shape));
   throw ShapeMismatch(
-      fmt::format("{} expected samples {}, found {}", type().name, expected, shape_text(shape())),
+      fmt::format("{} expected samples {}, found {}", type().name, expected, listing(found, "and")),
       {.field = layer_->path});
 }
 
 void Layer::append(Operator op, Shape output_shape) {
   current_ = builder_->append(std::move(op), {&current_, 1}, std::move(output_shape), requester());
+}
+
+void Layer::append_merge(Operator op, std::span<const Operand> others, Shape output_shape) {
+  std::vector<Operand> inputs{current_};
+  inputs.insert(inputs.end(), others.begin(), others.end());
+  current_ = builder_->append(std::move(op), inputs, std::move(output_shape), requester());
 }
 
 void Layer::activate(const Activation& activation) {

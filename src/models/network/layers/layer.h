@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,7 @@ class Layer {
   /// Empty if the layer's settings leave it out.
   [[nodiscard]] std::optional<Tensor> optional_weight(std::string_view name, const Shape& expected);
 
+  [[nodiscard]] const std::vector<Operand>& inputs() const { return inputs_; }
   /// The shape of one sample of the current operand.
   [[nodiscard]] const Shape& shape() const { return current_.shape; }
   /// The last extent, or 1 for a sample that is a single number.
@@ -55,6 +57,8 @@ class Layer {
   [[noreturn]] void refuse_input(std::string_view expected) const;
 
   void append(Operator op, Shape output_shape);
+  /// Appends a step that reads the current operand and then `others`.
+  void append_merge(Operator op, std::span<const Operand> others, Shape output_shape);
   void activate(const Activation& activation);
   void reshape(Shape shape) { current_.shape = std::move(shape); }
   /// Makes a row of its own of each run of `channels()` values.

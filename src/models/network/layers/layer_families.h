@@ -47,6 +47,9 @@ void zero_padding(Layer& layer);
 void cropping(Layer& layer);
 void upsampling(Layer& layer);
 
+/// The seven layers that merge their inputs, which are the same in every dialect.
+[[nodiscard]] std::vector<LayerType> merge_types();
+
 // Parts of the above, from which a dialect can build layers of its own.
 
 void append_lookup(Layer& layer, const Weight& table);

@@ -38,6 +38,8 @@ struct LayerType {
   std::vector<WeightName> weights = {};
   /// The number of spatial axes, for the types that come in 1D, 2D and 3D.
   std::size_t rank = 0;
+  /// How many inputs it takes; `any_extent` stands for one or more.
+  std::size_t input_count = 1;
   /// True for activations and dropouts, which take any shape and leave it as it is.
   bool keeps_shape = false;
   bool may_pad_causally = false;

@@ -75,6 +75,35 @@ Operand PlanBuilder::activate(const Operand& input, const Activation& activation
   return add_step({Copy(), {}, input.size(), input.size(), activation}, {&input, 1}, input.shape);
 }
 
+std::vector<Operand> PlanBuilder::split_input(const std::vector<Shape>& shapes) {
+  if (shapes.size() == 1) return {{input_row, shapes.front()}};
+  const Operand row{input_row, {plan_.input_size}};
+  std::vector<Operand> parts;
+  std::size_t first = 0;
+  for (const Shape& shape : shapes) {
+    const AxisRemap crop{.length = row.size(),
+                         .new_length = size_of(shape),
+                         .inner = 1,
+                         .offset = -static_cast<std::ptrdiff_t>(first)};
+    parts.push_back(add_step({crop, {}, row.size(), crop.new_length}, {&row, 1}, shape));
+    values_.back().first_column = first;
+    first += crop.new_length;
+  }
+  return parts;
+}
+
+Operand PlanBuilder::join(std::vector<Operand> parts) {
+  if (parts.size() == 1) return parts.front();
+  Concatenation concatenation;
+  std::size_t total = 0;
+  for (Operand& part : parts) {
+    part = {part.value, {part.size()}};
+    concatenation.runs.push_back(part.size());
+    total += part.size();
+  }
+  return append(std::move(concatenation), parts, {total}, {"list of outputs", "outputs"});
+}
+
 Plan PlanBuilder::finish(const Operand& output) && {
   if (plan_.steps.empty()) add_step({Copy(), {}, output.size(), output.size()}, {&output, 1}, output.shape);
   plan_.output_shape = output.shape;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,11 @@ class PlanBuilder {
   /// Appends a step and returns its result, which has as many `rows` as the first input.
   Operand append(Operator op, std::span<const Operand> inputs, Shape shape, const Requester& requester);
   Operand activate(const Operand& input, const Activation& activation, const Requester& requester);
+
+  /// Cuts the input row into consecutive parts of these shapes.
+  std::vector<Operand> split_input(const std::vector<Shape>& shapes);
+  /// Joins whole values, flattened, into one row.
+  Operand join(std::vector<Operand> parts);
 
   /// The plan that computes `output`, with its activations fused.
   [[nodiscard]] Plan finish(const Operand& output) &&;

@@ -21,6 +21,7 @@ use settings::Architecture;
 const USAGE: &str = "usage: network COMMAND RELEASE ARCH.json WEIGHTS.bin ...
   write      SEED                        save random weights; print ARCH.json with inputs and outputs
   predict    RESAVED.bin                 load, answer the cases of ARCH.json, and save again
+  partial                                load what fits ARCH.json, and print the report
   time       IN.f32 OUT.f32 SECONDS      load, predict raw little-endian rows, print the median time
   time-load  SECONDS                     print the median time of loading";
 
@@ -32,6 +33,10 @@ pub trait Network {
     fn predict(&self, input: &Tensor) -> Result<Tensor>;
     fn save(&self, path: &str) -> Result<()>;
     fn load(&mut self, path: &str) -> Result<()>;
+    /// Loads what fits, and lists the arrays that were applied, missing and unused.
+    fn load_partial(&mut self, _path: &str) -> Result<Value> {
+        Err("this release has no partial load".into())
+    }
 }
 
 fn build(release: &str, architecture: &Architecture, random: Random) -> Result<Box<dyn Network>> {
@@ -126,6 +131,9 @@ fn run(arguments: &[&str]) -> Result<()> {
             let answers: Result<Vec<_>> = cases.iter().map(|case| replay(&*network, case)).collect();
             println!("{}", json!({"cases": answers?}));
             network.save(resaved)?;
+        }
+        ("partial", []) => {
+            println!("{}", build(release, &architecture, Random::keeping_weights())?.load_partial(weights)?);
         }
         ("time", [input, output, seconds]) => {
             let network = loaded()?;

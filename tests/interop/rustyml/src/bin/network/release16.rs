@@ -2,6 +2,8 @@
 
 #[path = "common.rs"]
 mod common;
+#[path = "graphs.rs"]
+mod graphs;
 #[path = "since15.rs"]
 mod since15;
 #[path = "since16.rs"]

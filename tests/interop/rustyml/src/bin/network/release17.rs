@@ -2,6 +2,8 @@
 
 #[path = "common.rs"]
 mod common;
+#[path = "graphs.rs"]
+mod graphs;
 #[path = "since15.rs"]
 mod since15;
 #[path = "since16.rs"]
@@ -29,6 +31,7 @@ fn add_newer_layer(model: &mut Assembly, s: Settings) -> Result<()> {
         "SiLU" => model.push(SiLU::new()),
         "Mish" => model.push(Mish::new()),
         "Residual" => model.push(crate::nested::Residual::new(s.get("units")?, s.get("depth")?)?),
+        "Block" => model.push(crate::nested::Block::new(s)?),
         _ => since15::add_layer(model, s),
     }
 }

@@ -1,6 +1,7 @@
 //! Typed access to an architecture file.
 
 use serde::de::DeserializeOwned;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Result;
@@ -12,10 +13,54 @@ impl Architecture {
         self.0["layers"].as_array().into_iter().flatten().map(Settings)
     }
 
+    /// The shape of `batch` rows. With several inputs, a row holds them flattened, one after another.
     pub fn batch_shape(&self, batch: usize) -> Result<Vec<usize>> {
-        let mut shape: Vec<usize> = Settings(&self.0).get("input_shape")?;
+        let mut shape: Vec<usize> = match self.wiring()?.map(|wiring| wiring.input_shapes()) {
+            None => Settings(&self.0).get("input_shape")?,
+            Some(shapes) if shapes.len() == 1 => shapes[0].clone(),
+            Some(shapes) => vec![shapes.iter().map(|shape| shape.iter().product::<usize>()).sum()],
+        };
         shape.insert(0, batch);
         Ok(shape)
+    }
+
+    /// None for a sequential model. The first graph fixtures have `wiring` in place of `nodes`: the values
+    /// that feed each layer, where 0 is the model's input and i + 1 the output of layer i.
+    pub fn wiring(&self) -> Result<Option<Wiring>> {
+        let settings = Settings(&self.0);
+        if settings.has("nodes") {
+            return Ok(Some(settings.value()?));
+        }
+        let Some(feeds) = settings.get::<Option<Vec<Vec<usize>>>>("wiring")? else {
+            return Ok(None);
+        };
+        let outputs = vec![feeds.len()];
+        let mut nodes = vec![Node::Input { input_shape: settings.get("input_shape")? }];
+        nodes.extend(feeds.into_iter().enumerate().map(|(layer, inputs)| Node::Call { layer, inputs }));
+        Ok(Some(Wiring { nodes, outputs }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Node {
+    Input { input_shape: Vec<usize> },
+    Call { layer: usize, inputs: Vec<usize> },
+}
+
+#[derive(Deserialize)]
+pub struct Wiring {
+    pub nodes: Vec<Node>,
+    pub outputs: Vec<usize>,
+}
+
+impl Wiring {
+    pub fn input_shapes(&self) -> Vec<Vec<usize>> {
+        let shape_of = |node: &Node| match node {
+            Node::Input { input_shape } => Some(input_shape.clone()),
+            Node::Call { .. } => None,
+        };
+        self.nodes.iter().filter_map(shape_of).collect()
     }
 }
 

@@ -1,7 +1,9 @@
 //! 0.16 and 0.17, where the model works out each layer's input shape. Compiled once for each release.
 
+use serde_json::Value;
+
 use super::common::{self, activation, padding};
-use super::krate::neural_network::graph::{Graph, GraphBuilder, NodeId};
+use super::graphs::{self, Pending};
 use super::krate::neural_network::layers::*;
 use super::krate::neural_network::sequential::{Sequential, SequentialBuilder};
 use super::krate::neural_network::traits::Layer;
@@ -9,13 +11,35 @@ use super::krate::neural_network::Shape;
 use super::since15;
 use crate::random::Random;
 use crate::settings::{unknown, Architecture, Settings};
-use crate::{axes, sequential_is_a_network, with, Network, Result, Tensor};
+use crate::{axes, with, Network, Result, Tensor};
 
-sequential_is_a_network!();
+enum Builder {
+    Sequential(SequentialBuilder, Shape),
+    /// A graph's layers are kept here until the shapes that reach them are known.
+    Graph(Vec<Box<dyn Pending>>),
+}
 
-impl Network for Graph {
+pub struct Assembly {
+    builder: Builder,
+    random: Random,
+}
+
+impl Assembly {
+    pub fn push(&mut self, mut layer: impl Layer) -> Result<()> {
+        match &mut self.builder {
+            Builder::Sequential(builder, shape) => {
+                *shape = graphs::prepare(&mut layer, &[shape.clone()], &mut self.random)?;
+                *builder = std::mem::take(builder).add(layer);
+            }
+            Builder::Graph(layers) => layers.push(Box::new(layer)),
+        }
+        Ok(())
+    }
+}
+
+impl Network for Sequential {
     fn predict(&self, input: &Tensor) -> Result<Tensor> {
-        Ok(Graph::predict(self, &[input])?.remove(0))
+        Ok(Sequential::predict(self, input)?)
     }
     fn save(&self, path: &str) -> Result<()> {
         Ok(self.save_to_path(path)?)
@@ -23,43 +47,8 @@ impl Network for Graph {
     fn load(&mut self, path: &str) -> Result<()> {
         Ok(self.load_from_path(path)?)
     }
-}
-
-enum Builder {
-    Sequential(SequentialBuilder),
-    Graph(GraphBuilder, Vec<NodeId>),
-}
-
-/// Value 0 is the model's input, and value i + 1 the output of layer i.
-pub struct Assembly {
-    builder: Builder,
-    value_shapes: Vec<Shape>,
-    /// The values that feed the next layer.
-    inputs: Vec<usize>,
-    random: Random,
-}
-
-impl Assembly {
-    pub fn push(&mut self, mut layer: impl Layer) -> Result<()> {
-        self.prepare(&mut layer)?;
-        match &mut self.builder {
-            Builder::Sequential(builder) => *builder = std::mem::take(builder).add(layer),
-            Builder::Graph(builder, nodes) => {
-                let inputs: Vec<NodeId> = self.inputs.iter().map(|&value| nodes[value]).collect();
-                nodes.push(builder.add(layer, &inputs));
-            }
-        }
-        Ok(())
-    }
-
-    fn prepare(&mut self, layer: &mut dyn Layer) -> Result<()> {
-        let shapes: Vec<Shape> = self.inputs.iter().map(|&value| self.value_shapes[value].clone()).collect();
-        layer.build_many(&shapes)?;
-        self.value_shapes.push(layer.compute_output_shape_many(&shapes)?);
-        for array in layer.weights_mut() {
-            self.random.fill(array.name, array.value);
-        }
-        Ok(())
+    fn load_partial(&mut self, path: &str) -> Result<Value> {
+        Ok(graphs::report_as_json(self.load_partial_from_path(path)?))
     }
 }
 
@@ -209,24 +198,19 @@ fn add_layer(model: &mut Assembly, s: Settings) -> Result<()> {
     }
 }
 
-/// An architecture with a top-level `wiring`, the values that feed each layer, becomes a graph model.
 pub fn build(architecture: &Architecture, random: Random) -> Result<Box<dyn Network>> {
     let input = Shape::known(&architecture.batch_shape(2)?);
-    let wiring: Option<Vec<Vec<usize>>> = Settings(&architecture.0).get("wiring")?;
-    let builder = if wiring.is_some() {
-        let mut graph = GraphBuilder::new();
-        let nodes = vec![graph.input(input.clone())];
-        Builder::Graph(graph, nodes)
-    } else {
-        Builder::Sequential(SequentialBuilder::new())
+    let wiring = architecture.wiring()?;
+    let builder = match wiring {
+        Some(_) => Builder::Graph(Vec::new()),
+        None => Builder::Sequential(SequentialBuilder::new(), input.clone()),
     };
-    let mut assembly = Assembly { builder, value_shapes: vec![input.clone()], inputs: Vec::new(), random };
-    for (index, layer) in architecture.layers().enumerate() {
-        assembly.inputs = wiring.as_ref().map_or(vec![index], |wiring| wiring[index].clone());
+    let mut assembly = Assembly { builder, random };
+    for layer in architecture.layers() {
         add_layer(&mut assembly, layer)?;
     }
-    Ok(match assembly.builder {
-        Builder::Sequential(builder) => Box::new(builder.build(&input)?),
-        Builder::Graph(builder, nodes) => Box::new(builder.build(&nodes[nodes.len() - 1..])?),
-    })
+    match assembly.builder {
+        Builder::Sequential(builder, _) => Ok(Box::new(builder.build(&input)?)),
+        Builder::Graph(layers) => graphs::build(layers, wiring.expect("a graph has wiring"), assembly.random),
+    }
 }
