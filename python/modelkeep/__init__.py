@@ -18,6 +18,7 @@ from modelkeep._files import dumps, load, loads, save
 from modelkeep._importers import from_reservoirpy, from_sklearn
 from modelkeep._model import Model
 from modelkeep._rows import ColumnSpec, Inputs
+from modelkeep._sequential import LoadReport, Sequential
 from modelkeep._state import Tagged
 from modelkeep._tensors import RawTensor
 
@@ -35,9 +36,11 @@ __all__ = [
     "Inputs",
     "InvalidCell",
     "InvalidInput",
+    "LoadReport",
     "Model",
     "ModelWarning",
     "RawTensor",
+    "Sequential",
     "ShapeMismatch",
     "StructureMismatch",
     "Tagged",

@@ -17,4 +17,5 @@ NB_MODULE(_native, module) {
   bind_checks(module);
   bind_checkpoints(module);
   bind_esn(module);
+  bind_sequential(module);
 }
