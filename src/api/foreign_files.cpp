@@ -55,10 +55,7 @@ ForeignFile describe_text(std::string_view head) {
             true};
   if (text.starts_with("(dp0\n") || text.starts_with("(lp0\n")) return {pickle, true};
   if (text.starts_with('{') || text.starts_with('[')) {
-    return {
-        "this is JSON, not a model file (modelkeep's JSON export is one-way, and RustyML's JSON of release "
-        "0.12 and before is not read)",
-        false};
+    return {"this is JSON, but not a model that modelkeep reads (its own JSON export is one-way)", false};
   }
   return {"this is a text file, not a model", false};
 }

@@ -17,13 +17,19 @@ namespace {
 constexpr std::string_view portable = "safetensors";
 
 bool suits(const Format& format, const Model& model) {
-  return format.suits == nullptr || format.suits(model);
+  return format.encode != nullptr && (format.suits == nullptr || format.suits(model));
+}
+
+bool can_write(std::string_view name) {
+  return std::ranges::any_of(
+      all_formats(), [&](const Format& format) { return format.name == name && format.encode != nullptr; });
 }
 
 std::string format_names() {
   std::vector<std::string> names;
   for (const Format& format : all_formats()) {
-    if (std::ranges::count(names, format.name) == 0) names.emplace_back(format.name);
+    if (format.encode != nullptr && std::ranges::count(names, format.name) == 0)
+      names.emplace_back(format.name);
   }
   return listing(names);
 }
@@ -36,6 +42,9 @@ const Format& format_named(std::string_view name, const Model& model) {
     known = true;
   }
   if (!known) throw InvalidInput(expected_found(format_names(), in_quotes(name)), {.field = "format"});
+  if (!can_write(ascii_lower(name)))
+    throw UnsupportedFormat(fmt::format(
+        "modelkeep reads the {} format but does not write it; {} holds any model", name, portable));
   throw UnsupportedFormat(
       fmt::format("the {} format cannot hold this {} model; {} holds any", name, model.kind(), portable));
 }
@@ -43,7 +52,10 @@ const Format& format_named(std::string_view name, const Model& model) {
 /// What ".bin" stands for: where the model came from, or else the library whose format is made for its kind.
 std::string native_format(const Model& model) {
   if (model.kind() == "record") return std::string(portable);
-  if (std::string origin = origin_text(model, "format"); !origin.empty()) return origin;
+  if (std::string origin = origin_text(model, "format"); !origin.empty()) {
+    const bool read_only = std::ranges::count(all_formats(), origin, &Format::name) > 0 && !can_write(origin);
+    return read_only ? std::string(portable) : origin;
+  }
   if (model.kind() == "tensors") return std::string(portable);
   for (const Format& format : all_formats()) {
     if (format.suits != nullptr && format.suits(model)) return std::string(format.name);
@@ -55,7 +67,8 @@ std::string format_for(const std::filesystem::path& path, const Model& model) {
   const std::string extension = ascii_lower(path.extension().string());
   if (extension == ".bin") return native_format(model);
   for (const Format& format : all_formats()) {
-    if (!extension.empty() && format.extension == extension) return std::string(format.name);
+    if (!extension.empty() && format.extension == extension && format.encode != nullptr)
+      return std::string(format.name);
   }
   throw InvalidInput(
       fmt::format("the extension does not say which format to write; use .{} or name one of {}", portable,
@@ -75,6 +88,22 @@ void refuse_export_as_model(const Format& format, const std::filesystem::path& p
                   format.name, format.extension));
 }
 
+/// Some libraries save their models as JSON, so a file with an export's extension can be a model too.
+void refuse_export_over_model(const Format& format, const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (format.decode != nullptr || !path.has_extension() ||
+      !std::filesystem::is_regular_file(path, unreadable))
+    return;
+  const Source existing = Source::open(path);
+  for (const Format& other : all_formats()) {
+    if (other.encode != nullptr || other.match(existing) < Match::likely) continue;
+    throw InvalidInput(
+        fmt::format("the file holds a {} model, and a {} export cannot be loaded again; choose another name, "
+                    "or save as .{}",
+                    other.name, format.name, portable));
+  }
+}
+
 }  // namespace
 
 void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
@@ -84,6 +113,7 @@ void save(const Model& model, const std::filesystem::path& path, const SaveOptio
     const Format& format =
         format_named(options.format.empty() ? format_for(path, model) : options.format, model);
     refuse_export_as_model(format, path);
+    refuse_export_over_model(format, path);
     if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }

@@ -23,7 +23,8 @@ namespace {
 
 /// Every file of weights has a header, so a wrong magic is never tried as a headerless model.
 void require_known_header(const Source& source) {
-  const std::array formats = {rustyml_network_format(), grx_format(), safetensors_format()};
+  const std::array formats = {rustyml_network_format(), rustyml_json_network_format(), grx_format(),
+                              safetensors_format()};
   if (std::ranges::any_of(formats,
                           [&](const Format& format) { return format.match(source) >= Match::likely; }))
     return;

@@ -6,8 +6,15 @@ namespace modelkeep {
 
 const std::vector<Format>& all_formats() {
   static const std::vector<Format> formats = {
-      safetensors_format(), rclib_format(), rustyml_network_format(), rustyml_format(), grx_format(),
-      json_format(),        csv_format(),
+      safetensors_format(),
+      rclib_format(),
+      rustyml_network_format(),
+      rustyml_json_network_format(),
+      rustyml_json_format(),
+      rustyml_format(),
+      grx_format(),
+      json_format(),
+      csv_format(),
   };
   return formats;
 }

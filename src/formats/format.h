@@ -58,7 +58,8 @@ struct Format {
   std::optional<Model> (*apply_type)(const Model& model, std::string_view type) = nullptr;
   /// Whether the model is of a kind that this layout is for; null means every kind.
   bool (*suits)(const Model& model) = nullptr;
-  /// Throws UnsupportedFormat, naming the field, for what the layout cannot hold.
+  /// Null for a format that is only read. Throws UnsupportedFormat, naming the field, for what the layout
+  /// cannot hold.
   void (*encode)(const Model& model, const SaveOptions& options, ByteSink& sink) = nullptr;
   /// For a format that keeps a second file beside the model: puts what `produce` writes at `path`, and brings
   /// the other file up to date. Null means `write_atomically`.
@@ -71,6 +72,8 @@ Format grx_format();
 Format json_format();
 Format rclib_format();
 Format rustyml_format();
+Format rustyml_json_format();
+Format rustyml_json_network_format();
 Format rustyml_network_format();
 Format safetensors_format();
 

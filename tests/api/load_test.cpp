@@ -14,7 +14,8 @@ std::vector<std::filesystem::path> fixtures_of_every_format() {
   std::vector<std::filesystem::path> paths;
   for (const auto& [folder, extension] :
        {std::pair("portable", ".safetensors"), std::pair("rclib", ".rclib"), std::pair("grx", ".grx"),
-        std::pair("rustyml", ".bin"), std::pair("rustyml_network", ".bin")}) {
+        std::pair("rustyml", ".bin"), std::pair("rustyml_network", ".bin"), std::pair("rustyml_old", ".bin"),
+        std::pair("rustyml_old/0.12", ".json")}) {
     for (const auto& path : fixture_files(folder, extension)) paths.push_back(path);
   }
   return paths;

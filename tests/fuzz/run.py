@@ -33,6 +33,11 @@ def architectures() -> Iterator[bytes]:
             key: described[key] for key in ("input_shape", "layers", "nodes", "outputs") if key in described
         }
         yield f"{weights.relative_to(FIXTURES)}\n{json.dumps(kept)}".encode()
+    for release in ("0.11", "0.13"):
+        for case in json.loads((FIXTURES / "rustyml_old" / release / "cases.json").read_text()):
+            if "layers" in case:
+                kept = {key: case[key] for key in ("input_shape", "layers")}
+                yield f"rustyml_old/{release}/{case['file']}\n{json.dumps(kept)}".encode()
 
 
 def forgeries() -> Iterator[bytes]:
@@ -42,8 +47,9 @@ def forgeries() -> Iterator[bytes]:
 
 SEEDS = {
     "rclib": files("rclib/*/*.rclib"),
-    "rustyml": files("rustyml/*/*.bin"),
-    "rustyml_network": files("rustyml_network/*/*.bin"),
+    "rustyml": (*files("rustyml/*/*.bin"), *files("rustyml_odd/*.bin")),
+    "rustyml_json": files("rustyml_old/*/*-*.json"),
+    "rustyml_network": (*files("rustyml_network/*/*.bin"), *files("rustyml_old/0.13/*.bin")),
     "grx": files("grx/*/*.grx"),
     "safetensors": files("portable/*/*.safetensors"),
     "architecture": architectures(),

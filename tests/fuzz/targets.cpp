@@ -10,6 +10,8 @@
 #include <string>
 
 #include "core/text.h"
+#include "formats/format.h"
+#include "formats/rustyml/release.h"
 #include "formats/safetensors/by_hand.h"
 #include "fuzz/exercise.h"
 #include "fuzz/forge.h"
@@ -31,9 +33,27 @@ std::optional<Model> try_load(Input input, const LoadOptions& options) {
   return model;
 }
 
+bool is_read_only(const Model& model) {
+  const std::optional<rustyml::Release> release = rustyml::release_of_origin(model);
+  return release && (*release <= rustyml::newest_json_release ||
+                     (release->is_before_0_14() && model.kind() == "network_weights"));
+}
+
+/// For the files of old RustyML releases, which cannot be written again.
+void migrate(const Model& model) {
+  require(load(save_to_bytes(model)).fields() == model.fields(), "the portable file keeps every field");
+  Bytes migrated;
+  if (attempt([&] { migrated = save_to_bytes(model, {.format = "rustyml"}); })) {
+    const LoadOptions options{.format = "rustyml", .version = "0.17", .type = origin_text(model, "type")};
+    require(try_load(migrated, options).has_value(), "a migrated file opens");
+  }
+  exercise(model);
+}
+
 void open_native(Input input, const LoadOptions& options) {
   const std::optional<Model> model = try_load(input, options);
   if (!model) return;
+  if (is_read_only(*model)) return migrate(*model);
   const Model carried = load(save_to_bytes(*model));
   require(std::ranges::equal(save_to_bytes(carried, {.format = options.format}), input),
           "a file comes back byte for byte");
@@ -43,6 +63,16 @@ void open_native(Input input, const LoadOptions& options) {
 void open_rustyml(Input input) {
   open_native(input, {.format = "rustyml"});
   open_native(input, {.format = "rustyml", .type = input.size() % 2 == 0 ? "KNN:i32" : "KNN:char"});
+  open_native(input,
+              {.format = "rustyml", .type = input.size() % 2 == 0 ? "KNN:Option<i8>" : "KNN:Option<String>"});
+}
+
+void open_rustyml_json(Input input) {
+  for (const LoadOptions& options :
+       {LoadOptions{}, LoadOptions{.version = "0.11"}, LoadOptions{.type = "KNN:i16"}}) {
+    const std::optional<Model> model = try_load(input, options);
+    if (model && is_read_only(*model)) migrate(*model);
+  }
 }
 
 void open_rustyml_network(Input input) {
@@ -85,7 +115,9 @@ std::pair<const Model*, Input> after_name(Input input, const std::map<std::strin
 const std::map<std::string, Model>& weights_only_fixtures() {
   static const auto models = [] {
     std::map<std::string, Model> loaded;
-    for (const auto& [folder, extension] : {std::pair("rustyml_network", ".bin"), std::pair("grx", ".grx")}) {
+    for (const auto& [folder, extension] :
+         {std::pair("rustyml_network", ".bin"), std::pair("grx", ".grx"),
+          std::pair("rustyml_old/0.13", ".bin"), std::pair("rustyml_old/0.11", ".json")}) {
       for (const auto& path : testing::fixture_files(folder, extension)) {
         attempt([&] { loaded.emplace(path.lexically_relative(testing::fixture_path("")), load(path)); });
       }
@@ -146,6 +178,7 @@ Target target_named(std::string_view name) {
       {"rclib", [](Input input) { open_native(input, {.format = "rclib"}); }},
       {"grx", [](Input input) { open_native(input, {.format = "grx"}); }},
       {"rustyml", open_rustyml},
+      {"rustyml_json", open_rustyml_json},
       {"rustyml_network", open_rustyml_network},
       {"safetensors", open_safetensors},
       {"architecture", attach},

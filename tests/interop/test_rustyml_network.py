@@ -102,9 +102,3 @@ def test_arrays_filled_in_for_format_1_change_no_answer(command, tmp_path):
     architecture = read_architecture("0.17", "absent_arrays")
     architecture["layers"][-1]["input_dim"] = 16
     assert_close(crate_answers("0.15", architecture, converted, case), case["output"])
-
-
-def test_a_network_of_0_13_is_refused_as_such(command, tmp_path):
-    crate("write", "0.13", FIXTURES / "headerless" / "mlp.json", tmp_path / "old.bin", SEED)
-    refusal = command("convert", tmp_path / "old.bin", tmp_path / "net.safetensors", status=1)
-    assert "a neural network of RustyML 0.13" in refusal.stderr

@@ -11,7 +11,9 @@ import pytest
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 NOT_MODELS = {".json", ".txt", ".md", ".input"}
-REFUSED = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
+HEADERLESS = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
+# test_rustyml_old_files.py and the C++ tests replay these.
+OLD_RUSTYML = sorted([*FIXTURES.glob("rustyml_old/*/*.bin"), *FIXTURES.glob("rustyml_odd/*.bin")])
 
 RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
 NETWORKS = sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")])
@@ -51,7 +53,7 @@ def assert_same(found, expected):
 
 def test_no_fixture_is_left_out():
     models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOT_MODELS}
-    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, REFUSED}
+    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, *OLD_RUSTYML, HEADERLESS}
 
 
 @each(RCLIB)
@@ -115,9 +117,10 @@ def test_network(path):
             assert_close(found, case.get("output_gem") or case["output"], 1e-10 if "mode" in case else 1e-4)
 
 
-def test_a_network_with_no_header_is_refused():
-    with pytest.raises(modelkeep.UnsupportedFormat, match=r"0\.13"):
-        modelkeep.load(REFUSED)
+def test_a_network_with_no_header():
+    [case] = json.loads(HEADERLESS.with_suffix(".json").read_text())["cases"]
+    model = modelkeep.load(HEADERLESS, architecture=HEADERLESS.with_suffix(".json"))
+    assert_close(model.predict(np.reshape(case["input"], case["input_shape"])), case["output"], 1e-5)
 
 
 def rows_for(model):

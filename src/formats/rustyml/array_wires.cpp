@@ -109,6 +109,17 @@ class IntegerArray final : public Wire {
                                       is_signed);
   }
 
+  [[nodiscard]] Value from_json(const Value& value) const override {
+    const Tensor numbers = whole_numbers(value.tensor());
+    if (type_ != Integers::i32) return numbers;
+    Extents unbound;
+    check(numbers, unbound);
+    std::vector<std::int32_t> narrow;
+    for (const std::int64_t item : numbers.values<std::int64_t>())
+      narrow.push_back(static_cast<std::int32_t>(item));
+    return Tensor(std::move(narrow));
+  }
+
   void check(const Value& value, Extents& extents) const override {
     check_axes(value.tensor(), {&axis_, 1}, extents);
     const Tensor numbers = whole_numbers(value.tensor());
@@ -140,6 +151,11 @@ class CountList final : public Wire {
   Value read(Attempt& attempt, std::string_view name) const override {
     return read_varints<std::uint64_t>(attempt.in, name, postcard::read_count(attempt.in, name),
                                        postcard::max_u64, false);
+  }
+  [[nodiscard]] Value from_json(const Value& value) const override {
+    std::vector<std::uint64_t> items;
+    for (const Value& item : value.list()) items.push_back(item.unsigned_integer());
+    return Tensor(std::move(items));
   }
   void check(const Value& value, Extents& /*extents*/) const override { (void)counts(value); }
   void write(ByteWriter& out, std::string_view /*name*/, const Value& value) const override {

@@ -29,4 +29,10 @@ std::string category_key(double value) {
   return sign + digits.insert(point, ".");
 }
 
+std::optional<double> parse_category_key(std::string_view key) {
+  double value = 0;
+  std::from_chars(key.data(), key.data() + key.size(), value);
+  return !std::isnan(value) && category_key(value) == key ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace modelkeep::rustyml

@@ -26,7 +26,7 @@ Member integer_history(std::string_view name, Integers type, char axis) {
 
 /// 0.13 stores the labels of KMeans and MeanShift without a sign.
 Member training_labels(Release release) {
-  return integer_history("labels", release == oldest_release ? Integers::usize : Integers::isize, 'n');
+  return integer_history("labels", release.is_before_0_14() ? Integers::usize : Integers::isize, 'n');
 }
 
 /// The training labels to save. They are dropped if they name centres that the model does not have, as can
@@ -55,7 +55,7 @@ void encode_kmeans(Encoding& encoding) {
 SavedType kmeans(Release release) {
   std::vector<Member> members = {setting("n_clusters", count(1, 'K'), 8), max_iter_setting(300),
                                  positive_setting("tol", 1e-4), random_state_setting()};
-  if (release != oldest_release) members.push_back(setting("n_init", count(1), 1));
+  if (!release.is_before_0_14()) members.push_back(setting("n_init", count(1), 1));
   members.push_back(learned("centroids", doubles("Kp"), "centers"));
   members.push_back(training_labels(release));
   members.push_back(history("inertia", any_number(), 0.0));
@@ -99,6 +99,7 @@ void check_dbscan(const Record& members, Release /*release*/) {
 }
 
 void encode_dbscan(Encoding& encoding) {
+  if (const Value* reason = encoding.origin.find("cannot_run")) throw InvalidInput(reason->text());
   encode_metric(encoding);
   Record& members = encoding.members;
   if (!encoding.fitted || core_sample_problem(members).empty()) return;
@@ -124,24 +125,15 @@ SavedType dbscan() {
       .check = check_dbscan};
 }
 
-/// How many rows each of the centres has; other labels are not counted.
-Labels histogram(const Labels& labels, std::size_t centers) {
-  Labels counts(centers);
-  for (const std::int64_t label : labels) {
-    if (label >= 0 && std::cmp_less(label, centers)) ++counts[static_cast<std::size_t>(label)];
-  }
-  return counts;
-}
-
 /// The unsigned labels of 0.13 also parse as the signed ones of later releases, so comparing them with the
 /// count of rows for each centre is the only way to tell the two apart. A row may be in no cluster even with
 /// `cluster_all`, since that can be set after the fit.
 void check_mean_shift(const Record& members, Release release) {
   if (members.at("labels").is_null()) return;
   const std::size_t centers = extent_of(members, "cluster_centers");
-  const bool oldest = release == oldest_release;
+  const bool oldest = release.is_before_0_14();
   check_labels(members, "labels", oldest ? 0 : -1, centers + (oldest ? 1 : 0));
-  if (histogram(labels_in(members, "labels"), centers) != labels_in(members, "n_samples_per_center")) {
+  if (rows_per_center(labels_in(members, "labels"), centers) != labels_in(members, "n_samples_per_center")) {
     throw InvalidInput("expected the number of labels of each centre, found other counts",
                        {.field = "n_samples_per_center"});
   }
@@ -152,21 +144,22 @@ bool also_fits_oldest_release(const Decoding& decoding, std::size_t centers) {
   for (std::int64_t& label : labels) label = static_cast<std::int64_t>(postcard::zigzag(label));
   return std::ranges::all_of(labels,
                              [centers](std::int64_t label) { return std::cmp_less_equal(label, centers); }) &&
-         histogram(labels, centers) == labels_in(decoding.training, "n_samples_per_center");
+         rows_per_center(labels, centers) == labels_in(decoding.training, "n_samples_per_center");
 }
 
 void decode_mean_shift(Decoding& decoding) {
   if (!decoding.fitted) return;
   const std::size_t centers = extent_of(decoding.fields, "centers");
-  if (decoding.release == oldest_release) {
+  if (decoding.release.is_before_0_14()) {
     Labels labels = labels_in(decoding.training, "labels");
     std::ranges::replace(labels, static_cast<std::int64_t>(centers), -1);
     decoding.training.set("labels", Tensor(std::move(labels)));
   }
   if (decoding.fields.at("cluster_all").boolean()) return;
-  if (decoding.release == oldest_release) {
-    decoding.warnings.push_back(fmt::format(
-        "RustyML 0.13 labels a row in no cluster {}; modelkeep, like later releases, labels it -1", centers));
+  if (decoding.release.is_before_0_14()) {
+    decoding.warnings.push_back(
+        fmt::format("RustyML {} labels a row in no cluster {}; modelkeep, like later releases, labels it -1",
+                    decoding.release.text(), centers));
   } else if (!decoding.release_stated && also_fits_oldest_release(decoding, centers)) {
     decoding.warnings.push_back(
         fmt::format("this MeanShift file fits two releases; assuming RustyML 0.14, which labels a row in no "
@@ -180,17 +173,17 @@ void encode_mean_shift(Encoding& encoding) {
   const std::size_t centers = extent_of(encoding.members, "cluster_centers");
   const bool cluster_all = encoding.members.at("cluster_all").boolean();
   Labels labels = current_labels(encoding, -1, centers);
-  encoding.members.set("n_samples_per_center", Tensor(histogram(labels, centers)));
-  if (encoding.release == oldest_release) {
+  encoding.members.set("n_samples_per_center", Tensor(rows_per_center(labels, centers)));
+  if (encoding.release.is_before_0_14()) {
     std::ranges::replace(labels, -1, static_cast<std::int64_t>(centers));
     if (!cluster_all)
       encoding.warnings.push_back(
           fmt::format("RustyML 0.13 will label a row in no cluster {}, not -1", centers));
   }
   encoding.members.set("labels", Tensor(std::move(labels)));
-  if (encoding.migrating) {
+  if (encoding.migrating()) {
     encoding.warnings.emplace_back(
-        "the MeanShift keeps the centres that 0.13 found with a Gaussian kernel; a refit uses a flat kernel "
+        "the MeanShift keeps the centres that it found with a Gaussian kernel; a refit uses a flat kernel "
         "and would move them");
   }
 }

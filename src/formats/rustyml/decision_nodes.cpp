@@ -6,8 +6,6 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <charconv>
-#include <cmath>
 #include <map>
 #include <utility>
 
@@ -49,14 +47,6 @@ void walk(Side& side, std::int32_t root) {
     pending.pop_back();
     next = side.slot(step);
   }
-}
-
-std::size_t winning_class(std::span<const double> shares, bool last_wins) {
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < shares.size(); ++i) {
-    if (shares[i] > shares[best] || (last_wins && shares[i] == shares[best])) best = i;
-  }
-  return best;
 }
 
 class NodeReader {
@@ -163,11 +153,9 @@ class NodeReader {
   double read_key(std::string_view field) {
     const std::size_t start = in_->offset();
     const std::string key = postcard::read_string(*in_, field);
-    double value = 0;
-    std::from_chars(key.data(), key.data() + key.size(), value);
-    if (std::isnan(value) || category_key(value) != key)
-      in_->fail(field, start, expected_found("a number as Rust prints it", in_quotes(key)));
-    return value;
+    const std::optional<double> value = parse_category_key(key);
+    if (!value) in_->fail(field, start, expected_found("a number as Rust prints it", in_quotes(key)));
+    return *value;
   }
 
   void read_categories(std::size_t node) {
@@ -319,6 +307,14 @@ class DecisionNodes final : public Wire {
 };
 
 }  // namespace
+
+std::size_t winning_class(std::span<const double> shares, bool last_wins) {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < shares.size(); ++i) {
+    if (shares[i] > shares[best] || (last_wins && shares[i] == shares[best])) best = i;
+  }
+  return best;
+}
 
 WirePtr decision_nodes() { return std::make_shared<DecisionNodes>(); }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/rustyml/postcard.h"
 #include "formats/rustyml/shared_members.h"
 #include "models/classical/kernel_map.h"
@@ -65,7 +66,7 @@ Value kernel_variant(Encoding& encoding) {
 
 void encode_kernel(Encoding& encoding) { encoding.members.set("kernel", kernel_variant(encoding)); }
 
-double negative_class(Release release) { return release == oldest_release ? -1 : 0; }
+double negative_class(Release release) { return release.is_before_0_14() ? -1 : 0; }
 
 Tensor signed_alphas(const Tensor& alphas, const Tensor& labels) {
   std::vector<double> products = alphas.to_doubles();
@@ -105,12 +106,12 @@ void encode_svc(Encoding& encoding) {
   // These three fields matter only for more than two classes, so they can be dropped.
   for (const std::string_view field : {"support_counts", "decision_shape", "break_ties"})
     encoding.fields.find(field);
-  const bool relabelled = encoding.migrating && encoding.fitted && has_classes(encoding, -1);
+  const bool relabelled = encoding.migrating() && encoding.fitted && has_classes(encoding, -1);
   encode_two_classes(encoding, relabelled ? -1 : negative_class(encoding.release), "score_at_least_zero");
   if (relabelled) {
-    encoding.warnings.emplace_back(
-        "the SVC's bytes and scores stay the same, but from RustyML 0.14 on it predicts 0 where 0.13 "
-        "predicted -1");
+    encoding.warnings.push_back(fmt::format(
+        "the SVC's scores stay the same, but from RustyML 0.14 on it predicts 0 where {} predicted -1",
+        origin_text(encoding.model, "version")));
   }
   if (!encoding.fitted) return;
 
@@ -142,13 +143,12 @@ SavedType svc() {
 
 /// Refuses a cutoff that keeps other components than RustyML's fixed one does.
 void check_cutoff(Encoding& encoding) {
-  constexpr double fixed = 1e-12;
   if (!encoding.fields.has("eigenvalue_cutoff") || !encoding.fitted) return;
   const double cutoff = encoding.fields.number("eigenvalue_cutoff");
   const auto eigenvalues = encoding.fields.tensor("eigenvalues").values<double>();
   const double largest = std::ranges::max(eigenvalues);
   for (const double eigenvalue : eigenvalues) {
-    if (eigenvalue > 0 && (eigenvalue <= cutoff * largest) != (eigenvalue <= fixed * largest)) {
+    if (eigenvalue > 0 && (eigenvalue <= cutoff * largest) != (eigenvalue <= kernel_pca_cutoff * largest)) {
       encoding.fields.refuse("eigenvalue_cutoff", "1e-12, or a cutoff that keeps the same components");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.h"
@@ -12,6 +13,7 @@ namespace modelkeep::rustyml {
 namespace {
 
 Value read_label(ByteReader& in, std::string_view name, const LabelType& type) {
+  if (type.optional && !postcard::read_option(in, name)) return {};
   const std::size_t start = in.offset();
   Value stored;
   switch (type.coding) {
@@ -25,6 +27,8 @@ Value read_label(ByteReader& in, std::string_view name, const LabelType& type) {
 }
 
 void write_label(ByteWriter& out, std::string_view name, const Value& stored, const LabelType& type) {
+  if (type.optional) out.flag(name, !stored.is_null());
+  if (stored.is_null()) return;
   switch (type.coding) {
     case LabelCoding::text: postcard::write_string(out, name, stored.text()); break;
     case LabelCoding::byte: out.write(static_cast<std::uint8_t>(stored.unsigned_integer())); break;
@@ -59,7 +63,18 @@ Record read_label_map(ByteReader& in, std::string_view name, const LabelType& ty
       in.fail(name, start, fmt::format("expected the label that the map gives code {}, found another", code));
     }
   }
-  return {{"labels", decode_labels(labels, type)}, {"order", Tensor(std::move(order))}, {"type", type.name}};
+  return {{"labels", decode_labels(labels, type)},
+          {"order", Tensor(std::move(order))},
+          {"type", type.full_name()}};
+}
+
+/// An Option or a tuple of small numbers also reads as text, but as text that nobody would use for a label.
+bool is_believable_text(std::string_view label) {
+  const auto is_control = [&](unsigned char byte) {
+    const bool is_spacing = byte == '\t' || byte == '\n' || byte == '\r';
+    return (byte < ' ' || byte == 0x7F) && !(is_spacing && label.size() > 1);
+  };
+  return std::ranges::none_of(label, is_control);
 }
 
 /// Tries each way of storing labels. Only text shows its type, since integers do not show their sign.
@@ -71,14 +86,21 @@ Record read_map_of_unstated_type(ByteReader& in, std::string_view name) {
     try {
       Record map = read_label_map(trial, name, label_type_named(guess));
       in = trial;
-      if (guess != "String") map.set("type", "");
+      if (guess != "String") return map.set("type", "");
+      const auto texts = map.at("labels").tensor().values<std::string>();
+      if (!std::ranges::all_of(texts, is_believable_text)) return map.set("type", "");
+      if (std::ranges::all_of(texts, [](const std::string& text) { return text.size() <= 1; }))
+        map.set("could_be_option", true);
       return map;
     } catch (const CorruptFile& error) {
       if (trial.ran_out()) in = trial;
       if (!furthest || error.place().offset > furthest->place().offset) furthest = error;
     }
   }
-  throw CorruptFile(furthest->problem(), furthest->place());
+  throw CorruptFile(furthest->problem() +
+                        "; if the labels are an Option, state their type as in --as 'KNN:Option<i32>' (the "
+                        "`type` option of load)",
+                    furthest->place());
 }
 
 class LabelMap final : public Wire {

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/dtype.h"
 #include "core/text.h"
 #include "formats/rustyml/postcard.h"
+#include "io/json.h"
 
 namespace modelkeep::rustyml {
 namespace {
@@ -31,16 +33,71 @@ constexpr std::array<LabelType, 13> label_types = {{
     {"isize", DType::i64, LabelCoding::zigzag},
 }};
 
+LabelType without_option(LabelType type) {
+  type.optional = false;
+  return type;
+}
+
+/// The stored label for a label's own value.
+Value store(const Value& value, const LabelType& type) {
+  Value stored = value;
+  if (type.dtype == DType::boolean) {
+    stored = value.boolean() ? 1U : 0U;
+  } else if (type.coding == LabelCoding::zigzag) {
+    stored = postcard::zigzag(value.integer());
+  } else if (type.dtype == DType::i8) {
+    stored = std::in_range<std::int8_t>(value.integer()) ? static_cast<std::uint8_t>(value.integer())
+                                                         : postcard::max_u64;
+  } else if (type.coding != LabelCoding::text) {
+    stored = value.unsigned_integer();
+  }
+  if (label_problem(stored, type).empty()) return stored;
+  throw StructureMismatch(expected_found(fmt::format("a label of type {}", type.name), value_text(value)));
+}
+
+Tensor decode_options(const List& stored, const LabelType& inner) {
+  std::vector<std::string> texts;
+  for (const Value& label : stored)
+    texts.push_back(label.is_null() ? "None"
+                                    : "Some(" + element_text(decode_labels({label}, inner), 0) + ")");
+  return Tensor(std::move(texts));
+}
+
+List encode_options(const Tensor& labels, const LabelType& inner) {
+  constexpr std::string_view opening = "Some(";
+  List stored;
+  for (const std::string& label : labels.values<std::string>()) {
+    if (label == "None") {
+      stored.emplace_back();
+    } else if (label.starts_with(opening) && label.ends_with(')')) {
+      const std::string content = label.substr(opening.size(), label.size() - opening.size() - 1);
+      stored.push_back(
+          store(inner.coding == LabelCoding::text ? Value(content) : parse_json(content), inner));
+    } else {
+      throw StructureMismatch(expected_found("None or Some(...)", in_quotes(label)));
+    }
+  }
+  return stored;
+}
+
 }  // namespace
+
+std::string LabelType::full_name() const {
+  return optional ? fmt::format("Option<{}>", name) : std::string(name);
+}
 
 LabelType label_type_named(std::string_view name) {
   std::string names;
-  for (const LabelType& type : label_types) {
-    if (ascii_lower(type.name) == ascii_lower(name)) return type;
+  for (LabelType type : label_types) {
+    for (const bool optional : {false, true}) {
+      type.optional = optional;
+      if (ascii_lower(type.full_name()) == ascii_lower(name)) return type;
+    }
     names += fmt::format("{}{}", names.empty() ? "" : ", ", type.name);
   }
-  throw UnsupportedFormat(expected_found("a KNN label type out of " + names, in_quotes(name)),
-                          {.field = "type"});
+  throw UnsupportedFormat(
+      expected_found("a KNN label type out of " + names + ", or Option<TYPE>", in_quotes(name)),
+      {.field = "type"});
 }
 
 std::optional<LabelType> label_type_for(DType dtype) {
@@ -49,6 +106,7 @@ std::optional<LabelType> label_type_for(DType dtype) {
 }
 
 std::string label_problem(const Value& stored, const LabelType& type) {
+  if (type.optional && stored.is_null()) return "";
   const bool is_text = type.coding == LabelCoding::text;
   if (is_text != (stored.type() == ValueType::text))
     return expected_found(is_text ? "text" : "a number", value_text(stored));
@@ -64,6 +122,7 @@ std::string label_problem(const Value& stored, const LabelType& type) {
 }
 
 Tensor decode_labels(const List& stored, const LabelType& type) {
+  if (type.optional) return decode_options(stored, without_option(type));
   if (type.coding == LabelCoding::text) {
     std::vector<std::string> texts;
     for (const Value& label : stored) texts.push_back(label.text());
@@ -81,6 +140,7 @@ Tensor decode_labels(const List& stored, const LabelType& type) {
 }
 
 List encode_labels(const Tensor& labels, const LabelType& type) {
+  if (type.optional) return encode_options(labels, without_option(type));
   if (type.coding == LabelCoding::text) {
     const auto texts = labels.values<std::string>();
     return {texts.begin(), texts.end()};
@@ -94,6 +154,12 @@ List encode_labels(const Tensor& labels, const LabelType& type) {
     stored.emplace_back(type.coding == LabelCoding::zigzag ? postcard::zigzag(with_sign) : bits);
   }
   return stored;
+}
+
+Tensor labels_of_type(const List& values, const LabelType& type) {
+  List stored;
+  for (const Value& value : values) stored.push_back(store(value, type));
+  return decode_labels(stored, type);
 }
 
 }  // namespace modelkeep::rustyml

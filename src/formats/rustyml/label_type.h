@@ -20,9 +20,15 @@ struct LabelType {
   std::string_view name;
   DType dtype;
   LabelCoding coding;
+  /// Whether the type is an Option of the above. Its labels are text such as "None" and "Some(3)", and a
+  /// stored None is a null Value.
+  bool optional = false;
+
+  [[nodiscard]] std::string full_name() const;
 };
 
-/// Takes the name in any case. Throws UnsupportedFormat, listing the known types, for another name.
+/// Takes a name such as "i32" or "Option<u8>", in any case. Throws UnsupportedFormat, listing the known
+/// types, for another name.
 [[nodiscard]] LabelType label_type_named(std::string_view name);
 /// The type that labels of this dtype are written as, if there is one.
 [[nodiscard]] std::optional<LabelType> label_type_for(DType dtype);
@@ -33,5 +39,9 @@ struct LabelType {
 [[nodiscard]] Tensor decode_labels(const List& stored, const LabelType& type);
 /// The reverse, for labels that have the type's dtype.
 [[nodiscard]] List encode_labels(const Tensor& labels, const LabelType& type);
+
+/// Labels of the type from their own values: text, flags or integers. Throws StructureMismatch for a value
+/// that the type cannot have.
+[[nodiscard]] Tensor labels_of_type(const List& values, const LabelType& type);
 
 }  // namespace modelkeep::rustyml

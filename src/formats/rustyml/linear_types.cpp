@@ -55,7 +55,7 @@ void move_descent_settings(Encoding& encoding) {
     const Value* value = source.find(member.name);
     settings.set(std::string(member.name), value != nullptr ? *value : member.fallback);
   }
-  if (encoding.release == oldest_release) {
+  if (encoding.release.is_before_0_14()) {
     for (const Field& field : settings) encoding.members.set(field.name, field.value);
     encoding.members.set("solver", "GradientDescent");
   } else {
@@ -65,7 +65,7 @@ void move_descent_settings(Encoding& encoding) {
 
 void encode_linear_regression(Encoding& encoding) {
   move_descent_settings(encoding);
-  if (encoding.migrating && variant_name(encoding.members.at("solver")) == "Normal") {
+  if (encoding.migrating() && variant_name(encoding.members.at("solver")) == "Normal") {
     encoding.warnings.emplace_back(
         "learning_rate, max_iter and tol are dropped: the Normal solver never used them, and RustyML 0.14 no "
         "longer stores them");
@@ -83,14 +83,14 @@ SavedType linear_regression(Release release) {
                                  learned("intercept", number(Range::finite())), fit_intercept_setting()};
   std::vector<Part> descent;
   for (const Member& member : descent_settings()) {
-    if (release == oldest_release) members.push_back(member);
+    if (release.is_before_0_14()) members.push_back(member);
     descent.push_back({member.name, member.wire});
   }
   members.push_back(n_iter_history());
   members.push_back(regularization_setting());
   members.push_back(setting("solver",
-                            release == oldest_release ? choice({{"GradientDescent"}, {"Normal"}})
-                                                      : choice({{"Normal"}, {"GradientDescent", descent}}),
+                            release.is_before_0_14() ? choice({{"GradientDescent"}, {"Normal"}})
+                                                     : choice({{"Normal"}, {"GradientDescent", descent}}),
                             "Normal"));
   return {.name = "LinearRegression",
           .kinds = {"linear_regressor"},
@@ -113,7 +113,7 @@ void decode_logistic_regression(Decoding& decoding) {
     if (first == 1) decoding.fields.set("intercepts", single(weights[0]));
   }
   const Tensor classes =
-      decoding.release == oldest_release ? Tensor(std::vector<std::int32_t>{0, 1}) : zero_and_one();
+      decoding.release.is_before_0_14() ? Tensor(std::vector<std::int32_t>{0, 1}) : zero_and_one();
   decode_two_classes(decoding, classes, "probability_at_least_half");
   decoding.fields.set("probability", "logistic");
 }

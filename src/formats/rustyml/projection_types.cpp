@@ -53,15 +53,16 @@ void encode_lda(Encoding& encoding) {
   encoding.fill_absent("means", {classes, features}, 0);
   encoding.fill_absent("projection", {features, 0}, 0);
 
-  if (encoding.release != oldest_release) {
+  if (!encoding.release.is_before_0_14()) {
     encoding.fill_absent("overall_mean", {features}, 0);
   } else if (encoding.fields.has("mean") &&
              encoding.fields.tensor("mean").to_doubles() != std::vector<double>(features)) {
     encoding.fields.fail("mean", "its transform subtracts no mean");
   }
-  if (encoding.migrating) {
+  if (encoding.migrating()) {
     encoding.warnings.emplace_back(
-        "0.13 did not store the LDA's training mean, so overall_mean is written as zeros: every output stays "
+        "before 0.14 RustyML did not store the LDA's training mean, so overall_mean is written as zeros: "
+        "every output stays "
         "the same, but a refit would centre and scale transform differently");
   }
 }
@@ -71,11 +72,11 @@ SavedType lda(Release release) {
       setting("n_components", option(count(1))),
       setting("solver", choice({{"SVD"}, {"Eigen"}, {"LSQR"}}), "SVD"),
       setting("shrinkage", option(choice({{"Auto"}, {"Manual", {{"", number({.low = 0, .high = 1})}}}}))),
-      learned("classes", integers(Integers::i32, 'K'), "classes"),
-      learned("priors", doubles("K"), "priors"),
-      learned("means", doubles("Kp"), "class_means")};
-  if (release != oldest_release) members.push_back(learned("overall_mean", doubles("p"), "mean"));
-  members.push_back(learned("projection", doubles("pd"), "projection"));
+      set_early(learned("classes", integers(Integers::i32, 'K'), "classes")),
+      set_early(learned("priors", doubles("K"), "priors")),
+      set_early(learned("means", doubles("Kp"), "class_means"))};
+  if (!release.is_before_0_14()) members.push_back(set_early(learned("overall_mean", doubles("p"), "mean")));
+  members.push_back(set_early(learned("projection", doubles("pd"), "projection")));
   members.push_back(learned("coefficients", doubles("Kp"), "coefficients"));
   members.push_back(learned("intercepts", doubles("K"), "intercepts"));
   return {.name = "LDA",

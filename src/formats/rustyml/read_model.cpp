@@ -39,8 +39,9 @@ class ModelReader {
     for (const Member& member : type_->members) read_member(member);
     attempt_->in.expect_end();
     try {
-      if (type_->check != nullptr) type_->check(members_, release);
-      return assemble(release, release_stated);
+      Decoding decoding{release, release_stated, fitted_, std::string(type_->name)};
+      check_early_members(decoding);
+      return assemble_model(*type_, members_, std::move(decoding));
     } catch (const Cancelled&) {
       throw;
     } catch (const Error& error) {
@@ -61,10 +62,11 @@ class ModelReader {
     } catch (const Error& error) {
       in.fail(join_path(member.name, error.place().field), start, error.problem());
     }
-    if (member.learned && first_learned_.empty()) {
+    const bool shows_fit = member.learned && !member.early;
+    if (shows_fit && first_learned_.empty()) {
       first_learned_ = member.name;
       fitted_ = !value.is_null();
-    } else if (member.learned && value.is_null() == fitted_) {
+    } else if (shows_fit && value.is_null() == fitted_) {
       in.fail(member.name, start,
               fitted_ ? fmt::format("expected a value, since {} is fitted, found none", first_learned_)
                       : fmt::format("expected no value, since {} is not fitted, found one", first_learned_));
@@ -72,22 +74,20 @@ class ModelReader {
     members_.set(std::string(member.name), std::move(value));
   }
 
-  [[nodiscard]] Parsed assemble(Release release, bool release_stated) const {
-    Decoding decoding{release, release_stated, fitted_, std::string(type_->kinds[0]),
-                      std::string(type_->name)};
+  /// What a failed fit left behind goes to `origin`, so that the file can be saved as it was.
+  void check_early_members(Decoding& decoding) const {
+    Record left_behind;
     for (const Member& member : type_->members) {
-      if (member.learned && !fitted_) continue;
-      Record& home = member.field.empty() ? decoding.training : decoding.fields;
-      home.set(std::string(member.field.empty() ? member.name : member.field), members_.at(member.name));
+      const Value& value = members_.at(member.name);
+      if (!member.early || value.is_null() != fitted_) continue;
+      if (fitted_) {
+        throw InvalidInput(fmt::format("expected a value, since {} is fitted, found none", first_learned_),
+                           {.field = std::string(member.name)});
+      }
+      left_behind.set(std::string(member.name), value);
     }
-    if (type_->decode != nullptr) type_->decode(decoding);
-
-    Record origin{{"format", "rustyml"}, {"version", release.text()}, {"type", decoding.type}};
-    for (const Field& field : decoding.origin) origin.set(field.name, field.value);
-    if (!decoding.training.empty()) decoding.fields.set("training", std::move(decoding.training));
-    decoding.fields.set("origin", std::move(origin));
-    return {Model(decoding.kind, std::move(decoding.fields)), std::move(decoding.type), release,
-            std::move(decoding.warnings)};
+    decoding.after_failed_fit = !left_behind.empty();
+    if (decoding.after_failed_fit) decoding.origin.set("failed_fit", std::move(left_behind));
   }
 
   /// Where the member starts that has this name or holds this field of the kind.
@@ -115,6 +115,27 @@ Value Decoding::take(std::string_view name) {
   Value value = found == nullptr ? Value() : *found;
   training.erase(name);
   return value;
+}
+
+Parsed assemble_model(const SavedType& type, const Record& members, Decoding decoding) {
+  if (type.check != nullptr) type.check(members, decoding.release);
+  decoding.kind = type.kinds[0];
+  for (const Member& member : type.members) {
+    if (member.learned && !decoding.fitted) continue;
+    Record& home = member.field.empty() ? decoding.training : decoding.fields;
+    home.set(std::string(member.field.empty() ? member.name : member.field), members.at(member.name));
+  }
+  if (type.decode != nullptr) type.decode(decoding);
+  if (decoding.after_failed_fit)
+    decoding.warnings.push_back(
+        fmt::format("this {} was saved after a fit that failed, so it opens as unfitted", type.name));
+
+  Record origin{{"format", "rustyml"}, {"version", decoding.release.text()}, {"type", decoding.type}};
+  for (const Field& field : decoding.origin) origin.set(field.name, field.value);
+  if (!decoding.training.empty()) decoding.fields.set("training", std::move(decoding.training));
+  decoding.fields.set("origin", std::move(origin));
+  return {Model(decoding.kind, std::move(decoding.fields)), std::move(decoding.type), decoding.release,
+          std::move(decoding.warnings), decoding.after_failed_fit};
 }
 
 Parsed read_model(const SavedType& type, Attempt& attempt, Release release, bool release_stated) {

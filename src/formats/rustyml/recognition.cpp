@@ -26,7 +26,7 @@ struct Content {
 /// What the caller or a sidecar stated. An empty part allows everything.
 struct Wanted {
   std::string_view type = {};
-  std::string_view label_type = {};
+  std::string label_type = {};
   std::optional<Release> release = {};
 };
 
@@ -47,8 +47,10 @@ class Trials {
     for (const SavedType& type : types_of(release)) {
       if (!wanted.type.empty() && type.name != wanted.type) continue;
       if (try_type(type, release) || wanted.release || !type.changed_in_0_14) continue;
-      try_type(*std::ranges::find(types_of(oldest_release), type.name, &SavedType::name), oldest_release);
+      try_type(*std::ranges::find(types_of(oldest_postcard_release), type.name, &SavedType::name),
+               oldest_postcard_release);
     }
+    if (matches.empty()) matches = std::move(failed_fits_);
   }
 
   std::vector<Parsed> matches;
@@ -64,8 +66,10 @@ class Trials {
     constexpr std::size_t short_file = 64;
     attempt.distrusts_odd_settings = wanted_.type.empty() && content_->bytes.size() <= short_file;
     try {
-      matches.push_back(read_model(type, attempt, release, wanted_.release.has_value()));
-      return true;
+      Parsed parsed = read_model(type, attempt, release, wanted_.release.has_value());
+      const bool whole = !parsed.after_failed_fit;
+      (whole ? matches : failed_fits_).push_back(std::move(parsed));
+      return whole;
     } catch (const CorruptFile& error) {
       ran_out = ran_out || attempt.in.ran_out();
       const std::size_t reach = attempt.cut_array ? content_->bytes.size() : attempt.in.offset();
@@ -79,6 +83,8 @@ class Trials {
 
   const Content* content_;
   Wanted wanted_;
+  /// Half-fitted models are rare and obey fewer rules, so they count only if nothing else fits.
+  std::vector<Parsed> failed_fits_;
 };
 
 /// The bytes to try the types on. A large file whose first bytes already rule out every type is not read any
@@ -107,7 +113,7 @@ Wanted parse_type(std::string_view text) {
     names += fmt::format("{}{}", names.empty() ? "" : ", ", type.name);
     if (ascii_lower(type.name) != ascii_lower(text.substr(0, colon))) continue;
     if (colon == std::string_view::npos) return {type.name};
-    if (type.name == "KNN") return {type.name, label_type_named(text.substr(colon + 1)).name};
+    if (type.name == "KNN") return {type.name, label_type_named(text.substr(colon + 1)).full_name()};
   }
   throw UnsupportedFormat(expected_found(fmt::format("KNN:LABEL_TYPE or one of {}", names), in_quotes(text)),
                           {.field = "type"});
@@ -161,6 +167,10 @@ Parsed recognise(const Source& source, const LoadOptions& options) {
   if (stated) wanted.release = stated->release;
 
   const Content content = read_content(source, wanted);
+  if (stated && stated->release <= newest_json_release) {
+    refuse_contradiction(content, wanted, stated, std::nullopt);
+    throw UnsupportedFormat(fmt::format("RustyML {} saves JSON, and this is none", stated->release.text()));
+  }
   Trials trials(content, wanted);
   if (trials.matches.size() == 1) return std::move(trials.matches[0]);
   if (trials.matches.size() > 1) {
@@ -169,8 +179,14 @@ Parsed recognise(const Source& source, const LoadOptions& options) {
   }
   refuse_contradiction(content, wanted, stated, trials.closest);
   if (!trials.closest)
-    throw UnsupportedFormat(fmt::format("RustyML {} has no {}", oldest_release.text(), wanted.type));
+    throw UnsupportedFormat(fmt::format("RustyML {} has no {}", oldest_postcard_release.text(), wanted.type));
   refuse_unrecognised(*trials.closest, wanted, source.size());
+}
+
+Decoded announce(Parsed parsed, const Source& source) {
+  for (const std::string& warning : parsed.warnings)
+    warn(source.name().empty() ? warning : fmt::format("{}: {}", source.name(), warning));
+  return {.model = std::move(parsed.model), .version = parsed.release.text(), .type = std::move(parsed.type)};
 }
 
 }  // namespace modelkeep::rustyml

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/format.h"
 #include "formats/rustyml/saved_type.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
@@ -10,5 +11,8 @@ namespace modelkeep::rustyml {
 /// StructureMismatch if several types fit, or if the file is of another type or release than was stated. If
 /// none fits, throws CorruptFile, or UnsupportedFormat if the file does not even begin like any of them.
 Parsed recognise(const Source& source, const LoadOptions& options);
+
+/// Gives the warnings of a file that has been accepted, and returns it as a Format's decoder does.
+Decoded announce(Parsed parsed, const Source& source);
 
 }  // namespace modelkeep::rustyml

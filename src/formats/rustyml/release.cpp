@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.h"
+#include "formats/format.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::rustyml {
@@ -18,6 +19,11 @@ Release parse_release(std::string_view text) {
   const std::string known =
       fmt::format("a RustyML release from {} to {}", oldest_release.text(), newest_release.text());
   throw UnsupportedFormat(expected_found(known, in_quotes(text)));
+}
+
+std::optional<Release> release_of_origin(const Model& model) {
+  const std::string version = origin_text(model, "format") == "rustyml" ? origin_text(model, "version") : "";
+  return version.empty() ? std::nullopt : std::optional(parse_release(version));
 }
 
 std::string how_to_state(std::string_view release) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/work_scope.h"
 #include "formats/format.h"
 #include "formats/rustyml/knn_label_type.h"
 #include "formats/rustyml/recognition.h"
@@ -26,18 +25,22 @@ const SavedType* type_for_model(const Model& model, Release release) {
   return nullptr;
 }
 
+/// A model goes back to its own release, or to the newest if its own saved JSON.
 Release release_to_write(const Model& model, const SaveOptions& options) {
-  if (!options.version.empty()) return rustyml::parse_release(options.version);
-  const std::string own = origin_text(model, "format") == "rustyml" ? origin_text(model, "version") : "";
-  return own.empty() ? rustyml::default_release : rustyml::parse_release(own);
+  if (options.version.empty()) {
+    const Release own = rustyml::release_of_origin(model).value_or(rustyml::default_release);
+    return own <= rustyml::newest_json_release ? rustyml::newest_release : own;
+  }
+  const Release wanted = rustyml::parse_release(options.version);
+  if (wanted > rustyml::newest_json_release) return wanted;
+  throw UnsupportedFormat(
+      fmt::format("modelkeep reads the JSON of RustyML {} but does not write it; write {} or later",
+                  wanted.text(), rustyml::oldest_postcard_release.text()),
+      {.field = "version"});
 }
 
 Decoded decode(const Source& source, const LoadOptions& options) {
-  rustyml::Parsed parsed = rustyml::recognise(source, options);
-  for (const std::string& warning : parsed.warnings) {
-    warn(source.name().empty() ? warning : fmt::format("{}: {}", source.name(), warning));
-  }
-  return {.model = std::move(parsed.model), .version = parsed.release.text(), .type = std::move(parsed.type)};
+  return rustyml::announce(rustyml::recognise(source, options), source);
 }
 
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {

@@ -17,9 +17,9 @@ std::vector<SavedType> make_types(Release release) {
 }  // namespace
 
 const std::vector<SavedType>& types_of(Release release) {
-  static const std::vector<SavedType> oldest = make_types(oldest_release);
+  static const std::vector<SavedType> oldest = make_types(oldest_postcard_release);
   static const std::vector<SavedType> later = make_types(default_release);
-  return release == oldest_release ? oldest : later;
+  return release.is_before_0_14() ? oldest : later;
 }
 
 Member setting(std::string_view name, WirePtr wire, Value fallback) {
@@ -44,6 +44,11 @@ Member learned_count(std::string_view name, std::string_view field, Value fallba
           .field = field,
           .fallback = std::move(fallback),
           .learned = true};
+}
+
+Member set_early(Member member) {
+  member.early = true;
+  return member;
 }
 
 std::size_t extent_of(const Record& members, std::string_view name, std::size_t axis) {

@@ -9,6 +9,7 @@
 // *_types.cpp hold the lists, read_model.cpp and write_model.cpp follow them, and recognition.cpp finds out
 // which one a file fits.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,10 @@ struct Member {
   std::string_view field = {};
   /// What to write for a model that lacks it, such as one from another library.
   Value fallback = {};
-  /// Whether fitting fills it. A model has either all such members or none.
+  /// Whether fitting fills it. A model has either all such members or none, except for the early ones.
   bool learned = false;
+  /// Whether a fit sets it before it can still fail, so that an unfitted model may have it.
+  bool early = false;
 };
 
 /// A setting of the fit, kept under `training`.
@@ -44,6 +47,9 @@ Member history(std::string_view name, WirePtr wire, Value fallback);
 /// A count that is 0 until fitting.
 Member learned_count(std::string_view name, std::string_view field = {}, Value fallback = {});
 
+/// Marks a learned member as `early`.
+Member set_early(Member member);
+
 /// A model while it is put together from a file. When a type's `decode` gets it, each member already stands
 /// in `fields` or in `training`.
 struct Decoding {
@@ -51,8 +57,10 @@ struct Decoding {
   /// False if the release is only assumed.
   bool release_stated;
   bool fitted;
-  std::string kind;
   std::string type;
+  /// Whether the model is unfitted but has some learned members.
+  bool after_failed_fit = false;
+  std::string kind = {};
   Record fields = {};
   Record training = {};
   Record origin = {};
@@ -71,12 +79,18 @@ struct Encoding {
   const Record& training;
   const Record& origin;
   bool fitted;
-  /// Whether the model came from 0.13 and goes to a later release.
-  bool migrating;
+  /// The release that the model came from, if it came from RustyML.
+  std::optional<Release> source;
   Record members = {};
   std::vector<std::string> warnings = {};
   /// Fields that the file has no place for, but whose absence changes no answer that RustyML can give.
   std::vector<std::string> left_out = {};
+
+  /// Whether the model came from 0.13 or older and goes to 0.14 or later.
+  [[nodiscard]] bool migrating() const {
+    return source && source->is_before_0_14() && !release.is_before_0_14();
+  }
+  [[nodiscard]] bool from_json() const { return source && *source <= newest_json_release; }
 
   /// Refuses the model unless a text field is absent or has its default value, `usual`.
   void expect_default(std::string_view field, std::string_view usual);
@@ -127,7 +141,11 @@ struct Parsed {
   Release release;
   /// Held back, since they apply only if no other type fits the file too.
   std::vector<std::string> warnings;
+  bool after_failed_fit = false;
 };
+
+/// Makes the model from members that have passed their wires' checks. Throws an Error that names the member.
+Parsed assemble_model(const SavedType& type, const Record& members, Decoding decoding);
 
 /// Reads every byte and checks every rule. Throws CorruptFile.
 Parsed read_model(const SavedType& type, Attempt& attempt, Release release, bool release_stated);

@@ -115,7 +115,7 @@ SavedType normalizer() {
 }  // namespace
 
 std::vector<SavedType> scaler_types(Release release) {
-  if (release == oldest_release) return {};
+  if (release.is_before_0_14()) return {};
   return {standard_scaler(), min_max_scaler(), max_abs_scaler(), robust_scaler(), normalizer()};
 }
 

@@ -85,6 +85,14 @@ void check_labels(const Record& members, std::string_view name, std::int64_t min
   }
 }
 
+std::vector<std::int64_t> rows_per_center(std::span<const std::int64_t> labels, std::size_t centers) {
+  std::vector<std::int64_t> counts(centers);
+  for (const std::int64_t label : labels) {
+    if (label >= 0 && std::cmp_less(label, centers)) ++counts[static_cast<std::size_t>(label)];
+  }
+  return counts;
+}
+
 std::vector<std::size_t> order_or_identity(std::span<const std::int64_t> stored, std::size_t size) {
   std::vector<std::size_t> identity(size);
   std::iota(identity.begin(), identity.end(), std::size_t{0});

@@ -37,6 +37,13 @@ void encode_two_classes(Encoding& encoding, double first, std::string_view posit
 /// `end`.
 void check_labels(const Record& members, std::string_view name, std::int64_t min, std::size_t end);
 
+/// How many of the labels name each of the centres. Other labels are not counted.
+[[nodiscard]] std::vector<std::int64_t> rows_per_center(std::span<const std::int64_t> labels,
+                                                        std::size_t centers);
+
+/// KernelPCA gives 0 for a component whose eigenvalue is at most this share of the largest.
+inline constexpr double kernel_pca_cutoff = 1e-12;
+
 /// A stored order of `size` items, or 0, 1, 2, ... if `stored` is no permutation of them.
 [[nodiscard]] std::vector<std::size_t> order_or_identity(std::span<const std::int64_t> stored,
                                                          std::size_t size);

@@ -134,44 +134,53 @@ void encode_decision_tree(Encoding& encoding) {
 }
 
 SavedType decision_tree() {
-  return {.name = "DecisionTree",
-          .kinds = {"tree_classifier", "tree_regressor"},
-          .fitted_field = "roots",
-          .members = {setting("algorithm", choice({{"ID3"}, {"C45"}, {"CART"}}), "CART"),
-                      learned("root", decision_nodes()), learned_count("n_features", "feature_count"),
-                      setting("n_classes", option(count(1))), setting("max_depth", option(count())),
-                      setting("min_samples_split", count(2), 2), setting("min_samples_leaf", count(1), 1),
-                      setting("min_impurity_decrease", number(Range::at_least(0)), 0.0),
-                      random_state_setting(), setting("is_classifier", flag()),
-                      setting("categorical_features", count_list(), Tensor(std::vector<std::uint64_t>()))},
-          .decode = decode_decision_tree,
-          .encode = encode_decision_tree};
+  return {
+      .name = "DecisionTree",
+      .kinds = {"tree_classifier", "tree_regressor"},
+      .fitted_field = "roots",
+      .members = {setting("algorithm", choice({{"ID3"}, {"C45"}, {"CART"}}), "CART"),
+                  learned("root", decision_nodes()), set_early(learned_count("n_features", "feature_count")),
+                  setting("n_classes", option(count(1))), setting("max_depth", option(count())),
+                  setting("min_samples_split", count(2), 2), setting("min_samples_leaf", count(1), 1),
+                  setting("min_impurity_decrease", number(Range::at_least(0)), 0.0), random_state_setting(),
+                  setting("is_classifier", flag()),
+                  setting("categorical_features", count_list(), Tensor(std::vector<std::uint64_t>()))},
+      .decode = decode_decision_tree,
+      .encode = encode_decision_tree};
 }
 
 void decode_isolation_forest(Decoding& decoding) {
   decoding.fields.set("comparison", "<");
   if (!decoding.fitted) return;
   decode_nodes(decoding, "trees");
-  if (decoding.release != oldest_release) return;
+  if (!decoding.release.is_before_0_14()) return;
   decoding.fields.set("offset", auto_offset);
-  decoding.warnings.emplace_back(
-      "this IsolationForest is from RustyML 0.13, whose predict gave positive anomaly scores: score_samples "
-      "gives their negatives, "
-      "and predict gives -1 below -0.5, else 1. The labels of 0.13 came from a quantile of each batch and "
-      "cannot be recovered");
+  decoding.warnings.push_back(
+      fmt::format("this IsolationForest is from RustyML {}, whose predict gave positive anomaly scores: "
+                  "score_samples gives "
+                  "their negatives, and predict gives -1 below -0.5, else 1. That release stored no "
+                  "threshold, so its labels "
+                  "cannot be recovered",
+                  decoding.release.text()));
 }
 
 void encode_isolation_forest(Encoding& encoding) {
   Fields& fields = encoding.fields;
-  encoding.expect_default("path_constant", "harmonic");
+  if (encoding.from_json() && fields.text("path_constant", "") == "harmonic_then_logarithmic") {
+    encoding.warnings.emplace_back(
+        "RustyML 0.12 refined the expected path length of more than 50 rows, so the scores of this "
+        "IsolationForest will move by up to 0.002 there; a portable file keeps them exactly");
+  } else {
+    encoding.expect_default("path_constant", "harmonic");
+  }
   accept_split_settings(encoding);
   if (!encoding.fitted) return;
   encoding.members.set("trees", encode_nodes(encoding, /*strict=*/true, "leaf_sizes"))
       .set("n_estimators", fields.tensor("roots").size());
-  if (encoding.release == oldest_release && fields.number("offset") != auto_offset) {
+  if (encoding.release.is_before_0_14() && fields.number("offset") != auto_offset) {
     fields.refuse("offset", "-0.5, since that release stores none");
   }
-  if (encoding.migrating) {
+  if (encoding.migrating()) {
     encoding.warnings.emplace_back(
         "the IsolationForest gets contamination Auto and offset -0.5; from RustyML 0.14 on its scores are "
         "negative and come from score_samples, and predict gives labels");
@@ -186,7 +195,7 @@ SavedType isolation_forest(Release release) {
                                  random_state_setting(),
                                  learned_count("n_features", "feature_count"),
                                  learned_count("sample_size", "sample_size")};
-  if (release != oldest_release) {
+  if (!release.is_before_0_14()) {
     const WirePtr fraction = number({.low = 0, .high = 0.5, .open_low = true});
     members.push_back(setting("contamination", choice({{"Auto"}, {"Fraction", {{"", fraction}}}}), "Auto"));
     members.push_back(learned("offset", number({.low = -1, .high = 0}), "offset"));

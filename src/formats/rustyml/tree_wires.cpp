@@ -79,10 +79,15 @@ WirePtr isolation_trees() { return std::make_shared<IsolationTrees>(); }
 void NodeArrays::add_leaf(const ByteReader& in, std::string_view name) {
   if (next() == max_index)
     in.fail(name, in.offset(), fmt::format("expected at most {} nodes, found more", max_index));
+  append_leaf();
+}
+
+std::int32_t NodeArrays::append_leaf() {
   feature.push_back(no_node);
   threshold.push_back(0);
   left.push_back(no_node);
   right.push_back(no_node);
+  return next() - 1;
 }
 
 void NodeArrays::read_split(ByteReader& in, std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,11 @@ void copy_tree_fields(const Record& trees, Record& fields);
 
 /// A category as Rust prints an f64: the shortest digits that read back, and never an exponent.
 [[nodiscard]] std::string category_key(double value);
+/// The reverse. Empty for text that Rust would not have printed.
+[[nodiscard]] std::optional<double> parse_category_key(std::string_view key);
+
+/// The position of the largest share.
+[[nodiscard]] std::size_t winning_class(std::span<const double> shares, bool last_wins);
 
 inline constexpr std::int32_t no_node = -1;
 
@@ -42,6 +48,9 @@ struct NodeArrays {
 
   /// The index that the next node will get.
   [[nodiscard]] std::int32_t next() const { return static_cast<std::int32_t>(feature.size()); }
+  /// Returns the index of the new node.
+  std::int32_t append_leaf();
+  /// The same, but fails if the file has too many nodes.
   void add_leaf(const ByteReader& in, std::string_view name);
   /// Reads a feature and a threshold.
   void read_split(ByteReader& in, std::string_view name);

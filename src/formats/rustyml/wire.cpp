@@ -35,6 +35,7 @@ class Count final : public Wire {
   Value read(Attempt& attempt, std::string_view name) const override {
     return postcard::read_varint(attempt.in, name);
   }
+  [[nodiscard]] Value from_json(const Value& value) const override { return value.unsigned_integer(); }
   void check(const Value& value, Extents& extents) const override {
     const std::uint64_t found = value.unsigned_integer();
     if (found < min_) throw InvalidInput(fmt::format("expected at least {}, found {}", min_, found));
@@ -57,6 +58,9 @@ class CountOrZero final : public Wire {
     const std::uint64_t found = postcard::read_varint(attempt.in, name);
     return found == 0 ? Value() : Value(found);
   }
+  [[nodiscard]] Value from_json(const Value& value) const override {
+    return value.unsigned_integer() == 0 ? Value() : Value(value.unsigned_integer());
+  }
   void check(const Value& value, Extents& /*extents*/) const override {
     if (!value.is_null() && value.unsigned_integer() == 0) throw InvalidInput("expected at least 1, found 0");
   }
@@ -74,6 +78,7 @@ class Number final : public Wire {
   explicit Number(std::optional<Range> range) : range_(range) {}
 
   Value read(Attempt& attempt, std::string_view name) const override { return attempt.in.read<double>(name); }
+  [[nodiscard]] Value from_json(const Value& value) const override { return value.number(); }
   void check(const Value& value, Extents& /*extents*/) const override {
     (void)value.number();
     if (range_) check_in_range(value, *range_);
@@ -117,6 +122,9 @@ class Option final : public Wire {
   Value read(Attempt& attempt, std::string_view name) const override {
     return postcard::read_option(attempt.in, name) ? content_->read(attempt, name) : Value();
   }
+  [[nodiscard]] Value from_json(const Value& value) const override {
+    return value.is_null() ? value : content_->from_json(value);
+  }
   void check(const Value& value, Extents& extents) const override {
     if (!value.is_null()) content_->check(value, extents);
   }
@@ -143,6 +151,15 @@ class Choice final : public Wire {
     for (const Part& part : variant.parts)
       parts.set(std::string(part.name), part.wire->read(attempt, part.name));
     return make_variant(variant.name, std::move(parts));
+  }
+
+  [[nodiscard]] Value from_json(const Value& value) const override {
+    const Variant& variant = variants_[position_of(value)];
+    if (variant.parts.empty()) return variant.name;
+    Record parts;
+    for (const Part& part : variant.parts)
+      parts.set(std::string(part.name), part.wire->from_json(part_of(value, part)));
+    return make_variant(variant.name, variant.parts[0].name.empty() ? parts.at("") : Value(parts));
   }
 
   void check(const Value& value, Extents& extents) const override {

@@ -43,6 +43,8 @@ class Wire {
   virtual ~Wire() = default;
 
   virtual Value read(Attempt& attempt, std::string_view name) const = 0;
+  /// Gives a value from a JSON file the types that `read` would have given it.
+  [[nodiscard]] virtual Value from_json(const Value& value) const { return value; }
   /// Runs after reading and before writing. The caller adds the member's name to the Error that it throws.
   virtual void check(const Value& /*value*/, Extents& /*extents*/) const {}
   virtual void write(ByteWriter& out, std::string_view name, const Value& value) const = 0;

@@ -8,7 +8,6 @@
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/format.h"
 #include "formats/rustyml/saved_type.h"
 
 namespace modelkeep::rustyml {
@@ -31,13 +30,19 @@ bool fits(const Member& member, const Value& value) {
 }
 
 /// A member's value before the type's `encode` runs. A model from another library may have a `training` entry
-/// of the same name that means something else, so an entry that does not suit the member is ignored.
-Value initial_value(const Member& member, Encoding& encoding, bool from_rustyml) {
-  if (member.learned && !encoding.fitted) return {};
+/// of the same name that means something else, and the JSON releases allowed settings that later ones do not.
+/// So for those, an entry that does not suit the member is ignored.
+Value initial_value(const Member& member, Encoding& encoding) {
+  if (member.learned && !encoding.fitted) {
+    const Value* failed_fit = member.early ? encoding.origin.find("failed_fit") : nullptr;
+    const Value* left_behind = failed_fit != nullptr ? failed_fit->record().find(member.name) : nullptr;
+    return left_behind != nullptr ? *left_behind : Value();
+  }
   const Value* value =
       member.field.empty() ? encoding.training.find(member.name) : encoding.fields.find(member.field);
   if (value == nullptr || value->is_null()) return member.fallback;
-  return from_rustyml || !member.field.empty() || fits(member, *value) ? *value : member.fallback;
+  const bool trusted = encoding.source && !encoding.from_json();
+  return trusted || !member.field.empty() || fits(member, *value) ? *value : member.fallback;
 }
 
 void check_members(const SavedType& type, const Encoding& encoding) {
@@ -69,13 +74,10 @@ Encoding encoding_of(const SavedType& type, const Model& model, Release release)
   const Record& training = record_or_empty(fields, "training");
   const Record& origin = record_or_empty(fields, "origin");
   const bool fitted = fields.has(type.fitted_field);
-  const bool from_rustyml = origin_text(model, "format") == "rustyml";
-  const bool migrating =
-      from_rustyml && origin_text(model, "version") == oldest_release.text() && release != oldest_release;
-  Encoding encoding{release, model, std::move(fields), training, origin, fitted, migrating};
+  Encoding encoding{release, model, std::move(fields), training, origin, fitted, release_of_origin(model)};
 
   for (const Member& member : type.members) {
-    encoding.members.set(std::string(member.name), initial_value(member, encoding, from_rustyml));
+    encoding.members.set(std::string(member.name), initial_value(member, encoding));
   }
   if (type.encode != nullptr) type.encode(encoding);
   encoding.leave_out("inputs");

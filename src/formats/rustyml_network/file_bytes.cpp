@@ -62,14 +62,11 @@ class Reader {
     });
   }
 
-  void variant(Layer& layer) {
+  void variant(Layer& layer, std::size_t count) {
     const std::size_t start = in_->offset();
-    layer.variant = postcard::read_variant(*in_, "variant", variants().size());
+    layer.variant = postcard::read_variant(*in_, "variant", count);
     const Variant& variant = variants()[layer.variant];
-    // Only the built-in types of 0.14 must use their own variant. A user of 0.14 may have given a custom
-    // layer a name that a later release took.
-    const std::size_t own = variant_named(layer.type).value_or(empty_variant);
-    if (own < empty_variant && layer.variant != own && layer.variant != empty_variant) {
+    if (!may_use_variant(layer.type, layer.variant)) {
       in_->fail("variant", start,
                 expected_found("the weights of " + layer.type, fmt::format("those of {}", variant.name)));
     }
@@ -143,7 +140,7 @@ class Writer {
     });
   }
 
-  void variant(const Layer& layer) { postcard::write_varint(*out_, layer.variant); }
+  void variant(const Layer& layer, std::size_t /*count*/) { postcard::write_varint(*out_, layer.variant); }
   void ndarray(const Slot& slot, const Tensor& values) {
     postcard::write_array(*out_, slot.name, values, DType::f32, slot.rank);
   }
@@ -164,14 +161,20 @@ class Writer {
   std::size_t entries_ = 0;
 };
 
-void describe_format1_layer(auto& io, auto& layer) {
+/// A file of 0.13 differs from format 1 only in the bias of a convolution, which is a row instead of a
+/// vector.
+void describe_format1_layer(auto& io, auto& layer, int format) {
   io.text("type", layer.type);
   io.text("output_shape", layer.output_shape);
-  io.variant(layer);
+  io.variant(layer, format == headerless_format ? empty_variant + 1 : variants().size());
   const auto scope = io.enter("weights");
-  const std::vector<Slot>& slots = variants()[layer.variant].slots;
-  for (std::size_t index = 0; index < slots.size(); ++index)
-    io.ndarray(slots[index], layer.arrays[index].values);
+  const Variant& variant = variants()[layer.variant];
+  for (std::size_t index = 0; index < variant.slots.size(); ++index) {
+    Slot slot = variant.slots[index];
+    if (format == headerless_format && slot.name == "bias" && variant.name != "DepthwiseConv2D")
+      slot.rank = 2;
+    io.ndarray(slot, layer.arrays[index].values);
+  }
 }
 
 void describe_build_shape(auto& io, auto& shape) {
@@ -196,8 +199,8 @@ void describe_named_layer(Io& io, AnyLayer& layer, int format, std::size_t depth
 
 void describe_layers(auto& io, auto& layers, int format) {
   io.list("layers", layers, [&](auto& layer) {
-    if (format == 1) {
-      describe_format1_layer(io, layer);
+    if (format <= 1) {
+      describe_format1_layer(io, layer, format);
     } else {
       describe_named_layer(io, layer, format, 0);
     }

@@ -13,6 +13,9 @@ namespace modelkeep::rustyml_network {
 /// 0x524D4C4D as a varint.
 inline constexpr std::string_view magic = "\xCD\x98\xB5\x92\x05";
 
+/// Stands for the files of 0.13, which have neither the magic nor a format number.
+inline constexpr int headerless_format = 0;
+
 /// Reads the magic and returns the format's number. Throws UnsupportedFormat if either is wrong.
 [[nodiscard]] int read_header(ByteReader& in);
 /// Reads the rest of the file. `nesting` is `Limits::nesting`.

@@ -45,6 +45,7 @@ Record layout_of(const Layer& layer, int format) {
     layout.set("output_shape", layer.output_shape);
     if (layer.variant != usual_variant(layer)) layout.set("variant", variants()[layer.variant].name);
   }
+  if (layer.flattened_channels) layout.set("flattened_channels", *layer.flattened_channels);
   if (layer.build) layout.set("build", build_value(*layer.build));
   Record trainable;
   for (const Array& array : layer.arrays) {

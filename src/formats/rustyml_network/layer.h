@@ -13,6 +13,9 @@ namespace modelkeep::rustyml_network {
 /// What RustyML writes for a layer that does not know its output shape. No release reads the text.
 inline constexpr std::string_view unknown_output_shape = "Unknown";
 
+/// Sequential and graph models write the same file, so every network goes by this type.
+inline constexpr std::string_view network_type_name = "Sequential";
+
 struct Array {
   std::string name;
   bool trainable = true;
@@ -32,6 +35,9 @@ struct Layer {
   /// Format 1.
   std::string output_shape{unknown_output_shape};
   std::size_t variant = 0;
+  /// In a Flatten of 0.13 or older: the channels of its input, if the weights after it were put in the order
+  /// of channels-last samples.
+  std::optional<std::size_t> flattened_channels;
   /// Formats 3 and 4.
   std::optional<std::vector<BuildShape>> build;
   /// Format 4.

@@ -91,10 +91,17 @@ void fit_to_variant(Layer& layer, const std::string& path) {
 
 int format_of(Release release) {
   if (release < Release{14}) {
-    refuse("version", "networks of RustyML 0.13 are channels first and have no header; write 0.14 or later");
+    refuse("version",
+           "modelkeep reads the networks of RustyML 0.13 and older but does not write them; write 0.14 or "
+           "later");
   }
   if (release < Release{16}) return 1;
   return release == Release{16} ? 3 : 4;
+}
+
+void refuse_other_type(const std::string& type) {
+  if (type.empty() || ascii_lower(type) == ascii_lower(network_type_name)) return;
+  throw StructureMismatch(expected_found(in_quotes(type), "a neural network, which needs no stated type"));
 }
 
 Release release_of(const std::vector<Layer>& layers, int format,

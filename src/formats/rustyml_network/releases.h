@@ -9,8 +9,11 @@
 
 namespace modelkeep::rustyml_network {
 
-/// The one format that a release reads and writes. Throws UnsupportedFormat for 0.13.
+/// The one format that a release reads and writes. Throws UnsupportedFormat for 0.13 and older.
 [[nodiscard]] int format_of(rustyml::Release release);
+
+/// Throws StructureMismatch if the `type` option names something other than a network.
+void refuse_other_type(const std::string& type);
 
 /// The stated release, or else the oldest that has the format and the layers.
 /// Throws StructureMismatch if the stated one cannot have written them.

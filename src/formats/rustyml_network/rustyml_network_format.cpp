@@ -1,6 +1,8 @@
-#include "core/text.h"
+// The Format of RustyML's binary network files: those of 0.13, which it only reads, and formats 1, 3 and 4.
+
 #include "formats/format.h"
 #include "formats/rustyml/sidecar.h"
+#include "formats/rustyml_network/channels_last.h"
 #include "formats/rustyml_network/file_bytes.h"
 #include "formats/rustyml_network/releases.h"
 #include "models/network/network.h"
@@ -11,43 +13,40 @@ namespace {
 
 using rustyml::Release;
 
-/// Sequential and graph models write the same file.
-constexpr std::string_view type_name = "Sequential";
-
 Match match(const Source& source) {
   return is_headerless_network(source.head()) ? Match::certain : match_magic(source, magic);
 }
 
 Decoded decode(const Source& source, const LoadOptions& options) {
-  if (is_headerless_network(source.head())) {
-    throw UnsupportedFormat(
-        "this is a neural network of RustyML 0.13, which has no header and stores its tensors channels "
-        "first; "
-        "modelkeep reads the networks of 0.14 and later");
-  }
-  WeightReader in(source);
-  const int format = read_header(in);
-  if (!options.type.empty() && ascii_lower(options.type) != ascii_lower(type_name)) {
-    throw StructureMismatch(
-        expected_found(in_quotes(options.type), "a neural network, which needs no stated type"));
-  }
+  const bool headerless = is_headerless_network(source.head());
+  // A file of another format is refused here, before all of it is read.
+  if (ByteReader head(source.head()); !headerless) (void)read_header(head);
+  refuse_other_type(options.type);
   const auto stated = rustyml::stated_release(source, options);
-  const std::vector<Layer> layers = read_layers(in, format, options.limits.nesting);
+  WeightReader in(source);
+  const int format = headerless ? headerless_format : read_header(in);
+  std::vector<Layer> layers = read_layers(in, format, options.limits.nesting);
+  if (headerless) {
+    const Release release = rustyml::oldest_postcard_release;
+    if (stated && stated->release != release) rustyml::refuse_stated_release(*stated, release);
+    return decode_old_layers(std::move(layers), release);
+  }
   const std::string version = release_of(layers, format, stated).text();
   const Record origin{{"format", "rustyml"}, {"version", version}};
   return {.model = Model("network_weights", fields_of(layers, format, origin)),
           .version = version,
-          .type = std::string(type_name)};
+          .type = std::string(network_type_name)};
 }
 
 bool suits(const Model& model) {
   return model.kind() == "network_weights" || network::is_network_of(model, "rustyml");
 }
 
-/// A network from elsewhere goes to the newest release, which holds every layer as it is.
+/// A network from elsewhere, or from a release that modelkeep does not write, counts as one of the newest
+/// release, which holds every layer as it is.
 Release source_release(const Model& model) {
-  const std::string version = origin_text(model, "format") == "rustyml" ? origin_text(model, "version") : "";
-  return version.empty() ? rustyml::newest_release : rustyml::parse_release(version);
+  const std::optional<Release> own = rustyml::release_of_origin(model);
+  return own && !own->is_before_0_14() ? *own : rustyml::newest_release;
 }
 
 Release target_release(const Model& model, const SaveOptions& options) {
@@ -57,9 +56,11 @@ Release target_release(const Model& model, const SaveOptions& options) {
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   const Release target = target_release(model, options);
   std::vector<Layer> layers = layers_of(network::weights_of(model).fields());
+  const int format = format_of(target);
+  announce_migration(model, layers);
   fit_to_release(layers, source_release(model), target);
   ByteWriter out(sink);
-  write_file(out, format_of(target), layers);
+  write_file(out, format, layers);
 }
 
 void write_with_sidecar(const Model& model, const SaveOptions& options, const std::filesystem::path& path,

@@ -69,6 +69,11 @@ std::optional<std::size_t> variant_named(std::string_view name) {
   return static_cast<std::size_t>(found - variants().begin());
 }
 
+bool may_use_variant(std::string_view layer_type, std::size_t variant) {
+  const std::size_t own = variant_named(layer_type).value_or(empty_variant);
+  return own >= empty_variant || variant == own || variant == empty_variant;
+}
+
 bool is_usually_trainable(std::string_view array_name) {
   return array_name != "moving_mean" && array_name != "moving_variance";
 }

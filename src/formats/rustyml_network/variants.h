@@ -28,6 +28,10 @@ inline constexpr std::size_t empty_variant = 13;
 [[nodiscard]] const std::vector<Variant>& variants();
 [[nodiscard]] std::optional<std::size_t> variant_named(std::string_view name);
 
+/// The built-in types of 0.14 have their own variant or none. Any other name may be a user's own layer, even
+/// if a later release took it, and that may use any variant.
+[[nodiscard]] bool may_use_variant(std::string_view layer_type, std::size_t variant);
+
 [[nodiscard]] bool is_usually_trainable(std::string_view array_name);
 
 /// The release that added a layer type; 0.14 for older types and for the user's own.

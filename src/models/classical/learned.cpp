@@ -80,4 +80,14 @@ void refuse_element(Fields& fields, std::string_view name, std::size_t index, st
   fields.fail(place, expected_found(expected, element_text(tensor, index)));
 }
 
+std::unique_ptr<Predictor> unfitted(const Fields& fields) {
+  const Value* origin = fields.source().find("origin");
+  const bool has_origin = origin != nullptr && origin->type() == ValueType::record;
+  const Value* reason = has_origin ? origin->record().find("cannot_run") : nullptr;
+  if (reason != nullptr && reason->type() == ValueType::text && !reason->text().empty())
+    return not_runnable(reason->text());
+  return not_runnable(
+      "this model was saved before it was fitted, so it has settings but nothing to predict with");
+}
+
 }  // namespace modelkeep

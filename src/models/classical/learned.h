@@ -71,6 +71,10 @@ concept Fittable = std::derived_from<T, Predictor> && requires(Fields& fields) {
   T::check_settings(fields);
 };
 
+/// The Predictor of a model with no learned fields. A decoder that knows a better reason for their absence
+/// than that the model was never fitted leaves it in `origin.cannot_run`.
+std::unique_ptr<Predictor> unfitted(const Fields& fields);
+
 /// The `Kind::open` of such a kind. If the model has any learned field, T's constructor validates it. If it
 /// has none, it is unfitted: its settings are checked, and it can be converted but not run.
 template <Fittable T>
@@ -78,8 +82,7 @@ std::unique_ptr<Predictor> open_learned(Fields& fields) {
   if (std::ranges::any_of(T::learned, [&](std::string_view name) { return fields.has(name); }))
     return open_as<T>(fields);
   T::check_settings(fields);
-  return not_runnable(
-      "this model was saved before it was fitted, so it has settings but nothing to predict with");
+  return unfitted(fields);
 }
 
 }  // namespace modelkeep

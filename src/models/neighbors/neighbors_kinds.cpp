@@ -21,7 +21,7 @@ struct Settings {
         by_distance(fields.choice("weighting", {"uniform", "distance"}, 0) == 1) {}
 
   /// Validates the settings of an unfitted model.
-  static void check(Fields& fields) { [[maybe_unused]] const Settings checked(fields, false); }
+  static void check_settings(Fields& fields) { [[maybe_unused]] const Settings checked(fields, false); }
 
   Metric metric;
   std::size_t neighbors;
@@ -75,7 +75,7 @@ class KnnClassifier : public Predictor {
  public:
   static constexpr std::array learned{"points", "labels", "classes", "untyped_classes", "class_counts"};
   static void check_settings(Fields& fields) {
-    Settings::check(fields);
+    Settings::check_settings(fields);
     VoteRule::check_settings(fields);
   }
 
@@ -130,7 +130,7 @@ class KnnClassifier : public Predictor {
 class KnnRegressor : public Predictor {
  public:
   static constexpr std::array learned{"points", "values"};
-  static void check_settings(Fields& fields) { Settings::check(fields); }
+  static void check_settings(Fields& fields) { Settings::check_settings(fields); }
 
   explicit KnnRegressor(Fields& fields)
       : neighborhood_(fields),

@@ -13,13 +13,14 @@
 namespace modelkeep {
 namespace {
 
-/// How `expected_path` computes the harmonic number H(n). `harmonic` sums it exactly for small n, and
-/// `logarithmic` always uses ln(n) + γ. The choice also fixes the order of some operations below.
-enum class PathConstant : bool { harmonic, logarithmic };
+/// How `expected_path` computes the harmonic number H(n). `logarithmic` always uses ln(n) + γ. The other two
+/// sum it exactly for small n; above that `harmonic` adds a correction to the logarithm. The choice also
+/// fixes the order of some operations below.
+enum class PathConstant : std::uint8_t { harmonic, logarithmic, harmonic_then_logarithmic };
 
 PathConstant read_constant(Fields& fields) {
-  return fields.choice("path_constant", {"harmonic", "logarithmic"}, 0) == 0 ? PathConstant::harmonic
-                                                                             : PathConstant::logarithmic;
+  return static_cast<PathConstant>(
+      fields.choice("path_constant", {"harmonic", "logarithmic", "harmonic_then_logarithmic"}, 0));
 }
 
 /// The average number of random splits needed to isolate one of `size` rows, called c(n) in the literature.
@@ -29,7 +30,7 @@ double expected_path(std::size_t size, PathConstant constant) {
   double harmonic = std::log(others) + std::numbers::egamma;
   if (constant == PathConstant::harmonic && size > 50) {
     harmonic += 0.5 / others;
-  } else if (constant == PathConstant::harmonic) {
+  } else if (constant != PathConstant::logarithmic && size <= 50) {
     harmonic = 0;
     for (std::size_t i = 1; i < size; ++i) harmonic += 1 / static_cast<double>(i);
   }
@@ -84,13 +85,13 @@ class IsolationForest : public Predictor {
       const double rest = expected_path(static_cast<std::size_t>(leaf_sizes_[paths.size()]), constant_);
       // The two forms differ only in rounding, but that matters. The offset is often exactly the score of one
       // training row, and the last bit then decides whether that row is an outlier.
-      paths.push_back(constant_ == PathConstant::harmonic ? depth + rest : (depth + 1 + rest) - 1);
+      paths.push_back(constant_ != PathConstant::logarithmic ? depth + rest : (depth + 1 + rest) - 1);
     }
     return paths;
   }
 
   void score(const RowBlock& block, double offset, double* out) const {
-    const bool harmonic = constant_ == PathConstant::harmonic;
+    const bool harmonic = constant_ != PathConstant::logarithmic;
     // A forest grown on samples of one row cannot rank rows, and gives all of them the same score.
     if (typical_path_ == 0) {
       std::fill_n(out, block.count, (harmonic ? -1 : -0.5) - offset);

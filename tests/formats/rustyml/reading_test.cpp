@@ -92,7 +92,7 @@ TEST(RustymlReading, RefusesAStatedReleaseThatDoesNotFit) {
   };
   EXPECT_TRUE(mentions(error_from(crate_file("KMeans-0", "0.13"), "0.17"), "found the layout of 0.13"));
   EXPECT_TRUE(mentions(error_from(crate_file("Normalizer-0"), "0.13"), "found the layout of 0.14"));
-  EXPECT_TRUE(mentions(error_from(crate_file("PCA-0"), "0.18"), "a RustyML release from 0.13 to 0.17"));
+  EXPECT_TRUE(mentions(error_from(crate_file("PCA-0"), "0.18"), "a RustyML release from 0.8 to 0.17"));
 }
 
 TEST(RustymlReading, FindsTheReleaseWhereTheBytesShowIt) {

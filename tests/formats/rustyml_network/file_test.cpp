@@ -191,15 +191,16 @@ TEST(RustymlNetworkConversion, RefusesByNameWhatAReleaseCannotHold) {
             "layers[0].weights.kernel: expected an array of rank 2, found f32 [1, 1, 1]");
   EXPECT_EQ(save_error(one_layer("Dense", {{"kernel", std::vector{1.0}}}), "0.17"),
             "layers[0].weights.kernel: RustyML networks store f32, not f64 [1]");
-  EXPECT_TRUE(save_error(load(fixture("1/mlp")), "0.13").starts_with("version: networks of RustyML 0.13"));
+  EXPECT_TRUE(save_error(load(fixture("1/mlp")), "0.13")
+                  .starts_with("version: modelkeep reads the networks of RustyML 0.13"));
 }
 
-TEST(RustymlNetworkReader, SaysWhatAHeaderlessFileIs) {
+TEST(RustymlNetworkReader, OpensAHeaderlessFileAsOneOf013) {
   for (const char* format : {"", "rustyml"}) {
-    const std::string error =
-        error_of<UnsupportedFormat>([&] { return load(fixture("headerless/mlp"), {.format = format}); });
-    EXPECT_NE(error.find("this is a neural network of RustyML 0.13"), std::string::npos) << error;
+    const Model model = load(fixture("headerless/mlp"), {.format = format});
+    EXPECT_EQ(model.fields().at("origin").record().at("version").text(), "0.13");
   }
+  EXPECT_THROW((void)load(fixture("headerless/mlp"), {.version = "0.14"}), StructureMismatch);
 }
 
 TEST(RustymlNetworkReader, RefusesOtherVersions) {

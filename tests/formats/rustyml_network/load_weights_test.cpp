@@ -105,7 +105,7 @@ TEST(LoadWeights, TellsBadFilesApartAndKeepsTheOldWeights) {
     return folder / "bad.bin";
   };
   for (std::size_t at = 0; at <= 5; ++at) failed_load<UnsupportedFormat>(network, with_byte(at, 9));
-  failed_load<UnsupportedFormat>(network, fixture_path("rustyml_network/headerless/mlp.bin"));
+  failed_load<StructureMismatch>(network, fixture_path("rustyml_network/headerless/mlp.bin"));
   failed_load<CorruptFile>(network, with_byte(6, 2));
   failed_load<CorruptFile>(network, with_byte(read_bytes(lstm_file).size(), 0));
   failed_load<IoError>(network, folder / "absent.bin");

@@ -8,6 +8,7 @@
 #include "models/network/dialects/dialect.h"
 #include "models/network/dialects/rustyml_notes.h"
 #include "models/network/dialects/rustyml_template.h"
+#include "models/network/dialects/rustyml_upgrade.h"
 #include "models/network/layers/layer_families.h"
 
 namespace modelkeep::network {
@@ -136,6 +137,7 @@ const Dialect& rustyml_dialect() {
       .stored_input = rustyml_notes::network_input,
       .was_built_for = rustyml_notes::was_built_for,
       .blank_architecture = blank_rustyml_architecture,
+      .upgrade = upgrade_old_rustyml,
       .check_binding = rustyml_notes::compare_with_architecture,
   };
   return dialect;

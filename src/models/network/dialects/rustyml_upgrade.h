@@ -1,0 +1,12 @@
+#pragma once
+
+#include "modelkeep/model.h"
+
+namespace modelkeep::network {
+
+/// Dialect::upgrade. If the weights came from RustyML 0.13 or older, it rewrites them and their architecture
+/// as today's layers, which take and give samples in that release's order. Throws UnsupportedFormat, naming
+/// the layer, for arithmetic that today's layers cannot do.
+void upgrade_old_rustyml(Record& architecture, Model& weights);
+
+}  // namespace modelkeep::network
