@@ -83,6 +83,7 @@ clang:
 crate:
 	@command -v cargo >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
 	cargo build --release --locked --manifest-path tests/interop/rustyml/Cargo.toml
+	cargo build --locked --manifest-path tests/interop/rustyml_old/Cargo.toml
 
 $(VENV)/%.installed: %/requirements.txt
 	@scripts/need-packages python3-venv python3-dev

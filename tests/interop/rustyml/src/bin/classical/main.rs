@@ -7,6 +7,7 @@
 //! | `release`, `type`, `path` | Such as `0.14`, `KMeans` or `KNN:i32`, and the model's file. |
 //! | `settings` | Build the model and save it to `path`. Without this, load it from there. |
 //! | `x`, `y` | Fit before saving. |
+//! | `fit_fails` | Expect the fit to fail, and save the model all the same. |
 //! | `rows`, `targets` | Give the `answers` of every method, and `score` against the targets. |
 //! | `resave` | Save the model to this path too. |
 //! | `time` | `{method, seconds, output}`: give the median `seconds` of a method on `rows`, or of `load`, and write its answer as raw doubles. |
@@ -106,7 +107,12 @@ fn run(line: &str) -> Result<Value> {
     }
     let mut model = open(job)?;
     if job.has("x") {
-        model.fit(&job.matrix("x")?, job)?;
+        let outcome = model.fit(&job.matrix("x")?, job);
+        if !job.has("fit_fails") {
+            outcome?;
+        } else if outcome.is_ok() {
+            return Err("the fit did not fail".into());
+        }
     }
     if job.has("settings") {
         model.save(job.text("path")?)?;

@@ -16,6 +16,8 @@ mod since14;
 pub fn open(job: Fields) -> Result<Box<dyn Estimator>> {
     match job.text("type")? {
         "KNN:bool" => knn::<bool>(job),
+        "KNN:Option<u8>" => knn::<Option<u8>>(job),
+        "KNN:Option<i64>" => knn::<Option<i64>>(job),
         "KNN:char" => knn::<char>(job),
         "KNN:u8" => knn::<u8>(job),
         "KNN:i8" => knn::<i8>(job),
