@@ -118,8 +118,9 @@ def test_network(path):
 
 
 def test_a_network_with_no_header():
-    [case] = json.loads(HEADERLESS.with_suffix(".json").read_text())["cases"]
-    model = modelkeep.load(HEADERLESS, architecture=HEADERLESS.with_suffix(".json"))
+    described = json.loads(HEADERLESS.with_suffix(".json").read_text())
+    [case] = described["cases"]
+    model = modelkeep.load(HEADERLESS, architecture={"layers": described["layers"]})
     assert_close(model.predict(np.reshape(case["input"], case["input_shape"])), case["output"], 1e-5)
 
 

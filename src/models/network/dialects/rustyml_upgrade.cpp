@@ -240,7 +240,7 @@ class Upgrader {
 
   /// The decoder notes whether it gave the weights after a Flatten the order of channels-last samples.
   void add_flatten(const Value* notes) {
-    const Value* channels = notes->record().find("flattened_channels");
+    const Value* channels = member(notes, "flattened_channels");
     move_channels(/*last=*/channels != nullptr);
     if (channels != nullptr && (shape_.empty() || channels->unsigned_integer() != shape_.back())) {
       throw ShapeMismatch(fmt::format("expected samples with {} channels, as the file has, found others",
@@ -281,6 +281,8 @@ List describable_layers(const List& layers, const List& stored) {
                               {.field = layer["type"].path()});
     }
     Record record = value.record();
+    if (record.contains("sublayers"))
+      throw UnsupportedFormat("RustyML had no sublayers before 0.17", {.field = layer["sublayers"].path()});
     if (const FieldValue axis = layer["channel_axis"]; axis.given() && read_size(axis) != 1)
       throw UnsupportedFormat("a channel_axis other than 1 has no equal among today's layers",
                               {.field = axis.path()});
@@ -314,11 +316,9 @@ void upgrade_old_rustyml(Record& architecture, Model& weights) {
     throw InvalidInput("must be given, since the first layer does not show it", {.field = "input_shape"});
 
   Upgrader upgrader(*minor, *input);
-  const List& notes = old_weights.fields().at("origin").record().at("layers").list();
-  if (notes.size() != stored.size())
-    throw InvalidInput("it describes other layers", {.field = "origin.layers"});
   for (std::size_t index = 0; index < stored.size(); ++index)
-    upgrader.add_old_layer(network.layers[index], stored[index].record(), &notes[index]);
+    upgrader.add_old_layer(network.layers[index], stored[index].record(),
+                           layer_notes(old_weights.fields(), index));
   upgrader.finish(architecture.set("input_shape", size_list(*input)), weights);
 }
 
