@@ -33,19 +33,20 @@ void check_usage(const EsnArguments& arguments) {
     throw UsageError("--seed must fit in 32 bits");
 }
 
-/// The library knows each setting's range, and names the field that is outside it.
+/// `fit_esn` checks the range of each option, and gives the name of a wrong one as the error's field. This
+/// reports such an error under the option's flag.
 void blame_flag(const InvalidInput& error) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> flags = {{
       {"holdout", "--holdout"},
-      {"reservoirs[0].n_neurons", "--neurons"},
-      {"reservoirs[0].spectral_radius", "--spectral-radius"},
-      {"reservoirs[0].sparsity", "--sparsity"},
-      {"reservoirs[0].input_scaling", "--input-scaling"},
-      {"reservoirs[0].leak_rate", "--leak"},
-      {"readout.alpha", "--alpha"},
+      {"n_neurons", "--neurons"},
+      {"spectral_radius", "--spectral-radius"},
+      {"sparsity", "--sparsity"},
+      {"input_scaling", "--input-scaling"},
+      {"leak_rate", "--leak"},
+      {"alpha", "--alpha"},
   }};
-  for (const auto& [field, flag] : flags) {
-    if (error.place().field == field) throw UsageError(fmt::format("{}: {}", flag, error.problem()));
+  for (const auto& [option, flag] : flags) {
+    if (error.place().field == option) throw UsageError(fmt::format("{}: {}", flag, error.problem()));
   }
 }
 
@@ -122,12 +123,12 @@ void add_fit_esn(Command& fit) {
   command.option("--sparsity", "SHARE", forecast.sparsity,
                  "The share of connections that exist (default 0.1)");
   command.option("--input-scaling", "S", forecast.input_scaling,
-                 "Of the standardised inputs (default: searched)");
+                 "The size of the input weights, for standardised inputs (default: searched)");
   command.option("--leak", "RATE", forecast.leak_rate, "The leak rate, in (0, 1] (default: searched)");
   command.option("--alpha", "A", forecast.alpha, "The ridge penalty (default: searched)");
   command.option("--washout", "N", forecast.washout,
                  "Rows to run before learning (default: a tenth, up to 100)");
-  command.option("--seed", "N", arguments->seed, "Of the random weights (default 42)");
+  command.option("--seed", "N", arguments->seed, "The seed of the random weights (default 42)");
   declare_threads(command, arguments->threads);
   arguments->table.declare(command);
   arguments->writing.declare(command);

@@ -79,7 +79,8 @@ struct EsnFit {
 /// Trains an echo state network to forecast a table whose rows are consecutive time steps. Unlike `Esn::fit`,
 /// it scales the columns, searches for good settings and measures the error on rows that it did not train on.
 ///
-/// Throws InvalidInput for a missing value, too few rows or a setting out of range.
+/// Throws InvalidCell for a missing value, and InvalidInput for too few rows or an option that is out of
+/// range. In the last case the error's field is the option's name, such as "leak_rate".
 [[nodiscard]] MODELKEEP_API EsnFit fit_esn(const Table& table, const EsnFitOptions& options = {});
 
 }  // namespace modelkeep

@@ -4,28 +4,31 @@
 
 #include "core/text.h"
 #include "formats/rclib/codec.h"
-#include "formats/rclib/layout.h"
-#include "models/reservoir/choices.h"
-#include "models/reservoir/matrix.h"
-#include "models/reservoir/validate.h"
+#include "formats/rclib/file_fields.h"
+#include "kernels/transpose.h"
+#include "models/reservoir/limits.h"
 
 namespace modelkeep::rclib {
 namespace {
 
 constexpr std::size_t max_tag_bytes = 64;
 
+/// Reads the fields of one Record. Each nested record gets a Reader of its own.
 class Reader : public FieldIo {
  public:
-  Reader(ByteReader& in, std::uint32_t version) : in_(&in), version_(version) {}
+  Reader(ByteReader& in, std::uint32_t version, std::vector<ErrorPlace>& places)
+      : in_(&in), version_(version), places_(&places) {}
 
+  /// Returns `start` with the fields that `describe` lists added to it.
   Record read(FunctionRef<void(FieldIo&)> describe, Record start = {}) {
-    Reader nested(*in_, version_);
+    Reader nested(*in_, version_, *places_);
     nested.record_ = std::move(start);
     describe(nested);
     return std::move(nested.record_);
   }
 
   void scalar(std::string_view name, Scalar type) override {
+    note_place(name);
     switch (type) {
       case Scalar::flag: set(name, read_flag(name)); break;
       case Scalar::i32: set(name, in_->read<std::int32_t>(name)); break;
@@ -45,7 +48,9 @@ class Reader : public FieldIo {
   }
 
   bool follows(std::string_view name, std::uint32_t version) override {
-    return version_ < version || read_flag(name);
+    if (version_ < version) return true;
+    note_place(name);
+    return read_flag(name);
   }
 
   void row(std::string_view name) override {
@@ -56,8 +61,8 @@ class Reader : public FieldIo {
   void matrix(std::string_view name, std::size_t expected_columns) override {
     const std::size_t rows = read_extent(name, "a row count");
     const std::size_t columns = read_extent(name, "a column count", expected_columns);
-    set(name, reservoir::transposed_tensor(
-                  reservoir::view_of(in_->read_tensor(name, DType::f64, {columns, rows}))));
+    set(name,
+        kernels::transposed_tensor(kernels::view_of(in_->read_tensor(name, DType::f64, {columns, rows}))));
   }
 
   std::size_t column_count(std::string_view name, std::string_view /*matrix*/) override {
@@ -70,9 +75,13 @@ class Reader : public FieldIo {
     const std::size_t entries = read_extent(name, "a count of entries");
     const auto scope = in_->enter(name);
     Record weights;
-    weights.set("offsets", in_->read_tensor("offsets", DType::i32, {side + 1}));
-    weights.set("sources", in_->read_tensor("sources", DType::i32, {entries}));
-    weights.set("values", in_->read_tensor("values", DType::f64, {entries}));
+    const auto read_part = [&](const char* part, DType dtype, std::size_t count) {
+      note_place(part);
+      weights.set(part, in_->read_tensor(part, dtype, {count}));
+    };
+    read_part("offsets", DType::i32, side + 1);
+    read_part("sources", DType::i32, entries);
+    read_part("values", DType::f64, entries);
     set(name, std::move(weights));
   }
 
@@ -81,14 +90,20 @@ class Reader : public FieldIo {
   }
 
   void baselines(std::string_view name) override {
+    note_place(name);
     const auto key_count = in_->read<std::uint32_t>(name);
     const auto scope = in_->enter(name);
     std::vector<std::int32_t> keys;
     std::vector<std::uint32_t> counts;
     std::vector<double> rewards;
     while (keys.size() < key_count) {
+      // The file interleaves the three fields, so an error in one of them points at its first entry.
+      const bool first = keys.empty();
+      if (first) note_place("keys");
       keys.push_back(in_->read<std::int32_t>("keys"));
+      if (first) note_place("counts");
       counts.push_back(in_->read<std::uint32_t>("counts"));
+      if (first) note_place("rewards");
       for (std::uint32_t i = 0; i < counts.back(); ++i) rewards.push_back(in_->read<double>("rewards"));
     }
     set(name, Record{{"keys", keys}, {"counts", counts}, {"rewards", rewards}});
@@ -117,6 +132,9 @@ class Reader : public FieldIo {
  private:
   void set(std::string_view name, Value value) { record_.set(std::string(name), std::move(value)); }
 
+  /// Records that the field `name` starts at the next byte.
+  void note_place(std::string_view name) { places_->push_back(in_->place(name, in_->offset())); }
+
   bool read_flag(std::string_view name) {
     bool value = false;
     in_->flag(name, value);
@@ -125,6 +143,7 @@ class Reader : public FieldIo {
 
   template <class T>
   std::size_t read_between(std::string_view name, std::string_view what, std::size_t low, std::size_t high) {
+    note_place(name);
     const std::size_t start = in_->offset();
     const auto value = static_cast<std::int64_t>(in_->read<T>(name));
     if (std::cmp_less(value, low) || std::cmp_greater(value, high)) {
@@ -156,6 +175,7 @@ class Reader : public FieldIo {
 
   ByteReader* in_;
   std::uint32_t version_;
+  std::vector<ErrorPlace>* places_;
   Record record_;
 };
 
@@ -177,12 +197,13 @@ std::uint32_t read_header(ByteReader& in) {
 
 }  // namespace
 
-Record read_file(ByteReader& in) {
+ParsedFile read_file(ByteReader& in) {
   const std::uint32_t version = read_header(in);
-  Record network = Reader(in, version).read([](FieldIo& io) { describe_network(io); });
+  ParsedFile file;
+  file.fields = Reader(in, version, file.places).read([](FieldIo& io) { describe_network(io); });
   in.expect_end();
-  network.set("origin", Record{{"format", "rclib"}, {"version", std::to_string(version)}});
-  return network;
+  file.fields.set("origin", Record{{"format", "rclib"}, {"version", std::to_string(version)}});
+  return file;
 }
 
 }  // namespace modelkeep::rclib

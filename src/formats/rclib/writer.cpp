@@ -2,25 +2,24 @@
 
 #include <algorithm>
 
+#include "core/optional_field.h"
 #include "core/text.h"
 #include "formats/rclib/codec.h"
-#include "formats/rclib/layout.h"
+#include "formats/rclib/file_fields.h"
 #include "io/byte_writer.h"
-#include "models/reservoir/choices.h"
-#include "models/reservoir/matrix.h"
-#include "models/reservoir/validate.h"
+#include "kernels/transpose.h"
+#include "models/reservoir/limits.h"
 
 namespace modelkeep::rclib {
 namespace {
 
-using reservoir::given;
-
-/// One pass over a network, which writes it or only finds the version that it needs.
+/// What the Writers of one file share. `lowest_version` makes a pass too, whose bytes are thrown away, just
+/// to learn which version the fields need.
 struct Pass {
   ByteWriter out;
   std::uint32_t version;
-  bool writes_matrices;
-  std::uint32_t needed = 1;
+  bool writes_matrices;      ///< False when the bytes are thrown away, to save transposing them.
+  std::uint32_t needed = 1;  ///< The oldest version that can hold the fields so far.
 };
 
 class Writer : public FieldIo {
@@ -39,11 +38,14 @@ class Writer : public FieldIo {
   }
 
   void code(std::string_view name, std::span<const std::string_view> choices) override {
-    out_->write(static_cast<std::uint8_t>(reservoir::chosen(record_, name, choices)));
+    const std::string& text = record_.at(name).text();
+    const auto found = std::ranges::find(choices, text);
+    if (found == choices.end()) out_->refuse(name, "rclib has no code for " + in_quotes(text));
+    out_->write(static_cast<std::uint8_t>(found - choices.begin()));
   }
 
   bool stores(std::string_view name, std::uint32_t version, const Value& implied) override {
-    if (given(record_, name) == nullptr) record_.set(std::string(name), implied);
+    if (optional_field(record_, name) == nullptr) record_.set(std::string(name), implied);
     const Value& value = record_.at(name);
     const bool is_implied =
         implied.type() == ValueType::number ? value.number() == implied.number() : value == implied;
@@ -52,7 +54,7 @@ class Writer : public FieldIo {
   }
 
   bool follows(std::string_view name, std::uint32_t version) override {
-    const bool present = given(record_, name) != nullptr;
+    const bool present = optional_field(record_, name) != nullptr;
     if (!present) require(version, name, "a model without one");
     if (pass_->version >= version) out_->flag(name, present);
     return present;
@@ -68,12 +70,12 @@ class Writer : public FieldIo {
     const Tensor& values = record_.at(name).tensor();
     write_extents(name, values.shape());
     if (!pass_->writes_matrices) return;
+    // Transposing a few columns at a time avoids a second copy of a large matrix.
     constexpr std::size_t columns_at_once = 64;
-    const reservoir::MatrixView whole = reservoir::view_of(values);
+    const kernels::MatrixView whole = kernels::view_of(values);
     for (std::size_t first = 0; first < whole.columns; first += columns_at_once) {
       const std::size_t count = std::min(columns_at_once, whole.columns - first);
-      out_->put(
-          reservoir::transposed_tensor({whole.values + first, whole.rows, count, whole.stride}).bytes());
+      out_->put(kernels::transposed_tensor({whole.values + first, whole.rows, count, whole.stride}).bytes());
     }
   }
 
@@ -132,6 +134,8 @@ class Writer : public FieldIo {
   }
 
  private:
+  /// Notes that `what`, the value of the field `name`, needs at least `version`, and refuses if this is
+  /// older.
   void require(std::uint32_t version, std::string_view name, std::string_view what) {
     if (pass_->version < version) {
       out_->refuse(name, fmt::format("rclib version {} cannot hold {}; that needs version {} or later",

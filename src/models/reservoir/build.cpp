@@ -7,17 +7,12 @@
 #include "models/reservoir/draw.h"
 #include "models/reservoir/validate.h"
 
-// Fields have the order and the types that loading an rclib file gives them.
+// Fields are given the order and the integer types that they have after loading a file, so that a new network
+// equals itself once it has been saved and loaded.
 namespace modelkeep::reservoir {
 namespace {
 
-/// A value outside the enumeration stays a number, for validation to refuse.
-template <class Enum>
-Value name_of(Enum value, std::span<const std::string_view> choices) {
-  const auto code = static_cast<std::size_t>(value);
-  return code < choices.size() ? Value(choices[code]) : Value(code);
-}
-
+/// A count as a signed integer. One that is too large stays unsigned, so that the error shows it unchanged.
 Value whole(std::size_t value) {
   return value <= max_int32 ? Value(static_cast<std::int64_t>(value)) : Value(value);
 }
@@ -70,6 +65,10 @@ Record fields_of(const Esn::Lms& settings) {
 
 }  // namespace
 
+Record new_reservoir(const Esn::Reservoir& reservoir) {
+  return std::visit([](const auto& settings) { return fields_of(settings); }, reservoir);
+}
+
 Record new_readout(const Esn::Readout& readout) {
   Record record = std::visit([](const auto& settings) { return fields_of(settings); }, readout);
   Fields fields(record, "readout");
@@ -83,7 +82,7 @@ Model new_network(const std::vector<Esn::Reservoir>& reservoirs, const Esn::Read
   List layers;
   for (const Esn::Reservoir& reservoir : reservoirs) {
     try {
-      layers.emplace_back(std::visit([](const auto& settings) { return fields_of(settings); }, reservoir));
+      layers.emplace_back(new_reservoir(reservoir));
     } catch (Error& error) {
       nest_field(error, fmt::format("reservoirs[{}]", layers.size()));
       throw;

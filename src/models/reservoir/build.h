@@ -4,14 +4,18 @@
 
 #include "modelkeep/esn.h"
 
-// Fields from the settings of a new network.
+// Turns the settings structs of Esn into the fields of a new, untrained network. Each function throws
+// InvalidInput, naming the field, for a setting that is out of range.
 namespace modelkeep::reservoir {
 
-/// Draws the reservoirs. The result is valid.
+/// Draws the reservoirs' weights, and returns the whole network.
 [[nodiscard]] Model new_network(const std::vector<Esn::Reservoir>& reservoirs, const Esn::Readout& readout,
                                 Esn::Connection connection);
 
-/// Valid and untrained.
+/// One entry of the field `reservoirs`, with its weights drawn.
+[[nodiscard]] Record new_reservoir(const Esn::Reservoir& reservoir);
+
+/// The field `readout`.
 [[nodiscard]] Record new_readout(const Esn::Readout& readout);
 
 }  // namespace modelkeep::reservoir

@@ -3,45 +3,76 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <span>
+#include <optional>
 #include <string_view>
 
-#include "modelkeep/record.h"
+#include "core/fields.h"
+#include "core/optional_field.h"
+#include "kernels/activations.h"
+#include "modelkeep/esn.h"
 
-// The texts that each setting may hold. A text's position is its code in an rclib file, so lists only grow.
+// Settings that choose among a few options are stored as text. Each table here pairs the texts of one setting
+// with the values that the code uses. Where a setting may be absent, the first entry is its default.
 namespace modelkeep::reservoir {
 
-template <std::size_t Count>
-using Choices = std::array<std::string_view, Count>;
+template <class T>
+struct Choice {
+  std::string_view name;
+  T value;
+};
 
-inline constexpr Choices<2> connections = {"serial", "parallel"};
-inline constexpr Choices<2> radius_methods = {"power_iteration", "dense"};
-inline constexpr Choices<5> ridge_solvers = {"auto", "cholesky", "dual_cholesky", "conjugate_gradient",
-                                             "conjugate_gradient_implicit"};
-inline constexpr Choices<2> rls_solvers = {"rank1_update", "rank_k_update"};
-inline constexpr Choices<2> forgetting_methods = {"exponential", "directional"};
-inline constexpr Choices<2> noise_distributions = {"uniform", "gaussian"};
-inline constexpr Choices<3> post_signals = {"noise", "high_pass", "potential"};
-inline constexpr Choices<2> update_times = {"online", "trial"};
-inline constexpr Choices<2> modulators = {"difference", "heaviside"};
-inline constexpr Choices<3> baseline_kinds = {"ema", "window", "none"};
-inline constexpr Choices<6> activations = {"tanh", "sigmoid", "relu", "identity", "softplus", "softmax"};
+template <class T, std::size_t Count>
+using Choices = std::array<Choice<T>, Count>;
 
-inline constexpr std::size_t max_reservoirs = 10'000;
+inline constexpr Choices<Esn::Connection, 2> connections = {
+    {{"serial", Esn::Connection::serial}, {"parallel", Esn::Connection::parallel}}};
+inline constexpr Choices<Esn::RadiusMethod, 2> radius_methods = {
+    {{"power_iteration", Esn::RadiusMethod::power_iteration}, {"dense", Esn::RadiusMethod::dense}}};
+inline constexpr Choices<Esn::RidgeSolver, 5> ridge_solvers = {
+    {{"auto", Esn::RidgeSolver::automatic},
+     {"cholesky", Esn::RidgeSolver::cholesky},
+     {"dual_cholesky", Esn::RidgeSolver::dual_cholesky},
+     {"conjugate_gradient", Esn::RidgeSolver::conjugate_gradient},
+     {"conjugate_gradient_implicit", Esn::RidgeSolver::conjugate_gradient_implicit}}};
+inline constexpr Choices<Esn::RlsSolver, 2> rls_solvers = {
+    {{"rank1_update", Esn::RlsSolver::rank1_update}, {"rank_k_update", Esn::RlsSolver::rank_k_update}}};
+inline constexpr Choices<Esn::Forgetting, 2> forgetting_methods = {
+    {{"exponential", Esn::Forgetting::exponential}, {"directional", Esn::Forgetting::directional}}};
 
-/// A field of a validated record; null if it is absent or holds null.
-[[nodiscard]] inline const Value* given(const Record& record, std::string_view name) {
-  const Value* value = record.find(name);
-  return value == nullptr || value->is_null() ? nullptr : value;
+/// Softmax has no entry among the functions of a single value, since it acts on all the neurons together.
+inline constexpr Choices<std::optional<kernels::Function>, 6> activations = {
+    {{"tanh", kernels::Function::tanh},
+     {"sigmoid", kernels::Function::sigmoid},
+     {"relu", kernels::Function::relu},
+     {"identity", kernels::Function::identity},
+     {"softplus", kernels::Function::softplus},
+     {"softmax", std::nullopt}}};
+
+enum class Presence : bool { required, optional };
+
+/// Validates a setting and returns its value.
+template <class T, std::size_t Count>
+T read_choice(Fields& fields, std::string_view name, const Choices<T, Count>& choices,
+              Presence presence = Presence::required) {
+  std::array<std::string_view, Count> names;
+  std::ranges::transform(choices, names.begin(), &Choice<T>::name);
+  const auto otherwise = presence == Presence::optional ? std::optional<std::size_t>(0) : std::nullopt;
+  return choices.at(fields.choice(name, names, otherwise)).value;
 }
 
-/// The position of a validated setting among its choices. An absent one is the first.
-[[nodiscard]] inline std::size_t chosen(const Record& record, std::string_view name,
-                                        std::span<const std::string_view> choices) {
-  const Value* value = given(record, name);
-  return value == nullptr
-             ? 0
-             : static_cast<std::size_t>(std::ranges::find(choices, value->text()) - choices.begin());
+/// The value of a setting in a record that has been validated already.
+template <class T, std::size_t Count>
+[[nodiscard]] T chosen(const Record& record, std::string_view name, const Choices<T, Count>& choices) {
+  const Value* text = optional_field(record, name);
+  if (text == nullptr) return choices.front().value;
+  return std::ranges::find(choices, text->text(), &Choice<T>::name)->value;
+}
+
+/// The text to store for `value`. An invalid enumerator is stored as a number, which validation then refuses.
+template <class Enum, std::size_t Count>
+[[nodiscard]] Value name_of(Enum value, const Choices<Enum, Count>& choices) {
+  const auto found = std::ranges::find(choices, value, &Choice<Enum>::value);
+  return found != choices.end() ? Value(found->name) : Value(static_cast<std::size_t>(value));
 }
 
 }  // namespace modelkeep::reservoir

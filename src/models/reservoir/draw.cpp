@@ -19,13 +19,16 @@ constexpr std::size_t max_neurons = std::size_t{1} << 24U;
 constexpr std::size_t max_connections = std::size_t{1} << 28U;
 constexpr double negligible_radius = 1e-9;
 
-/// The standard fixes MT19937 but not the distributions, so libstdc++'s are spelled out.
+/// Random numbers that are the same with every standard library. The C++ standard fixes the output of MT19937
+/// but not of its distributions, so these reproduce the ones in libstdc++.
 class Draws {
  public:
+  /// Stream 0 gives the connections and the bias, 1 the input weights, and 2 the start of the power
+  /// iteration.
   Draws(const Record& layer, std::uint32_t stream)
       : generator_(static_cast<std::uint32_t>(layer.at("seed").unsigned_integer() + stream)) {}
 
-  /// In [-1, 1).
+  /// Uniform in [-1, 1).
   double real() {
     const auto low = static_cast<double>(generator_());
     const auto high = static_cast<double>(generator_());
@@ -49,6 +52,7 @@ struct Connection {
   std::int32_t source;
 };
 
+/// A sparse matrix in which group g has the entries from offsets[g] up to offsets[g + 1].
 struct Compressed {
   std::vector<std::int32_t> offsets;
   std::vector<std::int32_t> indices;
@@ -60,7 +64,8 @@ void check_cancelled_now_and_then(std::size_t iteration) {
   if (iteration % 65'536 == 0) check_cancelled();
 }
 
-/// Groups by `major` and sorts by `minor`. Connections of one pair of neurons are added in their order.
+/// Groups the connections by their `major` neuron, and sorts each group by the `minor` one. If a pair of
+/// neurons was drawn more than once, its values are added in the order in which they were drawn.
 Compressed compress(const std::vector<Connection>& connections, std::size_t neurons,
                     std::int32_t Connection::* major, std::int32_t Connection::* minor) {
   // A counting sort forms the groups. Unlike one sort of everything, it can be cancelled half way.
@@ -99,15 +104,16 @@ Compressed compress(const std::vector<Connection>& connections, std::size_t neur
   return result;
 }
 
-/// Returns the length that the vector had.
+/// Scales the vector to length 1, and returns the length that it had.
 double normalize(std::vector<double>& vector) {
   const double length = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
   for (double& value : vector) value /= length;
   return length;
 }
 
-/// The mean growth of a vector, which settles even when the leading eigenvalues are a complex pair.
-/// Plain loops give the same bits on every CPU, which the vector kernels would not.
+/// Estimates the spectral radius as the mean factor by which repeated products make a vector grow. The mean
+/// settles even when the largest eigenvalues are a complex pair, for which the factor itself oscillates. It
+/// uses plain loops, since SIMD kernels would round differently from one CPU to another.
 double radius_by_iteration(const Compressed& rows, Draws draws) {
   constexpr int iterations = 1000;
   constexpr int averaged = 500;
@@ -162,7 +168,7 @@ std::vector<Connection> draw_connections(const Record& layer, std::size_t neuron
   connections.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     check_cancelled_now_and_then(i);
-    // Braces fix the order of the three draws.
+    // The elements of a braced list are evaluated from left to right, unlike a function's arguments.
     connections.push_back({draws.real(), draws.index_below(neurons), draws.index_below(neurons)});
   }
   return connections;

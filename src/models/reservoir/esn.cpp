@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
@@ -12,67 +10,25 @@
 #include "models/reservoir/choices.h"
 #include "models/reservoir/run.h"
 #include "models/reservoir/train.h"
+#include "models/reservoir/training_data.h"
 #include "models/rows.h"
 
-// A call that can fail half way works on copies of what it changes, and adopts them at its end.
+// The public class Esn. It checks each call's arguments and hands the work to the rest of this folder:
+// stack.h runs the reservoirs, and train.h trains the readout.
+//
+// A call that throws must leave the network as it was. So a call that can fail half way works on copies of
+// whatever it changes, and moves them into the State as its last step.
 namespace modelkeep {
 
+using reservoir::expect_values;
 using reservoir::Series;
 using reservoir::Stack;
+using reservoir::TrainingData;
 using reservoir::view_of;
-
-namespace {
-
-void expect_values(std::size_t found, std::size_t expected, std::string_view what) {
-  if (found != expected) throw ShapeMismatch(expected_found(counted(expected, what), std::to_string(found)));
-}
-
-/// Checks training data, and keeps it as f64 for as long as it lives.
-class TrainingData {
- public:
-  void add(const Rows& inputs, const Inputs& expected, const TensorView& targets, std::size_t washout) {
-    const Tensor& x = kept_.emplace_back(reservoir::as_series(inputs, expected));
-    const std::size_t rows = x.shape()[0];
-    const bool one_row = rows == 1 && targets.rank() == 1;
-    const Tensor& y = kept_.emplace_back(
-        reservoir::as_series(targets, one_row ? Inputs{.width = targets.size()} : Inputs{}));
-    if (rows <= washout) {
-      throw InvalidInput(washout == 0 ? "there are no rows to train on"
-                                      : fmt::format("a washout of {} leaves none of {} to train on", washout,
-                                                    counted(rows, "row")));
-    }
-    expect_values(y.shape()[0], rows, "target row");
-    if (y.size() == 0) throw ShapeMismatch("expected at least one target in each row, found 0");
-    if (!series_.empty()) {
-      expect_values(x.shape()[1], series_.front().inputs.columns, "input column");
-      expect_values(y.shape()[1], series_.front().targets.columns, "target column");
-    }
-    require_finite(x);
-    require_finite_targets(y);
-    series_.push_back({view_of(x), view_of(y)});
-  }
-
-  [[nodiscard]] const std::vector<Series>& series() const { return series_; }
-
- private:
-  static void require_finite_targets(const Tensor& targets) {
-    try {
-      require_finite(targets);
-    } catch (const InvalidCell& cell) {
-      throw InvalidInput(cell.problem(),
-                         {.field = fmt::format("targets[{}, {}]", cell.row(), cell.column())});
-    }
-  }
-
-  std::deque<Tensor> kept_;
-  std::vector<Series> series_;
-};
-
-}  // namespace
 
 struct Esn::State {
   explicit State(const Model& model) : source(model), stack(model.fields()) {
-    const Value* stored = reservoir::given(model.fields(), "readout");
+    const Value* stored = optional_field(model.fields(), "readout");
     if (stored == nullptr) return;
     readout = {stored->record(), reservoir::readout_weights(model.fields())};
     if (trained() && readout.is_online()) readout.learner.emplace(readout.fields, readout.weights, true);
@@ -86,7 +42,7 @@ struct Esn::State {
     return expected;
   }
 
-  /// A copy of the reservoirs that takes rows of this width and suits the readout.
+  /// Returns a copy of the reservoirs, locked to input rows of this width.
   [[nodiscard]] Stack stack_for(std::size_t width) const {
     if (const auto known = source.inputs().width) expect_values(width, *known, "input");
     Stack copy = stack;
@@ -127,13 +83,13 @@ struct Esn::State {
       throw InvalidInput("the reservoirs have had no input yet; give them rows or call prepare");
   }
 
-  /// Generating means something only if an output is the next row of the inputs.
+  /// Generating feeds outputs back as inputs, which is only meaningful if an output forecasts the next input
+  /// row.
   void warn_if_outputs_are_no_inputs() const {
-    using reservoir::given;
-    const Value* reads = given(source.fields(), "inputs");
-    const Value* gives = given(source.fields(), "targets");
-    const Value* training = given(source.fields(), "training");
-    const Value* horizon = training == nullptr ? nullptr : given(training->record(), "horizon");
+    const Value* reads = optional_field(source.fields(), "inputs");
+    const Value* gives = optional_field(source.fields(), "targets");
+    const Value* training = optional_field(source.fields(), "training");
+    const Value* horizon = training == nullptr ? nullptr : optional_field(training->record(), "horizon");
     const std::string_view feeds = "generating feeds each output back as the next input, but this network";
     if (reads != nullptr && gives != nullptr && *reads != *gives) {
       warn(fmt::format("{} does not give the columns that it reads, in their order", feeds));
@@ -166,10 +122,12 @@ struct Esn::State {
     retrained = true;
   }
 
+  /// The model that this started from. It supplies the fields that never change, such as the columns' names.
   Model source;
   Stack stack;
   /// Its fields are empty if the network has none.
   reservoir::Readout readout;
+  /// Whether any weight differs from those of `source`.
   bool retrained = false;
 };
 
@@ -202,7 +160,7 @@ Model Esn::model() const {
   if (state_->retrained) {
     // The probes hold answers of the old weights, so they would no longer verify.
     fields.erase("probes");
-    const Value* names = reservoir::given(fields, "targets");
+    const Value* names = optional_field(fields, "targets");
     if (names != nullptr && names->tensor().size() != output_width()) fields.erase("targets");
   }
   return {"esn", std::move(fields)};
@@ -280,7 +238,7 @@ void Esn::partial_fit(const Rows& inputs, const TensorView& targets, const WorkO
   if (state_->trained()) expect_values(series.targets.columns, output_width(), "target column");
   Stack running = state_->stack_for(series.inputs.columns);
   if (auto& learner = state_->readout.learner; learner && series.inputs.rows == 1) {
-    // One row is learned whole or not at all, which spares the copy of P.
+    // `learn` changes nothing if it throws, so a single row needs no copy of the readout and its large P.
     running.advance(reservoir::row_of(series.inputs, 0), reservoir::Threads::one);
     learner->learn(state_->readout.weights, running.features(), reservoir::row_of(series.targets, 0));
     state_->adopt(std::move(running), std::move(state_->readout));

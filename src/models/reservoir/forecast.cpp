@@ -1,3 +1,7 @@
+// fit_esn: from a table to a forecaster. It splits off the last rows, scales the rest (standardized.h),
+// chooses settings on them (search.h), trains, folds the scaling into the weights, and measures the error on
+// the rows that it split off.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,14 +14,15 @@
 #include "modelkeep/fit.h"
 #include "models/reservoir/build.h"
 #include "models/reservoir/search.h"
+#include "models/reservoir/validate.h"
 #include "models/rows.h"
 
 namespace modelkeep {
 namespace reservoir {
 namespace {
 
-constexpr std::size_t least_training_rows = 12;
-constexpr std::size_t longest_default_washout = 100;
+constexpr std::size_t min_training_rows = 12;
+constexpr std::size_t max_default_washout = 100;
 
 using Names = std::vector<std::string>;
 
@@ -43,7 +48,7 @@ void settle_columns(const Table& table, EsnFitOptions& options) {
   }
 }
 
-/// An InvalidCell from here counts columns as the table does.
+/// The named columns as a matrix. If a value is not finite, the error gives its column's position in `table`.
 Tensor finite_matrix(const Table& table, const Names& names) {
   std::vector<Column> picked;
   for (const std::string& name : names) picked.push_back(table.at(name));
@@ -57,7 +62,8 @@ Tensor finite_matrix(const Table& table, const Names& names) {
   return matrix;
 }
 
-/// Row t of the inputs goes with row t + horizon of the targets. These count such pairs.
+/// Row t of the inputs is paired with row t + horizon of the targets. These are numbers of such pairs;
+/// `training` includes the washout.
 struct Split {
   std::size_t training;
   std::size_t holdout;
@@ -71,25 +77,33 @@ Split split_rows(std::size_t rows, const EsnFitOptions& options) {
   const std::size_t pairs = rows - std::min(rows, options.horizon);
   const auto holdout = static_cast<std::size_t>(std::ceil(static_cast<double>(pairs) * options.holdout));
   const std::size_t training = pairs - holdout;
-  const std::size_t washout = options.washout.value_or(std::min(training / 10, longest_default_washout));
-  if (const std::size_t left = training - std::min(training, washout); left < least_training_rows) {
+  const std::size_t washout = options.washout.value_or(std::min(training / 10, max_default_washout));
+  if (const std::size_t left = training - std::min(training, washout); left < min_training_rows) {
     throw InvalidInput(fmt::format(
         "too few rows: of {}, the horizon, the holdout and the washout leave {} to train on, and it takes {}",
-        rows, left, least_training_rows));
+        rows, left, min_training_rows));
   }
   return {training, holdout, washout};
 }
 
-Model untrained_network(const EsnFitOptions& options) {
+/// The parts are validated on their own, so that an error's field is the name of the option in EsnFitOptions.
+Record untrained_network(const EsnFitOptions& options) {
+  const Record searchable = {{"leak_rate", options.leak_rate.value_or(1)},
+                             {"alpha", options.alpha.value_or(1)}};
+  Fields settings(searchable);
+  const double leak_rate = settings.number("leak_rate", above_zero_to_one);
+  const double alpha = settings.number("alpha", Range::at_least(0));
   const Esn::RandomSparse sparse = {.n_neurons = options.n_neurons,
                                     .spectral_radius = options.spectral_radius,
                                     .sparsity = options.sparsity,
-                                    .leak_rate = options.leak_rate.value_or(1),
+                                    .leak_rate = leak_rate,
                                     .input_scaling = options.input_scaling.value_or(1),
                                     .include_bias = true,
                                     .seed = options.seed};
-  const Esn::Ridge ridge = {.alpha = options.alpha.value_or(1), .solver = Esn::RidgeSolver::cholesky};
-  return new_network({sparse, Esn::Nvar{}}, ridge, Esn::Connection::parallel);
+  // The NVAR hands the inputs themselves to the readout, beside the reservoir's state.
+  return {{"connection", "parallel"},
+          {"reservoirs", List{new_reservoir(sparse), new_reservoir(Esn::Nvar{})}},
+          {"readout", new_readout(Esn::Ridge{.alpha = alpha, .solver = Esn::RidgeSolver::cholesky})}};
 }
 
 Record train(Record network, const Standardized& data, const Split& split) {
@@ -129,11 +143,11 @@ EsnFit fit_forecaster(const Table& table, EsnFitOptions options) {
   for (const std::string& target : options.targets)
     input_of_target.push_back(position_in(options.columns, target));
 
-  // Nothing before the errors sees a held-out row.
+  // The scaling, the search and the training see only the training rows, so the measured error is honest.
   const Standardized data({rows_of(view_of(inputs), 0, split.training),
                            rows_of(view_of(targets), options.horizon, split.training)},
                           std::move(input_of_target));
-  const Record untrained = untrained_network(options).fields();
+  const Record untrained = untrained_network(options);
   const Tuning tuning = search(untrained, data, split.training, split.washout, options);
   Record network = train(tuned(untrained, tuning), data, split);
   network.set("inputs", options.columns).set("targets", options.targets);

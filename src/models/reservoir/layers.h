@@ -8,13 +8,19 @@
 
 #include "modelkeep/record.h"
 
-// Running reservoirs, made from validated fields whose input width is locked. A step has two phases, so that
-// one that fails changes nothing: `propose` works out the next state and `commit` adopts it.
-// Copies share their weights.
+// The two sorts of reservoir, as they run. Each is built from validated fields whose input width is known.
+//
+// A time step has two phases. `propose` computes and returns the next state, and may throw. `commit` then
+// makes it the current state. A network proposes in all its reservoirs before it commits in any, so a step
+// that fails changes nothing. `store` writes the current state back into the fields.
+//
+// Copies of a layer share their weights, so a copy costs only the size of the state.
 namespace modelkeep::reservoir {
 
+/// Whether a step may use the thread pool, which a real-time loop must avoid.
 enum class Threads : std::uint8_t { one, pool };
 
+/// A recurrent layer with sparse connections.
 class SparseLayer {
  public:
   explicit SparseLayer(const Record& fields);
@@ -31,15 +37,17 @@ class SparseLayer {
   void activate(std::size_t begin, std::size_t end);
 
   std::shared_ptr<const Weights> weights_;
-  // Both end in the zero that the sparse product needs.
+  // Each has an extra zero at its end, which the padding of kernels::SparseMatrix reads.
   std::vector<double> state_;
   std::vector<double> next_state_;
-  // Empty unless the reservoir is reward-modulated: its leak acts before the activation.
+  // Only a reward-modulated reservoir has a potential. Its leak mixes the old and new potentials, before the
+  // activation; other reservoirs mix the old and new states, after it.
   std::vector<double> potential_;
   std::vector<double> next_potential_;
   bool backwards_ = false;
 };
 
+/// A layer with no weights, whose state is the last few inputs and their products (monomials).
 class NvarLayer {
  public:
   explicit NvarLayer(const Record& fields);
@@ -53,8 +61,8 @@ class NvarLayer {
  private:
   std::vector<double> state_;
   std::vector<double> next_state_;
-  std::vector<double> past_;
-  /// The last factor of each monomial that a higher degree extends.
+  std::vector<double> past_;  ///< The last `num_lags` input rows, newest first.
+  /// For each monomial below the highest degree, the position in `past_` of its last factor.
   std::shared_ptr<const std::vector<std::uint32_t>> last_factors_;
 };
 

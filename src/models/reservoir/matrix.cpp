@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/buffer.h"
 #include "core/sizes.h"
 #include "modelkeep/error.h"
 
@@ -14,20 +13,6 @@ namespace {
 
 constexpr std::size_t max_square_side = 32'768;
 constexpr std::size_t max_values = std::size_t{1} << 34U;
-
-/// Works in tiles, so that neither side is walked across more cache lines than stay loaded.
-void transpose(const MatrixView& source, double* out) {
-  constexpr std::size_t tile = 32;
-  if (source.columns == 0) return;
-  for (std::size_t first = 0; first < source.rows; first += tile) {
-    const std::size_t end = std::min(first + tile, source.rows);
-    for (std::size_t column = 0; column < source.columns; ++column) {
-      for (std::size_t row = first; row < end; ++row) {
-        out[(column * source.rows) + row] = source.values[(row * source.stride) + column];
-      }
-    }
-  }
-}
 
 }  // namespace
 
@@ -55,7 +40,7 @@ Matrix Matrix::copy_of(const MatrixView& source) {
 
 Matrix Matrix::transpose_of(const MatrixView& source) {
   Matrix result(source.columns, source.rows);
-  transpose(source, result.values_.data());
+  kernels::transpose(source, result.values_.data());
   return result;
 }
 
@@ -69,14 +54,8 @@ void Matrix::mirror() {
   }
 }
 
-MatrixView view_of(const TensorView& matrix) {
-  return {matrix.values<double>().data(), matrix.shape()[0], matrix.shape()[1], matrix.shape()[1]};
-}
-
-Tensor transposed_tensor(const MatrixView& source) {
-  TensorBuffer<double> result({source.columns, source.rows});
-  transpose(source, result.data());
-  return std::move(result).finish();
+Tensor tensor_of(const Matrix& matrix) {
+  return Tensor(TensorView(matrix.values().data(), {matrix.rows(), matrix.columns()}));
 }
 
 bool all_finite(std::span<const double> values) {

@@ -5,19 +5,21 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/dense.h"
+#include "kernels/transpose.h"
 #include "modelkeep/tensor.h"
 
 namespace modelkeep::reservoir {
 
 using kernels::MatrixView;
+using kernels::transposed_tensor;
+using kernels::view_of;
 
-/// An owned row-major matrix, zero at first.
+/// A row-major matrix that owns its values and can change them. A new one is filled with zeros.
 class Matrix {
  public:
   Matrix() = default;
   Matrix(std::size_t rows, std::size_t columns);
-  /// A zero square to be factorised or updated. Throws InvalidInput, naming `purpose`, past a stated size.
+  /// A square of zeros. If `side` exceeds the limit, it throws an InvalidInput that says what needed it.
   static Matrix square(std::size_t side, std::string_view purpose);
   static Matrix copy_of(const MatrixView& source);
   static Matrix transpose_of(const MatrixView& source);
@@ -40,9 +42,8 @@ class Matrix {
   std::vector<double> values_;
 };
 
-/// Of an f64 tensor of rank 2.
-[[nodiscard]] MatrixView view_of(const TensorView& matrix);
-[[nodiscard]] Tensor transposed_tensor(const MatrixView& source);
+/// A copy of the matrix as an f64 tensor of rank 2.
+[[nodiscard]] Tensor tensor_of(const Matrix& matrix);
 [[nodiscard]] bool all_finite(std::span<const double> values);
 
 [[nodiscard]] inline std::span<const double> row_of(const MatrixView& matrix, std::size_t index) {

@@ -3,8 +3,9 @@
 
 #include "models/reservoir/layers.h"
 
-// Monomials come degree by degree in lexicographic order, so extending each in turn by every factor from its
-// last one on yields all that follow.
+// Monomials are ordered by degree and then lexicographically: for the values (p, q) they are p, q, pp, pq,
+// qq, ppp and so on. Taking each monomial in turn, and multiplying it by every value from its own last factor
+// on, produces the later ones in exactly that order. So each costs one multiplication.
 namespace modelkeep::reservoir {
 namespace {
 
@@ -43,6 +44,7 @@ std::span<const double> NvarLayer::propose(std::span<const double> input, Thread
 
 void NvarLayer::commit() noexcept {
   state_.swap(next_state_);
+  // The monomials of degree 1 are the past inputs themselves.
   std::copy_n(state_.begin(), past_.size(), past_.begin());
 }
 

@@ -28,9 +28,8 @@ OnlineLearner::OnlineLearner(const Record& readout, const Matrix& weights, bool 
   }
   rls_ = {.lambda = readout.at("lambda").number(),
           .delta = readout.at("delta").number(),
-          .solver = static_cast<Esn::RlsSolver>(chosen(readout, "solver", rls_solvers)),
-          .forgetting_method =
-              static_cast<Esn::Forgetting>(chosen(readout, "forgetting_method", forgetting_methods))};
+          .solver = chosen(readout, "solver", rls_solvers),
+          .forgetting_method = chosen(readout, "forgetting_method", forgetting_methods)};
   gain_.resize(weights.columns());
   if (resume) {
     p_ = Matrix::copy_of(view_of(readout.at("P").tensor()));
@@ -68,6 +67,7 @@ void OnlineLearner::propose_weights(const Matrix& weights, const double* feature
   }
 }
 
+/// With z the features, the gain is g = P z. The weights move along g, and P becomes keep × P + scale × g gᵀ.
 void OnlineLearner::learn_rls(const Matrix& weights, const double* features, std::span<const double> target) {
   const std::size_t size = gain_.size();
   const double lambda = rls_.lambda;
@@ -86,7 +86,8 @@ void OnlineLearner::learn_rls(const Matrix& weights, const double* features, std
     keep = 1;
     scale = ((1 - lambda) - spread) / denominator;
   }
-  // P is updated in place, so a bound must show beforehand that no entry overflows.
+  // P is too large to copy at every step, so it is updated in place and cannot be restored afterwards. This
+  // bound shows beforehand that no entry will overflow.
   const double largest_gain =
       std::abs(std::ranges::max(gain_, {}, [](double value) { return std::abs(value); }));
   if (!std::isfinite(2 * ((keep * largest_entry) + (std::abs(scale) * largest_gain * largest_gain))))
@@ -98,8 +99,8 @@ bool OnlineLearner::learns_by_blocks() const {
   return !lms_rate_ && rls_.solver == Esn::RlsSolver::rank_k_update && rls_.lambda == 1;
 }
 
-/// With no forgetting, a batch taken in parts comes to the same as the batch at once, at a cost linear in its
-/// rows.
+/// The update solves a system with an equation for each row, so a long batch is taken in parts to keep the
+/// cost linear in its length. Without forgetting, that gives the same result.
 void OnlineLearner::learn_block(Matrix& weights, const MatrixView& features, const MatrixView& targets) {
   constexpr std::size_t part_rows = 128;
   const std::size_t size = gain_.size();
@@ -125,7 +126,7 @@ void OnlineLearner::learn_block(Matrix& weights, const MatrixView& features, con
 }
 
 void OnlineLearner::store(Record& readout) const {
-  if (!lms_rate_) readout.set("P", Tensor(TensorView(p_.row(0), {p_.rows(), p_.columns()})));
+  if (!lms_rate_) readout.set("P", tensor_of(p_));
 }
 
 void add_error_gradient(const Matrix& weights, const MatrixView& features, const MatrixView& targets,

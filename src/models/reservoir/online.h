@@ -10,10 +10,12 @@
 
 namespace modelkeep::reservoir {
 
-/// What an RLS or LMS readout needs besides its weights, which have a row for each output.
+/// Updates a readout's weights as rows arrive, by recursive least squares (RLS) or least mean squares (LMS).
+/// The weights have a row for each output, and belong to the caller. This holds the rest: the settings,
+/// working memory and, for RLS, the matrix P, which estimates the inverse of the features' covariance.
 class OnlineLearner {
  public:
-  /// For the validated fields of a readout. RLS takes its P from them if `resume`, and otherwise starts one.
+  /// `readout` is the readout's validated fields. With `resume`, RLS continues from the P stored there.
   OnlineLearner(const Record& readout, const Matrix& weights, bool resume);
 
   /// Learns from one row without allocating. Throws InvalidInput, changing nothing, if a result would not be
@@ -22,7 +24,8 @@ class OnlineLearner {
 
   /// Whether RLS takes a batch of several rows by `learn_block` rather than row by row.
   [[nodiscard]] bool learns_by_blocks() const;
-  /// The rank-k update. After an error, the weights and this learner are of no use.
+  /// Learns from many rows at once, by the rank-k update. If it throws, the weights and this learner are left
+  /// half updated and must be discarded.
   void learn_block(Matrix& weights, const MatrixView& features, const MatrixView& targets);
 
   /// The learning rate of LMS, which takes a batch as one averaged step; nothing for RLS.
@@ -37,14 +40,15 @@ class OnlineLearner {
 
   std::optional<double> lms_rate_;
   Esn::Rls rls_;
-  /// Only the upper triangle is ever read. The rest is kept as rclib keeps it.
+  /// P is symmetric, so only its upper triangle is read. The entries below are still kept, because files
+  /// store them.
   Matrix p_;
   std::vector<double> gain_;
   Matrix next_weights_;
 };
 
-/// Adds to each output's row of `sums` the rows of `directions`, each times `scale` and its error in that
-/// output.
+/// For each row and output, computes the error, target - weights · features, and adds scale × error × that
+/// row of `directions` to the output's row of `sums`.
 void add_error_gradient(const Matrix& weights, const MatrixView& features, const MatrixView& targets,
                         double scale, const MatrixView& directions, Matrix& sums);
 

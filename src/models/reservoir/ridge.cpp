@@ -41,7 +41,8 @@ void add_gram(const MatrixView& a, Matrix& upper) {
   });
 }
 
-/// out = z'z x in one pass over z. Its parts are fixed, so the sum does not depend on the threads.
+/// Computes out = z'z x in one pass over z. The rows are divided into parts in a way that does not depend on
+/// the number of threads, so neither does the rounding of the sum.
 void multiply_by_gram_of(const Matrix& z, const Vector& x, Vector& out) {
   constexpr std::size_t max_parts = 16;
   constexpr std::size_t values_per_part = 1U << 16U;
@@ -58,12 +59,15 @@ void multiply_by_gram_of(const Matrix& z, const Vector& x, Vector& out) {
     kernels::add_scaled(1, sums.row(part), out.data(), out.size());
 }
 
-/// Preconditioned by dividing by `diagonal`.
+/// Solves A x = b by conjugate gradients, where `multiply` applies A and `residual` starts as b. The
+/// preconditioner divides by `diagonal`.
 Vector conjugate_gradient(Operator multiply, const Vector& diagonal, Vector residual, double tolerance) {
   const std::size_t size = residual.size();
-  // Rounding makes a small, ill-conditioned system take many times its size.
+  // In exact arithmetic `size` iterations suffice, but with rounding an ill-conditioned system needs far
+  // more.
   const std::size_t max_iterations = (2 * size) + 2000;
-  // A power of two changes no digit, and keeps the squares of tiny or huge targets within range.
+  // Scale b to about 1, so that the squares of tiny or huge targets stay in range. Scaling by a power of two
+  // is exact.
   int exponent = 0;
   std::frexp(std::ranges::max(residual, {}, [](double value) { return std::abs(value); }), &exponent);
   for (double& value : residual) value = std::ldexp(value, -exponent);

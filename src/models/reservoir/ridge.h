@@ -11,7 +11,8 @@ namespace modelkeep::reservoir {
 /// Cholesky and plain conjugate gradients keep only Z'Z and Z'Y, so their memory does not grow with the rows.
 class RidgeProblem {
  public:
-  /// `solver` is not `automatic`. `columns` counts the bias too.
+  /// `solver` must not be `automatic`. `rows` is the total that will be added, and `columns` includes the
+  /// bias.
   RidgeProblem(Esn::RidgeSolver solver, std::size_t rows, std::size_t columns, std::size_t outputs);
 
   void add(const MatrixView& features, const MatrixView& targets);
@@ -24,6 +25,7 @@ class RidgeProblem {
 
   Esn::RidgeSolver solver_;
   std::size_t added_ = 0;
+  /// The upper triangle of Z'Z. It is empty for the solvers that keep Z and Y themselves.
   Matrix gram_;
   /// Y'Z.
   Matrix moments_;
@@ -31,7 +33,7 @@ class RidgeProblem {
   Matrix targets_;
 };
 
-/// What `automatic` stands for. `features` leaves out the bias.
+/// The solver that `automatic` chooses for a problem of this size. `features` does not count the bias.
 [[nodiscard]] Esn::RidgeSolver automatic_solver(std::size_t features, std::size_t rows);
 
 }  // namespace modelkeep::reservoir

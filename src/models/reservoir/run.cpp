@@ -30,13 +30,13 @@ Tensor as_series(const Rows& rows, const Inputs& inputs) {
 }
 
 Matrix readout_weights(const Record& network) {
-  const Value* readout = given(network, "readout");
-  const Value* weights = readout == nullptr ? nullptr : given(readout->record(), "weights");
+  const Value* readout = optional_field(network, "readout");
+  const Value* weights = readout == nullptr ? nullptr : optional_field(readout->record(), "weights");
   return weights == nullptr ? Matrix() : Matrix::transpose_of(view_of(weights->tensor()));
 }
 
 std::string why_untrained(const Record& network) {
-  if (given(network, "readout") == nullptr)
+  if (optional_field(network, "readout") == nullptr)
     return "this network has no readout; transform gives its features";
   return "the readout is not trained yet, so the network cannot predict";
 }

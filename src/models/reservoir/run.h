@@ -8,11 +8,12 @@
 #include "models/reservoir/matrix.h"
 #include "models/reservoir/stack.h"
 
-// Whole series through a stack. A readout's weights have a row for each output here, its bias last.
+// Runs whole series through a Stack. In memory, a readout's weights have a row for each output, with the bias
+// last. That is the transpose of the stored field, and makes each output one contiguous dot product.
 namespace modelkeep::reservoir {
 
-/// The caller's rows as an f64 matrix, which may borrow them. While the width is open, a vector is one
-/// column.
+/// Returns the caller's rows as an f64 matrix, which may point into them. If the input width is not known
+/// yet, a rank-1 tensor is taken as one column: a series of single values.
 [[nodiscard]] Tensor as_series(const Rows& rows, const Inputs& inputs);
 
 /// The weights of a network's readout; empty if it has none or is untrained.
@@ -20,10 +21,11 @@ namespace modelkeep::reservoir {
 /// Why a network without those weights cannot predict.
 [[nodiscard]] std::string why_untrained(const Record& network);
 
-/// Locks `stack` for a trained readout, refusing a width that the readout cannot follow before anything is
-/// drawn.
+/// Locks `stack`, but first checks that this input width yields as many features as the trained readout
+/// takes.
 void lock_for_readout(Stack& stack, const Record& network, std::size_t input_width);
 
+/// Computes the readout's output for one row of features.
 void read_out(const Matrix& weights, const double* features, std::span<double> output);
 
 /// Advances through `inputs` and calls `after_row` with the index of each.
@@ -31,7 +33,7 @@ void run_rows(Stack& stack, const MatrixView& inputs, FunctionRef<void(std::size
 
 [[nodiscard]] Tensor predict_rows(Stack& stack, const Matrix& weights, const MatrixView& inputs);
 [[nodiscard]] Tensor feature_rows(Stack& stack, const MatrixView& inputs);
-/// Outputs that are each fed back as the next input.
+/// Returns `steps` outputs, each of which is fed back as the next input.
 [[nodiscard]] Tensor generate_rows(Stack& stack, const Matrix& weights, std::size_t steps);
 
 }  // namespace modelkeep::reservoir

@@ -42,7 +42,8 @@ struct Candidate {
   [[nodiscard]] double standard_error() const {
     return std::sqrt(std::max(0.0, (sum_of_squares / rows) - (mean() * mean())) / rows);
   }
-  /// Features grow with the input scaling, so this ratio says how freely the readout can bend.
+  /// How weakly this candidate is regularised. Features grow with the input scaling, and larger features need
+  /// smaller weights, so the same alpha restrains them less.
   [[nodiscard]] double flexibility() const {
     return tuning.input_scaling * tuning.input_scaling / tuning.alpha;
   }
@@ -52,8 +53,8 @@ std::vector<double> values_to_try(std::optional<double> fixed, std::initializer_
   return fixed ? std::vector<double>{*fixed} : std::vector<double>(grid);
 }
 
-/// Forecasts each part of the series from all the parts before it. The candidates differ only in alpha,
-/// so one pass through the reservoir serves them all.
+/// Cuts the series into parts, and scores each part after the first with a readout trained on all before it.
+/// The candidates must differ only in alpha, so that one pass through the reservoir serves them all.
 void validate(const Record& network, const Series& series, std::size_t washout,
               std::span<Candidate> candidates) {
   Stack stack(tuned(network, candidates.front().tuning));
@@ -81,8 +82,9 @@ void validate(const Record& network, const Series& series, std::size_t washout,
   }
 }
 
-/// The one-standard-error rule. On noisy data many candidates tie, and the flexible ones among them go wild
-/// when the series later leaves the range that they saw.
+/// Among the candidates whose error is within one standard error of the lowest, picks the most regularised.
+/// On noisy data many candidates are about equally good, and the flexible ones among them forecast badly once
+/// the series leaves the range that they were trained on.
 Tuning most_cautious_of_the_best(std::vector<Candidate> candidates) {
   const Candidate best = std::ranges::min(candidates, {}, &Candidate::mean);
   std::erase_if(candidates,
@@ -116,7 +118,7 @@ Tuning search(const Record& network, const Standardized& data, std::size_t rows,
   if (candidates.size() == 1) return candidates.front().tuning;
 
   const std::size_t used = washout + std::min(rows - washout, max_search_rows);
-  // Progress is told by candidates, not by the rows of each.
+  // Progress counts candidates, so the reports that each run would make about its rows are switched off.
   const WorkOptions silent = {.on_progress = [](std::uint64_t /*done*/, std::uint64_t /*total*/) {}};
   for (std::size_t first = 0; first < candidates.size(); first += alphas.size()) {
     report_progress(first, candidates.size());

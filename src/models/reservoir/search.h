@@ -5,6 +5,7 @@
 #include "modelkeep/fit.h"
 #include "models/reservoir/standardized.h"
 
+// The search for a forecaster's settings, which `fit_esn` runs before it trains.
 namespace modelkeep::reservoir {
 
 struct Tuning {
@@ -13,10 +14,12 @@ struct Tuning {
   double alpha;
 };
 
-/// A network that has had no input yet, with these settings for its first reservoir and its readout.
+/// Returns `network` with these settings in its first reservoir and its readout. It must not be locked yet,
+/// since the input scaling takes effect when the input weights are drawn.
 [[nodiscard]] Record tuned(Record network, const Tuning& tuning);
 
-/// Chooses what `options` leaves unset, by validation within the first `rows` rows.
+/// Tries a grid of values for each setting that `options` leaves unset, and returns the best. It uses only
+/// the first `rows` rows of `data`.
 [[nodiscard]] Tuning search(const Record& network, const Standardized& data, std::size_t rows,
                             std::size_t washout, const EsnFitOptions& options);
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <optional>
 
 #include "core/parallel.h"
 #include "core/sizes.h"
@@ -15,7 +15,7 @@ namespace modelkeep::reservoir {
 namespace {
 
 constexpr std::size_t band_height = kernels::SparseMatrix::band_height;
-/// With less than this to multiply in a step, a thread costs more than it saves.
+/// A step uses one thread for this many weights. With fewer, waking a thread costs more than it saves.
 constexpr std::size_t weights_per_thread = 25'000;
 
 kernels::CompressedRows rows_in(const Record& weights) {
@@ -38,12 +38,9 @@ struct SparseLayer::Weights {
         bias(fields.at("bias").tensor().to_doubles()),
         leak(leak_rates(fields.at("leak_rate"), bias.size())),
         count(rows_in(fields.at("weights").record()).values.size() + input.size()) {
-    using enum kernels::Function;
-    constexpr std::array<kernels::Function, activations.size()> functions = {tanh,     sigmoid,  relu,
-                                                                             identity, softplus, identity};
-    const std::size_t choice = chosen(fields, "activation", activations);
-    activation.function = functions.at(choice);
-    softmax = activations.at(choice) == "softmax";
+    const std::optional<kernels::Function> function = chosen(fields, "activation", activations);
+    activation.function = function.value_or(kernels::Function::identity);
+    softmax = !function;
   }
 
   kernels::SparseMatrix recurrent;
@@ -59,14 +56,15 @@ SparseLayer::SparseLayer(const Record& fields)
     : weights_(std::make_shared<const Weights>(fields)), state_(fields.at("state").tensor().to_doubles()) {
   state_.push_back(0);
   next_state_ = state_;
-  if (const Value* potential = given(fields, "potential"))
+  if (const Value* potential = optional_field(fields, "potential"))
     next_potential_ = potential_ = potential->tensor().to_doubles();
 }
 
 std::span<const double> SparseLayer::propose(std::span<const double> input, Threads threads) {
   const std::size_t neurons = state().size();
   const std::size_t bands = ceil_div(neurons, band_height);
-  // Going back and forth starts each step on the weights that the last one left in the cache.
+  // Steps alternate between taking the bands forwards and backwards. Each then starts with the weights that
+  // the previous one used last, which are still in the cache.
   backwards_ = !backwards_;
   const auto propose_bands = [&](std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i) {
@@ -98,7 +96,7 @@ void SparseLayer::propose_band(std::span<const double> input, std::size_t begin,
   if (!weights.softmax) activate(begin, end);
 }
 
-/// Turns the drive in `next_state_` into the state.
+/// Applies the leak and the activation to the neurons' summed inputs, which `next_state_` holds.
 void SparseLayer::activate(std::size_t begin, std::size_t end) {
   const std::size_t count = end - begin;
   const double* const leak = weights_->leak.data() + begin;

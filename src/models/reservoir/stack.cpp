@@ -15,16 +15,17 @@
 namespace modelkeep::reservoir {
 namespace {
 
-/// A file does not hold what its first input brings into being, so that needs a limit of its own.
-constexpr std::size_t max_new_weights = std::size_t{1} << 26U;
-/// An NVAR's width costs a file nothing at all, and each feature is held several times over.
+// A few bytes of settings can describe an NVAR with a million features, each of which is held several times
+// while it runs. So what NVARs create at the first input has tighter limits than `max_new_weights`.
 constexpr std::size_t max_new_nvar_features = std::size_t{1} << 22U;
 constexpr std::size_t max_new_weights_after_nvar = std::size_t{1} << 24U;
 
 bool is_locked(const Value& layer) {
-  return given(layer.record(), "input_weights") != nullptr || given(layer.record(), "past_inputs") != nullptr;
+  return optional_field(layer.record(), "input_weights") != nullptr ||
+         optional_field(layer.record(), "past_inputs") != nullptr;
 }
 
+/// Checks, before anything is allocated, that what locking would create stays within the limits.
 void require_affordable(const List& layers, const Widths& widths, bool parallel) {
   std::size_t features = 0;
   std::size_t weights = 0;
@@ -61,7 +62,7 @@ Record lock_layer(Record layer, std::size_t inputs) {
 
 Record with_zeroed_state(Record layer) {
   for (const char* name : {"state", "potential", "past_inputs"}) {
-    if (const Value* old = given(layer, name)) {
+    if (const Value* old = optional_field(layer, name)) {
       layer.set(name, Tensor(std::vector<double>(old->tensor().size()), old->tensor().shape()));
     }
   }
@@ -70,8 +71,8 @@ Record with_zeroed_state(Record layer) {
 
 /// A reset also ends the running average of a reward-modulated part.
 void forget_average(Record& part) {
-  const Value* learning = given(part, "learning");
-  if (learning == nullptr || given(learning->record(), "post_average") == nullptr) return;
+  const Value* learning = optional_field(part, "learning");
+  if (learning == nullptr || optional_field(learning->record(), "post_average") == nullptr) return;
   part.set("learning", Record(learning->record()).set("post_average_initialized", false));
 }
 
@@ -82,7 +83,7 @@ Stack::Stack(const Record& network)
           Record{{"connection", network.at("connection")}, {"reservoirs", network.at("reservoirs")}})),
       input_width_(trace_widths(network).input().value_or(0)),
       parallel_(network.at("connection").text() == "parallel"),
-      needs_finite_features_(given(network, "readout") != nullptr &&
+      needs_finite_features_(optional_field(network, "readout") != nullptr &&
                              network.at("readout").record().at("type").text() == "reward_modulated") {
   if (std::ranges::all_of(fields_->at("reservoirs").list(), is_locked)) build_layers();
 }
@@ -151,7 +152,7 @@ void Stack::store(Record& network) const {
     stored.emplace_back(std::move(layer));
   }
   network.set("reservoirs", std::move(stored));
-  if (const Value* readout = given(network, "readout"); readout != nullptr && was_reset_) {
+  if (const Value* readout = optional_field(network, "readout"); readout != nullptr && was_reset_) {
     Record part = readout->record();
     forget_average(part);
     network.set("readout", std::move(part));

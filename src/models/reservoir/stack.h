@@ -10,19 +10,24 @@
 
 namespace modelkeep::reservoir {
 
-/// The reservoirs of a network and their state. Copies share all but the state.
+/// All the reservoirs of a network, joined in series or in parallel, with their current state. Copies share
+/// the weights, so callers run a copy and keep it only if the whole call succeeds.
+///
+/// A new network does not know how wide its input rows are, and so has no input weights yet. The first input
+/// "locks" the width and creates them. Only a locked stack can advance.
 class Stack {
  public:
-  /// From the validated fields of a network. It runs once its input width is locked.
+  /// `network` is the validated fields of a model of the kind "esn".
   explicit Stack(const Record& network);
 
-  /// 0 until locked.
+  /// 0 while the width is unknown.
   [[nodiscard]] std::size_t input_width() const { return input_width_; }
-  /// Fixes the input width, drawing the input weights that are missing. Throws if it is fixed otherwise.
+  /// Fixes the input width and draws any missing input weights. Throws ShapeMismatch if another width is
+  /// fixed already.
   void lock(std::size_t input_width);
   [[nodiscard]] bool locked() const { return !layers_.empty(); }
 
-  /// One time step. `input` has the locked width.
+  /// Runs one time step. If it throws, the state is unchanged.
   void advance(std::span<const double> input, Threads threads);
   void reset() noexcept;
   /// For when a reward-modulated readout, which alone refuses features that are not finite, has been
@@ -30,7 +35,7 @@ class Stack {
   void allow_any_features() noexcept { needs_finite_features_ = false; }
 
   [[nodiscard]] std::size_t feature_count() const { return features_.size() - 1; }
-  /// What reaches the readout, then a 1 for its bias.
+  /// The `feature_count()` values that reach the readout, followed by a 1 for its bias to multiply.
   [[nodiscard]] const double* features() const { return features_.data(); }
 
   /// Writes the reservoirs, as they are now, into the fields of their network.
@@ -40,7 +45,7 @@ class Stack {
   void build_layers();
   void gather_features() noexcept;
 
-  /// The connection and the reservoirs, with stale states once there are layers.
+  /// The fields `connection` and `reservoirs`. The states in them are out of date once `layers_` exists.
   std::shared_ptr<const Record> fields_;
   std::vector<std::variant<SparseLayer, NvarLayer>> layers_;
   std::vector<double> features_ = {1};

@@ -73,11 +73,13 @@ Tensor Standardized::raw_readout_weights(Matrix weights) const {
     for (double& weight : row) weight *= target_units_[target].deviation;
     double& bias = row.back();
     bias += target_units_[target].mean;
+    // The last features come from the NVAR, which will now pass on unscaled inputs.
     const std::span of_inputs = row.last(input_units_.size() + 1);
     for (std::size_t input = 0; input < input_units_.size(); ++input) {
       of_inputs[input] /= input_units_[input].deviation;
       bias -= of_inputs[input] * input_units_[input].mean;
     }
+    // The change was learned, so add the current value back.
     if (const auto input = input_of_target_[target]) of_inputs[*input] += 1;
   }
   return transposed_tensor(weights.view());

@@ -9,18 +9,20 @@
 
 namespace modelkeep::reservoir {
 
-/// A forecasting problem in the units in which it is learned: every column has mean 0 and variance 1, and a
-/// target that is also an input is learned as its change. Strong regularisation then tends to the last value,
-/// not to zero.
+/// The training data of a forecaster, converted to the units in which it is learned. Every column is scaled
+/// to mean 0 and variance 1. If a target is also an input, the target becomes its change from the current
+/// row. A heavily regularised readout, whose output is near 0, then forecasts about the last value instead of
+/// the series' mean.
 class Standardized {
  public:
-  /// `input_of_target` has, for each target, the input that is its latest value, if there is one.
+  /// `input_of_target` gives, for each target, the input column of the same name, if there is one.
   Standardized(const Series& raw, std::vector<std::optional<std::size_t>> input_of_target);
 
   [[nodiscard]] Series rows(std::size_t first, std::size_t count) const;
 
-  /// Folds the units into a network, so that it takes and gives raw values. It has a sparse reservoir beside
-  /// an NVAR that passes the inputs through, and `weights` were learned for it.
+  /// Rewrites a trained network's weights so that it takes and gives unscaled values. `weights` is the
+  /// readout that was learned on the scaled data. The network must be a sparse reservoir in parallel with an
+  /// NVAR of one lag, whose features are the inputs themselves.
   [[nodiscard]] Record in_raw_units(Record network, const Matrix& weights) const;
 
  private:

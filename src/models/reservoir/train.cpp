@@ -82,13 +82,13 @@ void fit(Stack& stack, Readout& readout, std::span<const Series> all_series, std
     run_all(
         [&](const MatrixView& z, const MatrixView& y) { learn_rows(readout, *readout.learner, z, y, rows); });
   } else {
-    auto solver = static_cast<Esn::RidgeSolver>(chosen(readout.fields, "solver", ridge_solvers));
+    auto solver = chosen(readout.fields, "solver", ridge_solvers);
     if (solver == Esn::RidgeSolver::automatic) solver = automatic_solver(stack.feature_count(), rows);
     RidgeProblem problem(solver, rows, columns, readout.weights.rows());
     run_all([&](const MatrixView& z, const MatrixView& y) { problem.add(z, y); });
     readout.weights =
         problem.solve(readout.fields.at("alpha").number(), readout.fields.at("tolerance").number());
-    readout.fields.set("effective_solver", ridge_solvers.at(static_cast<std::size_t>(solver)));
+    readout.fields.set("effective_solver", name_of(solver, ridge_solvers));
   }
   require_finite_weights(readout);
 }

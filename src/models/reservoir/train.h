@@ -8,7 +8,8 @@
 #include "models/reservoir/online.h"
 #include "models/reservoir/stack.h"
 
-// Training on whole series. After an error the stack and the readout are of no use, so callers pass copies.
+// Trains a readout on whole series. A function that throws leaves the stack and the readout half changed, so
+// callers pass copies.
 namespace modelkeep::reservoir {
 
 /// Finite inputs and targets with the same number of rows.
@@ -17,32 +18,34 @@ struct Series {
   MatrixView targets;
 };
 
-/// A readout as it is trained.
+/// A readout in its working form.
 struct Readout {
-  /// Its fields, where `weights` and `P` may be stale.
+  /// The stored fields. Their `weights` and `P` may be out of date: the members below hold the current ones.
   Record fields;
   /// A row for each output; empty until trained.
   Matrix weights = {};
-  /// For a trained RLS or LMS.
+  /// Present once an RLS or LMS readout has weights.
   std::optional<OnlineLearner> learner = {};
 
   [[nodiscard]] bool is_online() const;
+  /// The number of weights for each output: one for each feature, and one more if there is a bias.
   [[nodiscard]] std::size_t columns_for(const Stack& stack) const;
-  /// Zero weights and, if it is online, a new learner.
+  /// Sets the weights to zero and, for RLS or LMS, starts a new learner.
   void start(const Stack& stack, std::size_t outputs);
 };
 
 using BlockHandler = FunctionRef<void(const MatrixView& features, const MatrixView& targets)>;
 
-/// Runs a series from the current state and hands over the first `columns` features of all but the first
-/// `washout` rows, in blocks. Throws InvalidInput if one is not finite.
+/// Runs a series from the current state and calls `handle` with the features and targets of a block of rows
+/// at a time, leaving out the first `washout` rows. `columns` is as from `Readout::columns_for`. Throws
+/// InvalidInput if a feature is not finite.
 void for_each_block(Stack& stack, const Series& series, std::size_t washout, std::size_t columns,
                     BlockHandler handle);
 
 /// Trains afresh, with a reset and a washout for each series.
 void fit(Stack& stack, Readout& readout, std::span<const Series> all_series, std::size_t washout);
 
-/// One update of a started online readout.
+/// Updates an RLS or LMS readout that has weights already, running the series from the current state.
 void partial_fit(Stack& stack, Readout& readout, const Series& series);
 
 }  // namespace modelkeep::reservoir

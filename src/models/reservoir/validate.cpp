@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t max_polynomial_order = 32;
 
-/// A matrix with no empty side.
+/// Reads a matrix that has at least one row and one column.
 const Tensor& matrix(Fields& fields, std::string_view name, std::size_t rows, std::size_t columns) {
   const Tensor& tensor = fields.tensor(name, DType::f64, {rows, columns});
   if (tensor.size() == 0) fields.refuse(name, "at least one row and one column");
@@ -58,7 +58,7 @@ std::size_t validate_sparse(Fields& layer) {
   // Input weights are drawn at the first input, so a reservoir with no recipe must bring its own.
   if (layer.has("seed") || !layer.has("input_weights")) validate_recipe(layer);
   validate_leak(layer, neurons);
-  layer.choice("activation", activations, 0);
+  read_choice(layer, "activation", activations, Presence::optional);
   validate_connections(layer.record("weights"), neurons);
   layer.tensor("bias", DType::f64, {neurons});
   layer.tensor("state", DType::f64, {neurons});
@@ -94,24 +94,24 @@ void validate_nvar(Fields& layer) {
   layer.count("polynomial_order", 1, max_polynomial_order);
   if (!layer.has("past_inputs") && !layer.has("state")) return;
   const std::size_t inputs = matrix(layer, "past_inputs", lags, any_extent).shape()[1];
-  // Too many monomials are refused with the widths.
+  // If there are too many monomials, `trace_widths` says so later, with a better message.
   layer.tensor("state", DType::f64, {nvar_width(layer.source(), inputs).value_or(any_extent)});
 }
 
 void validate_ridge(Fields& readout) {
   readout.number("alpha", Range::at_least(0));
   readout.number("tolerance", Range::above(0));
-  const std::size_t solver = readout.choice("solver", ridge_solvers);
-  const std::size_t effective = readout.choice("effective_solver", ridge_solvers);
-  if (solver != 0 && effective != solver)
-    readout.refuse("effective_solver", in_quotes(ridge_solvers.at(solver)));
+  const Esn::RidgeSolver solver = read_choice(readout, "solver", ridge_solvers);
+  const Esn::RidgeSolver effective = read_choice(readout, "effective_solver", ridge_solvers);
+  if (solver != Esn::RidgeSolver::automatic && effective != solver)
+    readout.refuse("effective_solver", in_quotes(readout.text("solver")));
 }
 
 void validate_rls(Fields& readout, const Tensor* weights) {
   readout.number("lambda", above_zero_to_one);
   readout.number("delta", Range::above(0));
-  readout.choice("solver", rls_solvers);
-  readout.choice("forgetting_method", forgetting_methods, 0);
+  read_choice(readout, "solver", rls_solvers);
+  read_choice(readout, "forgetting_method", forgetting_methods, Presence::optional);
   if (weights != nullptr) {
     readout.tensor("P", DType::f64, {weights->shape()[0], weights->shape()[0]});
   } else if (readout.has("P")) {
@@ -128,7 +128,7 @@ void validate_recipe(Fields& layer) {
   layer.number("input_scaling", Range::at_least(0));
   layer.flag("include_bias");
   layer.count("seed", 0, max_seed);
-  layer.choice("spectral_radius_method", radius_methods, 0);
+  read_choice(layer, "spectral_radius_method", radius_methods, Presence::optional);
   layer.number("bias_scaling", Range::at_least(0), 1);
 }
 
@@ -154,19 +154,22 @@ void validate_readout(Fields& readout) {
 }
 
 Widths validate_network(Fields& network) {
-  network.choice("connection", connections);
+  read_choice(network, "connection", connections);
   const std::size_t count = network.list("reservoirs").size();
   if (count == 0 || count > max_reservoirs) {
     network.fail("reservoirs",
                  expected_found(fmt::format("1 to {} reservoirs", max_reservoirs), std::to_string(count)));
   }
   for (Fields* layer : network.records("reservoirs")) {
-    switch (layer->choice("type", {"random_sparse", "reward_modulated", "nvar"})) {
-      case 0: validate_sparse(*layer); break;
-      case 1: validate_rewarded(*layer); break;
-      default: validate_nvar(*layer);
+    layer->choice("type", {"random_sparse", "reward_modulated", "nvar"});
+    if (const std::string_view type = layer->text("type"); type == "random_sparse") {
+      validate_sparse(*layer);
+    } else if (type == "reward_modulated") {
+      validate_rewarded(*layer);
+    } else {
+      validate_nvar(*layer);
     }
-    // The widths rest on these fields alone.
+    // Refuse stray fields now, because `trace_widths` reads the layers without checking them.
     layer->finish();
   }
   Widths widths = trace_widths(network.source());

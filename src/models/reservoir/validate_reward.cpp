@@ -16,18 +16,18 @@ constexpr std::size_t max_baseline_window = 1'000'000;
 
 void validate_rule(Fields& rule) {
   rule.number("learning_rate", Range::above(0));
-  rule.choice("noise_distribution", noise_distributions);
+  rule.choice("noise_distribution", {"uniform", "gaussian"});
   rule.number("noise_amplitude", Range::at_least(0));
   rule.number("noise_probability", above_zero_to_one);
   rule.count("noise_seed", 0, max_seed);
-  rule.choice("post", post_signals);
+  rule.choice("post", {"noise", "high_pass", "potential"});
   rule.number("post_decay", zero_to_below_one);
   const double power = rule.number("eligibility_power", Range::above(0));
-  const bool by_trial = update_times.at(rule.choice("update", update_times)) == "trial";
+  const bool by_trial = rule.choice("update", {"online", "trial"}) == 1;
   if (rule.number("trace_decay", zero_to_one) != 0 && by_trial)
     rule.refuse("trace_decay", "0 with trial updates");
-  rule.choice("modulator", modulators);
-  rule.choice("baseline", baseline_kinds);
+  rule.choice("modulator", {"difference", "heaviside"});
+  rule.choice("baseline", {"ema", "window", "none"});
   rule.number("baseline_decay", zero_to_below_one);
   rule.count("baseline_window", 1, max_baseline_window);
   for (const std::string_view name : {"learning_rate_decay_steps", "max_update", "decorrelation"}) {
@@ -38,7 +38,7 @@ void validate_rule(Fields& rule) {
   }
 }
 
-/// Returns the largest magnitude.
+/// Validates a tensor of finite values, and returns the largest magnitude among them.
 double finite_tensor(Fields& fields, std::string_view name, const Shape& shape) {
   double largest = 0;
   for (const double value : fields.tensor(name, DType::f64, shape).values<double>()) {
@@ -68,11 +68,11 @@ void validate_baselines(Fields& baselines, Fields& rule) {
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
     baselines.fail("keys", expected_found("distinct keys", fmt::format("{} twice", *twice)));
   }
-  const std::size_t most = kind == "window" ? rule.count("baseline_window") : 1;
+  const std::size_t max_count = kind == "window" ? rule.count("baseline_window") : 1;
   for (const std::uint32_t count : counts) {
-    if (count == 0 || count > most) {
-      baselines.fail("counts",
-                     expected_found(fmt::format("1 to {} rewards for a key", most), std::to_string(count)));
+    if (count == 0 || count > max_count) {
+      baselines.fail("counts", expected_found(fmt::format("1 to {} rewards for a key", max_count),
+                                              std::to_string(count)));
     }
   }
   finite_tensor(baselines, "rewards", {std::accumulate(counts.begin(), counts.end(), std::size_t{0})});

@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t max_features = std::numeric_limits<std::int32_t>::max() - 1;
 
 Width locked_width(const Record& layer) {
-  if (const Value* weights = given(layer, "input_weights")) return weights->tensor().shape()[0];
-  if (const Value* past = given(layer, "past_inputs")) return past->tensor().shape()[1];
+  if (const Value* weights = optional_field(layer, "input_weights")) return weights->tensor().shape()[0];
+  if (const Value* past = optional_field(layer, "past_inputs")) return past->tensor().shape()[1];
   return {};
 }
 
@@ -55,6 +55,7 @@ Width nvar_width(const Record& nvar, std::size_t input_width) {
   std::size_t total = 0;
   std::size_t of_degree = 1;
   for (std::size_t degree = 1; degree <= nvar.at("polynomial_order").unsigned_integer(); ++degree) {
+    // There are C(lagged + degree - 1, degree) monomials of each degree. The division is exact.
     of_degree = of_degree * (*lagged + degree - 1) / degree;
     total += of_degree;
     if (total > max_nvar_width) return {};
@@ -88,7 +89,7 @@ Widths trace_widths(const Record& network, Width input) {
 }
 
 void require_readout_fits(const Record& readout, std::size_t features) {
-  const Value* weights = given(readout, "weights");
+  const Value* weights = optional_field(readout, "weights");
   if (weights == nullptr) return;
   const bool bias = readout.at("include_bias").boolean();
   const std::size_t rows = weights->tensor().shape()[0];

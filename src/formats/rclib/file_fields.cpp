@@ -1,13 +1,27 @@
-#include "formats/rclib/layout.h"
+#include "formats/rclib/file_fields.h"
 
 #include <array>
-
-#include "models/reservoir/choices.h"
 
 namespace modelkeep::rclib {
 namespace {
 
 using enum Scalar;
+
+// A text's position in one of these lists is the byte that stands for it in a file.
+template <std::size_t Count>
+using Codes = std::array<std::string_view, Count>;
+
+constexpr Codes<2> connections = {"serial", "parallel"};
+constexpr Codes<2> radius_methods = {"power_iteration", "dense"};
+constexpr Codes<5> ridge_solvers = {"auto", "cholesky", "dual_cholesky", "conjugate_gradient",
+                                    "conjugate_gradient_implicit"};
+constexpr Codes<2> rls_solvers = {"rank1_update", "rank_k_update"};
+constexpr Codes<2> forgetting_methods = {"exponential", "directional"};
+constexpr Codes<2> noise_distributions = {"uniform", "gaussian"};
+constexpr Codes<3> post_signals = {"noise", "high_pass", "potential"};
+constexpr Codes<2> update_times = {"online", "trial"};
+constexpr Codes<2> modulators = {"difference", "heaviside"};
+constexpr Codes<3> baseline_kinds = {"ema", "window", "none"};
 
 void describe_recipe(FieldIo& io) {
   io.scalar("n_neurons", i32);
@@ -18,23 +32,23 @@ void describe_recipe(FieldIo& io) {
   io.scalar("include_bias", flag);
   io.scalar("seed", u32);
   if (io.stores("spectral_radius_method", 2, "power_iteration"))
-    io.code("spectral_radius_method", reservoir::radius_methods);
+    io.code("spectral_radius_method", radius_methods);
   if (io.stores("bias_scaling", 3, 1.0)) io.scalar("bias_scaling", f64);
 }
 
 void describe_rule(FieldIo& io) {
   io.scalar("learning_rate", f64);
-  io.code("noise_distribution", reservoir::noise_distributions);
+  io.code("noise_distribution", noise_distributions);
   io.scalar("noise_amplitude", f64);
   io.scalar("noise_probability", f64);
   io.scalar("noise_seed", u32);
-  io.code("post", reservoir::post_signals);
+  io.code("post", post_signals);
   io.scalar("post_decay", f64);
   io.scalar("eligibility_power", f64);
-  io.code("update", reservoir::update_times);
+  io.code("update", update_times);
   io.scalar("trace_decay", f64);
-  io.code("modulator", reservoir::modulators);
-  io.code("baseline", reservoir::baseline_kinds);
+  io.code("modulator", modulators);
+  io.code("baseline", baseline_kinds);
   io.scalar("baseline_decay", f64);
   io.scalar("baseline_window", i32);
   for (const std::string_view name : {"learning_rate_decay_steps", "max_update", "decorrelation"}) {
@@ -42,7 +56,7 @@ void describe_rule(FieldIo& io) {
   }
 }
 
-/// Returns whether learning has begun.
+/// Returns whether the part has an eligibility. A readout has weights exactly when it does.
 bool describe_learning(FieldIo& part) {
   bool begun = false;
   part.record("rule", [](FieldIo& io) { describe_rule(io); });
@@ -96,9 +110,9 @@ void describe_reward_reservoir(FieldIo& io) {
 void describe_ridge(FieldIo& io) {
   io.scalar("alpha", f64);
   io.scalar("include_bias", flag);
-  io.code("solver", reservoir::ridge_solvers);
+  io.code("solver", ridge_solvers);
   io.scalar("tolerance", f64);
-  io.code("effective_solver", reservoir::ridge_solvers);
+  io.code("effective_solver", ridge_solvers);
   if (io.follows("weights")) io.matrix("weights");
 }
 
@@ -106,9 +120,8 @@ void describe_rls(FieldIo& io) {
   io.scalar("lambda", f64);
   io.scalar("delta", f64);
   io.scalar("include_bias", flag);
-  io.code("solver", reservoir::rls_solvers);
-  if (io.stores("forgetting_method", 5, "exponential"))
-    io.code("forgetting_method", reservoir::forgetting_methods);
+  io.code("solver", rls_solvers);
+  if (io.stores("forgetting_method", 5, "exponential")) io.code("forgetting_method", forgetting_methods);
   if (!io.follows("weights")) return;
   io.matrix("weights");
   io.matrix("P");
@@ -142,7 +155,7 @@ constexpr std::array readouts = {
 }  // namespace
 
 void describe_network(FieldIo& io) {
-  io.code("connection", reservoir::connections);
+  io.code("connection", connections);
   io.components("reservoirs", reservoirs);
   if (io.follows("readout", 4)) io.component("readout", readouts);
 }
