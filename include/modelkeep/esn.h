@@ -3,20 +3,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "modelkeep/export.h"
 #include "modelkeep/model.h"
+#include "modelkeep/reward_rule.h"
 #include "modelkeep/tensor.h"
 #include "modelkeep/work.h"
 
 namespace modelkeep {
 
-/// An echo state network that can run and learn. It has one or more reservoirs, fixed recurrent layers whose
-/// state carries the history of a series, and a readout, the linear map from that state to the output. Only
-/// the readout is trained.
+/// An echo state network that can run and learn. It has one or more reservoirs, recurrent layers whose state
+/// carries the history of a series, and a readout, the linear map from that state to the output. Usually only
+/// the readout is trained. Inputs are used as they are, so they should lie roughly between -1 and 1; to
+/// forecast a series in its own units, start with `fit_esn` of modelkeep/fit.h.
 ///
 /// A Model of the kind "esn" is immutable. This class is its working form, whose state changes with each
 /// call; `model()` turns it back into a Model that can be saved. Inputs have a row for each time step.
@@ -67,7 +70,17 @@ class MODELKEEP_API Esn {
     std::size_t num_lags = 1;
     std::size_t polynomial_order = 1;
   };
-  using Reservoir = std::variant<RandomSparse, Nvar>;
+  /// A sparse reservoir whose own connections learn from rewards; see `act`.
+  struct RewardReservoir {
+    /// How the weights are drawn at the start.
+    RandomSparse initial = {};
+    RewardRule rule = {};
+    /// A connection learns only if it leads from a neuron in the first list to one in the second. A list that
+    /// is unset stands for all the neurons.
+    std::optional<std::vector<std::int32_t>> plastic_presynaptic = {};
+    std::optional<std::vector<std::int32_t>> plastic_postsynaptic = {};
+  };
+  using Reservoir = std::variant<RandomSparse, Nvar, RewardReservoir>;
 
   /// A readout trained on a whole series at once, by least squares with the penalty `alpha`.
   struct Ridge {
@@ -93,7 +106,15 @@ class MODELKEEP_API Esn {
     double learning_rate = 0.01;
     bool include_bias = true;
   };
-  using Readout = std::variant<Ridge, Rls, Lms>;
+  /// A readout that starts with zero weights and learns from rewards; see `act`.
+  struct RewardReadout {
+    std::size_t n_outputs = 1;
+    RewardRule rule = {};
+    bool include_bias = true;
+  };
+  /// Makes a network whose output, from `act`, is its reservoirs' state.
+  struct NoReadout {};
+  using Readout = std::variant<Ridge, Rls, Lms, RewardReadout, NoReadout>;
 
   /// One series for `fit_sequences`, with a row of targets for each row of inputs.
   struct Sequence {
@@ -147,8 +168,8 @@ class MODELKEEP_API Esn {
   /// large enough for the first updates not to undo the training.
   void set_readout(const Readout& readout);
 
-  /// Fixes the widths of a new network and starts its Rls or Lms readout at zero, so that a control loop
-  /// can begin untrained. On a trained network it only checks the widths.
+  /// Fixes the widths of a new network and starts its Rls, Lms or RewardReadout at zero, so that a control
+  /// loop can begin untrained. On a trained network it only checks the widths.
   void prepare(std::size_t input_width, std::size_t output_width);
   /// Advances a trained or prepared network by one time step. For real-time use, it allocates nothing, takes
   /// no lock and uses no other thread.
@@ -156,6 +177,22 @@ class MODELKEEP_API Esn {
   /// Updates an Rls or Lms readout towards `target` from the current state, under the same promises as
   /// `step`. Throws InvalidInput if the target, the state or the result would not be finite.
   void learn(std::span<const double> target);
+
+  /// Runs the inputs from the current state and returns an output row for each, as actions to be rewarded.
+  /// With `explore`, each RewardReservoir and RewardReadout adds noise and records its eligibility, as
+  /// RewardRule describes. Without it, this shows what has been learned so far.
+  /// Throws InvalidInput if an input or a result is not finite.
+  Tensor act(const Rows& inputs, bool explore = true, const WorkOptions& work = {});
+  /// Changes the weights according to `reward`; higher is better. There must have been an exploring `act`
+  /// since the last change. Each `key` has its own baseline, so that tasks with different typical rewards can
+  /// be mixed. If `baseline` is given, it is used instead, and the stored ones stay as they are.
+  void reinforce(double reward, std::int32_t key = 0, std::optional<double> baseline = {},
+                 const WorkOptions& work = {});
+  /// Like `reinforce`, for a caller that computes the modulator itself.
+  void modulate(double modulator, const WorkOptions& work = {});
+  /// Forgets what `act` has recorded, without learning from it, as when a trial is abandoned.
+  /// `reset` does not do this.
+  void clear_eligibility();
 
  private:
   struct State;

@@ -35,5 +35,12 @@ def test_the_control_loop_survives_being_killed(build, tmp_path):
     assert newest(folder).read_bytes() == newest(tmp_path / "unbroken").read_bytes()
 
 
+def test_the_reward_example_learns_to_park_the_cart(build, tmp_path):
+    lines = run(build / "example_reward_learning", tmp_path / "cart.rclib")
+    untrained, trained = (float(line.split()[-1]) for line in lines)
+    assert untrained == 0.625
+    assert trained < untrained / 4
+
+
 def test_the_training_example_forecasts_its_sine(build, tmp_path):
     assert run(build / "example_train_esn", tmp_path / "sine.rclib") == ["ten steps on: 0.361, truly 0.361"]

@@ -15,7 +15,7 @@ namespace modelkeep::reservoir {
 /// One entry of the field `reservoirs`, with its weights drawn.
 [[nodiscard]] Record new_reservoir(const Esn::Reservoir& reservoir);
 
-/// The field `readout`.
+/// The field `readout`, which is empty for Esn::NoReadout.
 [[nodiscard]] Record new_readout(const Esn::Readout& readout);
 
 }  // namespace modelkeep::reservoir

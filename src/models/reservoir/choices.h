@@ -39,6 +39,19 @@ inline constexpr Choices<Esn::RlsSolver, 2> rls_solvers = {
 inline constexpr Choices<Esn::Forgetting, 2> forgetting_methods = {
     {{"exponential", Esn::Forgetting::exponential}, {"directional", Esn::Forgetting::directional}}};
 
+inline constexpr Choices<RewardRule::Noise, 2> noise_distributions = {
+    {{"uniform", RewardRule::Noise::uniform}, {"gaussian", RewardRule::Noise::gaussian}}};
+inline constexpr Choices<RewardRule::Post, 3> post_signals = {{{"noise", RewardRule::Post::noise},
+                                                               {"high_pass", RewardRule::Post::high_pass},
+                                                               {"potential", RewardRule::Post::potential}}};
+inline constexpr Choices<RewardRule::Update, 2> update_times = {
+    {{"online", RewardRule::Update::online}, {"trial", RewardRule::Update::trial}}};
+inline constexpr Choices<RewardRule::Modulator, 2> modulators = {
+    {{"difference", RewardRule::Modulator::difference}, {"heaviside", RewardRule::Modulator::heaviside}}};
+inline constexpr Choices<RewardRule::Baseline, 3> baseline_kinds = {{{"ema", RewardRule::Baseline::ema},
+                                                                     {"window", RewardRule::Baseline::window},
+                                                                     {"none", RewardRule::Baseline::none}}};
+
 /// Softmax has no entry among the functions of a single value, since it acts on all the neurons together.
 inline constexpr Choices<std::optional<kernels::Function>, 6> activations = {
     {{"tanh", kernels::Function::tanh},

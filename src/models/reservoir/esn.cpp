@@ -8,13 +8,15 @@
 #include "modelkeep/error.h"
 #include "models/reservoir/build.h"
 #include "models/reservoir/choices.h"
+#include "models/reservoir/reward_learning.h"
 #include "models/reservoir/run.h"
 #include "models/reservoir/train.h"
 #include "models/reservoir/training_data.h"
 #include "models/rows.h"
 
 // The public class Esn. It checks each call's arguments and hands the work to the rest of this folder:
-// stack.h runs the reservoirs, and train.h trains the readout.
+// stack.h runs the reservoirs, train.h trains the readout from targets, and reward_learning.h learns from
+// rewards.
 //
 // A call that throws must leave the network as it was. So a call that can fail half way works on copies of
 // whatever it changes, and moves them into the State as its last step.
@@ -27,7 +29,7 @@ using reservoir::TrainingData;
 using reservoir::view_of;
 
 struct Esn::State {
-  explicit State(const Model& model) : source(model), stack(model.fields()) {
+  explicit State(const Model& model) : source(model), stack(model.fields()), rewards(model.fields()) {
     const Value* stored = optional_field(model.fields(), "readout");
     if (stored == nullptr) return;
     readout = {stored->record(), reservoir::readout_weights(model.fields())};
@@ -56,6 +58,8 @@ struct Esn::State {
 
   void require_trained() const {
     if (trained()) return;
+    if (readout.is_reward_modulated())
+      throw InvalidInput("the reward-modulated readout has no weights yet; call act or prepare first");
     throw InvalidInput(readout.fields.empty()
                            ? reservoir::why_untrained(source.fields())
                            : "the readout is not trained yet; fit it, or prepare an RLS or LMS one");
@@ -64,9 +68,10 @@ struct Esn::State {
   void require_supervised() const {
     if (readout.fields.empty())
       throw InvalidInput("this network has no readout to train; give it one with set_readout");
-    if (readout.fields.at("type").text() == "reward_modulated") {
+    if (readout.is_reward_modulated()) {
       throw InvalidInput(
-          "reward-modulated learning is not supported: this readout can be run and saved, but not trained");
+          "reward-modulated learning takes no targets; use act and reinforce, or change the readout with "
+          "set_readout");
     }
   }
 
@@ -105,6 +110,7 @@ struct Esn::State {
     if (from_reset) running.reset();
     Tensor outputs = reservoir::predict_rows(running, readout.weights, view_of(series));
     stack = std::move(running);
+    if (from_reset) rewards.forget_averages();
     return outputs;
   }
 
@@ -114,6 +120,18 @@ struct Esn::State {
     reservoir::Readout fresh = {readout.fields};
     reservoir::fit(running, fresh, data.series(), washout);
     adopt(std::move(running), std::move(fresh));
+    rewards.forget_averages();
+  }
+
+  /// Calls `update` with copies of the reservoirs and the readout's weights, and keeps them if it returns
+  /// true.
+  void learn_from_reward(FunctionRef<bool(Stack&, reservoir::Matrix&)> update) {
+    Stack running = stack;
+    reservoir::Matrix weights = readout.weights;
+    if (!update(running, weights)) return;
+    stack = std::move(running);
+    readout.weights = std::move(weights);
+    retrained = true;
   }
 
   void adopt(Stack running, reservoir::Readout learned) noexcept {
@@ -127,6 +145,7 @@ struct Esn::State {
   Stack stack;
   /// Its fields are empty if the network has none.
   reservoir::Readout readout;
+  reservoir::RewardLearning rewards;
   /// Whether any weight differs from those of `source`.
   bool retrained = false;
 };
@@ -157,6 +176,7 @@ Model Esn::model() const {
     fields.set("readout", std::move(stored));
   }
   state_->stack.store(fields);
+  state_->rewards.store(fields);
   if (state_->retrained) {
     // The probes hold answers of the old weights, so they would no longer verify.
     fields.erase("probes");
@@ -169,7 +189,10 @@ Model Esn::model() const {
 std::size_t Esn::input_width() const noexcept { return state_->stack.input_width(); }
 std::size_t Esn::output_width() const noexcept { return state_->readout.weights.rows(); }
 
-void Esn::reset() noexcept { state_->stack.reset(); }
+void Esn::reset() noexcept {
+  state_->stack.reset();
+  state_->rewards.forget_averages();
+}
 
 Tensor Esn::predict(const Rows& inputs, const WorkOptions& work) {
   const WorkScope scope(work);
@@ -252,7 +275,11 @@ void Esn::partial_fit(const Rows& inputs, const TensorView& targets, const WorkO
 
 void Esn::set_readout(const Readout& readout) {
   reservoir::Readout changed = {reservoir::new_readout(readout), state_->readout.weights};
+  if (changed.fields.empty() && !state_->readout.fields.empty())
+    throw InvalidInput("a readout cannot be removed; transform_online gives the features that reach it");
   if (state_->trained()) {
+    if (changed.is_reward_modulated())
+      expect_values(changed.fields.at("n_outputs").unsigned_integer(), output_width(), "output");
     if (const Value& bias = state_->readout.fields.at("include_bias");
         bias != changed.fields.at("include_bias")) {
       throw InvalidInput(fmt::format("it must stay {}, to keep the trained weights", bias.boolean()),
@@ -260,8 +287,9 @@ void Esn::set_readout(const Readout& readout) {
     }
     if (changed.is_online()) changed.learner.emplace(changed.fields, changed.weights, false);
   }
+  state_->rewards.replace_readout(changed);
+  state_->stack.require_finite_features(changed.is_reward_modulated());
   state_->readout = std::move(changed);
-  state_->stack.allow_any_features();
 }
 
 void Esn::prepare(std::size_t input_width, std::size_t output_width) {
@@ -270,11 +298,16 @@ void Esn::prepare(std::size_t input_width, std::size_t output_width) {
     state_->stack = state_->stack_for(input_width);
     return;
   }
-  state_->require_online();
+  reservoir::Readout started = {state_->readout.fields};
+  if (!started.is_reward_modulated()) state_->require_online();
   if (output_width == 0) throw ShapeMismatch("expected at least one output, found 0");
   Stack running = state_->stack_for(input_width);
-  reservoir::Readout started = {state_->readout.fields};
-  started.start(running, output_width);
+  if (started.is_reward_modulated()) {
+    expect_values(output_width, started.fields.at("n_outputs").unsigned_integer(), "output");
+    state_->rewards.start_readout(running, started);
+  } else {
+    started.start(running, output_width);
+  }
   state_->adopt(std::move(running), std::move(started));
 }
 
@@ -299,5 +332,38 @@ void Esn::learn(std::span<const double> target) {
   state.readout.learner.value().learn(state.readout.weights, state.stack.features(), target);
   state.retrained = true;
 }
+
+Tensor Esn::act(const Rows& inputs, bool explore, const WorkOptions& work) {
+  const WorkScope scope(work);
+  State& state = *state_;
+  if (!state.readout.fields.empty() && !state.readout.is_reward_modulated()) state.require_trained();
+  const Tensor series = reservoir::as_series(inputs, state.inputs());
+  require_finite(series);
+  Stack running = state.stack_for(series.shape()[1]);
+  // Acting changes a readout only by giving a new one its first weights, so a trained one needs no copy.
+  reservoir::Readout untrained = {state.readout.fields};
+  Tensor outputs =
+      state.rewards.act(running, state.trained() ? state.readout : untrained, view_of(series), explore);
+  state.stack = std::move(running);
+  if (!state.trained()) state.readout = std::move(untrained);
+  return outputs;
+}
+
+void Esn::reinforce(double reward, std::int32_t key, std::optional<double> baseline,
+                    const WorkOptions& work) {
+  const WorkScope scope(work);
+  state_->learn_from_reward([&](Stack& stack, reservoir::Matrix& weights) {
+    return state_->rewards.reinforce(stack, weights, reward, key, baseline);
+  });
+}
+
+void Esn::modulate(double modulator, const WorkOptions& work) {
+  const WorkScope scope(work);
+  state_->learn_from_reward([&](Stack& stack, reservoir::Matrix& weights) {
+    return state_->rewards.modulate(stack, weights, modulator);
+  });
+}
+
+void Esn::clear_eligibility() { state_->rewards.clear_eligibility(); }
 
 }  // namespace modelkeep

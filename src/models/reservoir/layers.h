@@ -20,21 +20,27 @@ namespace modelkeep::reservoir {
 /// Whether a step may use the thread pool, which a real-time loop must avoid.
 enum class Threads : std::uint8_t { one, pool };
 
+class Exploration;
+
 /// A recurrent layer with sparse connections.
 class SparseLayer {
  public:
   explicit SparseLayer(const Record& fields);
 
-  std::span<const double> propose(std::span<const double> input, Threads threads);
+  /// With `exploration`, a reward-modulated layer adds its noise to the potential and records the step in it.
+  std::span<const double> propose(std::span<const double> input, Threads threads, Exploration* exploration);
   void commit() noexcept;
   void reset() noexcept;
   [[nodiscard]] std::span<const double> state() const { return {state_.data(), state_.size() - 1}; }
   void store(Record& fields) const;
+  /// Takes its weights from `fields` again, and keeps its state.
+  void reload_weights(const Record& fields);
 
  private:
   struct Weights;
-  void propose_band(std::span<const double> input, std::size_t begin, std::size_t end);
-  void activate(std::size_t begin, std::size_t end);
+  void propose_band(std::span<const double> input, std::span<const double> noise, std::size_t begin,
+                    std::size_t end);
+  void activate(std::span<const double> noise, std::size_t begin, std::size_t end);
 
   std::shared_ptr<const Weights> weights_;
   // Each has an extra zero at its end, which the padding of kernels::SparseMatrix reads.
@@ -52,7 +58,7 @@ class NvarLayer {
  public:
   explicit NvarLayer(const Record& fields);
 
-  std::span<const double> propose(std::span<const double> input, Threads threads);
+  std::span<const double> propose(std::span<const double> input, Threads threads, Exploration* exploration);
   void commit() noexcept;
   void reset() noexcept;
   [[nodiscard]] std::span<const double> state() const { return state_; }

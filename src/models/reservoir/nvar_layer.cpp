@@ -28,7 +28,8 @@ NvarLayer::NvarLayer(const Record& fields)
       last_factors_(
           std::make_shared<const std::vector<std::uint32_t>>(last_factors(past_.size(), state_.size()))) {}
 
-std::span<const double> NvarLayer::propose(std::span<const double> input, Threads /*threads*/) {
+std::span<const double> NvarLayer::propose(std::span<const double> input, Threads /*threads*/,
+                                           Exploration* /*exploration*/) {
   const std::size_t lagged = past_.size();
   double* const monomials = next_state_.data();
   std::ranges::copy(input, monomials);

@@ -10,6 +10,7 @@
 #include "models/reservoir/choices.h"
 #include "models/reservoir/layers.h"
 #include "models/reservoir/matrix.h"
+#include "models/reservoir/reward_learner.h"
 
 namespace modelkeep::reservoir {
 namespace {
@@ -60,7 +61,11 @@ SparseLayer::SparseLayer(const Record& fields)
     next_potential_ = potential_ = potential->tensor().to_doubles();
 }
 
-std::span<const double> SparseLayer::propose(std::span<const double> input, Threads threads) {
+void SparseLayer::reload_weights(const Record& fields) { weights_ = std::make_shared<const Weights>(fields); }
+
+std::span<const double> SparseLayer::propose(std::span<const double> input, Threads threads,
+                                             Exploration* exploration) {
+  const auto noise = exploration == nullptr ? std::span<const double>() : exploration->draw_noise();
   const std::size_t neurons = state().size();
   const std::size_t bands = ceil_div(neurons, band_height);
   // Steps alternate between taking the bands forwards and backwards. Each then starts with the weights that
@@ -69,7 +74,7 @@ std::span<const double> SparseLayer::propose(std::span<const double> input, Thre
   const auto propose_bands = [&](std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i) {
       const std::size_t begin = (backwards_ ? first + end - 1 - i : i) * band_height;
-      propose_band(input, begin, std::min(begin + band_height, neurons));
+      propose_band(input, noise, begin, std::min(begin + band_height, neurons));
     }
   };
   const std::size_t useful_threads = weights_->count / weights_per_thread;
@@ -78,13 +83,15 @@ std::span<const double> SparseLayer::propose(std::span<const double> input, Thre
   } else {
     propose_bands(0, bands);
   }
-  if (weights_->softmax) activate(0, neurons);
+  if (weights_->softmax) activate(noise, 0, neurons);
   if (!all_finite(next_potential_))
     throw InvalidInput("the potential of a reward-modulated reservoir would not be finite");
+  if (exploration != nullptr) exploration->record(state(), next_potential_);
   return {next_state_.data(), neurons};
 }
 
-void SparseLayer::propose_band(std::span<const double> input, std::size_t begin, std::size_t end) {
+void SparseLayer::propose_band(std::span<const double> input, std::span<const double> noise,
+                               std::size_t begin, std::size_t end) {
   const Weights& weights = *weights_;
   const MatrixView input_weights = view_of(weights.input);
   double* const drive = next_state_.data() + begin;
@@ -93,16 +100,17 @@ void SparseLayer::propose_band(std::span<const double> input, std::size_t begin,
     kernels::add_scaled(input[i], row_of(input_weights, i).data() + begin, drive, end - begin);
   }
   weights.recurrent.add_product(state_.data(), next_state_.data(), begin, end);
-  if (!weights.softmax) activate(begin, end);
+  if (!weights.softmax) activate(noise, begin, end);
 }
 
 /// Applies the leak and the activation to the neurons' summed inputs, which `next_state_` holds.
-void SparseLayer::activate(std::size_t begin, std::size_t end) {
+void SparseLayer::activate(std::span<const double> noise, std::size_t begin, std::size_t end) {
   const std::size_t count = end - begin;
   const double* const leak = weights_->leak.data() + begin;
   double* const next = next_state_.data() + begin;
   if (!potential_.empty()) {
     kernels::blend(leak, potential_.data() + begin, next, count);
+    if (!noise.empty()) kernels::add_scaled(1, noise.data() + begin, next, count);
     std::copy_n(next, count, next_potential_.data() + begin);
   }
   if (weights_->softmax) {

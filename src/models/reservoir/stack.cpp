@@ -69,13 +69,6 @@ Record with_zeroed_state(Record layer) {
   return layer;
 }
 
-/// A reset also ends the running average of a reward-modulated part.
-void forget_average(Record& part) {
-  const Value* learning = optional_field(part, "learning");
-  if (learning == nullptr || optional_field(learning->record(), "post_average") == nullptr) return;
-  part.set("learning", Record(learning->record()).set("post_average_initialized", false));
-}
-
 }  // namespace
 
 Stack::Stack(const Record& network)
@@ -118,10 +111,22 @@ void Stack::build_layers() {
   gather_features();
 }
 
-void Stack::advance(std::span<const double> input, Threads threads) {
-  for (auto& layer : layers_) {
-    const auto output = std::visit([&](auto& kind) { return kind.propose(input, threads); }, layer);
-    if (needs_finite_features_ && (parallel_ || &layer == &layers_.back()) && !all_finite(output)) {
+void Stack::set_connections(std::size_t index, Tensor values) {
+  Record layer = layer_fields(index);
+  layer.set("weights", Record(layer.at("weights").record()).set("values", std::move(values)));
+  if (locked()) std::get<SparseLayer>(layers_[index]).reload_weights(layer);
+  List layers = fields_->at("reservoirs").list();
+  layers[index] = std::move(layer);
+  fields_ = std::make_shared<const Record>(Record(*fields_).set("reservoirs", std::move(layers)));
+}
+
+void Stack::advance(std::span<const double> input, Threads threads,
+                    std::span<Exploration* const> explorations) {
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    Exploration* const exploration = explorations.empty() ? nullptr : explorations[i];
+    const auto output =
+        std::visit([&](auto& kind) { return kind.propose(input, threads, exploration); }, layers_[i]);
+    if (needs_finite_features_ && (parallel_ || i + 1 == layers_.size()) && !all_finite(output)) {
       throw InvalidInput("a reward-modulated readout needs finite features");
     }
     if (!parallel_) input = output;
@@ -148,15 +153,9 @@ void Stack::store(Record& network) const {
   for (const Value& value : fields_->at("reservoirs").list()) {
     Record layer = !locked() && was_reset_ ? with_zeroed_state(value.record()) : value.record();
     if (locked()) std::visit([&](const auto& kind) { kind.store(layer); }, layers_[stored.size()]);
-    if (was_reset_) forget_average(layer);
     stored.emplace_back(std::move(layer));
   }
   network.set("reservoirs", std::move(stored));
-  if (const Value* readout = optional_field(network, "readout"); readout != nullptr && was_reset_) {
-    Record part = readout->record();
-    forget_average(part);
-    network.set("readout", std::move(part));
-  }
 }
 
 }  // namespace modelkeep::reservoir

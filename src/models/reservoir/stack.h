@@ -27,12 +27,22 @@ class Stack {
   void lock(std::size_t input_width);
   [[nodiscard]] bool locked() const { return !layers_.empty(); }
 
-  /// Runs one time step. If it throws, the state is unchanged.
-  void advance(std::span<const double> input, Threads threads);
+  /// Runs one time step. If it throws, the state is unchanged. `explorations` is either empty or has an entry
+  /// for each reservoir, which is null unless that reservoir explores.
+  void advance(std::span<const double> input, Threads threads,
+               std::span<Exploration* const> explorations = {});
   void reset() noexcept;
-  /// For when a reward-modulated readout, which alone refuses features that are not finite, has been
-  /// replaced.
-  void allow_any_features() noexcept { needs_finite_features_ = false; }
+  /// Sets whether a step fails if a feature is not finite. Only a reward-modulated readout asks for that.
+  void require_finite_features(bool required) noexcept { needs_finite_features_ = required; }
+
+  /// The number of reservoirs.
+  [[nodiscard]] std::size_t size() const { return fields_->at("reservoirs").list().size(); }
+  /// The settings and current weights of a reservoir. The state in them may be out of date.
+  [[nodiscard]] const Record& layer_fields(std::size_t index) const {
+    return fields_->at("reservoirs").list()[index].record();
+  }
+  /// Replaces the values of a sparse reservoir's recurrent connections.
+  void set_connections(std::size_t index, Tensor values);
 
   [[nodiscard]] std::size_t feature_count() const { return features_.size() - 1; }
   /// The `feature_count()` values that reach the readout, followed by a 1 for its bias to multiply.

@@ -27,7 +27,11 @@ struct Readout {
   /// Present once an RLS or LMS readout has weights.
   std::optional<OnlineLearner> learner = {};
 
+  /// Whether it is RLS or LMS.
   [[nodiscard]] bool is_online() const;
+  [[nodiscard]] bool is_reward_modulated() const {
+    return !fields.empty() && fields.at("type").text() == "reward_modulated";
+  }
   /// The number of weights for each output: one for each feature, and one more if there is a bias.
   [[nodiscard]] std::size_t columns_for(const Stack& stack) const;
   /// Sets the weights to zero and, for RLS or LMS, starts a new learner.

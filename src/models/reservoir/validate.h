@@ -11,6 +11,12 @@ namespace modelkeep::reservoir {
 inline constexpr Range zero_to_one = {.low = 0, .high = 1};
 inline constexpr Range above_zero_to_one = {.low = 0, .high = 1, .open_low = true};
 
+/// A count as the signed integer that files store. One that is too large stays unsigned, so that the error
+/// from validation shows it unchanged.
+[[nodiscard]] inline Value stored_count(std::size_t count) {
+  return count <= max_int32 ? Value(static_cast<std::int64_t>(count)) : Value(count);
+}
+
 /// Validates a whole network, and returns the widths that its fields fix.
 Widths validate_network(Fields& network);
 

@@ -5,38 +5,11 @@
 #include <numeric>
 
 #include "core/text.h"
-#include "models/reservoir/choices.h"
+#include "models/reservoir/reward_rule.h"
 #include "models/reservoir/validate.h"
 
 namespace modelkeep::reservoir {
 namespace {
-
-constexpr Range zero_to_below_one = {.low = 0, .high = 1, .open_high = true};
-constexpr std::size_t max_baseline_window = 1'000'000;
-
-void validate_rule(Fields& rule) {
-  rule.number("learning_rate", Range::above(0));
-  rule.choice("noise_distribution", {"uniform", "gaussian"});
-  rule.number("noise_amplitude", Range::at_least(0));
-  rule.number("noise_probability", above_zero_to_one);
-  rule.count("noise_seed", 0, max_seed);
-  rule.choice("post", {"noise", "high_pass", "potential"});
-  rule.number("post_decay", zero_to_below_one);
-  const double power = rule.number("eligibility_power", Range::above(0));
-  const bool by_trial = rule.choice("update", {"online", "trial"}) == 1;
-  if (rule.number("trace_decay", zero_to_one) != 0 && by_trial)
-    rule.refuse("trace_decay", "0 with trial updates");
-  rule.choice("modulator", {"difference", "heaviside"});
-  rule.choice("baseline", {"ema", "window", "none"});
-  rule.number("baseline_decay", zero_to_below_one);
-  rule.count("baseline_window", 1, max_baseline_window);
-  for (const std::string_view name : {"learning_rate_decay_steps", "max_update", "decorrelation"}) {
-    if (rule.has(name)) rule.number(name, Range::above(0));
-  }
-  if (rule.has("decorrelation") && (!by_trial || power != 1)) {
-    rule.fail("decorrelation", "it needs trial updates and an eligibility_power of 1");
-  }
-}
 
 /// Validates a tensor of finite values, and returns the largest magnitude among them.
 double finite_tensor(Fields& fields, std::string_view name, const Shape& shape) {
@@ -57,18 +30,18 @@ void validate_traces(Fields& learning, const Shape& weights, bool decorrelates) 
   learning.flag("has_eligibility");
 }
 
-void validate_baselines(Fields& baselines, Fields& rule) {
+void validate_baselines(Fields& baselines, const RewardRule& rule) {
   const auto keys = baselines.tensor("keys", DType::i32, {any_extent}).values<std::int32_t>();
   const auto counts = baselines.tensor("counts", DType::u32, {keys.size()}).values<std::uint32_t>();
-  const std::string_view kind = rule.text("baseline");
-  if (kind == "none" && !keys.empty()) baselines.refuse("keys", "no keys, as the rule has no baseline");
+  if (rule.baseline == RewardRule::Baseline::none && !keys.empty())
+    baselines.refuse("keys", "no keys, as the rule has no baseline");
 
   std::vector<std::int32_t> sorted(keys.begin(), keys.end());
   std::ranges::sort(sorted);
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
     baselines.fail("keys", expected_found("distinct keys", fmt::format("{} twice", *twice)));
   }
-  const std::size_t max_count = kind == "window" ? rule.count("baseline_window") : 1;
+  const std::size_t max_count = rule.baseline == RewardRule::Baseline::window ? rule.baseline_window : 1;
   for (const std::uint32_t count : counts) {
     if (count == 0 || count > max_count) {
       baselines.fail("counts", expected_found(fmt::format("1 to {} rewards for a key", max_count),
@@ -81,13 +54,12 @@ void validate_baselines(Fields& baselines, Fields& rule) {
 }  // namespace
 
 void validate_reward_learning(Fields& part, const Shape* weights) {
-  Fields& rule = part.record("rule");
-  validate_rule(rule);
+  const RewardRule rule = read_rule(part.record("rule"));
   Fields& learning = part.record("learning");
   learning.count("noise_state");
   learning.count("update_count");
   if (weights != nullptr) {
-    validate_traces(learning, *weights, rule.has("decorrelation"));
+    validate_traces(learning, *weights, rule.decorrelation.has_value());
   } else if (learning.has("eligibility")) {
     part.refuse("weights", "a matrix to go with the eligibility");
   }

@@ -306,7 +306,7 @@ TEST(EsnRefusals, ASolverThatFailsChangesNothing) {
   expect_refusal(esn, "overflow", [&] { esn.fit(std::vector{1e200, 1.0}, std::vector{1.0, 1.0}); });
 }
 
-TEST(EsnRefusals, RewardModulatedLearningIsRefusedByName) {
+TEST(EsnRefusals, ARewardModulatedReadoutTakesNoTargets) {
   Esn esn(load(fixture_path("rclib/v4/reward_readout.rclib")));
   expect_refusal(esn, "reward-modulated learning", [&] { esn.fit(sines(3, 0), sines(3, 0, 2)); });
   expect_refusal(esn, "reward-modulated learning", [&] { esn.partial_fit(sines(3, 0), sines(3, 0, 2)); });
