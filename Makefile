@@ -7,6 +7,9 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libeigen3-dev libx
 JOBS := $(shell nproc)
 VENV := $(CURDIR)/.venv
 PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/python
+# The tests of the import also run on the oldest scikit-learn that it takes.
+OLDEST_VENV := $(CURDIR)/build/venv-oldest
+IMPORT_TESTS = $(wildcard tests/python/test_sklearn_*.py) tests/python/test_differential.py
 CPP_FILES = $(shell find include src cli python examples bench tests -name '*.h' -o -name '*.cpp')
 FUZZ_SECONDS := 600
 
@@ -57,10 +60,11 @@ fuzz: clang $(VENV)/tests.installed
 	cmake --build build-fuzz -j $(JOBS) --target fuzzer
 	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-interop: develop crate
-	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python interop test_api
+interop: develop crate $(OLDEST_VENV)/installed
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop test_api
 	build/test_api --gtest_also_run_disabled_tests --gtest_filter='Load.*'
 	$(PYTHON) -m pytest -q tests/interop
+	PYTHONPATH=$(CURDIR)/build/python $(OLDEST_VENV)/bin/python -m pytest -q $(IMPORT_TESTS)
 
 installs: develop
 	$(PYTHON) -m pytest -q tests/install
@@ -84,6 +88,12 @@ crate:
 	@command -v cargo >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
 	cargo build --release --locked --manifest-path tests/interop/rustyml/Cargo.toml
 	cargo build --locked --manifest-path tests/interop/rustyml_old/Cargo.toml
+
+$(OLDEST_VENV)/installed: tests/interop/oldest-requirements.txt
+	@echo "Installing $< into build/venv-oldest"
+	@python3 -m venv $(OLDEST_VENV)
+	@$(OLDEST_VENV)/bin/pip install -q -r $<
+	@touch $@
 
 $(VENV)/%.installed: %/requirements.txt
 	@scripts/need-packages python3-venv python3-dev

@@ -4,13 +4,12 @@
 #include <charconv>
 #include <filesystem>
 #include <memory>
-#include <set>
 #include <utility>
 
-#include "answers.h"
 #include "command.h"
 #include "modelkeep/csv.h"
 #include "modelkeep/file.h"
+#include "modelkeep/scorer.h"
 #include "shared_options.h"
 #include "terminal.h"
 
@@ -26,6 +25,7 @@ struct PredictArguments {
   std::vector<std::string> ids;
   std::optional<std::size_t> steps;
   bool keep_state = false;
+  bool raw_text = false;
   TableOptions table;
   ReadingOptions reading;
 };
@@ -47,49 +47,7 @@ void check_usage(const PredictArguments& arguments) {
     throw UsageError("inverse_transform reads other columns, so it runs alone");
 }
 
-std::vector<std::string> methods_to_run(const PredictArguments& arguments, const Model& model) {
-  if (!arguments.methods.empty()) return arguments.methods;
-  const std::vector<std::string> available = model.methods();
-  if (arguments.steps || available.empty() || std::ranges::count(available, "predict") > 0)
-    return {"predict"};
-  return {available.front()};
-}
-
-/// A name of the model's own that stands in for another of its inputs is most likely out of order.
-void warn_of_swaps(const Inputs& inputs, const std::vector<std::string>& chosen, const WorkOptions& work) {
-  std::set<std::string> own;
-  for (const ColumnSpec& input : inputs.columns) own.insert(lower_case(input.name));
-  for (std::size_t i = 0; i < inputs.columns.size(); ++i) {
-    const std::string name = lower_case(chosen[i]);
-    if (!own.contains(name) || name == lower_case(inputs.columns[i].name)) continue;
-    work.on_warning(fmt::format(R"(--columns goes by the model's order, so "{}" stands in for "{}")",
-                                chosen[i], inputs.columns[i].name));
-    return;
-  }
-}
-
-/// The table's columns for the model's inputs. `chosen` stands in for them in order, unless it lists their
-/// own names.
-CsvOptions columns_for(const Inputs& inputs, const std::vector<std::string>& chosen,
-                       const WorkOptions& work) {
-  const auto is_chosen = [&](const ColumnSpec& input) {
-    return input.type == ColumnType::unused || std::ranges::count(chosen, input.name) > 0;
-  };
-  if (chosen.empty() || (!inputs.columns.empty() && std::ranges::all_of(inputs.columns, is_chosen))) {
-    return {.columns = inputs.columns, .number_columns = inputs.width.value_or(0)};
-  }
-  if (inputs.width && *inputs.width != chosen.size()) {
-    throw InvalidInput(fmt::format("the model takes {} column{}, but --columns names {}", *inputs.width,
-                                   *inputs.width == 1 ? "" : "s", chosen.size()));
-  }
-  warn_of_swaps(inputs, chosen, work);
-  CsvOptions options{.columns = inputs.columns};
-  options.columns.resize(chosen.size());
-  for (std::size_t i = 0; i < chosen.size(); ++i) options.columns[i].name = chosen[i];
-  return options;
-}
-
-/// Headings such as x0, x1, x2 show their order.
+/// Whether the headings count up, like x0, x1, x2, which shows that their order is the intended one.
 bool are_numbered(const std::vector<std::string>& headings) {
   std::optional<std::size_t> last;
   for (const std::string_view heading : headings) {
@@ -104,10 +62,10 @@ bool are_numbered(const std::vector<std::string>& headings) {
 }
 
 /// A model without names cannot notice a table whose columns have been moved.
-void warn_of_order(const CsvReader& reader, std::size_t columns, const WorkOptions& work) {
+void warn_of_order(const CsvReader& reader, const WorkOptions& work) {
   constexpr std::size_t max_shown = 12;
   std::vector<std::string> headings;
-  for (std::size_t column = 0; column < columns; ++column) {
+  for (std::size_t column = 0; column < reader.input_columns(); ++column) {
     const auto position = reader.position(column);
     if (position && !reader.headings()[*position].empty()) headings.push_back(reader.headings()[*position]);
   }
@@ -121,92 +79,53 @@ void warn_of_order(const CsvReader& reader, std::size_t columns, const WorkOptio
                   fmt::join(headings, ", ")));
 }
 
-/// Gives the output of `predict` a block at a time; a table with no rows is the end.
-class Prediction {
- public:
-  Prediction(const PredictArguments& arguments, const Model& model, const WorkOptions& work)
-      : answers_(model, methods_to_run(arguments, model), arguments.keep_state,
-                 {.threads = work.threads, .on_warning = work.on_warning}),
-        inputs_(arguments.methods == std::vector<std::string>{"inverse_transform"} ? Inputs{}
-                                                                                   : model.inputs()),
-        ids_(arguments.ids.size()),
-        steps_left_(arguments.steps) {
-    if (!arguments.data) return;
-    CsvOptions options = columns_for(inputs_, arguments.columns, work);
-    options.verbatim = arguments.ids;
-    options.work = work;
-    reader_ = arguments.table.open(*arguments.data, std::move(options));
-    read_block();
-    const bool has_names = !inputs_.columns.empty() && !inputs_.columns.front().name.empty();
-    if (!has_names && arguments.columns.empty()) warn_of_order(*reader_, block_.columns().size(), work);
-  }
+/// A forecaster answers each row with a later row's value. Beside a copied date, that is easily misread.
+void note_horizon(const Model& model, const WorkOptions& work) {
+  const Value* training = model.fields().find("training");
+  const Value* horizon = training != nullptr && training->type() == ValueType::record
+                             ? training->record().find("horizon")
+                             : nullptr;
+  if (horizon == nullptr || horizon->type() != ValueType::unsigned_integer) return;
+  const std::uint64_t rows = horizon->unsigned_integer();
+  if (rows == 0) return;
+  work.on_warning(
+      fmt::format("each prediction is a forecast for {} after the one that --id names, not for that row",
+                  rows == 1 ? "the row" : fmt::format("{} rows", rows)));
+}
 
-  Table next() {
-    if (!steps_left_) return answer_rows();
-    while (answer_rows().rows() > 0) {
-    }
-    if (*steps_left_ == 0) return {};
-    Table generated = answers_.generate(*steps_left_);
-    *steps_left_ -= generated.rows();
-    return generated;
-  }
-
- private:
-  void read_block() {
-    std::vector<Column> columns = reader_->next().columns();
-    const auto first_id = columns.end() - static_cast<std::ptrdiff_t>(ids_);
-    block_ids_ = Table({first_id, columns.end()});
-    columns.erase(first_id, columns.end());
-    for (std::size_t i = 0; i < inputs_.columns.size(); ++i) columns[i].name = inputs_.columns[i].name;
-    block_ = Table(std::move(columns));
-    answered_ = 0;
-  }
-
-  Table answer_rows() {
-    if (reader_ && answered_ == block_.rows()) read_block();
-    if (block_.rows() == 0) return {};
-    try {
-      const std::size_t count = std::min(answers_.rows_at_once(block_), block_.rows() - answered_);
-      std::vector<Column> columns = slice(block_ids_, answered_, count).columns();
-      for (Column& column : answers_.run(slice(block_, answered_, count))) {
-        // Copying the known target through, to compare, must not give two columns of one name.
-        if (std::ranges::count(block_ids_.columns(), column.name, &Column::name) > 0)
-          column.name.insert(0, "predicted_");
-        columns.push_back(std::move(column));
-      }
-      answered_ += count;
-      return Table(std::move(columns));
-    } catch (const InvalidCell& error) {
-      throw reader_->locate(InvalidCell(error.problem(), answered_ + error.row(), error.column()));
-    }
-  }
-
-  Answers answers_;
-  Inputs inputs_;
-  std::size_t ids_;
-  std::optional<std::size_t> steps_left_;
-  std::unique_ptr<CsvReader> reader_;
-  Table block_;
-  Table block_ids_;
-  std::size_t answered_ = 0;
-};
+std::unique_ptr<CsvReader> open_table(const PredictArguments& arguments, const Model& model,
+                                      const WorkOptions& work) {
+  const bool inverse = arguments.methods == std::vector<std::string>{"inverse_transform"};
+  const Inputs inputs = inverse ? Inputs{} : model.inputs();
+  auto reader = arguments.table.open(*arguments.data, {.columns = inputs.columns,
+                                                       .number_columns = inputs.width.value_or(0),
+                                                       .verbatim = arguments.ids,
+                                                       .work = work,
+                                                       .read_from = arguments.columns});
+  const bool unnamed = std::ranges::all_of(inputs.columns, &std::string::empty, &ColumnSpec::name);
+  if (unnamed && arguments.columns.empty()) warn_of_order(*reader, work);
+  return reader;
+}
 
 Exit predict(const PredictArguments& arguments) {
   check_usage(arguments);
   const LoadOptions options = arguments.reading.load_options("predicting");
   refuse_to_overwrite(options.architecture, "the architecture", arguments.output);
   const Model model = load(arguments.model, options);
-  if ((arguments.steps || arguments.keep_state) && model.kind() != "esn") {
-    throw InvalidInput("--steps and --keep-state are for reservoir models, and this is a " + model.kind(),
-                       {.file = arguments.model});
-  }
-  Prediction prediction(arguments, model, options.work);
+  Scorer scorer(model, {arguments.methods, arguments.keep_state, arguments.steps, options.work});
+  const std::unique_ptr<CsvReader> reader =
+      arguments.data ? open_table(arguments, model, options.work) : nullptr;
+  if (!arguments.ids.empty() &&
+      (arguments.methods.empty() || std::ranges::count(arguments.methods, "predict") > 0))
+    note_horizon(model, options.work);
+  const auto next = [&] { return scorer.next(reader.get()); };
+  const CsvText text = arguments.raw_text ? CsvText::raw : CsvText::guarded;
   if (arguments.output.empty() || arguments.output == "-") {
     bool first = true;
-    for (Table block = prediction.next(); block.rows() > 0; block = prediction.next())
-      print(to_csv(block, std::exchange(first, false)));
+    for (Table block = next(); block.rows() > 0; block = next())
+      print(to_csv(block, std::exchange(first, false), text));
   } else {
-    write_csv(arguments.output, [&] { return prediction.next(); });
+    write_csv(arguments.output, next, text, options.work);
   }
   return Exit::fine;
 }
@@ -233,6 +152,8 @@ void add_predict(Command& program) {
   command.option("--steps", "N", arguments->steps, "After running DATA, print N generated rows (reservoirs)");
   command.flag("--keep-state", arguments->keep_state,
                "Start from the stored state, not a reset (reservoirs)");
+  command.flag("--raw-text", arguments->raw_text,
+               "Write text as it is, with no guard against spreadsheet formulas");
   arguments->table.declare(command);
   arguments->reading.declare(command);
   command.action([arguments] { return predict(*arguments); });

@@ -23,7 +23,7 @@ Options with_format(Options options, const std::string& format_and_version) {
 }  // namespace
 
 bool names_no_format(const Error& error) {
-  return dynamic_cast<const InvalidInput*>(&error) != nullptr && error.place().field == "format";
+  return error.category() == ErrorCategory::invalid_input && error.place().field == "format";
 }
 
 void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output) {
@@ -72,6 +72,8 @@ SaveOptions WritingOptions::save_options(std::size_t threads) const {
 void TableOptions::declare(Command& command) {
   command.option("--separator", "CHAR", separator_, "What parts the cells, or 'tab' (default: found)");
   command.option("--decimal", "CHAR", decimal_, "The decimal mark, '.' or ',' (default: found)");
+  command.option("--missing", "A,B", missing_,
+                 "The spellings of a missing cell (default: NA, null and the like)");
   command.flag("--header", header_, "The table has a header, even if it looks like data");
   command.flag("--no-header", no_header_, "The table has no header");
 }
@@ -84,6 +86,7 @@ std::unique_ptr<CsvReader> TableOptions::open(const std::string& path, CsvOption
   if (header_ && no_header_) throw UsageError("--header and --no-header contradict each other");
   if (!separator.empty()) options.separator = separator.front();
   if (!decimal_.empty()) options.decimal_mark = decimal_.front();
+  if (!missing_.empty()) options.missing = missing_;
   if (header_ || no_header_) options.has_header = header_;
   if (path == "-") return std::make_unique<CsvReader>(std::cin, "standard input", options);
   return std::make_unique<CsvReader>(path, options);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "command.h"
 #include "modelkeep/csv.h"
@@ -46,7 +47,7 @@ class WritingOptions {
   SaveOptions options_;
 };
 
-/// --separator, --decimal, --header and --no-header.
+/// --separator, --decimal, --missing, --header and --no-header.
 class TableOptions {
  public:
   void declare(Command& command);
@@ -56,6 +57,7 @@ class TableOptions {
  private:
   std::string separator_;
   std::string decimal_;
+  std::vector<std::string> missing_;
   bool header_ = false;
   bool no_header_ = false;
 };

@@ -157,6 +157,8 @@ class MODELKEEP_API Tensor : public TensorView {
 
   /// The same data under another shape. Throws ShapeMismatch if the sizes differ.
   [[nodiscard]] Tensor reshaped(Shape shape) const;
+  /// Whether no other Tensor or Model shares this one's data, and it is not merely borrowed.
+  [[nodiscard]] bool is_sole_owner() const noexcept { return owner_.use_count() == 1; }
 
  private:
   template <Element T>

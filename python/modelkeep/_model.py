@@ -11,6 +11,7 @@ from modelkeep import _native, _rows, _state
 from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell
 from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
+from modelkeep._tables import is_arrow
 from modelkeep._tensors import Array
 
 STATE_KIND = "record"
@@ -19,23 +20,24 @@ STATE_KIND = "record"
 class Model:
     """A kind and the fields that passed its validation. Immutable and safe to share between threads.
 
-    The methods take an array or nested lists with a row for each sample, a data frame, or a dict of columns.
-    Columns are matched by name if the model stores names. `threads=0` uses every CPU.
-    A method that the kind lacks raises InvalidInput; `methods` lists those it has.
+    The methods take an array or nested lists with a row for each sample, a sparse matrix, a table of pandas,
+    polars, pyarrow or DuckDB, a dict of columns, or a list of dicts. Columns are matched by name if the model
+    stores names. `threads=0` uses every CPU. A method that the kind lacks raises InvalidInput; `methods`
+    lists those it has.
     """
 
     __slots__ = ("__weakref__", "_handle", "_inputs")
     _handle: _native.Model
-    _inputs: Inputs
+    _inputs: Inputs | None
 
     def __init__(self, kind: str, fields: Mapping[str, Any]) -> None:
-        """Copies and validates `fields`, whose names docs/kinds.md lists for each kind."""
+        """Copies and validates `fields`, whose names the manual lists for each kind."""
         tree = _state.encode(fields, keep_types=kind == STATE_KIND)
         self._attach(_native.Model(kind, tree, False))
 
     def _attach(self, handle: _native.Model) -> None:
         self._handle = handle
-        self._inputs = Inputs(handle.width(), tuple(ColumnSpec(*column) for column in handle.columns()))
+        self._inputs = None
 
     @property
     def kind(self) -> str:
@@ -49,6 +51,10 @@ class Model:
 
     @property
     def inputs(self) -> Inputs:
+        # Made on first use, since a tiny file can describe a million columns.
+        if self._inputs is None:
+            columns = tuple(ColumnSpec(*column) for column in self._handle.columns())
+            self._inputs = Inputs(self._handle.width(), columns)
         return self._inputs
 
     @property
@@ -82,23 +88,26 @@ class Model:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
         expected = None if targets is None else _rows.as_targets(targets)
         try:
-            return self._handle.score(_rows.prepare(rows, self._inputs), expected, count("threads", threads))
+            return self._handle.score(_rows.prepare(rows, self.inputs), expected, count("threads", threads))
         except InvalidCell as error:
-            _name_column(error, self._inputs)
+            _name_column(error, self.inputs)
             raise
 
     def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
         """Calls the method of that name; any but `score`."""
-        if type(rows) is not np.ndarray or rows.dtype.char not in NUMBER_CODES:
-            rows = _rows.prepare(rows, self._inputs_of(method))
+        limit = 0 if threads == 0 else count("threads", threads)
         try:
-            return self._handle.run(method, rows, 0 if threads == 0 else count("threads", threads))
+            if type(rows) is np.ndarray and rows.dtype.char in NUMBER_CODES:
+                return self._handle.run(method, rows, limit)
+            if is_arrow(rows):
+                return self._handle.run_arrow(method, rows.__arrow_c_stream__(), limit)
+            return self._handle.run(method, _rows.prepare(rows, self._inputs_of(method)), limit)
         except InvalidCell as error:
             _name_column(error, self._inputs_of(method))
             raise
 
     def _inputs_of(self, method: str) -> Inputs:
-        return Inputs() if method == "inverse_transform" else self._inputs
+        return Inputs() if method == "inverse_transform" else self.inputs
 
     def output_names(self, method: str, width: int) -> list[str]:
         """Headings for the `width` values that `method` gives for each row, such as "proba_Adelie"."""
@@ -133,10 +142,10 @@ class Model:
 
     def __repr__(self) -> str:
         parts = [self.kind]
-        if names := self._inputs.names:
+        if names := self.inputs.names:
             parts.append(f"inputs={_first_few(names)}")
-        elif self._inputs.width is not None:
-            parts.append(f"inputs={self._inputs.width}")
+        elif self.inputs.width is not None:
+            parts.append(f"inputs={self.inputs.width}")
         if (classes := self.classes) is not None:
             parts.append(f"classes={_first_few(classes.tolist())}")
         if methods := self.methods:

@@ -1,19 +1,29 @@
-"""Arrays, lists and data frames as the rows that cross into C++ (see python/src/rows.h)."""
+"""Turns the rows that a user passes into the arrays that cross into C++ (see python/src/rows.h).
 
-from collections import Counter
-from collections.abc import Mapping
+Which column serves which input is decided in C++, by the same code as for a CSV file. Only the columns that
+the model needs are then converted, and numbers are not copied where their layout allows.
+"""
+
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from modelkeep import _native
 from modelkeep._errors import InvalidInput, ShapeMismatch
+from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
-# An array, nested lists, a sparse matrix, a dict of columns, or a data frame such as pandas' or Arrow's.
+# An array, nested lists, a sparse matrix, a dict of columns, a list of dicts, or a data frame.
 Rows: TypeAlias = Any
 Columns: TypeAlias = list[tuple[str, Array]]
 
 NUMBER_CODES = "dfqlihbQLIHB?e"
+# A mix of these dtypes is worked on as float64, so nothing is lost by joining them in one array.
+_WIDE_CODES = "dqliQLI"
+# With fewer rows than this, a frame is small enough to be copied row by row at once.
+_BLOCK_ROWS = 256
+# With more, fetching each column from pandas costs less than copying it.
+_LONG_ROWS = 16384
 
 
 class ColumnSpec(NamedTuple):
@@ -32,58 +42,71 @@ class Inputs(NamedTuple):
     @property
     def names(self) -> list[str]:
         """The names of all columns, or none if the model takes them in order."""
-        return [column.name for column in self.columns] if self.columns and self.columns[0].name else []
+        names = [column.name for column in self.columns]
+        return names if any(names) else []
 
 
-def prepare(rows: Rows, inputs: Inputs) -> Array | Columns:
-    if _is_named_row(rows) and inputs.names and (inputs.width != 1 or inputs.names[0] in rows):
-        rows = dict(rows.items())
-    labels = _column_labels(rows)
-    if labels is not None:
-        return _from_table(rows, labels, inputs)
-    array = _as_array(rows)
-    return _split(array, inputs) if array.dtype.kind == "O" else array
+class Prepared(NamedTuple):
+    """A matrix of numbers, or a column for each input, and what held them (see Container in table.h)."""
+
+    values: Array | Columns
+    container: Literal["plain", "sparse_matrix", "data_frame", "arrow"] = "plain"
+
+
+def prepare(rows: Rows, inputs: Inputs) -> Prepared:
+    if is_arrow(rows):
+        return Prepared(_named(read_arrow(rows.__arrow_c_stream__(), inputs), inputs), "arrow")
+    if table := as_table(rows, inputs.names):
+        dtypes = rows.dtypes.tolist() if is_pandas(rows) and rows.ndim == 2 else []
+        if dtypes and all(type(dtype).__name__ == "SparseDtype" for dtype in dtypes):
+            return Prepared(prepare(rows.sparse.to_dense(), inputs).values, "sparse_matrix")
+        return Prepared(_from_table(rows, table, dtypes, inputs), "data_frame")
+    array = as_array(rows)
+    if array.dtype.kind != "O":
+        return Prepared(array, "sparse_matrix" if hasattr(type(rows), "toarray") else "plain")
+    matrix = as_2d(array, inputs.width)
+    columns = Table([""] * matrix.shape[1], lambda position: matrix[:, position], has_own_labels=False)
+    return Prepared(_from_table(matrix, columns, [], inputs), "data_frame")
 
 
 def as_matrix(rows: Rows, inputs: Inputs) -> Array:
-    prepared = prepare(rows, inputs)
-    if isinstance(prepared, list):
-        return as_targets(np.column_stack([values for _, values in prepared]))
-    return prepared
+    values = prepare(rows, inputs).values
+    return (
+        as_targets(np.column_stack([column for _, column in values])) if isinstance(values, list) else values
+    )
 
 
 def as_targets(targets: Any) -> Array:
     """Numbers or labels as one array."""
-    array = _as_array(targets)
+    array = as_array(targets)
     if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
-        return _as_array(array.tolist())
+        return as_array(array.tolist())
     return array
 
 
-def _is_pandas(rows: Rows) -> bool:
-    return hasattr(type(rows), "iloc")
+def match(table: Table, inputs: Inputs) -> list[int | None]:
+    """For each input, the position of its column in the table. An unused input may have none."""
+    names = inputs.names
+    if names and table.labels == names:
+        return list(range(len(names)))
+    # Labels that only count the columns are names after all if the model's own names are those numbers.
+    if names and not table.has_own_labels and not set(names) <= set(table.labels):
+        inputs = Inputs(inputs.width)
+    return _native.match_columns(inputs, table.labels)
 
 
-def _is_named_row(rows: Rows) -> bool:
-    """A pandas Series that is one row of a frame, as `iloc` and `iterrows` give them."""
-    return _is_pandas(rows) and rows.ndim == 1 and len(rows) > 0 and isinstance(rows.index[0], str)
+def read_arrow(capsule: object, inputs: Inputs) -> list[Array]:
+    """All the rows of an Arrow stream, as an array for each input. Missing text is None."""
+    return [np.concatenate(chunks) for chunks in zip(*_native.read_arrow(capsule, inputs), strict=True)]
 
 
-def _column_labels(rows: Rows) -> list[Any] | None:
-    if isinstance(rows, Mapping):
-        return list(rows)
-    if isinstance(rows, np.ndarray):
-        return list(rows.dtype.names) if rows.dtype.names else None
-    if _is_pandas(rows):
-        return list(rows.columns.tolist()) if rows.ndim == 2 else None
-    labels = getattr(rows, "column_names", None) or getattr(rows, "columns", None)
-    return None if labels is None else list(labels)
-
-
-def _as_array(values: Any) -> Array:
+def as_array(values: Any) -> Array:
     """An array of numbers, or else of objects."""
     if hasattr(type(values), "toarray"):
         values = values.toarray()
+    elif hasattr(type(values), "to_pylist") and (values.null_count or hasattr(values.type, "index_type")):
+        # NumPy would get a category in place of a null from one of pyarrow's dictionary columns.
+        values = values.to_pylist()
     if isinstance(values, np.ndarray) and type(values) is not np.ndarray and np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values))
     try:
@@ -91,7 +114,7 @@ def _as_array(values: Any) -> Array:
     except ValueError as error:
         raise ShapeMismatch(f"expected rows of equal length: {error}") from None
     if array.dtype.kind in "OUT":
-        # From the source again, since NumPy turns the numbers among a list's text into text.
+        # Convert the original again, since NumPy has turned any numbers among a list's text into text.
         return np.asarray(values, dtype=object)
     if array.dtype.char in NUMBER_CODES:
         return array
@@ -100,88 +123,89 @@ def _as_array(values: Any) -> Array:
     return array.astype(np.float64)
 
 
-def _split(cells: Array, inputs: Inputs) -> Array | Columns:
-    if cells.size > 0 and isinstance(cells.flat[0], Mapping):
-        raise InvalidInput("expected rows of values, found a dict for each row; make a data frame of them")
+def as_2d(cells: Array, width: int | None) -> Array:
+    """A vector is one row, or one column if that is the `width`."""
     if cells.ndim == 1:
-        cells = cells[:, np.newaxis] if inputs.width == 1 else cells[np.newaxis]
+        return cells[:, np.newaxis] if width == 1 else cells[np.newaxis]
     if cells.ndim != 2:
-        found = type(cells.item()).__name__ if cells.ndim == 0 else f"objects of shape {list(cells.shape)}"
+        found = type(cells.item()).__name__ if cells.ndim == 0 else f"shape {list(cells.shape)}"
         raise ShapeMismatch(f"expected a matrix with a row for each sample, found {found}")
-    return _in_order(list(cells.T), inputs)
+    return cells
 
 
-def _in_order(columns: list[Any], inputs: Inputs) -> Columns:
-    if inputs.width is not None and len(columns) != inputs.width:
-        raise ShapeMismatch(f"expected {inputs.width} values in each row, found {len(columns)}")
-    names = inputs.names or [str(position) for position in range(len(columns))]
-    unused = {position for position, column in enumerate(inputs.columns) if column.type == "unused"}
-    return [
-        (name, np.zeros(len(values)) if position in unused else _column(name, values))
-        for position, (name, values) in enumerate(zip(names, columns, strict=True))
-    ]
-
-
-def _column(name: str, values: Any) -> Array:
+def as_column(name: str, values: Any) -> Array:
     try:
-        array = np.atleast_1d(_as_array(values))
+        array = np.atleast_1d(as_array(values))
     except InvalidInput as error:
         raise InvalidInput(f"column {name!r}: {error}") from None
     if array.ndim != 1:
         raise ShapeMismatch(
             f"column {name!r}: expected a value for each row, found shape {list(array.shape)}"
         )
+    # scikit-learn takes pandas' nullable and categorical numbers as float64, whatever their own width.
+    if array.dtype.kind != "O" and is_pandas(values) and not isinstance(values.dtype, np.dtype):
+        return array.astype(np.float64)
     return array
 
 
-def _from_table(table: Any, labels: list[Any], inputs: Inputs) -> Array | Columns:
-    if not inputs.names or not any(isinstance(label, str | tuple) for label in labels):
-        if not _is_pandas(table):
-            return _in_order([table[label] for label in labels], inputs)
-        matrix = _numbers_of_frame(table)
-        return matrix if matrix is not None else _in_order([values for _, values in table.items()], inputs)
+def _named(columns: list[Array], inputs: Inputs) -> Columns:
+    return list(zip(inputs.names or map(str, range(len(columns))), columns, strict=True))
 
-    wanted = [column.name for column in inputs.columns if column.type != "unused"]
-    if labels != wanted:
-        _expect_once_each(wanted, labels)
+
+def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> Array | Columns:
+    """`dtypes` are those of a pandas frame's columns, and are empty for any other table."""
+    positions = match(table, inputs)
     if all(column.type == "number" for column in inputs.columns):
-        matrix = _numbers_by_name(table, labels, wanted)
-        if matrix is not None:
-            return matrix
-    if not wanted:
-        return [("", np.zeros(len(table[labels[0]])))]
-    return [(name, _column(name, table[name])) for name in wanted]
+        numbers = _numbers_of_frame(rows, dtypes, positions) if dtypes else _one_row(rows, table, positions)
+        if numbers is not None:
+            is_block = len(numbers) < _BLOCK_ROWS or numbers.flags.c_contiguous
+            return numbers if is_block else _named(list(numbers.T), inputs)
+
+    names = inputs.names or [str(position) for position in range(len(positions))]
+    used = {
+        index: as_column(names[index], table.column(position))
+        for index, position in enumerate(positions)
+        if position is not None and not (inputs.columns and inputs.columns[index].type == "unused")
+    }
+    if len(used) == len(positions):
+        return _named(list(used.values()), inputs)
+    count = len(next(iter(used.values())) if used else np.atleast_1d(table.column(0)))
+
+    def stand_in(position: int | None) -> Array:
+        """An unused column is never converted, but its dtype can decide the precision of a step."""
+        dtype = None
+        if position is not None:
+            dtype = (
+                dtypes[position] if dtypes else getattr(table.column(position), "dtype", np.dtype(np.float64))
+            )
+        if isinstance(dtype, np.dtype) and dtype.char in NUMBER_CODES:
+            return np.zeros(count, dtype)
+        return np.zeros(count, bool if dtype is None else np.float64)
+
+    columns = [
+        used[index] if index in used else stand_in(position) for index, position in enumerate(positions)
+    ]
+    return _named(columns, inputs)
 
 
-def _numbers_by_name(table: Any, labels: list[Any], wanted: list[str]) -> Array | None:
-    """The wanted columns, if they convert as a whole, which is far quicker than one by one."""
-    if isinstance(table, dict):
-        row = [table[name] for name in wanted]
-        return np.array([row], np.float64) if all(isinstance(cell, float | int) for cell in row) else None
-    if not _is_pandas(table):
+def _one_row(rows: Rows, table: Table, positions: list[int | None]) -> Array | None:
+    """A dict of plain numbers as one row, which is far quicker than making a column of each."""
+    if not isinstance(rows, dict) or not positions:
         return None
-    if len(labels) > len(wanted):
-        return _numbers_of_frame(table[wanted])
-    matrix = _numbers_of_frame(table)
-    if matrix is None or labels == wanted:
-        return matrix
-    positions = {label: position for position, label in enumerate(labels)}
-    return matrix[:, [positions[name] for name in wanted]]
+    row = [table.column(position) for position in positions if position is not None]
+    return np.array([row], np.float64) if all(isinstance(cell, float | int) for cell in row) else None
 
 
-def _numbers_of_frame(frame: Any) -> Array | None:
-    if all(isinstance(dtype, np.dtype) and dtype.char in "dfqlihbQLIHB" for dtype in set(frame.dtypes)):
-        matrix: Array = frame.to_numpy()
-        return matrix
-    return None
-
-
-def _expect_once_each(wanted: list[str], labels: list[Any]) -> None:
-    counts = Counter(labels)
-    if missing := [name for name in wanted if counts[name] == 0]:
-        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-        noun = "column" if len(missing) == 1 else "columns"
-        raise InvalidInput(f"the table lacks the {noun} {', '.join(map(repr, missing[:10]))}{more}")
-    for name in wanted:
-        if counts[name] > 1:
-            raise InvalidInput(f"the table has {counts[name]} columns named {name!r}")
+def _numbers_of_frame(frame: Any, dtypes: list[Any], positions: list[int | None]) -> Array | None:
+    """The wanted columns as one matrix, if that loses no dtype and is quicker than fetching each."""
+    wanted = [position for position in positions if position is not None]
+    distinct = {dtypes[position] for position in wanted}
+    codes = _WIDE_CODES if len(distinct) > 1 else NUMBER_CODES
+    if not all(isinstance(dtype, np.dtype) and dtype.char in codes for dtype in distinct):
+        return None
+    if len(frame) > _LONG_ROWS and np.asarray(frame.iloc[:, wanted[0]]).flags.c_contiguous:
+        return None
+    if len(wanted) < len(dtypes):
+        frame, wanted = frame.iloc[:, wanted], list(range(len(wanted)))
+    matrix: Array = frame.to_numpy()
+    return matrix if wanted == list(range(len(wanted))) else matrix[:, wanted]

@@ -8,6 +8,7 @@ namespace nb = nanobind;
 
 void translate_errors();
 void bind_model(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_checkpoints(nb::module_& module);

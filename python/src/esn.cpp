@@ -24,13 +24,13 @@ void draw(Network* self, const nb::list& reservoir_settings, nb::handle readout_
 template <Tensor (Esn::*Method)(const Rows&, const WorkOptions&)>
 nb::object predict(Network& network, nb::handle inputs, std::size_t threads) {
   const GivenRows given(inputs);
-  return given.answer(
+  return GivenRows::answer(
       network.use([&](Esn& esn) { return (esn.*Method)(given.rows(), Call::options(threads)); }));
 }
 
 nb::object predict_generative(Network& network, nb::handle prime, std::size_t steps, std::size_t threads) {
   const GivenRows given(prime);
-  return given.answer(network.use(
+  return GivenRows::answer(network.use(
       [&](Esn& esn) { return esn.predict_generative(given.rows(), steps, Call::options(threads)); }));
 }
 

@@ -20,26 +20,22 @@ void construct_model(Model* self, std::string_view kind, const nb::dict& tree, b
 nb::object run(const Model& model, std::string_view method, nb::handle rows, std::size_t threads) {
   const GivenRows given(rows);
   const Tensor result = without_gil([&] { return model.run(method, given.rows(), Call::options(threads)); });
-  return given.answer(result, model.fields());
+  return GivenRows::answer(result);
+}
+
+nb::object run_arrow(const Model& model, std::string_view method, nb::handle capsule, std::size_t threads) {
+  ArrowArrayStream* const stream = stream_in(capsule);
+  return GivenRows::answer(without_gil([&] {
+    const Inputs any_columns;
+    ArrowReader reader(stream, method == "inverse_transform" ? any_columns : model.inputs());
+    return model.run(method, reader, Call::options(threads));
+  }));
 }
 
 double score(const Model& model, nb::handle rows, nb::handle targets, std::size_t threads) {
   const GivenRows given(rows);
   const Tensor expected = targets.is_none() ? Tensor() : to_tensor(targets, Hold::borrow);
   return without_gil([&] { return model.score(given.rows(), expected, Call::options(threads)); });
-}
-
-const char* type_name(ColumnType type) {
-  if (type == ColumnType::number) return "number";
-  return type == ColumnType::text ? "text" : "unused";
-}
-
-nb::list columns(const Model& model) {
-  nb::list list;
-  for (const ColumnSpec& column : model.inputs().columns) {
-    list.append(nb::make_tuple(to_str(column.name), type_name(column.type)));
-  }
-  return list;
 }
 
 nb::list field_names(const Model& model) {
@@ -69,7 +65,7 @@ void bind_model(nb::module_& module) {
       .def("field_names", field_names)
       .def("field", field)
       .def("width", [](const Model& model) { return model.inputs().width; })
-      .def("columns", columns)
+      .def("columns", [](const Model& model) { return to_pairs(model.inputs().columns); })
       .def("classes",
            [](const Model& model) {
              return model.classes() ? to_array(*model.classes(), Access::read_only) : nb::none();
@@ -78,6 +74,7 @@ void bind_model(nb::module_& module) {
       .def("output_names", [](const Model& model, std::string_view method,
                               std::size_t width) { return to_strs(model.output_names(method, width)); })
       .def("run", run)
+      .def("run_arrow", run_arrow)
       .def("score", score, nb::arg(), nb::arg().none(), nb::arg())
       .def("equals", equals);
 }

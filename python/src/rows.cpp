@@ -64,54 +64,55 @@ Column to_column(std::string name, nb::handle array) {
   return number_column(std::move(name), objects.cells());
 }
 
-std::variant<Tensor, Table> convert(nb::handle rows) {
-  if (is_array(rows)) return to_tensor(rows, Hold::borrow);
+std::variant<Tensor, Table> convert(nb::handle values) {
+  if (is_array(values)) return to_tensor(values, Hold::borrow);
   std::vector<Column> columns;
-  for (const nb::handle pair : rows) columns.push_back(to_column(from_str(pair[0]), pair[1]));
+  for (const nb::handle pair : values) columns.push_back(to_column(from_str(pair[0]), pair[1]));
   return Table(std::move(columns));
 }
 
-bool holds(const TensorView& tensor, const void* data) {
-  if (tensor.dtype() == DType::text) return false;
-  const auto bytes = tensor.bytes();
-  return std::less_equal<const void*>()(bytes.data(), data) &&
-         std::less<const void*>()(data, bytes.data() + bytes.size());
-}
-
-bool holds(const Record& record, const void* data);
-
-bool holds(const Value& value, const void* data) {
-  if (value.type() == ValueType::tensor) return holds(static_cast<const TensorView&>(value.tensor()), data);
-  if (value.type() == ValueType::record) return holds(value.record(), data);
-  return value.type() == ValueType::list &&
-         std::ranges::any_of(value.list(), [data](const Value& item) { return holds(item, data); });
-}
-
-bool holds(const Record& record, const void* data) {
-  return std::ranges::any_of(record, [data](const Field& field) { return holds(field.value, data); });
-}
-
-bool holds(const Rows& rows, const void* data) {
-  if (rows.tensor() != nullptr) return holds(*rows.tensor(), data);
-  return std::ranges::any_of(rows.table()->columns(), [data](const Column& column) {
-    return holds(static_cast<const TensorView&>(column.values), data);
-  });
+Container container_named(std::string_view name) {
+  if (name == "data_frame") return Container::data_frame;
+  if (name == "sparse_matrix") return Container::sparse_matrix;
+  return name == "arrow" ? Container::arrow : Container::plain;
 }
 
 }  // namespace
 
-GivenRows::GivenRows(nb::handle rows) : rows_(convert(rows)) {}
-
-Rows GivenRows::rows() const {
-  return std::visit([](const auto& given) { return Rows(given); }, rows_);
+GivenRows::GivenRows(nb::handle rows) {
+  if (is_array(rows)) {
+    rows_ = convert(rows);
+    return;
+  }
+  rows_ = convert(nb::object(rows.attr("values")));
+  container_ = container_named(from_str(nb::object(rows.attr("container"))));
 }
 
-nb::object GivenRows::answer(const Tensor& result, const Record& fields) const {
+Rows GivenRows::rows() const {
+  return std::visit([this](const auto& given) { return Rows(given, container_); }, rows_);
+}
+
+nb::object GivenRows::answer(const Tensor& result) {
   constexpr std::size_t quicker_to_copy = 1024;
-  if (result.size() <= quicker_to_copy || holds(rows(), result.data()) || holds(fields, result.data())) {
-    return copy_to_array(result);
-  }
+  if (result.size() <= quicker_to_copy || !result.is_sole_owner()) return copy_to_array(result);
   return to_array(result, Access::writable);
+}
+
+ArrowArrayStream* stream_in(nb::handle capsule) {
+  void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+  if (stream == nullptr) throw nb::python_error();
+  return static_cast<ArrowArrayStream*>(stream);
+}
+
+nb::list to_pairs(const std::vector<ColumnSpec>& columns) {
+  nb::list pairs;
+  for (const ColumnSpec& column : columns) {
+    const char* type = column.type == ColumnType::number ? "number"
+                       : column.type == ColumnType::text ? "text"
+                                                         : "unused";
+    pairs.append(nb::make_tuple(to_str(column.name), type));
+  }
+  return pairs;
 }
 
 }  // namespace modelkeep::python

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/buffer.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
+#include "core/table_rows.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
 
@@ -50,23 +50,12 @@ Tensor Table::to_matrix() const {
   }
   const std::size_t width = columns_.size();
   TensorBuffer<double> matrix({rows(), width});
-  // A band of rows at a time, so that the scattered writes stay in cache.
-  constexpr std::size_t band_rows = 64;
+  constexpr std::size_t min_rows_per_task = 64;
   constexpr std::size_t cells_per_task = 64 * 1024;
-  parallel_for(rows(), std::max(band_rows, cells_per_task / (width + 1)),
+  parallel_for(rows(), std::max(min_rows_per_task, cells_per_task / (width + 1)),
                [&](std::size_t begin, std::size_t end) {
-                 std::array<double, band_rows> converted{};
-                 for (std::size_t first = begin; first < end; first += band_rows) {
-                   const std::size_t count = std::min(band_rows, end - first);
-                   for (std::size_t column = 0; column < width; ++column) {
-                     const Tensor& values = columns_[column].values;
-                     const bool ready = values.dtype() == DType::f64;
-                     if (!ready) copy_as_doubles(values, first, std::span(converted).first(count));
-                     const double* cells = ready ? values.values<double>().data() + first : converted.data();
-                     double* out = matrix.data() + (first * width) + column;
-                     for (std::size_t row = 0; row < count; ++row) out[row * width] = cells[row];
-                   }
-                 }
+                 std::vector<std::string_view> no_texts;
+                 gather_rows(*this, begin, end, matrix.data() + (begin * width), no_texts);
                });
   return std::move(matrix).finish();
 }

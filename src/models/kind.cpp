@@ -1,9 +1,11 @@
 #include "models/kind.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "modelkeep/error.h"
+#include "models/block_context.h"
 
 namespace modelkeep {
 namespace {
@@ -29,10 +31,24 @@ std::string_view method_name(Method method) {
   return names.at(static_cast<std::size_t>(method));
 }
 
-Tensor Predictor::run_table(Method method, const Table& rows) const { return run(method, rows.to_matrix()); }
+bool Signature::has(Method method) const { return std::ranges::find(methods, method) != methods.end(); }
 
-std::optional<double> Predictor::own_score(const Rows& /*rows*/, const Inputs& /*inputs*/) const {
-  return std::nullopt;
+Output Signature::output_of(Method method) const {
+  switch (method) {
+    case Method::predict: return {classes ? classes->dtype() : prediction.dtype, prediction.width};
+    case Method::predict_proba: return probabilities;
+    case Method::decision_function: return decision;
+    case Method::transform: return {transformed_dtype, transformed_width};
+    case Method::inverse_transform: return {DType::f64, input_width};
+    case Method::score_samples:
+    case Method::score: break;
+  }
+  return {};
+}
+
+Tensor Predictor::run_block(Method method, const TensorView& rows, BlockContext& context) const {
+  context.types = CellTypes();
+  return run(method, rows);
 }
 
 std::vector<std::string> Predictor::transformed_names(const std::vector<std::string>& /*inputs*/) const {

@@ -1,7 +1,12 @@
 #pragma once
 
+// What a kind of model must provide. A Kind is a name and a function that checks a Record's fields and
+// returns a Predictor. The Predictor does the arithmetic, and its Signature tells the rest of the library all
+// that it needs to know, so that nothing else depends on a kind's name.
+
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +17,8 @@
 #include "modelkeep/model.h"
 
 namespace modelkeep {
+
+struct BlockContext;
 
 enum class Method : std::uint8_t {
   predict,
@@ -25,25 +32,58 @@ enum class Method : std::uint8_t {
 
 [[nodiscard]] std::string_view method_name(Method method);
 
+/// What one method gives for each row.
+struct Output {
+  DType dtype = DType::f64;
+  /// The number of values. It is empty if it is known only once there are rows.
+  std::optional<std::size_t> width = 1;
+};
+
 /// What a model takes and gives.
 struct Signature {
   std::vector<Method> methods = {};
-  /// Values in an input row, where known.
+  /// The number of values in an input row, where it is known.
   std::optional<std::size_t> input_width = {};
-  /// Values in a row that `transform` gives and `inverse_transform` takes, where known.
+  /// The number of values in a row that `transform` gives and `inverse_transform` takes, where it is known.
   std::optional<std::size_t> transformed_width = {};
   /// A classifier's labels.
   std::optional<Tensor> classes = {};
-  /// If not empty, the model opens and converts but every method fails with this reason.
+  /// If this is not empty, the model opens and converts, but every method fails with this reason.
   std::string cannot_run = {};
-  /// Set by a kind that reads Tables itself, through `run_table`: the type of each input.
+  /// The type of each input. A kind that takes only numbers leaves it empty.
   std::vector<ColumnType> column_types = {};
-  /// Hands `run` its tensor in the caller's shape, with no check of the width.
+  /// What the model knows of the text in its inputs, by their position.
+  std::map<std::size_t, std::shared_ptr<const KnownText>> known_texts = {};
+  /// Whether `run` takes a tensor in the caller's own shape, such as [rows, steps, features], and checks it.
   bool checks_own_shape = false;
+
+  /// What `predict`, `predict_proba` and `decision_function` give. A classifier's `predict` has the dtype of
+  /// its `classes` whatever is set here. Read these through `output_of`.
+  Output prediction = {};
+  Output probabilities = {};
+  Output decision = {};
+  /// f64, or text.
+  DType transformed_dtype = DType::f64;
+
+  /// Whether each output of `transform` is made from the input in the same position alone, as a scaler's is.
+  bool column_wise = false;
+  /// Whether a row's answer depends on the rows before it, as a reservoir's does. Such a model gets all its
+  /// rows at once, and cannot be a step of a pipeline.
+  bool stateful = false;
+  /// Whether `score` is a sum over the rows that needs no targets. `run` then gives it, as one element.
+  /// Otherwise Model works out accuracy or R² from `predict`.
+  bool sums_score = false;
+  /// For a model made of steps, the most values that a row has between two of them. Rows are then passed a
+  /// block at a time, so that what lies between the steps stays in the cache.
+  std::optional<std::size_t> widest_row = {};
+
+  [[nodiscard]] bool has(Method method) const;
+  /// `method` is any of `methods` but `score`.
+  [[nodiscard]] Output output_of(Method method) const;
 };
 
 /// A validated model, ready to run. It is shared between threads and may point into the model's Record.
-/// Whatever is costly to build (packed weights, a search tree) belongs in a Lazy member.
+/// Whatever is costly to build, such as packed weights or a search tree, belongs in a Lazy member.
 class Predictor {
  public:
   Predictor() = default;
@@ -57,23 +97,21 @@ class Predictor {
   /// rows. The result's first axis is the rows. A value that the model cannot take is an InvalidCell.
   [[nodiscard]] virtual Tensor run(Method method, const TensorView& rows) const = 0;
 
-  /// For a signature with `column_types`: the table has those columns in that order, numbers as f64 and
-  /// unused ones as NaN. It then gets every input but that of `inverse_transform`.
-  [[nodiscard]] virtual Tensor run_table(Method method, const Table& rows) const;
+  /// The library calls this, and by default it calls `run`. A kind overrides it only if it takes text, or if
+  /// its answers depend on the dtypes that the rows came in.
+  [[nodiscard]] virtual Tensor run_block(Method method, const TensorView& rows, BlockContext& context) const;
 
-  /// A score other than accuracy or R², which Model::score works out from `predict` when this is empty.
-  /// The rows are as the caller gave them; see `as_matrix`.
-  [[nodiscard]] virtual std::optional<double> own_score(const Rows& rows, const Inputs& inputs) const;
-
-  /// Headings for the output of `transform`, given those of the input (perhaps none). Empty: numbered.
+  /// Headings for the output of `transform`, given those of the input, which may be none. If it returns none,
+  /// the outputs are numbered.
   [[nodiscard]] virtual std::vector<std::string> transformed_names(
       const std::vector<std::string>& inputs) const;
 };
 
 struct Kind {
   std::string_view name;
-  /// Validates the fields; see Fields for the errors. `inputs`, `targets`, `training`, `origin` and `probes`
-  /// are allowed in every kind. Null for a kind whose fields are the user's own.
+  /// Validates the fields; see Fields for the errors. Model itself checks `inputs`, `targets`, `training`,
+  /// `origin` and `probes`, which every kind may have. This is null for a kind whose fields are the user's
+  /// own.
   std::unique_ptr<Predictor> (*open)(Fields& fields);
 };
 
@@ -86,10 +124,13 @@ std::unique_ptr<Predictor> open_as(Fields& fields) {
 /// The Predictor of a model that holds data but cannot be run.
 [[nodiscard]] std::unique_ptr<Predictor> not_runnable(std::string reason);
 
-/// The library's own view of a Model.
+/// Gives the library's own code the parts of a Model that are not public.
 struct ModelAccess {
   static const Predictor& predictor(const Model& model);
   static const Signature& signature(const Model& model);
+  /// The method of this name. Throws InvalidInput unless the model has it and it gives an answer for each
+  /// row.
+  static Method row_method(const Model& model, std::string_view name);
 };
 
 }  // namespace modelkeep

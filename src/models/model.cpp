@@ -4,11 +4,15 @@
 
 #include <algorithm>
 
+#include "core/column_match.h"
+#include "core/lazy.h"
+#include "core/table_rows.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/kinds.h"
 #include "models/rows.h"
+#include "models/runner.h"
 #include "models/score.h"
 
 namespace modelkeep {
@@ -20,7 +24,7 @@ std::vector<std::string> names_in(Fields& fields, std::string_view name, std::si
   return {names->values<std::string>().begin(), names->values<std::string>().end()};
 }
 
-/// Columns are matched by name, so two of one name would silently read the same data.
+/// Columns are matched by name, so two inputs of one name would silently read the same data.
 void refuse_repeats(const Fields& fields, std::vector<std::string> names) {
   std::ranges::sort(names);
   const auto repeat = std::ranges::adjacent_find(names);
@@ -28,12 +32,42 @@ void refuse_repeats(const Fields& fields, std::vector<std::string> names) {
 }
 
 Inputs describe_inputs(const Signature& signature, const std::vector<std::string>& names) {
+  static const auto no_text = std::make_shared<const KnownText>();
   Inputs inputs{.width = names.empty() ? signature.input_width : names.size()};
-  inputs.columns.resize(std::max(names.size(), signature.column_types.size()));
+  inputs.columns.resize(std::max(names.size(), signature.column_types.size()),
+                        {.name = {}, .known = no_text});
   for (std::size_t i = 0; i < names.size(); ++i) inputs.columns[i].name = names[i];
   for (std::size_t i = 0; i < signature.column_types.size(); ++i)
     inputs.columns[i].type = signature.column_types[i];
+  for (const auto& [input, known] : signature.known_texts) inputs.columns[input].known = known;
+  for (ColumnSpec& column : inputs.columns) {
+    if (column.name.empty() || column.name.find_first_not_of("0123456789") != std::string::npos) continue;
+    column.known = std::make_shared<const KnownText>(
+        KnownText{column.known->texts, column.known->takes_missing, column.name});
+  }
   return inputs;
+}
+
+/// A reader's next block, without the columns that are only there to be copied.
+Table next_inputs(TableReader& reader) {
+  std::vector<Column> columns = reader.next().columns();
+  columns.resize(columns.size() - std::min(reader.copied_columns(), columns.size()));
+  return Table(std::move(columns));
+}
+
+/// All of a reader's rows as one matrix, for a model that must see them together.
+Tensor whole_series(TableReader& reader, const Inputs& inputs) {
+  std::vector<Tensor> blocks;
+  for (Table block = next_inputs(reader); block.rows() > 0 || blocks.empty(); block = next_inputs(reader))
+    blocks.push_back(as_matrix(block, inputs));
+  return stack_rows(blocks);
+}
+
+Tensor run_once(const Model& model, Method method, const Rows& rows) {
+  Runner runner(model, method);
+  Tensor answer = runner.run(rows);
+  runner.warn_of_unseen();
+  return answer;
 }
 
 std::vector<std::string> numbered(std::string_view stem, std::size_t count) {
@@ -43,7 +77,7 @@ std::vector<std::string> numbered(std::string_view stem, std::size_t count) {
   return names;
 }
 
-/// A heading for each class; a single column is about the last class.
+/// A heading for each class. With two classes there may be a single column, which is about the second.
 std::vector<std::string> by_class(std::string_view stem, const std::optional<Tensor>& classes,
                                   std::size_t count) {
   if (!classes || (classes->size() != count && (count != 1 || classes->size() != 2)))
@@ -70,7 +104,6 @@ struct Model::State {
     input_names = names_in(checked, "inputs", signature.input_width.value_or(any_extent));
     refuse_repeats(checked, input_names);
     target_names = names_in(checked, "targets", any_extent);
-    inputs = describe_inputs(signature, input_names);
     for (const std::string_view name : {"training", "origin", "probes"}) {
       const Value* value = checked.find(name);
       if (value != nullptr && value->type() != ValueType::record) checked.refuse(name, "a record");
@@ -93,35 +126,37 @@ struct Model::State {
                                    listing(method_names(), "and")));
   }
 
-  [[nodiscard]] Tensor run(Method method, const Rows& rows) const {
-    if (method == Method::inverse_transform) {
-      return predictor->run(method, as_matrix(rows, {.width = signature.transformed_width}));
-    }
-    const bool reads_text = std::ranges::count(signature.column_types, ColumnType::text) > 0;
-    if (reads_text || (!signature.column_types.empty() && rows.table() != nullptr)) {
-      return predictor->run_table(method, as_table(rows, inputs));
-    }
-    return predictor->run(method, as_matrix(rows, inputs, signature.checks_own_shape));
-  }
-
   std::string kind;
   Record fields;
   std::unique_ptr<Predictor> predictor;
   Signature signature;
   std::vector<std::string> input_names;
   std::vector<std::string> target_names;
-  Inputs inputs;
+  /// Made on first use, since a tiny file can describe a million columns.
+  Lazy<Inputs> inputs;
 };
 
 const Predictor& ModelAccess::predictor(const Model& model) { return *model.state_->predictor; }
 const Signature& ModelAccess::signature(const Model& model) { return model.state_->signature; }
+
+Method ModelAccess::row_method(const Model& model, std::string_view name) {
+  const Method method = model.state_->find_method(name);
+  if (method == Method::score)
+    throw InvalidInput("score gives one number for all rows, not an answer for each");
+  return method;
+}
 
 Model::Model(std::string_view kind, Record fields)
     : state_(std::make_shared<const State>(find_kind(kind), std::move(fields))) {}
 
 const std::string& Model::kind() const noexcept { return state_->kind; }
 const Record& Model::fields() const noexcept { return state_->fields; }
-const Inputs& Model::inputs() const noexcept { return state_->inputs; }
+const Inputs& Model::inputs() const noexcept {
+  // Waiting for another thread to make them must not end in Cancelled.
+  const WorkOptions never_stop{.should_stop = [] { return false; }};
+  const WorkScope scope(never_stop);
+  return state_->inputs.get([this] { return describe_inputs(state_->signature, state_->input_names); });
+}
 const std::optional<Tensor>& Model::classes() const noexcept { return state_->signature.classes; }
 
 std::vector<std::string> Model::methods() const {
@@ -147,17 +182,34 @@ Tensor Model::inverse_transform(const Rows& rows, const WorkOptions& work) const
 
 Tensor Model::run(std::string_view method, const Rows& rows, const WorkOptions& work) const {
   const WorkScope scope(work);
-  const Method found = state_->find_method(method);
-  if (found == Method::score)
-    throw InvalidInput("score gives one number for all rows, not an answer for each");
-  return state_->run(found, rows);
+  return run_once(*this, ModelAccess::row_method(*this, method), rows);
+}
+
+Tensor Model::run(std::string_view method, TableReader& reader, const WorkOptions& work) const {
+  const WorkScope scope(work);
+  const Method found = ModelAccess::row_method(*this, method);
+  if (state_->signature.stateful) return run_once(*this, found, whole_series(reader, inputs()));
+  Runner runner(*this, found);
+  std::vector<Tensor> answers;
+  std::size_t rows_done = 0;
+  // A reader with no rows still gives one block, from which the answer gets its dtype and width.
+  for (Table block = next_inputs(reader); block.rows() > 0 || answers.empty(); block = next_inputs(reader)) {
+    try {
+      answers.push_back(runner.run({block, reader.container()}));
+    } catch (const InvalidCell& error) {
+      throw InvalidCell(error.problem(), rows_done + error.row(), error.column());
+    }
+    rows_done += block.rows();
+  }
+  runner.warn_of_unseen();
+  return stack_rows(answers);
 }
 
 double Model::score(const Rows& rows, const TensorView& targets, const WorkOptions& work) const {
   const WorkScope scope(work);
   (void)state_->find_method("score");
-  if (const auto own = state_->predictor->own_score(rows, state_->inputs)) return *own;
-  const Tensor predicted = state_->run(Method::predict, rows);
+  if (state_->signature.sums_score) return run_once(*this, Method::score, rows).to_doubles().front();
+  const Tensor predicted = run_once(*this, Method::predict, rows);
   return classes() ? accuracy(predicted, targets) : r_squared(predicted, targets);
 }
 

@@ -5,22 +5,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <unordered_map>
 
 #include "core/buffer.h"
+#include "core/column_match.h"
 #include "core/dtype.h"
+#include "core/table_rows.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
-
-void expect_width(std::size_t found, const Inputs& inputs) {
-  if (inputs.width && *inputs.width != found) {
-    throw ShapeMismatch(
-        expected_found(counted(*inputs.width, "value") + " in each row", std::to_string(found)));
-  }
-}
 
 Shape matrix_shape(const TensorView& tensor, const Inputs& inputs) {
   if (tensor.rank() == 1 && inputs.width == 1) return {tensor.size(), 1};
@@ -28,7 +22,7 @@ Shape matrix_shape(const TensorView& tensor, const Inputs& inputs) {
     throw ShapeMismatch(
         expected_found("a matrix with a row for each sample", "shape " + shape_text(tensor.shape())));
   }
-  expect_width(tensor.shape().back(), inputs);
+  expect_row_width(tensor.shape().back(), inputs.width);
   return {tensor.rank() == 1 ? 1 : tensor.shape().front(), tensor.shape().back()};
 }
 
@@ -39,46 +33,22 @@ Tensor as_doubles(const TensorView& tensor, Shape shape) {
   return std::move(numbers).finish();
 }
 
-template <class T>
-Tensor column_of(const TensorView& matrix, std::size_t column) {
-  std::vector<T> cells(matrix.shape()[0]);
-  const auto values = matrix.values<T>();
-  for (std::size_t row = 0; row < cells.size(); ++row)
-    cells[row] = values[(row * matrix.shape()[1]) + column];
-  return Tensor(std::move(cells));
-}
-
-std::vector<Column> split_columns(const TensorView& tensor, const Inputs& inputs) {
-  const Shape shape = matrix_shape(tensor, inputs);
-  const bool text = tensor.dtype() == DType::text;
-  const Tensor matrix = text ? Tensor(DType::text, shape, tensor.data(), nullptr) : as_doubles(tensor, shape);
+std::vector<Column> split_columns(const TensorView& tensor, const Shape& shape) {
+  const Tensor matrix = tensor.dtype() == DType::text ? Tensor(DType::text, shape, tensor.data(), nullptr)
+                                                      : as_doubles(tensor, shape);
   std::vector<Column> columns;
-  for (std::size_t column = 0; column < shape[1]; ++column) {
-    columns.push_back({std::to_string(column),
-                       text ? column_of<std::string>(matrix, column) : column_of<double>(matrix, column)});
-  }
+  for (std::size_t column = 0; column < shape[1]; ++column)
+    columns.push_back({std::to_string(column), strided_copy(matrix, column, shape[0], shape[1])});
   return columns;
 }
 
-/// The table's columns in the model's order. One that the model does not use comes back empty.
+/// The table's columns in the model's order. An unused one that the table lacks comes back as a boolean
+/// column with no rows, since that dtype has no effect on the dtype of the others.
 std::vector<Column> pick_columns(const Table& table, const Inputs& inputs) {
-  if (inputs.columns.empty() || inputs.columns.front().name.empty()) {
-    expect_width(table.columns().size(), inputs);
-    return table.columns();
-  }
-  std::unordered_map<std::string_view, const Column*> by_name;
-  for (const Column& column : table.columns()) {
-    if (!by_name.emplace(column.name, &column).second) by_name[column.name] = nullptr;
-  }
   std::vector<Column> picked;
-  for (const ColumnSpec& spec : inputs.columns) {
-    const Column* found = by_name[spec.name];
-    if (spec.type == ColumnType::unused) {
-      picked.push_back({spec.name, {}});
-    } else {
-      picked.push_back(found != nullptr ? *found : table.at(spec.name));
-    }
-  }
+  picked.reserve(table.columns().size());
+  for (const std::optional<std::size_t> position : match_columns(inputs, headings_of(table)))
+    picked.push_back(position ? table.columns()[*position] : Column{{}, Tensor(std::vector<bool>())});
   return picked;
 }
 
@@ -90,21 +60,15 @@ bool all_missing(const Column& column) {
          column.values.size();
 }
 
-/// A column with no value at all has no type of its own, and takes the one that the model wants.
-Column with_type(Column column, ColumnType type, std::size_t rows) {
-  const bool is_text = column.values.dtype() == DType::text;
-  if (type == ColumnType::text && is_text) return column;
-  if (type == ColumnType::number && !is_text) {
-    if (column.values.dtype() != DType::f64) column.values = as_doubles(column.values, {rows});
-    return column;
-  }
-  if (type != ColumnType::unused && !all_missing(column)) {
-    throw InvalidInput(is_text ? expected_found("numbers", "text") : expected_found("text", "numbers"),
-                       {.field = "column " + in_quotes(column.name)});
-  }
-  if (type == ColumnType::text)
-    return {column.name, Tensor(std::vector<std::string>(rows)), std::vector<bool>(rows, true)};
-  return {column.name, Tensor(std::vector<double>(rows, std::numeric_limits<double>::quiet_NaN()))};
+/// Whether a column holds the `type` that the model wants. If it does not but all its cells are missing, it
+/// has no type of its own and this returns false. Otherwise this throws.
+bool has_type(const Column& column, ColumnType type) {
+  const DType dtype = column.values.dtype();
+  if (type == ColumnType::text ? dtype == DType::text : is_real(dtype)) return true;
+  if ((dtype == DType::text || is_real(dtype)) && all_missing(column)) return false;
+  throw InvalidInput(type == ColumnType::text ? expected_found("text", "numbers")
+                                              : expected_found("numbers", dtype_name(dtype)),
+                     {.field = "column " + in_quotes(column.name)});
 }
 
 template <class T>
@@ -120,7 +84,7 @@ void require_finite(std::span<const T> cells, std::size_t width) {
 }  // namespace
 
 Tensor as_matrix(const Rows& rows, const Inputs& inputs, bool keep_shape) {
-  if (rows.table() != nullptr) return as_table(rows, inputs).to_matrix();
+  if (rows.table() != nullptr) return input_columns(rows, inputs).table.to_matrix();
   const TensorView& tensor = *rows.tensor();
   Shape shape = keep_shape ? tensor.shape() : matrix_shape(tensor, inputs);
   if (tensor.dtype() != DType::f64 && tensor.dtype() != DType::f32)
@@ -128,16 +92,24 @@ Tensor as_matrix(const Rows& rows, const Inputs& inputs, bool keep_shape) {
   return {tensor.dtype(), std::move(shape), tensor.data(), nullptr};
 }
 
-Table as_table(const Rows& rows, const Inputs& inputs) {
+InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
   const Table* table = rows.table();
+  const Shape shape = table != nullptr ? Shape() : matrix_shape(*rows.tensor(), inputs);
+  const std::size_t count = table != nullptr ? table->rows() : shape.front();
   std::vector<Column> columns =
-      table != nullptr ? pick_columns(*table, inputs) : split_columns(*rows.tensor(), inputs);
-  const std::size_t count = table != nullptr ? table->rows() : matrix_shape(*rows.tensor(), inputs).front();
+      table != nullptr ? pick_columns(*table, inputs) : split_columns(*rows.tensor(), shape);
+  std::vector<DType> dtypes;
+  dtypes.reserve(columns.size());
+  std::optional<Tensor> no_numbers;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    columns[i] = with_type(std::move(columns[i]),
-                           inputs.columns.empty() ? ColumnType::number : inputs.columns[i].type, count);
+    Column& column = columns[i];
+    dtypes.push_back(column.values.dtype());
+    const ColumnType type = inputs.columns.empty() ? ColumnType::number : inputs.columns[i].type;
+    if (type != ColumnType::unused && has_type(column, type)) continue;
+    if (!no_numbers) no_numbers.emplace(std::vector(count, std::numeric_limits<double>::quiet_NaN()));
+    column = {column.name, *no_numbers};
   }
-  return Table(std::move(columns));
+  return {Table(std::move(columns)), CellTypes(std::move(dtypes), rows.container())};
 }
 
 void require_finite(const TensorView& matrix) {

@@ -1,19 +1,27 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
+// Checks a caller's rows against what a model takes, and puts them in the model's order.
 
 #include "modelkeep/model.h"
+#include "models/cell_types.h"
 
 namespace modelkeep {
 
-/// Puts a caller's rows in the form that a Predictor takes: an f64 or f32 matrix of `inputs.width` columns.
-/// The result borrows from `rows` where it can. With `keep_shape`, a tensor's shape is left as it is.
-/// Throws ShapeMismatch for a wrong width and InvalidInput for a missing column or for text.
+/// The rows as one f64 or f32 matrix of `inputs.width` columns, which points into `rows` where it can. With
+/// `keep_shape`, a tensor's shape is left as it is. Throws ShapeMismatch for a wrong width, and InvalidInput
+/// for an absent column or for text.
 [[nodiscard]] Tensor as_matrix(const Rows& rows, const Inputs& inputs, bool keep_shape = false);
 
-/// Likewise, as the columns of `inputs` in their order and of their types.
-[[nodiscard]] Table as_table(const Rows& rows, const Inputs& inputs);
+struct InputColumns {
+  /// A column for each input, in the model's order: text where it takes text, and otherwise real numbers of
+  /// any dtype. One that is unused, or has no value at all, may be NaN throughout instead.
+  Table table;
+  /// The dtypes that the caller's columns had.
+  CellTypes types;
+};
+
+/// The rows as columns, which share the caller's data where they can. Throws as `as_matrix` does.
+[[nodiscard]] InputColumns input_columns(const Rows& rows, const Inputs& inputs);
 
 /// Throws InvalidCell for the first NaN or infinity of an f64 or f32 matrix.
 void require_finite(const TensorView& matrix);

@@ -18,6 +18,7 @@ TABLES = [
     'x,y,"a ""b"""\n1,2.5,"c\nd"\n-3e2,NA,=1\n',
     "\ufeffTitle\r\n\r\ndate;level;rate\r\n2020-01-31;1,5;2\r\n;;\r\n31.01.2021;1.234,5;inf\r\n",
     "1\t2\n3\t4\n",
+    '"a" "b"\n"1" 1e-400 "say \\"hi\\""\n"2" \\N t\n',
     "sep=|\na|b\ntrue|1,000\n",
 ]
 
@@ -54,6 +55,7 @@ SEEDS = {
     "safetensors": files("portable/*/*.safetensors"),
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),
+    "arrow": (bytes([layout, 4, 1]) + bytes(range(64)) for layout in range(16)),
     "fields": forgeries(),
 }
 

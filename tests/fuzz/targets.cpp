@@ -13,6 +13,7 @@
 #include "formats/format.h"
 #include "formats/rustyml/release.h"
 #include "formats/safetensors/by_hand.h"
+#include "fuzz/arrow_target.h"
 #include "fuzz/exercise.h"
 #include "fuzz/forge.h"
 #include "modelkeep/csv.h"
@@ -183,6 +184,7 @@ Target target_named(std::string_view name) {
       {"safetensors", open_safetensors},
       {"architecture", attach},
       {"csv", read_csv_text},
+      {"arrow", read_arrow_column},
       {"fields", open_forged},
   };
   return targets.at(name);

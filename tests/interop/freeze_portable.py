@@ -72,6 +72,14 @@ def imported():
             (scaled, ["width", "height"]), (preprocessing.OneHotEncoder(sparse_output=False), ["colour"])
         )
 
+    narrow = compose.make_column_transformer(
+        (
+            pipeline.make_pipeline(impute.SimpleImputer(strategy="constant"), preprocessing.Normalizer()),
+            [0, 1],
+        ),
+        (preprocessing.OneHotEncoder(dtype=np.float32), ["colour"]),
+        sparse_threshold=0,
+    )
     boosted = ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=4)
     forest = ensemble.RandomForestRegressor(2, max_depth=2, random_state=0)
     return {
@@ -83,6 +91,7 @@ def imported():
         "one_hot_encoder": (preprocessing.OneHotEncoder(sparse_output=False), words, None),
         "ordinal_encoder": (preprocessing.OrdinalEncoder(), words, None),
         "pipeline": (pipeline.make_pipeline(columns(), linear_model.LogisticRegression()), mixed, labels),
+        "pipeline-float32": (pipeline.make_pipeline(narrow, preprocessing.RobustScaler()), mixed, amounts),
         "polynomial_features": (preprocessing.PolynomialFeatures(), numbers, None),
         "svm_classifier-multiclass": (svm.SVC(), numbers, labels),
         "svm_regressor": (svm.SVR(), numbers, amounts),

@@ -171,8 +171,8 @@ def test_columns_with_several_levels_of_names_are_not_taken_in_order(model):
 
 
 def test_wrong_calls_are_told_what_is_wrong(model):
-    with pytest.raises(modelkeep.InvalidInput, match="a dict for each row"):
-        model.predict([{"height": 1, "width": 2}] * 3)
+    with pytest.raises(modelkeep.InvalidInput, match="row 1: expected a dict like the first, found list"):
+        model.predict([{"height": 1, "width": 2}, [1, 2]])
     with pytest.raises(modelkeep.InvalidInput, match="threads: expected a whole number"):
         model.predict(ROWS, threads=None)
     with pytest.raises(modelkeep.InvalidCell, match="row 0, column 'width'"):

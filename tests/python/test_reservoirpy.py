@@ -56,3 +56,21 @@ def test_refuses_a_node_or_option_by_name(source, message):
 def test_refuses_an_unfitted_model():
     with pytest.raises(modelkeep.InvalidInput, match="not fitted"):
         modelkeep.from_reservoirpy(Reservoir(10) >> Ridge(), sample=PAST)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        [PAST[:30], PAST[30:]],
+        np.stack([PAST, NEXT]),
+        [PAST.tolist(), NEXT.tolist()],
+        {"a": PAST[:, 0], "b": PAST[:, 1]},
+    ],
+)
+def test_a_sample_may_be_several_series_or_a_table(sample):
+    source = (Reservoir(20, seed=0) >> Ridge(1e-4)).fit([PAST[:30], PAST[30:]], [NEXT[:30], NEXT[30:]])
+    model = modelkeep.from_reservoirpy(source, sample=sample)
+    source.reset()
+    np.testing.assert_allclose(model.predict(LATER), source.run(LATER), atol=1e-8)
+    with pytest.raises(modelkeep.ShapeMismatch, match=r"sample: expected one row or more of 2 values"):
+        modelkeep.from_reservoirpy(source, sample=[PAST, PAST[:, :1]])

@@ -24,6 +24,8 @@ TRAIN, FRESH = numbers(90, 0), numbers(60, 1)
 FEW = {"n_estimators": 4}
 ROUNDS = {"max_iter": 4, "min_samples_leaf": 4}
 SMALL = {"hidden_layer_sizes": (6, 5), "max_iter": 15, "learning_rate_init": 0.05}
+# scikit-learn 1.6 has no such option.
+POISSON = {"loss": "poisson"} if "loss" in MLPRegressor().get_params() else {}
 Scaler = preprocessing.StandardScaler
 
 # Each estimator with the sorts of target to fit it to.
@@ -94,7 +96,7 @@ CASES = [
     (MLPClassifier(**SMALL), "two text multilabel"),
     (MLPClassifier(**SMALL, activation="logistic"), "three"),
     (MLPRegressor(**SMALL, activation="tanh"), "real column reals"),
-    (MLPRegressor(**SMALL, activation="identity", loss="poisson"), "positive"),
+    (MLPRegressor(**SMALL, activation="identity", **POISSON), "positive"),
     (cluster.KMeans(3), "none"),
     (cluster.MiniBatchKMeans(3, max_iter=3), "none"),
     (cluster.MeanShift(bandwidth=3, bin_seeding=True, cluster_all=False), "none"),

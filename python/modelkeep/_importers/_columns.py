@@ -1,11 +1,15 @@
 """The steps that can take text: imputers, encoders and selectors."""
 
+import functools
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from modelkeep._errors import UnsupportedFormat, warn
+from modelkeep._importers._containers import encoder_output, frame_output
 from modelkeep._importers._part import (
     ColumnConverter,
     Columns,
@@ -19,6 +23,7 @@ from modelkeep._importers._part import (
     is_number,
     refuse,
     refuse_option,
+    step,
     text_positions,
     texts,
 )
@@ -36,7 +41,7 @@ def selection(columns: Columns, kept: Array | None = None) -> Part:
     """Keeps those columns, or all."""
     kept = np.arange(len(columns)) if kept is None else kept
     fields = {"feature_count": len(columns), "columns": i64(kept)} | _text_columns(columns)
-    return Part("column_selector", fields, [columns[position] for position in kept])
+    return step("column_selector", fields, [columns[position] for position in kept])
 
 
 def side_by_side(width: int, parts: Sequence[tuple[str, Part, Any, float]]) -> Part:
@@ -46,17 +51,26 @@ def side_by_side(width: int, parts: Sequence[tuple[str, Part, Any, float]]) -> P
         for name, part, taken, weight in parts
     ]
     inner = [part for _, part, _, _ in parts]
-    return Part("column_transformer", {"feature_count": width, "parts": entries}, inner=inner)
+    fields: Fields = {"feature_count": width, "parts": entries}
+    if any("weight" in entry for entry in entries):
+        fields["precision"] = "rows"
+    return step("column_transformer", fields, inner=inner)
 
 
 def _selector(estimator: Estimator, columns: Columns) -> Part:
-    return selection(columns, estimator.get_support(indices=True))
+    part = selection(columns, estimator.get_support(indices=True))
+    if not frame_output(estimator):
+        part.fields["joins_dtypes"] = True
+    return part
 
 
 def _function(estimator: Estimator, columns: Columns) -> Part:
     if estimator.func is not None:
         refuse_option(estimator, "func")
-    return selection(columns)
+    part = selection(columns)
+    if estimator.validate:
+        part.fields["joins_dtypes"] = True
+    return part
 
 
 def _check_fill(imputer: Estimator, source: Input, fill: object) -> None:
@@ -65,9 +79,25 @@ def _check_fill(imputer: Estimator, source: Input, fill: object) -> None:
         source.is_text = isinstance(fill, str)
     if source.is_text and not isinstance(fill, str):
         refuse(imputer, f"the fill {fill!r} for the text in column {source.name}")
-    source.keeps_none = source.is_text and isinstance(imputer.missing_values, float)
-    if source.keeps_none and source.has_none:
-        refuse(imputer, f"None in column {source.name}, which it does not count as missing; use NaN")
+    if source.is_text and is_missing(imputer.missing_values):
+        source.missing_text = "none" if imputer.missing_values is None else "nan"
+
+
+def check_none_in_text(inputs: Sequence[Input], *, from_arrow: bool) -> None:
+    """modelkeep has one missing value, but to an imputer of NaN, None is a value like any other."""
+    for source in inputs:
+        if source.nan_imputer is None or source.missing_text == "none":
+            continue
+        if from_arrow:
+            warn(
+                f"modelkeep fills the nulls in column {source.name}. SimpleImputer fills only NaN there, "
+                "and so leaves those of polars and Arrow as they are unless its missing_values is None"
+            )
+        elif source.has_none:
+            raise UnsupportedFormat(
+                f"cannot import SimpleImputer with None in column {source.name}, which it does not count as "
+                "missing; use NaN"
+            )
 
 
 def _imputer(estimator: Estimator, columns: Columns) -> Part:
@@ -82,7 +112,7 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         if source := columns[position]:
             _check_fill(estimator, source, statistics[position])
 
-    # Text put among numbers is an unseen category to an encoder, and so is a number left missing.
+    # A text fill for a column of numbers is stored as NaN. To a later encoder, either is an unseen category.
     fields: Fields = {
         "fill": f64([fill if is_number(fill) else math.nan for fill in statistics]),
         "columns": i64(kept),
@@ -96,11 +126,31 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
     indicators = estimator.indicator_.features_ if estimator.add_indicator else []
     if len(indicators) > 0:
         fields["indicators"] = i64(indicators)
-    return Part("imputer", fields, [columns[position] for position in kept] + [None] * len(indicators))
+    # An imputer that was fitted on objects makes objects of all its rows, which later steps take as float64.
+    if estimator._fit_dtype.kind != "O":
+        fields["precision"] = "rows"
+        if estimator.strategy in ("most_frequent", "constant"):
+            fields["keeps_dtype"] = True
+    for position in kept:
+        if (source := columns[position]) and source.is_text and isinstance(marker, float):
+            source.nan_imputer = (fields, position)
+    return step("imputer", fields, [columns[position] for position in kept] + [None] * len(indicators))
 
 
 def _all_numbers(values: Any) -> bool:
     return all(is_number(value) for value in values)
+
+
+def _note_missing_category(encoder: Estimator, source: Input, category: object) -> None:
+    source.missing_text = "none" if category is None else "nan"
+    if source.nan_imputer is None:
+        return
+    # None got past the imputer in training. If the sample shows that NaN does not occur, missing cells must
+    # too.
+    if not source.has_only_none:
+        refuse(encoder, f"None as a category of column {source.name}, after an imputer that fills only NaN")
+    fields, position = source.nan_imputer
+    fields["unfilled"] = np.union1d(fields.get("unfilled", i64([])), [position])
 
 
 def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns) -> Fields:
@@ -112,8 +162,8 @@ def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns)
     categories = everything[~absent]
     if len(set(f64(codes[absent]).view(np.uint64))) > 1:
         refuse(encoder, f"None and NaN as two categories of {column}; use one of them")
-    if source is not None and source.keeps_none and absent.any():
-        refuse(encoder, f"None as a category of {column}, after an imputer that fills only NaN")
+    if source is not None and absent.any():
+        _note_missing_category(encoder, source, everything[absent][0])
 
     is_text = all(isinstance(category, str) for category in categories) and (
         len(categories) > 0 or (source is not None and source.is_text)
@@ -135,7 +185,7 @@ def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns)
 
 
 def _grouped_codes(encoder: Estimator, position: int) -> tuple[Array, bool]:
-    """Each category's number once the infrequent ones share the last, and whether there are any of those."""
+    """Each category's number, where the infrequent ones share the last, and whether there are any such."""
     mapping = encoder._default_to_infrequent_mappings[position] if encoder._infrequent_enabled else None
     codes = np.arange(len(encoder.categories_[position]), dtype=np.float64)
     if mapping is not None:
@@ -143,8 +193,25 @@ def _grouped_codes(encoder: Estimator, position: int) -> tuple[Array, bool]:
     return codes, mapping is not None
 
 
-def _is_single(encoder: Estimator) -> bool:
-    return np.dtype(encoder.dtype) in (np.float16, np.float32)
+def _encoder_step(kind: str, encoder: Estimator, entries: list[Fields]) -> Part:
+    part = step(kind, {"columns": entries})
+    part.is_single = np.dtype(encoder.dtype) in (np.float16, np.float32)
+    part.output_notes = encoder_output(encoder)
+    return part
+
+
+@functools.cache
+def _unknown_is_infrequent(handle_unknown: str) -> bool:
+    """Asks the installed release, since in 1.6 and 1.7 "warn" gives zeros, against their own manual."""
+    from sklearn import config_context
+    from sklearn.preprocessing import OneHotEncoder
+
+    if handle_unknown != "warn":
+        return handle_unknown != "ignore"
+    with warnings.catch_warnings(), config_context(transform_output="default"):
+        warnings.simplefilter("ignore")
+        trial = OneHotEncoder(handle_unknown="warn", min_frequency=2).fit([[0], [0], [1]])
+        return bool(trial.transform([[2]]).sum() > 0)
 
 
 def ordinal_encoder(encoder: Estimator, columns: Columns) -> Part:
@@ -159,14 +226,14 @@ def ordinal_encoder(encoder: Estimator, columns: Columns) -> Part:
         entries.append(_codebook(encoder, position, codes, columns))
         if encoder.handle_unknown == "use_encoded_value":
             entries[-1]["unknown"] = as_output(encoder.unknown_value)
-    return Part("ordinal_encoder", {"columns": entries}, is_single=_is_single(encoder))
+    return _encoder_step("ordinal_encoder", encoder, entries)
 
 
 def _one_hot_encoder(encoder: Estimator, columns: Columns) -> Part:
     entries = []
     for position, width in enumerate(encoder._n_features_outs):
         codes, has_infrequent = _grouped_codes(encoder, position)
-        joins_infrequent = has_infrequent and encoder.handle_unknown != "ignore"
+        joins_infrequent = has_infrequent and _unknown_is_infrequent(encoder.handle_unknown)
         # The code of unknown categories goes last, so that dropping a column treats it like the others.
         codes = np.append(codes, codes.max() if joins_infrequent else _NO_COLUMN)
         drops = encoder._drop_idx_after_grouping
@@ -175,7 +242,7 @@ def _one_hot_encoder(encoder: Estimator, columns: Columns) -> Part:
         entries.append(_codebook(encoder, position, codes[:-1], columns) | {"width": int(width)})
         if encoder.handle_unknown != "error":
             entries[-1]["unknown"] = float(codes[-1])
-    return Part("one_hot_encoder", {"columns": entries}, is_single=_is_single(encoder))
+    return _encoder_step("one_hot_encoder", encoder, entries)
 
 
 _SELECTORS = (

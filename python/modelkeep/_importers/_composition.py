@@ -17,7 +17,17 @@ from modelkeep._importers import (
     _scalers,
     _trees,
 )
-from modelkeep._importers._part import Columns, Estimator, Fields, Part, class_name, refuse, refuse_option
+from modelkeep._importers._containers import frame_output
+from modelkeep._importers._part import (
+    Columns,
+    Estimator,
+    Fields,
+    Part,
+    class_name,
+    refuse,
+    refuse_option,
+    step,
+)
 from modelkeep._model import Model
 
 _NUMBER_CONVERTERS = (
@@ -52,36 +62,53 @@ def steps_of(estimator: Estimator, name: str = "") -> Steps:
     estimator = unwrapped(estimator)
     if class_name(estimator) == "Pipeline":
         prefix = name and name + "__"
-        return [
-            step for inner_name, inner in estimator.steps for step in steps_of(inner, prefix + inner_name)
-        ]
+        return [one for inner_name, inner in estimator.steps for one in steps_of(inner, prefix + inner_name)]
     return [(name, estimator)]
 
 
+def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:
+    """`feature_names_in_` or `n_features_in_`, of the first step that sees the rows and knows it."""
+    steps = steps_of(estimator)
+    if not steps:
+        return otherwise
+    first = steps[0][1]
+    if class_name(first) != "FeatureUnion":
+        return getattr(first, attribute, otherwise)
+    # A FeatureUnion asks only its first member, which may have been dropped.
+    known = (fitted_input(member, attribute, None) for _, member in first.transformer_list)
+    return next((value for value in known if value is not None), otherwise)
+
+
 def convert(estimator: Estimator, columns: Columns, name: str = "", *, answers: bool = False) -> Part:
-    """With `answers` it has all the estimator's methods; without, only `transform` is needed of it."""
+    """With `answers`, the result has all the estimator's methods. Without, only its `transform` is needed."""
     steps = steps_of(estimator, name)
-    if answers and steps and class_name(steps[-1][1]) in ("RFE", "RFECV"):
+    ends_in_elimination = answers and bool(steps) and class_name(steps[-1][1]) in ("RFE", "RFECV")
+    if ends_in_elimination:
         # These predict with the model that they fitted to the columns they kept.
         steps += steps_of(
             steps[-1][1].estimator_, steps[-1][0] + "__estimator" if steps[-1][0] else "estimator"
         )
     parts: list[Part] = []
-    for step_name, step in steps:
+    for step_name, one in steps:
         if parts:
             columns = _outputs(parts[-1])
         with _naming(step_name):
-            parts.append(_convert_one(step, columns, step_name))
+            parts.append(_convert_one(one, columns, step_name))
+    if ends_in_elimination:
+        # Their own `transform` selects columns, so that of LinearDiscriminantAnalysis must not stand in for
+        # it.
+        _linear.drop_projection(parts[-1])
     if len(parts) <= 1:
         return parts[0] if parts else _columns.selection(columns)
     entries = [part.entry(step_name) for part, (step_name, _) in zip(parts, steps, strict=True)]
-    return Part("pipeline", {"steps": entries}, parts[-1].outputs, inner=parts)
+    return step("pipeline", {"steps": entries}, parts[-1].outputs, parts)
 
 
 def _outputs(part: Part) -> Columns:
     if part.outputs is not None:
         return part.outputs
-    return [None] * _output_width(part)
+    part.output_width = _output_width(part)
+    return [None] * part.output_width
 
 
 def _output_width(part: Part) -> int:
@@ -92,13 +119,13 @@ def _output_width(part: Part) -> int:
 
 
 @contextmanager
-def _naming(step: str) -> Iterator[None]:
+def _naming(name: str) -> Iterator[None]:
     """Names the innermost step in an error."""
     try:
         yield
     except (UnsupportedFormat, InvalidInput) as error:
-        if step and error.field is None:
-            error.problem, error.field = str(error), f"step {step!r}"
+        if name and error.field is None:
+            error.problem, error.field = str(error), f"step {name!r}"
             error.args = (f"{error.field}: {error.problem}",)
         raise
 
@@ -118,7 +145,7 @@ def _convert_one(estimator: Estimator, columns: Columns, name: str) -> Part:
     takes_columns = _columns.CONVERTERS | _histogram_boosting.CONVERTERS
     if kind not in (*_NUMBER_CONVERTERS, *takes_columns, "ColumnTransformer", "FeatureUnion"):
         raise UnsupportedFormat(
-            f"cannot import {kind}; docs/scikit-learn.md lists the estimators that import"
+            f"cannot import {kind}; the manual's page on scikit-learn lists the estimators that import"
         )
     _expect_fitted(estimator)
     if kind == "Normalizer" and not hasattr(estimator, "n_features_in_"):
@@ -129,6 +156,7 @@ def _convert_one(estimator: Estimator, columns: Columns, name: str) -> Part:
         part = takes_columns[kind](estimator, columns)
     else:
         part = _union(estimator, columns, name)
+    part.output_notes |= frame_output(estimator)
     part.is_single |= any(_holds_float32(value) for value in vars(estimator).values())
     part.fields["training"] = {"estimator": kind, "settings": _settings(estimator)}
     return part
@@ -160,11 +188,17 @@ def _union(estimator: Estimator, columns: Columns, name: str) -> Part:
             continue
         part = convert(member, [columns[i] for i in taken], f"{name}__{label}" if name else label)
         weight = (estimator.transformer_weights or {}).get(label, 1.0)
+        if getattr(estimator, "sparse_output_", False):
+            part.output_notes["container"] = "array"
         given = _outputs(part)
         if weight != 1 and any(source and source.is_text for source in given):
             refuse(estimator, f"a weight on the text that {label!r} gives")
         parts.append((label, part, taken, weight))
         outputs += given if weight == 1 else [None] * len(given)
     union = _columns.side_by_side(len(columns), parts)
-    union.outputs = outputs
+    union.outputs, union.output_width = outputs, len(outputs)
+    if not frame_output(estimator):
+        union.output_notes = {"container": "array"}
+        if hasattr(estimator, "sparse_output_"):
+            union.output_notes["sparse"] = bool(estimator.sparse_output_)
     return union

@@ -15,9 +15,9 @@ from modelkeep._importers._part import (
     class_fields,
     f64,
     i64,
-    is_missing,
+    step,
 )
-from modelkeep._importers._trees import Nodes, boosted_sum, join_trees
+from modelkeep._importers._trees import Nodes, boosted_sum, join_trees, tree_part
 from modelkeep._tensors import Array
 
 _LINKS = {
@@ -30,7 +30,11 @@ _LINKS = {
 
 
 def _tree(predictor: Any, category_counts: list[int]) -> tuple[Nodes, dict[int, tuple[Array, int]]]:
-    """The nodes, and for each categorical split the codes that part from missing values, and their child."""
+    """The nodes, and for each categorical split the codes that do not go the way of a missing value.
+
+    Such a split sends every value to its `left` child, except those listed codes, which go to the child
+    beside them.
+    """
     nodes = predictor.nodes
     left, right = i64(nodes["left"]), i64(nodes["right"])
     missing_left = nodes["missing_go_to_left"] != 0
@@ -70,7 +74,7 @@ def _ensemble(estimator: Estimator, category_counts: list[int]) -> Fields:
 
 def _convert(estimator: Estimator, columns: Columns, kind: str, answers: Fields) -> Part:
     if estimator._preprocessor is None:
-        return Part(kind, _ensemble(estimator, []) | answers)
+        return tree_part(kind, _ensemble(estimator, []) | answers)
 
     # The estimator encodes its categorical columns itself, and moves them to the front.
     encoder = estimator._preprocessor.named_transformers_["encoder"]
@@ -82,9 +86,10 @@ def _convert(estimator: Estimator, columns: Columns, kind: str, answers: Fields)
     if len(numeric) > 0:
         parts.append(("numbers", selection([columns[i] for i in numeric]), numeric, 1.0))
     encode = side_by_side(len(columns), parts)
-    counts = [sum(not is_missing(one) for one in categories) for categories in encoder.categories_]
-    trees = Part(kind, _ensemble(estimator, counts) | answers)
-    return Part("pipeline", {"steps": [encode.entry("encode"), trees.entry("trees")]}, inner=[encode, trees])
+    # To its encoder only NaN is missing, and None is a category like any other.
+    counts = [sum(one == one for one in categories) for categories in encoder.categories_]
+    trees = tree_part(kind, _ensemble(estimator, counts) | answers)
+    return step("pipeline", {"steps": [encode.entry("encode"), trees.entry("trees")]}, inner=[encode, trees])
 
 
 def _classifier(estimator: Estimator, columns: Columns) -> Part:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from modelkeep._importers._part import (
+    Arithmetic,
     Converter,
     Estimator,
     Fields,
@@ -55,11 +56,11 @@ def _svc(estimator: Estimator) -> Part:
         fields["break_ties"] = bool(estimator.break_ties)
     if hasattr(estimator, "predict_proba"):
         fields |= {"platt_slopes": f64(estimator._probA), "platt_offsets": f64(estimator._probB)}
-    return Part("svm_classifier", fields)
+    return Part("svm_classifier", fields, arithmetic=Arithmetic.FLOAT64_SUMS)
 
 
 def _svr(estimator: Estimator) -> Part:
-    return Part("svm_regressor", _machine(estimator))
+    return Part("svm_regressor", _machine(estimator), arithmetic=Arithmetic.FLOAT64_SUMS)
 
 
 def _pca(estimator: Estimator) -> Part:
@@ -68,7 +69,7 @@ def _pca(estimator: Estimator) -> Part:
     fields["whiten"] = bool(estimator.whiten)
     if _has_stable_likelihood(estimator):
         fields["noise_variance"] = float(estimator.noise_variance_)
-    return Part("pca", fields)
+    return Part("pca", fields, arithmetic=Arithmetic.CANCELLING_SUMS)
 
 
 def _has_stable_likelihood(pca: Estimator) -> bool:
@@ -90,7 +91,7 @@ def _kernel_pca(estimator: Estimator) -> Part:
     if estimator.fit_inverse_transform:
         fields["inverse_points"] = f64(estimator.X_transformed_fit_)
         fields["inverse_coefficients"] = f64(estimator.dual_coef_)
-    return Part("kernel_pca", fields)
+    return Part("kernel_pca", fields, arithmetic=Arithmetic.CANCELLING_SUMS)
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -55,6 +55,12 @@ def _discriminant(estimator: Estimator) -> Part:
     return Part("linear_discriminant", fields)
 
 
+def drop_projection(part: Part) -> None:
+    """Takes `transform` away from a converted LinearDiscriminantAnalysis, and leaves other parts alone."""
+    if part.fields.pop("projection", None) is not None:
+        part.fields.pop("mean", None)
+
+
 _REGRESSORS = (
     "LinearRegression",
     "Ridge",

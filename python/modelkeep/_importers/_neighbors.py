@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from modelkeep._importers._part import (
+    Arithmetic,
     Converter,
     Estimator,
     Fields,
@@ -37,7 +38,8 @@ _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 def _metric(estimator: Estimator) -> Fields:
     metric = choose(estimator, "metric", _METRICS)
     settings = {name: value for name, value in (estimator.metric_params or {}).items() if value is not None}
-    power = settings.pop("p", estimator.p)
+    # scikit-learn passes `p` on only under the name "minkowski", so the same metric as "p" has the power 2.
+    power = settings.pop("p", estimator.p if estimator.metric == "minkowski" else 2)
     if settings:
         refuse_option(estimator, "metric_params")
     if metric != "minkowski":
@@ -64,17 +66,20 @@ def _search(estimator: Estimator) -> Fields:
 
 
 def _knn_classifier(estimator: Estimator) -> Part:
-    return Part(
-        "knn_classifier", _search(estimator) | class_fields(estimator) | {"labels": i64(estimator._y)}
-    )
+    fields = _search(estimator) | class_fields(estimator) | {"labels": i64(estimator._y)}
+    return Part("knn_classifier", fields, arithmetic=Arithmetic.CANCELLING_SUMS)
 
 
 def _knn_regressor(estimator: Estimator) -> Part:
-    return Part("knn_regressor", _search(estimator) | {"values": f64(estimator._y)})
+    return Part(
+        "knn_regressor",
+        _search(estimator) | {"values": f64(estimator._y)},
+        arithmetic=Arithmetic.CANCELLING_SUMS,
+    )
 
 
 def _kmeans(estimator: Estimator) -> Part:
-    return Part("kmeans", {"centers": f64(estimator.cluster_centers_)})
+    return Part("kmeans", {"centers": f64(estimator.cluster_centers_)}, arithmetic=Arithmetic.CANCELLING_SUMS)
 
 
 def _mean_shift(estimator: Estimator) -> Part:

@@ -1,8 +1,9 @@
 """What the converters share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from enum import IntEnum
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,15 +15,21 @@ Fields: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(slots=True)
 class Input:
-    """One column of the model's input, with what the steps turn out to know of it."""
+    """One column of the model's input. The sample fills it in, and the converters add what they learn."""
 
+    # As an error names it.
     name: str
-    is_text: bool
+    is_text: bool = False
+    # Whether the sample has None in it, and whether it spells a missing cell in no other way.
     has_none: bool = False
-    # Whether an imputer has filled its NaN and left None alone.
-    keeps_none: bool = False
+    has_only_none: bool = False
+    # How a missing cell of text was spelled in training, if any step shows that.
+    missing_text: Literal["nan", "none"] | None = None
+    # The fields of an imputer that fills NaN in this text but leaves None alone, and the column's position
+    # there.
+    nan_imputer: tuple[Fields, int] | None = None
     categories: list[Any] | None = None
 
 
@@ -30,30 +37,67 @@ class Input:
 Columns: TypeAlias = list[Input | None]
 
 
+class Arithmetic(IntEnum):
+    """How closely modelkeep can follow an estimator's arithmetic, from best to worst."""
+
+    # The same operations in the same order, so the results have the same bits.
+    EXACT = 0
+    # Sums in an order of their own, which scikit-learn always works out in float64.
+    FLOAT64_SUMS = 1
+    # The same, but scikit-learn works in float32 if the rows and the parameters are float32.
+    SUMS = 2
+    # scikit-learn also subtracts large products from each other, which can lose half the digits.
+    CANCELLING_SUMS = 3
+
+
 @dataclass
 class Part:
-    """One converted estimator. `outputs` is None if it gives only numbers that it worked out."""
+    """One converted estimator."""
 
     kind: str
     fields: Fields
+    # The columns that it gives, or None if they are all numbers that it worked out.
     outputs: Columns | None = None
     inner: list["Part"] = field(default_factory=list)
+    arithmetic: Arithmetic = Arithmetic.SUMS
     # Whether scikit-learn holds any of its parameters, or gives its output, in less than float64.
     is_single: bool = False
+    # Whether it is of one of the kinds that prepare a table, which can name their outputs.
+    is_step: bool = False
+    # Whether it treats a row of tiny numbers differently from the same row scaled up.
+    depends_on_row_size: bool = False
+    # How many columns it gives, once a later step has needed to know.
+    output_width: int | None = None
+    # What its entry in a pipeline says of its output; see _containers.py.
+    output_notes: Fields = field(default_factory=dict)
 
     def entry(self, name: str) -> Fields:
-        return {"name": name, "kind": self.kind, "fields": self.fields}
+        return {"name": name, "kind": self.kind, "fields": self.fields} | self.output_notes
 
     def walk(self) -> list["Part"]:
         return [self, *(nested for part in self.inner for nested in part.walk())]
+
+    def least_exact(self) -> Arithmetic:
+        return max(part.arithmetic for part in self.walk())
+
+
+def step(kind: str, fields: Fields, outputs: Columns | None = None, inner: Sequence[Part] = ()) -> Part:
+    """A Part of one of the kinds that prepare a table."""
+    return Part(kind, fields, outputs, list(inner), Arithmetic.EXACT, is_step=True)
 
 
 Converter: TypeAlias = Callable[[Estimator], Part]
 ColumnConverter: TypeAlias = Callable[[Estimator, Columns], Part]
 
 
+def sklearn_release() -> tuple[int, ...]:
+    import sklearn
+
+    return tuple(int(number) for number in sklearn.__version__.split(".")[:2])
+
+
 def class_name(estimator: Estimator) -> str:
-    """Its name in scikit-learn. Any other class, even a subclass, gets a full name that matches nothing."""
+    """Its name in scikit-learn. Any other class, even a subclass, gets a full name that no converter has."""
     kind = type(estimator)
     return (
         kind.__name__ if kind.__module__.startswith("sklearn.") else f"{kind.__module__}.{kind.__qualname__}"

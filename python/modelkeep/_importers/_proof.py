@@ -1,40 +1,225 @@
-"""Comparing a converted model's answers with its source's."""
+"""Proves that a converted model gives scikit-learn's answers on the sample, on hard rows and on probes."""
 
-from collections.abc import Mapping
-from typing import Any
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelkeep._errors import StructureMismatch
-from modelkeep._importers._part import f64
+from modelkeep._errors import InvalidInput, StructureMismatch, warn
+from modelkeep._importers._cells import Cells, Form
+from modelkeep._importers._comparison import Answers, Comparison, differing
+from modelkeep._importers._frames import copy_of, take_rows
+from modelkeep._importers._hard_rows import HardRows, hard_rows
+from modelkeep._importers._part import Arithmetic, Fields, Part, f64
+from modelkeep._importers._probes import make_up, stored_rows
+from modelkeep._importers._rounding import excuse_rounding
+from modelkeep._importers._source import Source
 from modelkeep._model import Model
+from modelkeep._tables import is_pandas
 from modelkeep._tensors import Array
 
-
-def differing(found: Array, expected: Array, tolerance: float) -> Array:
-    """Which elements differ. This is also the rule by which `verify` replays probes."""
-    if tolerance == 0 or "O" in (found.dtype.kind, expected.dtype.kind):
-        return np.asarray(found.astype(object) != expected.astype(object), dtype=bool)
-    found, expected = f64(found), f64(expected)
-    typical = (np.abs(expected[np.isfinite(expected)]) / max(expected.size, 1)).sum()
-    return ~np.isclose(found, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
+# How often one set of hard rows may be tried in parts, to find the rows that both sides answer.
+_MAX_TRIES = 48
 
 
-def compare(
-    model: Model, rows: Any, expected: Mapping[str, Array], tolerance: float, *, source: str, where: str
-) -> None:
-    """Raises StructureMismatch unless the model gives `expected`, by method, for the rows."""
-    for method, theirs in expected.items():
-        ours = model.run(method, expected["transform"] if method == "inverse_transform" else rows)
-        if ours.shape != theirs.shape:
-            raise StructureMismatch(
-                f"{method} has shape {list(ours.shape)} on {where}, but {list(theirs.shape)} in {source}"
-            )
-        gives_labels = method == "predict" and (model.classes is not None or ours.dtype.kind != "f")
-        wrong = np.argwhere(differing(ours, theirs, 0 if gives_labels else tolerance))
-        if len(wrong) > 0:
-            first = tuple(wrong[0])
-            raise StructureMismatch(
-                f"{method} differs from {source} on {len(set(wrong[:, 0]))} of {len(ours)} rows of {where}: "
-                f"row {first[0]} gives {ours.item(first)!r}, not {theirs.item(first)!r}"
-            )
+class _Outcome(NamedTuple):
+    """What a comparison that found no fault leaves behind."""
+
+    # These two mark the rows that were left out: for their neighbours, and for a rounding error elsewhere.
+    tied: Array
+    rounded: Array
+    # scikit-learn's answers for the other rows.
+    answers: Answers
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Either side's warnings about the rows, such as of unseen categories, say nothing about the import."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        warnings.simplefilter("ignore", RuntimeWarning)
+        yield
+
+
+class Proof:
+    def __init__(self, source: Source, part: Part, model: Model, sample: Cells, form: Form) -> None:
+        self._source, self._part, self._model, self._sample, self._form = source, part, model, sample, form
+        self._arithmetic = part.least_exact()
+        self._holds_float32 = any(one.is_single for one in part.walk())
+        self._unused = np.zeros(sample.width, dtype=bool)
+        if model.inputs.columns:
+            self._unused = np.array([column.type == "unused" for column in model.inputs.columns])
+
+    def check_sample(self, rows: Any) -> None:
+        count = rows.shape[0]
+        if count == 0:
+            raise InvalidInput("sample: every row has missing text that scikit-learn would not fill")
+        with _quietly():
+            outcome = self._compare(rows, "the sample")
+            kept = ~(outcome.tied | outcome.rounded)
+            if outcome.tied.all():
+                raise InvalidInput(
+                    "every row of the sample is tied between neighbours, so none can be compared"
+                )
+            if not kept.any():
+                raise InvalidInput(
+                    "a rounding error decides every row of the sample, so none can be compared"
+                )
+            self._compare_score(take_rows(rows, kept), outcome.answers)
+        for left_out, cause in (
+            (outcome.tied, "a tie or a rounding error decides their neighbours"),
+            (outcome.rounded, "they lie so near a threshold that the last bit of a sum decides"),
+        ):
+            if left_out.any():
+                warn(
+                    f"{left_out.sum()} of {count} sample rows were left out of the comparison: {cause}, "
+                    "so modelkeep may answer differently"
+                )
+
+    def check_hard_rows(self) -> None:
+        parts = self._part.walk()
+        widest = max([self._sample.width, *(one.output_width or 0 for one in parts)])
+        normalizes = any(one.depends_on_row_size for one in parts)
+        with _quietly():
+            for hard in hard_rows(
+                self._sample, self._form, self._unused, widest_row=widest, normalizes=normalizes
+            ):
+                self._compare_where_answered(hard)
+            self._check_reordered()
+
+    def make_probes(self) -> Fields | None:
+        made = make_up(self._sample, list(self._form.inputs), self._unused)
+        made = made.take(self._form.can_hold(made))
+        if len(made) == 0:
+            return None
+        try:
+            with _quietly():
+                return self._probes_of(made)
+        except StructureMismatch:
+            raise
+        except (ValueError, TypeError) as error:
+            warn(f"the model has no probes, since it does not take made-up rows: {error}")
+            return None
+
+    def _probes_of(self, made: Cells) -> Fields | None:
+        """`verify` replays probes as dense float64, so scikit-learn answers them so too, if it can."""
+        library = "numpy" if self._form.library == "scipy" else self._form.library
+        dtypes = [np.dtype(np.float64) if dtype.kind == "f" else dtype for dtype in self._form.dtypes]
+        replayed = replace(self._form, library=library, dtypes=dtypes)
+        rows = replayed.build(made)
+        try:
+            outcome = self._compare(rows, "made-up rows")
+        except StructureMismatch:
+            raise
+        except (ValueError, TypeError):
+            # KMeans, for one, takes only the dtype that it was fitted with.
+            rows = self._form.build(made)
+            outcome = self._compare(rows, "made-up rows")
+        made, tolerance = made.take(~(outcome.tied | outcome.rounded)), self._tolerance(rows)
+        if len(made) == 0:
+            return None
+        replay = Comparison(
+            self._model, replayed.build(made), outcome.answers, tolerance, source="", where=""
+        )
+        kept = ~replay.wrong_rows()
+        outputs = {method: answers[kept] for method, answers in outcome.answers.items()}
+        return (
+            stored_rows(made.take(kept)) | {"outputs": outputs, "tolerance": tolerance}
+            if kept.any()
+            else None
+        )
+
+    def _compare(self, rows: Any, where: str) -> _Outcome:
+        """Raises StructureMismatch for a wrong answer, and passes on either side's refusal of a row."""
+        tolerance = self._tolerance(rows)
+        is_single = tolerance >= 1e-4
+        tied = self._source.tied_neighbors(rows, is_single)
+        rounded = np.zeros_like(tied)
+        if tied.all():
+            return _Outcome(tied, rounded, {})
+        rows = take_rows(rows, ~tied)
+        expected = self._source.answers(rows)
+        comparison = Comparison(self._model, rows, expected, tolerance, source="scikit-learn", where=where)
+        differed = comparison.wrong_rows()
+        if differed.any():
+            excuse_rounding(comparison, self._source, self._part, rows, tolerance, is_single=is_single)
+            comparison.expect_agreement()
+        rounded[~tied] = differed
+        return _Outcome(tied, rounded, {method: answers[~differed] for method, answers in expected.items()})
+
+    def _tolerance(self, rows: Any) -> float:
+        if self._arithmetic > Arithmetic.FLOAT64_SUMS:
+            dtypes = {str(dtype) for dtype in (set(rows.dtypes) if is_pandas(rows) else _dtypes_of(rows))}
+            if "float16" in dtypes:
+                return 1e-2
+            if self._holds_float32 or dtypes & {"float32", "Float32", "float"}:
+                return 1e-4
+        return 1e-6 if self._arithmetic == Arithmetic.CANCELLING_SUMS else 1e-9
+
+    def _compare_where_answered(self, hard: HardRows) -> None:
+        """One row that is refused spoils a whole call, so a set that fails is tried again in halves."""
+        pending = [np.arange(len(hard.cells))]
+        for _ in range(_MAX_TRIES if hard.form is self._form else 1):
+            if not pending:
+                return
+            chosen = pending.pop(0)
+            try:
+                rows = hard.form.build(hard.cells.take(chosen))
+                # modelkeep goes first, since it refuses far more quickly.
+                self._model.run(self._model.methods[0], rows)
+                if rows.shape[0] > 0:
+                    self._compare(rows, hard.description)
+            except StructureMismatch:
+                raise
+            except Exception:  # An estimator may refuse a row with any error at all
+                pending += np.array_split(chosen, 2) if len(chosen) > 1 else []
+
+    def _check_reordered(self) -> None:
+        """scikit-learn refuses columns in another order, so the model's two answers are compared instead."""
+        names = self._model.inputs.names
+        if len(names) < 2:
+            return
+        first = self._sample.take(np.arange(min(len(self._sample), 8)))
+        columns = {name: first.texts.get(index, first.numbers[:, index]) for index, name in enumerate(names)}
+        method = self._model.methods[0]
+        with suppress(InvalidInput):
+            expected = {method: self._model.run(method, columns)}
+            backwards = dict(reversed(columns.items()))
+            where = "rows with their columns reordered"
+            Comparison(
+                self._model, backwards, expected, 1e-12, source="itself", where=where
+            ).expect_agreement()
+
+    def _compare_score(self, rows: Any, expected: Answers) -> None:
+        from sklearn.base import is_clusterer
+        from sklearn.metrics import r2_score
+
+        if "score" not in self._model.methods or "predict" not in expected or rows.shape[0] < 2:
+            return
+        predicted = expected["predict"]
+        if is_clusterer(self._source.steps[-1]):
+            ours, theirs = self._model.score(rows), self._source.estimator.score(copy_of(rows))
+        else:
+            # The sample has no targets, so each row takes those predicted for the one before it.
+            targets = np.roll(predicted, 1, axis=0)
+            ours = self._model.score(rows, targets)
+            if self._model.classes is not None or predicted.dtype.kind != "f":
+                theirs = (predicted == targets).reshape(len(targets), -1).all(axis=1).mean()
+            elif (np.std(predicted, axis=0) > 0.01 * np.abs(predicted).max()).all():
+                # R² is compared only where the predictions vary enough that rounding cannot swamp it. It is
+                # moved away from 0, near which a relative tolerance would allow nothing.
+                ours, theirs = 2 - ours, 2 - r2_score(f64(targets), f64(predicted))
+            else:
+                return
+        if differing(np.array(ours), np.array(theirs), min(100 * self._tolerance(rows), 1e-2)).any():
+            raise StructureMismatch("score differs from scikit-learn on the sample")
+
+
+def _dtypes_of(rows: Any) -> list[Any]:
+    """The dtypes of an array, or of a table of polars or pyarrow, where float32 is "Float32" or "float"."""
+    if hasattr(rows, "dtype"):
+        return [rows.dtype]
+    return list(rows.dtypes if hasattr(rows, "dtypes") else rows.schema.types)

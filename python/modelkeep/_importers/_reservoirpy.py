@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._errors import InvalidInput, UnsupportedFormat
-from modelkeep._importers._part import Fields, f64, refuse_option
-from modelkeep._importers._proof import compare
-from modelkeep._importers._sample import Sample, aligned, stored_rows
+from modelkeep import _rows
+from modelkeep._errors import InvalidInput, ShapeMismatch, UnsupportedFormat
+from modelkeep._importers._cells import Cells
+from modelkeep._importers._comparison import Comparison
+from modelkeep._importers._part import Fields, Input, f64, refuse_option
+from modelkeep._importers._probes import make_up, stored_rows
+from modelkeep._importers._sample import naming_the_sample
 from modelkeep._model import Model
 from modelkeep._tensors import Array
 
@@ -16,16 +19,17 @@ _ACTIVATIONS = ("tanh", "sigmoid", "relu", "identity", "softplus", "softmax")
 
 
 def from_reservoirpy(model: Any, *, sample: Any) -> Model:
-    """Converts a fitted `Reservoir >> Ridge`, and proves on the series `sample` that the answers match.
+    """Converts a fitted `Reservoir >> Ridge`, and proves on `sample` that the answers match.
 
-    The result has the reservoir's present state, and `model` is left as it is. Raises UnsupportedFormat,
-    naming the node or option, for what cannot be converted, and StructureMismatch if the answers differ.
+    `sample` is one series, or a list of them. The result has the reservoir's present state, and `model` is
+    left as it is. Raises UnsupportedFormat, naming the node or option, for what cannot be converted, and
+    StructureMismatch if the answers differ.
     """
     import reservoirpy
 
     reservoir, ridge = _nodes(model)
-    series = f64(sample)
-    series = aligned(series[:, np.newaxis] if series.ndim == 1 else series, [], reservoir.input_dim)
+    with naming_the_sample():
+        all_series = [_series(one, reservoir.input_dim) for one in _each_series(sample)]
     fields = {
         "connection": "serial",
         "reservoirs": [_reservoir(reservoir)],
@@ -42,14 +46,33 @@ def from_reservoirpy(model: Any, *, sample: Any) -> Model:
         fresh.state = {"out": np.zeros(reservoir.units)}
         states = fresh.run(rows)
         answers = {"predict": copy.copy(ridge).run(states), "transform": states}
-        compare(converted, rows, answers, tolerance, source="reservoirpy", where=where)
+        Comparison(converted, rows, answers, tolerance, source="reservoirpy", where=where).expect_agreement()
         return answers
 
-    proven_answers(series, "the sample")
-    rows, columns = Sample(series, []).make_up(converted.inputs)
-    outputs = {"predict": proven_answers(rows, "made-up rows")["predict"]}
-    probes = stored_rows(columns, converted.inputs) | {"outputs": outputs, "tolerance": tolerance}
+    for series in all_series:
+        proven_answers(series, "the sample")
+    width = reservoir.input_dim
+    made = make_up(Cells(np.vstack(all_series), {}), [Input("")] * width, np.zeros(width, dtype=bool))
+    outputs = {"predict": proven_answers(made.numbers, "made-up rows")["predict"]}
+    probes = stored_rows(made) | {"outputs": outputs, "tolerance": tolerance}
     return Model("esn", fields | {"probes": probes})
+
+
+def _each_series(sample: Any) -> list[Any]:
+    """Several series are a list of matrices, a list of unequal vectors, or an array with three axes."""
+    if isinstance(sample, list | tuple) and sample:
+        shapes = {np.shape(one) for one in sample}
+        return list(sample) if len(shapes) > 1 or len(shapes.pop()) > 1 else [sample]
+    return list(sample) if getattr(sample, "ndim", 0) == 3 else [sample]
+
+
+def _series(given: Any, width: int) -> Array:
+    series = _rows.as_2d(_rows.as_matrix(given, _rows.Inputs(width)), width)
+    if series.dtype.kind == "O":
+        raise InvalidInput("expected numbers, found text or a missing value")
+    if series.shape[1] != width or len(series) == 0:
+        raise ShapeMismatch(f"expected one row or more of {width} values, found shape {list(series.shape)}")
+    return f64(series)
 
 
 def _nodes(model: Any) -> tuple[Any, Any]:

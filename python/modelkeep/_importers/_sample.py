@@ -1,169 +1,188 @@
-"""The user's sample, and the rows that are made up in its likeness."""
+"""The user's sample, in the form that the source library takes.
 
-import hashlib
+A sample may be anything that `predict` takes. It is read twice over: first loosely, since it takes the
+conversion to learn which columns the model uses, and then against the converted model.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from modelkeep import _native, _rows
 from modelkeep._errors import InvalidInput, ShapeMismatch
-from modelkeep._importers._part import Fields, Input, dense, f64, is_missing, is_number, texts
-from modelkeep._rows import Inputs, _column_labels
+from modelkeep._importers._cells import Cells, Form
+from modelkeep._importers._frames import first_installed, frame_of, take_rows
+from modelkeep._importers._part import Input, f64, is_missing, sklearn_release
+from modelkeep._rows import ColumnSpec, Inputs
+from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
-PROBE_ROWS = 8
-_MADE_UP_TEXT = "made up"
 
-
-def take_rows(rows: Any, kept: Any) -> Any:
-    return rows.iloc[kept] if hasattr(rows, "iloc") else rows[kept]
-
-
-def aligned(sample: Any, names: list[str], width: int | None) -> Any:
-    """The sample as the estimator was fitted: a data frame of those `names`, or else as it is."""
-    labels = _column_labels(sample)
-    if labels is not None and not hasattr(sample, "iloc"):
-        import pandas as pd
-
-        sample = pd.DataFrame({label: np.asarray(sample[label]) for label in labels})
-    elif hasattr(sample, "tocsr"):
-        sample = sample.tocsr()
-    elif not hasattr(sample, "iloc"):
-        array = np.asarray(sample)
-        sample = np.asarray(sample, dtype=object) if array.dtype.kind in "UT" else array
-    if len(sample.shape) != 2 or sample.shape[0] == 0:
-        raise ShapeMismatch(f"sample: expected a matrix of one row or more, found shape {list(sample.shape)}")
-
-    if names and hasattr(sample, "iloc"):
-        return sample.reindex(columns=names)
-    if width is not None and sample.shape[1] != width:
-        raise ShapeMismatch(f"sample: expected {width} values in each row, found {sample.shape[1]}")
-    if names:
-        import pandas as pd
-
-        return pd.DataFrame(dense(sample), columns=names).infer_objects()
-    return sample
-
-
-def expect_columns(sample: Any, taken: Inputs) -> None:
-    """A table need not have the columns that the model drops, and `aligned` fills in any that it lacks."""
-    labels = set(_column_labels(sample) or taken.names)
-    used = [column.name for column in taken.columns if column.name and column.type != "unused"]
-    if absent := [name for name in used if name not in labels]:
-        raise InvalidInput(f"sample: lacks {', '.join(map(repr, absent))}, which the model was fitted with")
+@contextmanager
+def naming_the_sample() -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, ShapeMismatch) as error:
+        error.args = (f"sample: {error}",)
+        raise
 
 
 class Sample:
-    """Rows as an array, a sparse matrix or a pandas data frame."""
+    def __init__(self, given: Any, names: list[str], width: int | None) -> None:
+        """`names` and `width` describe the rows that the source was fitted with."""
+        self._names, self._given = names, given
+        self._library = type(given).__module__.partition(".")[0]
+        self.is_arrow = is_arrow(given)
+        # A sample is held either as one matrix, or as a table and the columns that were matched in it.
+        self._matrix: Any = None
+        self._table = _read_arrow(given) if self.is_arrow else as_table(given, names)
+        self._positions: list[int | None] = []
+        self._columns: list[Any] = []
+        if self._table is None:
+            self._matrix = _read_matrix(given, width)
+            count, width = self._matrix.shape
+        else:
+            # Until the model is known, any column may be one that it does not use.
+            optional = tuple(ColumnSpec(name, "unused") for name in names)
+            self._positions = _rows.match(self._table, Inputs(width, optional))
+            self._columns = self._pick(self._table)
+            count, width = len(self._columns[0]), len(self._columns)
+        if count == 0:
+            raise ShapeMismatch(f"expected a matrix of one row or more, found shape {[count, width]}")
+        self.count: int = count
+        self.inputs = [Input(repr(name)) for name in names] or [Input(str(index)) for index in range(width)]
+        for position in self._object_positions():
+            _describe(self.inputs[position], self._column(position), self.is_arrow)
 
-    def __init__(self, rows: Any, names: list[str]) -> None:
-        self.rows = rows
-        self.is_frame = hasattr(rows, "iloc")
-        self.columns: list[Array] = (
-            [np.asarray(column) for _, column in rows.items()] if self.is_frame else list(dense(rows).T)
+    def for_model(self, taken: Inputs) -> tuple[Any, Cells, Form]:
+        """The sample as rows for the source, the same as Cells, and the Form that makes more such rows."""
+        if self._table is not None:
+            self._expect_columns(self._table, taken)
+        cells, form = self._cells(taken), self._form()
+        if form.library == "pandas" and is_pandas(self._given) and self._given.ndim == 2:
+            return frame_of("pandas", form.labels, self._columns), cells, form
+        if self._matrix is not None and not self._names:
+            return self._matrix, cells, form
+        if not self.is_arrow:
+            return form.build(cells), cells, form
+        # Integers and booleans keep their dtype, which can decide the precision of a step.
+        columns = [form.column(cells, position) if column.dtype.kind in "Of" else column
+                   for position, column in enumerate(self._columns)]  # fmt: skip
+        rows = form.assemble(columns)
+        return take_rows(rows, form.can_hold(cells)), cells, form
+
+    def _expect_columns(self, table: Table, taken: Inputs) -> None:
+        labels = set(table.labels)
+        used = (column.type != "unused" for column in taken.columns)
+        wanted = zip(taken.names, used, self._positions, strict=False)
+        if absent := [name for name, is_used, at in wanted if is_used and at is None and name not in labels]:
+            raise InvalidInput(f"lacks {', '.join(map(repr, absent[:10]))}, which the model was fitted with")
+        # This refuses a used column that the table has twice.
+        _rows.match(table, taken)
+
+    def _pick(self, table: Table) -> list[Any]:
+        """The column for each input. One that is absent, or that holds neither numbers nor text, is NaN."""
+        is_frame = is_pandas(self._given) and self._given.ndim == 2
+        found: list[Any] = []
+        for position in self._positions:
+            values = None if position is None else table.column(position)
+            if values is not None:
+                values = values.reset_index(drop=True) if is_frame else _readable(values)
+            found.append(values)
+        counts = {len(values) for values in found if values is not None}
+        if len(counts) > 1:
+            raise InvalidInput("the columns differ in length")
+        absent = np.full(counts.pop() if counts else 1, np.nan)
+        return [absent if values is None else values for values in found]
+
+    def _object_positions(self) -> Sequence[int]:
+        if self._matrix is not None:
+            return range(self._matrix.shape[1] if self._matrix.dtype == object else 0)
+        return [index for index, column in enumerate(self._columns) if column.dtype.kind not in "biufmM"]
+
+    def _column(self, position: int) -> Array:
+        return np.asarray(self._columns[position] if self._matrix is None else self._matrix[:, position])
+
+    def _cells(self, taken: Inputs) -> Cells:
+        types = [column.type for column in taken.columns] or ["number"] * len(self.inputs)
+        if self._matrix is not None and self._matrix.dtype != object and "text" not in types:
+            numbers = f64(self._matrix)
+            return Cells(
+                np.where(np.array(types) == "unused", 0, numbers) if "unused" in types else numbers, {}
+            )
+        cells = Cells(np.zeros((self.count, len(types)), order="F"), {})
+        for position, kind in enumerate(types):
+            if kind == "unused":
+                continue
+            column = _rows.as_column(self.inputs[position].name, self._column(position))
+            if kind == "text":
+                cells.texts[position] = np.array([None if is_missing(one) else one for one in column], object)
+                continue
+            try:
+                is_objects = column.dtype == object
+                cells.numbers[:, position] = (
+                    [np.nan if is_missing(one) else one for one in column] if is_objects else column
+                )
+            except (TypeError, ValueError):
+                raise InvalidInput(
+                    f"column {self.inputs[position].name}: expected numbers, found text"
+                ) from None
+        return cells
+
+    def _form(self) -> Form:
+        if self._matrix is not None:
+            dtypes = [_float_dtype(self._matrix.dtype)] * len(self.inputs)
+        else:
+            dtypes = [_float_dtype(column.dtype) for column in self._columns]
+        labels: list[Any] = list(self._names) or list(range(len(self.inputs)))
+        return Form(self._choose_library(), labels, dtypes, self.inputs)
+
+    def _choose_library(self) -> str:
+        """The sample's own library if the source can take it, and otherwise one that is installed."""
+        if self._matrix is not None and not self._names:
+            return "scipy" if hasattr(self._matrix, "tocsr") else "numpy"
+        preferred = ["pandas", "polars", "pyarrow"]
+        # Only pandas can hold NaN among text, and older scikit-learns do not know today's polars or pyarrow.
+        needs_pandas = sklearn_release() < (1, 8) or any(
+            source.missing_text == "nan" for source in self.inputs
         )
-        self.inputs = [
-            _describe(repr(names[position]) if names else str(position), column)
-            for position, column in enumerate(self.columns)
-        ]
-
-    @property
-    def is_single(self) -> bool:
-        return any(column.dtype in (np.float16, np.float32) for column in self.columns)
-
-    def make_up(self, taken: Inputs) -> tuple[Any, list[Array]]:
-        """Random rows, none of them the sample's, in the sample's form and as columns. There may be none."""
-        random = np.random.default_rng(self._seed())
-        count = 8 * PROBE_ROWS
-        used = [column.type != "unused" for column in taken.columns] or [True] * len(self.columns)
-        columns = [
-            _draw(random, count, cells, source) if is_used else np.zeros(count, dtype=_float_type(cells))
-            for cells, source, is_used in zip(self.columns, self.inputs, used, strict=True)
-        ]
-        fresh = [row for row in range(count) if not self._holds([column[row] for column in columns], used)]
-        columns = [column[fresh[:PROBE_ROWS]] for column in columns]
-        return self._in_own_form(columns), columns
-
-    def _seed(self) -> int:
-        """With known draws, the rows would give away each column's least and greatest value exactly."""
-        digest = hashlib.sha256()
-        for cells in self.columns:
-            digest.update(_numbers_in(cells).tobytes())
-        return int.from_bytes(digest.digest())
-
-    def _holds(self, row: list[Any], used: list[bool]) -> bool:
-        matches = np.arange(self.rows.shape[0])
-        for cell, column, is_used in zip(row, self.columns, used, strict=True):
-            if is_used and len(matches) > 0:
-                cells = column[matches]
-                absent = _missing(cells)
-                matches = matches[absent] if is_missing(cell) else matches[~absent][cells[~absent] == cell]
-        return len(matches) > 0
-
-    def _in_own_form(self, columns: list[Array]) -> Any:
-        if self.is_frame:
-            frame = type(self.rows)(dict(enumerate(columns)))
-            for position, column in enumerate(columns):
-                if column.dtype.kind == "O":
-                    frame[position] = frame[position].astype(object).where(~_missing(column), column)
-            return frame.set_axis(self.rows.columns, axis=1)
-        matrix = np.column_stack(columns)
-        return type(self.rows)(matrix) if hasattr(self.rows, "tocsr") else matrix
+        if self.is_arrow and not needs_pandas:
+            preferred.insert(0, "polars" if self._library == "polars" else "pyarrow")
+        return first_installed(preferred) or "numpy"
 
 
-def stored_rows(columns: list[Array], taken: Inputs) -> Fields:
-    """The fields `rows` and `texts` of the probes."""
-    is_text = [column.type == "text" for column in taken.columns] or [False] * len(columns)
-    positions: dict[str, int] = {}
-
-    def as_number(cell: Any, in_text: bool) -> float:
-        if is_missing(cell):
-            return np.nan
-        return positions.setdefault(cell, len(positions)) if in_text else float(cell)
-
-    cells = [
-        [as_number(cell, text) for cell in column] for column, text in zip(columns, is_text, strict=True)
-    ]
-    return {"rows": f64(cells).T} | ({"texts": texts(positions)} if any(is_text) else {})
+def _read_arrow(given: Any) -> Table:
+    capsule = given.__arrow_c_stream__()
+    described = _native.arrow_columns(capsule)
+    in_order = tuple(ColumnSpec("", kind) for _, kind in described)
+    columns = _rows.read_arrow(capsule, Inputs(len(in_order), in_order))
+    return Table([name for name, _ in described], columns.__getitem__)
 
 
-def _missing(cells: Array) -> Array:
-    if cells.dtype.kind == "O":
-        return np.fromiter(map(is_missing, cells), dtype=bool, count=len(cells))
-    return np.isnan(cells) if cells.dtype.kind == "f" else np.zeros(len(cells), dtype=bool)
+def _read_matrix(given: Any, width: int | None) -> Any:
+    matrix = given.tocsr() if hasattr(given, "tocsr") else _rows.as_2d(_rows.as_array(given), width)
+    if width is not None and matrix.shape[1] != width:
+        raise ShapeMismatch(f"expected {width} values in each row, found {matrix.shape[1]}")
+    return matrix
 
 
-def _describe(name: str, cells: Array) -> Input:
-    if cells.dtype.kind != "O":
-        return Input(name, is_text=False)
+def _readable(values: Any) -> Array | None:
+    """The column as an array, or None if it holds dates or the like, which only an unused column may."""
+    try:
+        return _rows.as_column("", values)
+    except (InvalidInput, ShapeMismatch):
+        return None
+
+
+def _describe(source: Input, cells: Array, is_arrow: bool) -> None:
     types = set(map(type, cells))
-    return Input(name, is_text=any(issubclass(one, str) for one in types), has_none=type(None) in types)
+    source.is_text = any(issubclass(one, str) for one in types)
+    source.has_none = type(None) in types
+    source.has_only_none = is_arrow or (source.has_none and not any(issubclass(one, float) for one in types))
 
 
-def _float_type(cells: Array) -> type[np.floating[Any]]:
-    return np.float32 if cells.dtype == np.float32 else np.float64
-
-
-def _numbers_in(cells: Array) -> Array:
-    """The finite ones."""
-    numbers = f64(cells if cells.dtype.kind in "biuf" else [cell for cell in cells if is_number(cell)])
-    finite: Array = numbers[np.isfinite(numbers)]
-    return finite
-
-
-def _draw(random: "np.random.Generator", count: int, cells: Array, source: Input) -> Array:
-    """Categories come from the model, which holds them anyway, so no text of the sample's is stored."""
-    absent = _missing(cells)
-    if source.is_text:
-        drawn = random.choice(texts(source.categories or [_MADE_UP_TEXT]), count)
-    elif source.categories:
-        drawn = random.choice(f64(source.categories), count).astype(_float_type(cells))
-    else:
-        known = _numbers_in(cells)
-        low, high = (known.min(), known.max()) if len(known) > 0 else (0.0, 1.0)
-        if low == high:
-            low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
-        share = random.random(count)
-        drawn = ((1 - share) * low + share * high).astype(_float_type(cells))
-    if absent.any():
-        drawn[random.random(count) < 0.25] = cells[absent][0] if source.is_text else np.nan
-    return drawn
+def _float_dtype(dtype: Any) -> np.dtype[Any]:
+    """The dtype of rows that are made in the likeness of a column. Objects stay objects."""
+    return dtype if isinstance(dtype, np.dtype) and dtype.char in "fO" else np.dtype(np.float64)

@@ -1,8 +1,10 @@
 """Scalers, and the other transformers that take only numbers."""
 
+import functools
+
 import numpy as np
 
-from modelkeep._importers._part import Converter, Estimator, Fields, Part, choose, f64
+from modelkeep._importers._part import Arithmetic, Converter, Estimator, Fields, Part, choose, f64, step
 from modelkeep._tensors import Array
 
 
@@ -11,8 +13,26 @@ def _fitted_or(estimator: Estimator, attribute: str, neutral: float) -> Array:
     return np.full(estimator.n_features_in_, neutral) if values is None else f64(values)
 
 
-def _scaler(kind: str, fields: Fields) -> Part:
-    return Part(kind, fields | {"allow_missing": True})
+@functools.cache
+def _standard_precision() -> str:
+    """Asks the installed release whether StandardScaler rounds its parameters to float32. 1.6 does not."""
+    from sklearn import config_context
+    from sklearn.preprocessing import StandardScaler
+
+    trial = StandardScaler(with_std=False).fit([[0.1]])
+    with config_context(transform_output="default"):
+        centred = trial.transform(np.array([[0.1]], dtype=np.float32))
+    return "rows_and_parameters" if centred.item() == 0 else "rows"
+
+
+def _scaler(kind: str, fields: Fields, precision: str = "rows") -> Part:
+    return Part(kind, fields | {"allow_missing": True, "precision": precision}, arithmetic=Arithmetic.EXACT)
+
+
+def _sparse_fields(estimator: Estimator) -> Fields:
+    """For a scaler that takes sparse rows, which it scales but does not centre."""
+    is_single = estimator.scale_ is not None and estimator.scale_.dtype == np.float32
+    return {"only_scales_sparse": True} | ({"float32_scale": True} if is_single else {})
 
 
 def _standard(estimator: Estimator) -> Part:
@@ -23,7 +43,9 @@ def _standard(estimator: Estimator) -> Part:
         "with_mean": bool(estimator.with_mean),
         "with_std": bool(estimator.with_std),
     }
-    return _scaler("standard_scaler", fields)
+    if not estimator.with_mean:
+        fields |= _sparse_fields(estimator)
+    return _scaler("standard_scaler", fields, _standard_precision())
 
 
 def _robust(estimator: Estimator) -> Part:
@@ -33,7 +55,7 @@ def _robust(estimator: Estimator) -> Part:
         "with_centering": bool(estimator.with_centering),
         "with_scaling": bool(estimator.with_scaling),
     }
-    return _scaler("robust_scaler", fields)
+    return _scaler("robust_scaler", fields | _sparse_fields(estimator))
 
 
 def _max_abs(estimator: Estimator) -> Part:
@@ -42,7 +64,7 @@ def _max_abs(estimator: Estimator) -> Part:
         "max_abs": f64(estimator.max_abs_),
         "clip": bool(getattr(estimator, "clip", False)),
     }
-    return _scaler("max_abs_scaler", fields)
+    return _scaler("max_abs_scaler", fields | _sparse_fields(estimator))
 
 
 def _min_max(estimator: Estimator) -> Part:
@@ -60,7 +82,9 @@ def _min_max(estimator: Estimator) -> Part:
 
 def _normalizer(estimator: Estimator) -> Part:
     norm = choose(estimator, "norm", {"l1": "l1", "l2": "l2", "max": "max"})
-    return Part("normalizer", {"feature_count": estimator.n_features_in_, "norm": norm})
+    fields = {"feature_count": estimator.n_features_in_, "norm": norm, "precision": "rows"}
+    arithmetic = Arithmetic.EXACT if norm == "max" else Arithmetic.SUMS
+    return Part("normalizer", fields, arithmetic=arithmetic, depends_on_row_size=True)
 
 
 def _polynomial(estimator: Estimator) -> Part:
@@ -70,8 +94,13 @@ def _polynomial(estimator: Estimator) -> Part:
         "max_degree": int(estimator._max_degree),
         "interaction_only": bool(estimator.interaction_only),
         "include_bias": bool(estimator.include_bias),
+        "precision": "rows",
     }
-    return Part("polynomial_features", fields)
+    part = step("polynomial_features", fields)
+    if estimator._max_degree > 2:
+        # For sparse rows scikit-learn multiplies three factors in another order.
+        part.arithmetic = Arithmetic.SUMS
+    return part
 
 
 CONVERTERS: dict[str, Converter] = {

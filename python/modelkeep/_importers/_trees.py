@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelkeep._importers._part import (
+    Arithmetic,
     Converter,
     Estimator,
     Fields,
@@ -29,6 +30,11 @@ class Nodes(NamedTuple):
     left: Array
     right: Array
     missing_left: Array
+
+
+def tree_part(kind: str, fields: Fields) -> Part:
+    """Trees only compare their inputs, so no rounding error of theirs changes which leaf a row reaches."""
+    return Part(kind, fields, arithmetic=Arithmetic.EXACT)
 
 
 def join_trees(trees: Sequence[Nodes], feature_count: int) -> Fields:
@@ -77,13 +83,13 @@ def _averaged(estimator: Estimator) -> tuple[Fields, Array]:
 def _classifier(estimator: Estimator) -> Part:
     fields, values = _averaged(estimator)
     shares = [values[:, output, :count] for output, count in enumerate(np.atleast_1d(estimator.n_classes_))]
-    return Part("tree_classifier", fields | class_fields(estimator) | {"leaf_values": np.hstack(shares)})
+    return tree_part("tree_classifier", fields | class_fields(estimator) | {"leaf_values": np.hstack(shares)})
 
 
 def _regressor(estimator: Estimator) -> Part:
     fields, values = _averaged(estimator)
     leaves = values[:, 0, 0] if estimator.n_outputs_ == 1 else values[:, :, 0]
-    return Part("tree_regressor", fields | {"leaf_values": leaves})
+    return tree_part("tree_regressor", fields | {"leaf_values": leaves})
 
 
 def boosted_sum(leaf_values: Array, baseline: Array, trees: int) -> Fields:
@@ -110,11 +116,11 @@ def _boosted_classifier(estimator: Estimator) -> Part:
     two_classes = choose(estimator, "loss", {"log_loss": "logistic", "exponential": "softmax"})
     fields = _boosted(estimator) | class_fields(estimator)
     fields["probability"] = two_classes if len(estimator.classes_) == 2 else "softmax"
-    return Part("tree_classifier", fields | {"positive_when": "score_at_least_zero"})
+    return tree_part("tree_classifier", fields | {"positive_when": "score_at_least_zero"})
 
 
 def _boosted_regressor(estimator: Estimator) -> Part:
-    return Part("tree_regressor", _boosted(estimator))
+    return tree_part("tree_regressor", _boosted(estimator))
 
 
 def _offset(offset: float) -> float:
@@ -139,7 +145,7 @@ def _isolation_forest(estimator: Estimator) -> Part:
         "offset": _offset(float(estimator.offset_)),
         "path_constant": "logarithmic",
     }
-    return Part("isolation_forest", fields)
+    return tree_part("isolation_forest", fields)
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -22,7 +22,11 @@ void derive_absent(Encoding& encoding, const char* name, Derive derive) {
   encoding.members.set(name, Tensor(std::move(values)));
 }
 
-void encode_scaler(Encoding& encoding) { encoding.leave_out("allow_missing"); }
+/// RustyML's scalers take only dense f64 rows, so the rules for any others make no difference to it.
+void encode_scaler(Encoding& encoding) {
+  for (const char* rule : {"allow_missing", "precision", "only_scales_sparse", "float32_scale"})
+    encoding.leave_out(rule);
+}
 
 void encode_standard_scaler(Encoding& encoding) {
   encode_scaler(encoding);
@@ -98,6 +102,7 @@ void decode_normalizer(Decoding& decoding) {
 }
 
 void encode_normalizer(Encoding& encoding) {
+  encoding.leave_out("precision");
   encoding.members.set("order", variant_for(encoding, "norm", {"L2", "L1", "Max", "Lp"}));
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <string>
 
@@ -18,16 +19,27 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view digits = "0123456789";
 
-bool is_missing_number(std::string_view cell) {
-  constexpr std::array spellings = {"na"sv, "n/a"sv, "#n/a"sv, "nan"sv, "-nan"sv, "null"sv, "none"sv};
-  return is_missing_text(cell) || std::ranges::count(spellings, ascii_lower(cell)) > 0;
+/// Whether a number that is out of a double's range is too near 0, rather than too large.
+bool is_underflow(std::string_view text) {
+  const std::string_view mantissa = text.substr(0, text.find_first_of("eE"));
+  const auto point = static_cast<double>(std::min(mantissa.find('.'), mantissa.size()));
+  const auto first_digit = static_cast<double>(mantissa.find_first_of("123456789"));
+  std::string_view exponent = text.substr(std::min(mantissa.size() + 1, text.size()));
+  if (exponent.starts_with('+')) exponent.remove_prefix(1);
+  double power = 0;
+  std::from_chars(exponent.data(), exponent.data() + exponent.size(), power);
+  return point - first_digit + power < 0;
 }
 
+/// A number as C writes it. One that is too near 0 for a double is 0.
 std::optional<double> plain_number(std::string_view text) {
   double value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  if (stop != end) return std::nullopt;
+  if (error == std::errc::result_out_of_range && is_underflow(text))
+    return text.starts_with('-') ? -0.0 : 0.0;
+  return error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
 bool consume(std::string_view& text, std::string_view prefix) {
@@ -44,10 +56,12 @@ std::string_view take_digits(std::string_view& text) {
 
 struct Reading {
   double value;
-  /// Whether the other mark stood between its thousands.
+  /// Whether its thousands were set apart by the other of the two decimal marks.
   bool grouped;
 };
 
+/// Reads a number whose decimal mark is `mark`, and whose thousands may be set apart by the other mark, a
+/// space or an apostrophe.
 std::optional<Reading> read_with(char mark, std::string_view text) {
   std::string plain = consume(text, "-") || consume(text, "\u2212") ? "-" : "";
   if (plain.empty()) consume(text, "+");
@@ -85,25 +99,39 @@ std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; 
 
 }  // namespace
 
-bool is_missing_text(std::string_view cell) {
-  constexpr std::array spellings = {""sv,       "NA"sv,      "NaN"sv,      "nan"sv,     "null"sv,
-                                    "NULL"sv,   "N/A"sv,     "n/a"sv,      "None"sv,    "<NA>"sv,
-                                    "#N/A"sv,   "#NA"sv,     "#N/A N/A"sv, "-NaN"sv,    "-nan"sv,
-                                    "1.#IND"sv, "-1.#IND"sv, "1.#QNAN"sv,  "-1.#QNAN"sv};
-  return std::ranges::find(spellings, cell) != spellings.end();
+bool MissingSpellings::in_text(std::string_view cell) const {
+  constexpr std::array usual = {"NA"sv,      "NaN"sv,      "nan"sv,      "null"sv, "NULL"sv,
+                                "N/A"sv,     "n/a"sv,      "None"sv,     "<NA>"sv, "#N/A"sv,
+                                "#NA"sv,     "#N/A N/A"sv, "-NaN"sv,     "-nan"sv, "1.#IND"sv,
+                                "-1.#IND"sv, "1.#QNAN"sv,  "-1.#QNAN"sv, "\\N"sv};
+  if (cell.empty()) return true;
+  return chosen_ ? std::ranges::find(*chosen_, cell) != chosen_->end()
+                 : std::ranges::find(usual, cell) != usual.end();
 }
 
-CellType type_of(std::string_view cell) {
-  if (is_missing_number(cell)) return CellType::missing;
-  return plain_number(cell) || read_with('.', cell) || read_with(',', cell) || truth_value(cell)
-             ? CellType::number
-             : CellType::text;
+bool MissingSpellings::among_numbers(std::string_view cell) const {
+  constexpr std::array any_case = {"na"sv, "n/a"sv, "#n/a"sv, "nan"sv, "-nan"sv, "null"sv, "none"sv};
+  return in_text(cell) || (!chosen_ && std::ranges::count(any_case, ascii_lower(cell)) > 0);
 }
 
-NumberReader::NumberReader(std::optional<char> decimal_mark, char separator)
-    : mark_(decimal_mark), groups_thousands_(decimal_mark.has_value()), point_is_likely_(separator != ';') {}
+bool is_number(std::string_view cell) {
+  if (const auto value = plain_number(cell)) return !std::isnan(*value);
+  return read_with('.', cell) || read_with(',', cell) || truth_value(cell);
+}
+
+CellType type_of(std::string_view cell, const MissingSpellings& missing) {
+  if (missing.among_numbers(cell)) return CellType::missing;
+  return is_number(cell) ? CellType::number : CellType::text;
+}
+
+NumberReader::NumberReader(std::optional<char> decimal_mark, char separator, MissingSpellings missing)
+    : missing_(std::move(missing)),
+      mark_(decimal_mark),
+      groups_thousands_(decimal_mark.has_value()),
+      point_is_likely_(separator != ';') {}
 
 void NumberReader::observe(std::string_view cell) {
+  if (missing_.in_text(cell)) return;
   const auto with_point = read_with('.', cell);
   const auto with_comma = read_with(',', cell);
   if (with_point.has_value() == with_comma.has_value()) return;
@@ -117,12 +145,16 @@ void NumberReader::observe_unread(std::string_view cell) {
 }
 
 double NumberReader::read(std::string_view cell) {
+  constexpr double none = std::numeric_limits<double>::quiet_NaN();
+  // A chosen spelling may be a number, such as -999.
+  if (missing_.are_chosen() && missing_.in_text(cell)) return none;
   if (mark_ == '.' || cell.find('.') == std::string_view::npos) {
     if (const auto value = plain_number(cell)) return *value;
   }
-  if (is_missing_number(cell)) return std::numeric_limits<double>::quiet_NaN();
+  if (missing_.among_numbers(cell)) return none;
+  if (is_truth_letter(cell)) return cell == "t" ? 1 : 0;
   if (const auto value = truth_value(cell)) return *value;
-  if (type_of(cell) == CellType::text) throw InvalidInput(expected_found("a number", in_quotes(cell)));
+  if (!is_number(cell)) throw InvalidInput(expected_found("a number", in_quotes(cell)));
 
   observe(cell);
   if (!mark_ && point_is_likely_ && cell.find('.') != std::string_view::npos) mark_ = '.';
@@ -135,7 +167,8 @@ double NumberReader::read(std::string_view cell) {
   const bool undecided = !mark_ && cell.find_first_of(".,") != std::string_view::npos;
   if (undecided || (reading->grouped && !groups_thousands_)) {
     throw InvalidInput(in_quotes(cell) +
-                       " could have decimals or thousands; give the decimal mark with --decimal");
+                       " could have decimals or thousands; give the decimal mark with --decimal (in C++, the "
+                       "option `decimal_mark`)");
   }
   return reading->value;
 }

@@ -1,36 +1,59 @@
 #pragma once
 
+// What the text of a single cell means: a number, a missing value, or just text.
+
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace modelkeep::csv {
 
-/// Empty, or one of the spellings that pandas reads as a missing value.
-[[nodiscard]] bool is_missing_text(std::string_view cell);
+/// The spellings of a missing value. An empty cell is always one.
+class MissingSpellings {
+ public:
+  /// Without `chosen` ones, they are those that pandas reads as missing, and the \N of databases.
+  explicit MissingSpellings(std::optional<std::vector<std::string>> chosen = {})
+      : chosen_(std::move(chosen)) {}
+
+  [[nodiscard]] bool are_chosen() const { return chosen_.has_value(); }
+  [[nodiscard]] bool in_text(std::string_view cell) const;
+  /// Among numbers, where "na" cannot be a word, the usual spellings may also be in any letter case.
+  [[nodiscard]] bool among_numbers(std::string_view cell) const;
+
+ private:
+  std::optional<std::vector<std::string>> chosen_;
+};
 
 enum class CellType : std::uint8_t { missing, number, text };
 
-/// A number is one under either decimal mark.
-[[nodiscard]] CellType type_of(std::string_view cell);
+/// Whether a cell is a number under either decimal mark, or is "true" or "false".
+[[nodiscard]] bool is_number(std::string_view cell);
+/// PostgreSQL writes booleans as t and f. They are read as such in a column of numbers, but `type_of` calls
+/// them text, since they are also common headings and categories.
+[[nodiscard]] inline bool is_truth_letter(std::string_view cell) { return cell == "t" || cell == "f"; }
+[[nodiscard]] CellType type_of(std::string_view cell, const MissingSpellings& missing = MissingSpellings());
 
 /// Reads the numbers of one table, which all use the same decimal mark.
 class NumberReader {
  public:
-  NumberReader(std::optional<char> decimal_mark, char separator);
+  NumberReader(std::optional<char> decimal_mark, char separator, MissingSpellings missing);
 
-  /// Learns from a cell, so that one like "1,234" that comes before it can be read.
+  /// Learns the decimal mark from a cell that shows it, so that an earlier cell like "1,234" can be read.
   void observe(std::string_view cell);
-  /// Learns from a cell that will not be read, after those that will. A point there could be in a date or a
-  /// version, so only a comma counts.
+  /// The same for a cell in a column that will not be read; call it after `observe`. Only a comma counts
+  /// here, since a point could be part of a date or a version.
   void observe_unread(std::string_view cell);
   /// NaN for a missing value. Throws InvalidInput for text, and for a number that could be read two ways.
   [[nodiscard]] double read(std::string_view cell);
 
  private:
+  MissingSpellings missing_;
   std::optional<char> mark_;
   bool groups_thousands_;
-  /// Semicolons are the sign of a locale in which "1.234" may be a thousand and more.
+  /// False in a table with semicolons, which are the sign of a locale in which "1.234" may be 1234.
   bool point_is_likely_;
 };
 

@@ -24,7 +24,7 @@ std::string_view first_filled(const Row& row) {
 }  // namespace
 
 bool DataRows::next(Row& row) {
-  if (held_.empty() && !hold_footer(row)) return false;
+  if (held_.empty() && !look_past_footer(row)) return false;
   if (!held_.empty()) {
     row = std::move(held_.front());
     held_.pop_front();
@@ -35,20 +35,16 @@ bool DataRows::next(Row& row) {
     }
   }
   check_width(row);
-  // A spreadsheet saves a row of missing values just so.
-  if (begun_ && row.empty_cells_above() >= layout_->columns.size() && !std::exchange(saw_empty_row_, true)) {
-    warn(fmt::format("{}: skipped row {} and other empty rows; write NA where a value is missing", name_,
-                     row.number() - 1));
-  }
-  begun_ = true;
   return true;
 }
 
-/// Reads on to a row that is no footer, and returns whether there is one. It joins any that were held.
-bool DataRows::hold_footer(Row& row) {
+/// Reads on to a row that looks like data, and returns whether there is one. Rows before it that looked like
+/// a footer were not one, so they go to `held_`, followed by this row.
+bool DataRows::look_past_footer(Row& row) {
   constexpr std::size_t longest_footer = 8;
-  bool more = next_unheld(row);
-  for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row)); more = next_unheld(row))
+  bool more = next_with_content(row);
+  for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row));
+       more = next_with_content(row))
     held_.push_back(row);
   if (held_.empty()) return more;
   if (more) {
@@ -61,21 +57,35 @@ bool DataRows::hold_footer(Row& row) {
   return more;
 }
 
-bool DataRows::next_unheld(Row& row) {
+bool DataRows::next_with_content(Row& row) {
   while (splitter_.next(row)) {
-    if (row.number() <= layout_->preamble || repeats_header(row)) continue;
-    if (!row.is_comment()) return true;
-    if (row.extent() > 1 && row.extent() == layout_->columns.size() &&
-        !std::exchange(saw_commented_row_, true)) {
-      warn(
-          fmt::format("{}: took row {} and others that start with \"# \" for comments", name_, row.number()));
-    }
+    if (row.number() <= layout_->preamble) continue;
+    if (!row.is_empty() && !row.is_comment() && !repeats_header(row)) return true;
+    warn_of_skipping(row);
   }
   return false;
 }
 
-/// Files joined end to end repeat their header, and their byte order mark. A heading that is a number could
-/// be data.
+/// Warns of an empty row, a comment or a repeated header if it would also fit the table as a record.
+void DataRows::warn_of_skipping(const Row& row) {
+  const std::vector<Tally>& columns = layout_->columns;
+  if (columns.empty() || row.size() < columns.size() || row.extent() > columns.size()) return;
+  const auto has_numbers = [&] { return std::ranges::any_of(columns, &Tally::mostly_numbers); };
+  if (row.is_empty()) {
+    if (std::exchange(saw_empty_row_, true)) return;
+    warn(fmt::format("{}: skipped row {} and other empty rows; write NA where a value is missing", name_,
+                     row.number()));
+  } else if (row.is_comment()) {
+    if (saw_commented_row_ || (columns.size() == 1 && has_numbers())) return;
+    saw_commented_row_ = true;
+    warn(fmt::format("{}: took row {} and others that start with \"# \" for comments", name_, row.number()));
+  } else if (!std::exchange(saw_repeated_header_, true) && !has_numbers()) {
+    warn(fmt::format("{}: skipped row {} and others that repeat the header", name_, row.number()));
+  }
+}
+
+/// Files that were joined end to end repeat their header, and perhaps their byte order mark. A header that
+/// ends in a number could also be a record, so it does not count.
 bool DataRows::repeats_header(const Row& row) const {
   if (!layout_->header || row.size() == 1 || row.size() != layout_->header->size()) return false;
   const Row& header = *layout_->header;
@@ -86,7 +96,8 @@ bool DataRows::repeats_header(const Row& row) const {
   return type_of(row[row.size() - 1]) == CellType::text;
 }
 
-/// A sentence alone on its row. A row that was cut off, or has nothing but its label, does not read so.
+/// A note is a sentence alone on its row, such as "Source: the harbour". A record that was cut off, or that
+/// has nothing but its label, is not one.
 bool DataRows::is_note(const Row& row) const {
   if (layout_->columns.size() == 1 || row.extent() != 1 || type_of(row[0]) != CellType::text) return false;
   const bool sentence =
@@ -107,9 +118,10 @@ bool DataRows::is_total(const Row& row) const {
 void DataRows::check_width(const Row& row) const {
   const std::size_t width = layout_->columns.size();
   if (row.size() >= width && row.extent() <= width) return;
-  const bool split_number = row.size() > width && layout_->separator == ',';
-  throw InvalidInput(expected_found(counted(width, "cell"), std::to_string(row.size())) +
-                         (split_number ? "; a cell with a comma in it needs quotes" : ""),
+  std::string advice(escape_advice(row));
+  if (advice.empty() && row.size() > width && layout_->separator == ',')
+    advice = "; a cell with a comma in it needs quotes";
+  throw InvalidInput(expected_found(counted(width, "cell"), std::to_string(row.size())) + advice,
                      {.field = fmt::format("row {}", row.number())});
 }
 

@@ -1,9 +1,15 @@
+// CsvReader puts the parts of this folder together. It finds the table's layout from its first rows
+// (table_layout.h) and chooses the columns (selection.h). Then it reads the input again from the top, taking
+// the rows that are data (data_rows.h) and turning their cells into numbers (cells.h) or text
+// (text_column.h).
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <fstream>
+#include <istream>
 #include <limits>
+#include <utility>
 
 #include "core/error_place.h"
 #include "core/text.h"
@@ -11,6 +17,8 @@
 #include "io/csv/cells.h"
 #include "io/csv/data_rows.h"
 #include "io/csv/selection.h"
+#include "io/csv/text_column.h"
+#include "io/input_file.h"
 #include "modelkeep/csv.h"
 
 namespace modelkeep {
@@ -18,6 +26,12 @@ namespace {
 
 constexpr std::size_t block_cells = std::size_t{256} << 10U;
 constexpr std::size_t block_bytes = std::size_t{4} << 20U;
+
+std::size_t read_stream(std::istream& input, std::span<std::byte> out) {
+  input.read(reinterpret_cast<char*>(out.data()), std::ssize(out));
+  if (input.bad()) throw IoError("cannot read", {errno, std::generic_category()}, "");
+  return static_cast<std::size_t>(input.gcount());
+}
 
 struct ColumnBuilder {
   std::vector<double> numbers;
@@ -35,15 +49,15 @@ struct ColumnBuilder {
 class CsvReader::State {
  public:
   State(const std::filesystem::path& path, const CsvOptions& options)
-      : name_(path.string()), work_(options.work), file_(path, std::ios::binary) {
-    if (!file_) throw IoError("cannot open", {errno, std::generic_category()}, name_);
-    std::error_code unknown;
-    if (const auto size = std::filesystem::file_size(path, unknown); !unknown) file_size_ = size;
-    guarded([&] { start(file_, options); });
+      : name_(path.string()), work_(options.work) {
+    guarded([&] {
+      file_.emplace(path);
+      start([this](std::span<std::byte> out) { return read_file(out); }, options);
+    });
   }
   State(std::istream& input, std::string name, const CsvOptions& options)
       : name_(std::move(name)), work_(options.work) {
-    guarded([&] { start(input, options); });
+    guarded([&] { start([&input](std::span<std::byte> out) { return read_stream(input, out); }, options); });
   }
 
   Table read(bool everything) {
@@ -61,6 +75,9 @@ class CsvReader::State {
 
   [[nodiscard]] const std::vector<std::string>& headings() const { return layout_.headings; }
 
+  [[nodiscard]] std::size_t input_columns() const { return selected_.size() - copied_columns_; }
+  [[nodiscard]] std::size_t copied_columns() const { return copied_columns_; }
+
   [[nodiscard]] std::optional<std::size_t> position(std::size_t column) const {
     if (column >= selected_.size() || selected_[column].spec.type == ColumnType::unused) return std::nullopt;
     return selected_[column].position;
@@ -73,6 +90,7 @@ class CsvReader::State {
   }
 
  private:
+  /// Runs `action` under the reader's options, and names the input in any error.
   template <class Action>
   void guarded(const Action& action) {
     const WorkScope scope(work_);
@@ -84,21 +102,34 @@ class CsvReader::State {
     }
   }
 
-  void start(std::istream& input, const CsvOptions& options) {
-    if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',')
+  std::size_t read_file(std::span<std::byte> out) {
+    const std::size_t count = file_->read(out);
+    bytes_read_ += count;
+    return count;
+  }
+
+  void start(const csv::ReadBytes& input, const CsvOptions& given) {
+    if (given.decimal_mark && given.decimal_mark != '.' && given.decimal_mark != ',')
       throw InvalidInput("the decimal mark must be '.' or ','");
-    std::string text = csv::read_start(input);
-    layout_ = csv::find_layout(text, input.eof(), options);
-    replay_ = std::make_unique<csv::Replay>(std::move(text), &input);
+    const CsvOptions options = csv::with_file_names(given);
+    csv::TextStart text(input);
+    layout_ = csv::find_layout(text, options);
+    replay_ = std::move(text).replay();
     rows_ = std::make_unique<csv::DataRows>(*replay_, layout_, name_);
     if (layout_.sample.empty()) {
-      // Whatever cut the sample short is the better message.
+      // If an error cut the sample short, reading the row again throws it, which explains more.
       csv::Row row;
       throw InvalidInput(rows_->next(row) ? "the first rows are too long to tell how the table is set out"
                                           : "the table has no rows of data");
     }
     selected_ = csv::select_columns(layout_, options);
-    numbers_ = csv::NumberReader(options.decimal_mark, layout_.separator);
+    // Whichever headings they were read from, the columns come out as the model's inputs.
+    for (std::size_t i = 0; i < given.columns.size() && !given.read_from.empty(); ++i)
+      selected_[i].spec = given.columns[i];
+    missing_ = csv::MissingSpellings(options.missing);
+    for (const csv::Selected& column : selected_) texts_.emplace_back(column.spec.known.get(), missing_);
+    copied_columns_ = options.verbatim.size();
+    numbers_ = csv::NumberReader(options.decimal_mark, layout_.separator, missing_);
     find_decimal_mark();
     layout_.sample.clear();
     for (const std::string& warning : layout_.warnings) warn(fmt::format("{}: {}", name_, warning));
@@ -119,29 +150,31 @@ class CsvReader::State {
 
   /// Returns whether more rows may follow.
   bool read_block(std::vector<ColumnBuilder>& builders) {
+    const std::uint64_t file_size = file_ ? file_->size().value_or(0) : 0;
     csv::Row row;
     for (std::size_t cells = 0, bytes = 0; cells < block_cells && bytes < block_bytes;
          cells += selected_.size() + 1, bytes += row.bytes()) {
       if (!rows_->next(row)) {
-        report_progress(file_size_, file_size_);
+        report_progress(file_size, file_size);
         return false;
       }
       row_numbers_.push_back(row.number());
       for (std::size_t i = 0; i < selected_.size(); ++i) {
         try {
-          append(row[selected_[i].position], selected_[i], builders[i]);
+          append(row, i, builders[i]);
         } catch (InvalidInput& error) {
           error.relocate(place(row.number(), selected_[i]));
           throw;
         }
       }
     }
-    report_progress(file_size_ > 0 && file_.good() ? static_cast<std::uint64_t>(file_.tellg()) : file_size_,
-                    file_size_);
+    report_progress(std::min(bytes_read_, file_size), file_size);
     return true;
   }
 
-  void append(std::string_view cell, const csv::Selected& column, ColumnBuilder& builder) {
+  void append(const csv::Row& row, std::size_t index, ColumnBuilder& builder) {
+    const csv::Selected& column = selected_[index];
+    const std::string_view cell = row[column.position];
     if (column.spec.type != ColumnType::text) {
       builder.numbers.push_back(column.spec.type == ColumnType::unused
                                     ? std::numeric_limits<double>::quiet_NaN()
@@ -149,9 +182,21 @@ class CsvReader::State {
       return;
     }
     if (!is_utf8(cell)) throw InvalidInput(in_quotes(cell) + " is not UTF-8; save the table as CSV in UTF-8");
-    const bool missing = !column.verbatim && csv::is_missing_text(cell);
-    builder.texts.emplace_back(missing ? "" : cell);
-    builder.missing.push_back(missing);
+    const std::optional<std::string_view> text =
+        column.verbatim ? cell : texts_[index].read(row, column.position, missing_);
+    builder.texts.emplace_back(text.value_or(""));
+    builder.missing.push_back(!text);
+    if (text && cell == "NA" && !column.verbatim) warn_if_missing_in_r(row, column);
+  }
+
+  /// R puts all text in quotes, and writes a missing value as NA without them.
+  void warn_if_missing_in_r(const csv::Row& row, const csv::Selected& column) {
+    if (row.is_quoted(column.position) || !layout_.header || !layout_.header->is_quoted(0) ||
+        !missing_.in_text("NA") || std::exchange(saw_unquoted_na_, true))
+      return;
+    warn(fmt::format(
+        R"({}: {}: took NA for the model's category; if R wrote it for a missing value, save with na="")",
+        name_, place(row.number(), column).field));
   }
 
   [[nodiscard]] ErrorPlace place(std::size_t row, const csv::Selected& column) const {
@@ -161,13 +206,19 @@ class CsvReader::State {
 
   std::string name_;
   WorkOptions work_;
-  std::ifstream file_;
-  std::uint64_t file_size_ = 0;
-  csv::Layout layout_;
+  std::optional<InputFile> file_;
+  std::uint64_t bytes_read_ = 0;
+  csv::TableLayout layout_;
   std::vector<csv::Selected> selected_;
   std::unique_ptr<csv::Replay> replay_;
   std::unique_ptr<csv::DataRows> rows_;
-  csv::NumberReader numbers_{std::nullopt, csv::no_separator};
+  csv::MissingSpellings missing_;
+  csv::NumberReader numbers_{std::nullopt, csv::no_separator, missing_};
+  /// One for each of `selected_`.
+  std::vector<csv::TextColumn> texts_;
+  std::size_t copied_columns_ = 0;
+  bool saw_unquoted_na_ = false;
+  /// The file's number for each row of the latest block.
   std::vector<std::size_t> row_numbers_;
 };
 
@@ -181,6 +232,8 @@ const std::vector<std::string>& CsvReader::headings() const noexcept { return st
 std::optional<std::size_t> CsvReader::position(std::size_t column) const noexcept {
   return state_->position(column);
 }
+std::size_t CsvReader::input_columns() const noexcept { return state_->input_columns(); }
+std::size_t CsvReader::copied_columns() const noexcept { return state_->copied_columns(); }
 Table CsvReader::next() { return state_->read(false); }
 Table CsvReader::rest() { return state_->read(true); }
 InvalidInput CsvReader::locate(const InvalidCell& error) const { return state_->locate(error); }

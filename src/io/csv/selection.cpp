@@ -1,31 +1,44 @@
+// Chooses which columns of a file are read: those that the caller names, the columns of numbers, or all of
+// them.
+
 #include "io/csv/selection.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <iterator>
-#include <unordered_map>
+#include <unordered_set>
 
+#include "core/column_match.h"
 #include "core/text.h"
+#include "core/work_scope.h"
 
 namespace modelkeep::csv {
 namespace {
 
 using Positions = std::vector<std::size_t>;
 
-std::string labels(const Layout& layout, const Positions& positions) {
+constexpr std::string_view read_from_option = " (in C++, the option `read_from`)";
+
+/// A table that reads as a single column of text most likely has a separator that was not found.
+std::string_view separator_advice(const TableLayout& layout) {
+  if (layout.columns.size() != 1 || layout.columns[0].texts == 0) return {};
+  return "; if it has more columns, give their separator with --separator (in C++, the option `separator`)";
+}
+
+std::string labels(const TableLayout& layout, const Positions& positions) {
   std::vector<std::string> names;
   for (const std::size_t position : positions) names.push_back(column_label(layout, position));
   return listing(names, "and");
 }
 
-Selected select(const Layout& layout, std::size_t position, ColumnType type) {
+Selected select(const TableLayout& layout, std::size_t position, ColumnType type) {
   const std::string& heading = layout.headings[position];
   return {position, {heading.empty() ? std::to_string(position + 1) : heading, type}};
 }
 
 /// Every column but a spreadsheet's empty margins and the unheaded row index that pandas and R write.
-Positions content_columns(const Layout& layout) {
+Positions content_columns(const TableLayout& layout) {
   Positions positions;
   for (std::size_t position = 0; position < layout.columns.size(); ++position) {
     const Tally& cells = layout.columns[position];
@@ -37,57 +50,52 @@ Positions content_columns(const Layout& layout) {
   return positions;
 }
 
-class Headings {
+/// Finds wanted columns by heading, or else by position.
+class ColumnLookup {
  public:
-  explicit Headings(const Layout& layout) : layout_(&layout) {
-    for (std::size_t position = 0; position < layout.headings.size(); ++position) {
-      if (layout.headings[position].empty()) continue;
-      exact_[layout.headings[position]].push_back(position);
-      loose_[loose_heading(layout.headings[position])].push_back(position);
-    }
-  }
+  /// `wanted` is everything that the caller lists, and must outlive this.
+  ColumnLookup(const TableLayout& layout, std::span<const ColumnSpec> wanted)
+      : layout_(&layout),
+        finder_(layout.header ? layout.headings : std::span<const std::string>(),
+                !wanted.empty() && wanted.front().known ? wanted : std::span<const ColumnSpec>()) {}
 
-  [[nodiscard]] Selected find(const ColumnSpec& wanted) const {
+  [[nodiscard]] Selected find(const ColumnSpec& wanted) {
     if (wanted.type == ColumnType::unused) return {0, wanted};
-    if (const auto match = exact_.find(wanted.name); match != exact_.end())
-      return only(match->second, wanted);
-    if (const auto match = loose_.find(loose_heading(wanted.name)); match != loose_.end())
-      return only(match->second, wanted);
+    const Positions matches = finder_.find(wanted.name);
+    if (matches.size() == 1) return {matches.front(), wanted};
+    if (!matches.empty()) {
+      throw InvalidInput(fmt::format("columns {} and {} are both headed {}; choose by position",
+                                     matches[0] + 1, matches[1] + 1, in_quotes(wanted.name)));
+    }
     const std::size_t width = layout_->columns.size();
-    if (const auto position = as_position(wanted.name, width))
-      return select(*layout_, *position, wanted.type);
-    throw InvalidInput(
-        fmt::format("no column {}; the table has {}", in_quotes(wanted.name),
-                    layout_->header ? labels(*layout_, content_columns(*layout_))
-                                    : fmt::format("no header, so choose by position, from 1 to {}", width)));
+    if (const auto position = as_position(wanted, width)) return select(*layout_, *position, wanted.type);
+    throw InvalidInput(fmt::format("no column {}; the table has {}{}", in_quotes(wanted.name),
+                                   layout_->header
+                                       ? labels(*layout_, content_columns(*layout_))
+                                       : fmt::format("no header, so choose by position, from 1 to {}", width),
+                                   separator_advice(*layout_)));
   }
 
  private:
-  static Selected only(const Positions& matches, const ColumnSpec& wanted) {
-    if (matches.size() == 1) return {matches.front(), wanted};
-    throw InvalidInput(fmt::format("columns {} and {} are both headed {}; choose by position", matches[0] + 1,
-                                   matches[1] + 1, in_quotes(wanted.name)));
-  }
-
-  const Layout* layout_;
-  std::unordered_map<std::string_view, Positions> exact_;
-  std::unordered_map<std::string, Positions> loose_;
+  const TableLayout* layout_;
+  ColumnFinder finder_;
 };
 
-/// pandas names columns 0, 1, 2 and so on, which are not positions.
+/// Whether the caller chose columns by position. A list with "0" in it has pandas' default names instead.
 bool lists_positions(const std::vector<ColumnSpec>& wanted, std::size_t width) {
   return std::ranges::count(wanted, "0", &ColumnSpec::name) == 0 &&
-         std::ranges::any_of(
-             wanted, [&](const ColumnSpec& spec) { return as_position(spec.name, width).has_value(); });
+         std::ranges::any_of(wanted,
+                             [&](const ColumnSpec& spec) { return as_position(spec, width).has_value(); });
 }
 
-std::vector<Selected> select_listed(Layout& layout, const Headings& headings,
+std::vector<Selected> select_listed(TableLayout& layout, ColumnLookup& lookup,
                                     const std::vector<ColumnSpec>& wanted) {
   const Positions content = content_columns(layout);
-  const bool unnamed = wanted.front().name.empty();
+  const bool unnamed = !has_names(wanted);
   if (unnamed && content.size() != wanted.size()) {
-    throw InvalidInput(expected_found(counted(wanted.size(), "column"), std::to_string(content.size())) +
-                       "; choose them with --columns");
+    throw InvalidInput(fmt::format("expected {}, found {}; choose them with --columns{}{}",
+                                   counted(wanted.size(), "column"), content.size(), read_from_option,
+                                   separator_advice(layout)));
   }
   const bool in_order = unnamed || (!layout.header && content.size() == wanted.size() &&
                                     !lists_positions(wanted, layout.columns.size()));
@@ -98,36 +106,52 @@ std::vector<Selected> select_listed(Layout& layout, const Headings& headings,
   }
   std::vector<Selected> selected;
   for (const ColumnSpec& spec : wanted)
-    selected.push_back(in_order ? Selected{content[selected.size()], spec} : headings.find(spec));
+    selected.push_back(in_order ? Selected{content[selected.size()], spec} : lookup.find(spec));
   return selected;
 }
 
-/// Tries ever wider readings of "the columns of numbers" until one has the wanted count.
-Positions choose_numbers(const Layout& layout, std::size_t wanted, const std::vector<Selected>& copied) {
+/// One of the model's own names that stands in for another of its inputs is most likely a mistake of order.
+void warn_of_swaps(const std::vector<ColumnSpec>& inputs, const std::vector<std::string>& read_from) {
+  std::unordered_set<std::string> own;
+  for (const ColumnSpec& input : inputs) own.insert(ascii_lower(input.name));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::string name = ascii_lower(read_from[i]);
+    if (!own.contains(name) || name == ascii_lower(inputs[i].name)) continue;
+    warn(fmt::format(R"(--columns goes by the model's order, so "{}" stands in for "{}"{})", read_from[i],
+                     inputs[i].name, read_from_option));
+    return;
+  }
+}
+
+/// The columns of numbers. If there are not as many as `wanted`, it tries counting in the columns that could
+/// be numbers (those that are empty, or all t and f), and then also those that are copied as ids.
+Positions choose_numbers(const TableLayout& layout, std::size_t wanted, const std::vector<Selected>& copied) {
   Positions content = content_columns(layout);
   Positions first_choice;
   for (const bool with_copied : {false, true}) {
-    for (const bool with_empty : {false, true}) {
+    for (const bool with_doubtful : {false, true}) {
       Positions chosen = content;
       std::erase_if(chosen, [&](std::size_t position) {
         const Tally& cells = layout.columns[position];
         if (!with_copied && std::ranges::count(copied, position, &Selected::position) > 0) return true;
-        return !cells.mostly_numbers() && !(with_empty && cells.texts == 0);
+        return !cells.mostly_numbers() && !(with_doubtful && cells.texts == cells.truth_letters);
       });
       if (wanted == 0 ? !chosen.empty() : chosen.size() == wanted) return chosen;
       if (first_choice.empty()) first_choice = chosen;
     }
   }
-  // Reading them then names the first cell that is no number.
+  // The width is right, so go on: reading will then name the first cell that is not a number.
   if (content.size() == wanted) return content;
   if (first_choice.empty())
-    throw InvalidInput("no column holds numbers; the table has " + labels(layout, content));
-  throw InvalidInput(fmt::format("expected {} of numbers, found {} ({}){}", counted(wanted, "column"),
-                                 first_choice.size(), labels(layout, first_choice),
-                                 first_choice.size() > wanted ? "; choose with --columns" : ""));
+    throw InvalidInput("no column holds numbers; the table has " + labels(layout, content) +
+                       std::string(separator_advice(layout)));
+  throw InvalidInput(fmt::format(
+      "expected {} of numbers, found {} ({}){}", counted(wanted, "column"), first_choice.size(),
+      labels(layout, first_choice),
+      first_choice.size() > wanted ? fmt::format("; choose with --columns{}", read_from_option) : ""));
 }
 
-Positions other_numbers(const Layout& layout, const std::vector<Selected>& taken) {
+Positions other_numbers(const TableLayout& layout, const std::vector<Selected>& taken) {
   Positions chosen = content_columns(layout);
   std::erase_if(chosen, [&](std::size_t position) {
     return !layout.columns[position].mostly_numbers() ||
@@ -136,8 +160,8 @@ Positions other_numbers(const Layout& layout, const std::vector<Selected>& taken
   return chosen;
 }
 
-/// Warns of the columns that are neither `chosen` nor `taken` otherwise.
-std::vector<Selected> select_numbers(Layout& layout, const Positions& chosen,
+/// Selects the `chosen` columns, and warns of those that are left out because nothing else has `taken` them.
+std::vector<Selected> select_numbers(TableLayout& layout, const Positions& chosen,
                                      const std::vector<Selected>& taken) {
   Positions left_out = content_columns(layout);
   std::erase_if(left_out, [&](std::size_t position) {
@@ -155,20 +179,44 @@ std::vector<Selected> select_numbers(Layout& layout, const Positions& chosen,
 
 }  // namespace
 
-std::string column_label(const Layout& layout, std::size_t position) {
+std::string column_label(const TableLayout& layout, std::size_t position) {
   return layout.headings[position].empty() ? std::to_string(position + 1)
                                            : in_quotes(layout.headings[position]);
 }
 
-std::vector<Selected> select_columns(Layout& layout, const CsvOptions& options) {
-  const Headings headings(layout);
+CsvOptions with_file_names(const CsvOptions& options) {
+  const std::vector<std::string>& names = options.read_from;
+  const std::unordered_set<std::string_view> listed(names.begin(), names.end());
+  const auto is_listed = [&](const ColumnSpec& input) {
+    return input.type == ColumnType::unused || listed.contains(input.name);
+  };
+  // A list of the model's own names, in any order, asks for nothing new.
+  if (names.empty() || (!options.columns.empty() && std::ranges::all_of(options.columns, is_listed)))
+    return options;
+  const std::size_t width =
+      options.columns.empty() ? options.number_columns.value_or(0) : options.columns.size();
+  if (width != 0 && width != names.size()) {
+    throw InvalidInput(fmt::format("the model takes {}, but --columns names {}{}", counted(width, "column"),
+                                   names.size(), read_from_option));
+  }
+  warn_of_swaps(options.columns, names);
+  CsvOptions in_file = options;
+  in_file.number_columns.reset();
+  in_file.columns.resize(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) in_file.columns[i] = {names[i], in_file.columns[i].type};
+  return in_file;
+}
+
+std::vector<Selected> select_columns(TableLayout& layout, const CsvOptions& options) {
+  ColumnLookup lookup(layout, options.columns);
+  ColumnLookup any_column(layout, {});
   std::vector<Selected> copied;
   for (const std::string& name : options.verbatim)
-    copied.emplace_back(headings.find({name, ColumnType::text})).verbatim = true;
+    copied.emplace_back(any_column.find({name, ColumnType::text})).verbatim = true;
 
   std::vector<Selected> selected;
   if (!options.columns.empty()) {
-    selected = select_listed(layout, headings, options.columns);
+    selected = select_listed(layout, lookup, options.columns);
     if (options.other_numbers) {
       std::vector<Selected> taken = copied;
       std::ranges::copy_if(selected, std::back_inserter(taken),

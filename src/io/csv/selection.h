@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/csv/layout.h"
+#include "io/csv/table_layout.h"
 #include "modelkeep/csv.h"
 
 namespace modelkeep::csv {
@@ -17,10 +17,15 @@ struct Selected {
   bool verbatim = false;
 };
 
-/// The columns that `options` asks for. Throws InvalidInput if the table lacks one or leaves the choice open.
-[[nodiscard]] std::vector<Selected> select_columns(Layout& layout, const CsvOptions& options);
+/// The options with `read_from` worked into `columns`, which then has the names to look for in the file.
+/// Throws InvalidInput if `read_from` does not have one name for each of the model's inputs.
+[[nodiscard]] CsvOptions with_file_names(const CsvOptions& options);
+
+/// The columns that `options` asks for, followed by its `verbatim` ones. It may add to the layout's warnings.
+/// Throws InvalidInput if the table lacks a column, or if it is unclear which one is meant.
+[[nodiscard]] std::vector<Selected> select_columns(TableLayout& layout, const CsvOptions& options);
 
 /// A column as messages name it: its heading in quotes, or its position counted from 1.
-[[nodiscard]] std::string column_label(const Layout& layout, std::size_t position);
+[[nodiscard]] std::string column_label(const TableLayout& layout, std::size_t position);
 
 }  // namespace modelkeep::csv

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <iosfwd>
+#include <cstdint>
 #include <streambuf>
 #include <string>
 #include <string_view>
@@ -11,76 +11,82 @@ namespace modelkeep::csv {
 
 inline constexpr std::size_t max_row_bytes = std::size_t{64} << 20U;
 inline constexpr std::size_t max_columns = 1'000'000;
-/// The separator of a table with one column.
+/// Stands for the separator of a table with one column.
 inline constexpr char no_separator = '\n';
 
-/// The cells of one row, without their quotes or the spaces outside them.
+/// The cells of one row.
 class Row {
  public:
   /// Counted from 1 as a spreadsheet does, empty rows included.
   [[nodiscard]] std::size_t number() const { return number_; }
-  [[nodiscard]] std::size_t size() const { return ends_.size(); }
+  /// The number of cells.
+  [[nodiscard]] std::size_t size() const { return cells_.size(); }
   [[nodiscard]] std::size_t bytes() const { return text_.size(); }
-  /// Empty past the last cell.
+  /// A cell's text, without its quotes or the spaces outside them. It is empty past the last cell.
   [[nodiscard]] std::string_view operator[](std::size_t column) const {
     if (column >= size()) return {};
-    const std::size_t begin = column == 0 ? 0 : ends_[column - 1];
-    return std::string_view(text_).substr(begin, ends_[column] - begin);
+    return {text_.data() + cells_[column].begin, cells_[column].end - cells_[column].begin};
   }
-  /// The size without the empty cells at the end.
+  /// A cell's text with the spaces around it, if it has no quotes. This is how pandas reads it.
+  [[nodiscard]] std::string_view padded(std::size_t column) const;
+  [[nodiscard]] bool is_quoted(std::size_t column) const { return column < size() && cells_[column].quoted; }
+  /// The number of cells up to the last one that is not empty.
   [[nodiscard]] std::size_t extent() const;
   /// How many cells are not empty.
   [[nodiscard]] std::size_t filled() const;
+  /// Whether it has no text at all. A lone "" does not count: it is a missing value in a table of one column.
+  [[nodiscard]] bool is_empty() const { return extent() == 0 && !(size() == 1 && is_quoted(0)); }
   /// Whether it starts with "# ", outside quotes.
   [[nodiscard]] bool is_comment() const { return comment_; }
-  /// The cells of the empty row just above, or 0 if there is none.
-  [[nodiscard]] std::size_t empty_cells_above() const { return empty_cells_above_; }
+  /// Whether it has a quote after a backslash that was not read as an escape, though it may be one.
+  [[nodiscard]] bool has_doubtful_escape() const { return doubtful_escape_; }
 
  private:
   friend class Splitter;
+  /// Positions in `text_`. A cell's padding starts where that of the cell before it ends.
+  struct Cell {
+    std::uint32_t begin = 0;
+    std::uint32_t end = 0;
+    std::uint32_t padded_end = 0;
+    bool quoted = false;
+  };
+
   std::size_t number_ = 0;
-  std::size_t empty_cells_above_ = 0;
   bool comment_ = false;
+  bool doubtful_escape_ = false;
   std::string text_;
-  std::vector<std::size_t> ends_;
+  std::vector<Cell> cells_;
 };
 
-/// Serves `start`, and then `rest` if there is one, so that a stream's start can be read more than once.
-class Replay final : public std::streambuf {
- public:
-  Replay(std::string start, std::istream* rest);
+/// What to add to an error about this row, if a doubtful escape may be its cause.
+[[nodiscard]] std::string_view escape_advice(const Row& row);
 
- private:
-  int_type underflow() override;
-
-  std::string buffer_;
-  std::istream* rest_;
-};
-
-/// Appends up to `count` bytes and returns whether there were any. Throws IoError.
-bool append_from(std::istream& input, std::size_t count, std::string& text);
-
-/// Cuts text into rows and cells, with RFC 4180's quoting. A space as separator stands for any run of them.
+/// Cuts text into rows and cells, with the quoting of RFC 4180. A space as the separator stands for any run
+/// of spaces.
+///
+/// Spark and R write a quote within a cell as \" where the RFC doubles it. Once a text shows a \" that is
+/// malformed under the RFC, backslashes in its quoted cells are read as escapes from there on.
 class Splitter {
  public:
   Splitter(std::streambuf& input, char separator) : input_(&input), separator_(separator) {}
 
-  /// Reads the next row that is not empty; false at the end. Throws InvalidInput.
+  /// Reads the next row, which may be empty, and returns false at the end. Throws InvalidInput.
   bool next(Row& row);
 
  private:
   bool read_cell(Row& row);
   void read_quoted(Row& row);
+  bool is_escaped_quote(Row& row, int following);
   void restore_quotes(Row& row, std::size_t begin, std::size_t end) const;
-  void skip_padding();
   void append(Row& row, int character) const;
   [[nodiscard]] bool is_padding(int character) const;
-  [[noreturn]] void fail(std::string problem) const;
+  [[nodiscard]] bool ends_cell(int character) const;
+  [[noreturn]] void fail(const Row& row, std::string problem) const;
 
   std::streambuf* input_;
   char separator_;
   std::size_t rows_ = 0;
-  bool quoted_ = false;
+  bool backslash_escapes_ = false;
 };
 
 }  // namespace modelkeep::csv

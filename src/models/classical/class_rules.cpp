@@ -63,7 +63,9 @@ void ScoreRule::check_settings(Fields& fields) {
 Signature ScoreRule::signature(std::size_t features) const {
   Signature signature{.methods = {Method::predict, Method::decision_function, Method::score},
                       .input_width = features,
-                      .classes = labels_.tensor()};
+                      .classes = labels_.tensor(),
+                      .probabilities = {.width = labels_.size()},
+                      .decision = {.width = scores_}};
   if (probability_ != Probability::none)
     signature.methods.insert(signature.methods.begin() + 1, Method::predict_proba);
   return signature;
@@ -122,7 +124,9 @@ void VoteRule::check_settings(Fields& fields) { last_wins(fields); }
 Signature VoteRule::signature(std::size_t features) const {
   return {.methods = {Method::predict, Method::predict_proba, Method::score},
           .input_width = features,
-          .classes = labels_.tensor()};
+          .classes = labels_.tensor(),
+          .prediction = {.width = labels_.outputs()},
+          .probabilities = {.width = labels_.size()}};
 }
 
 Tensor VoteRule::run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction shares) const {

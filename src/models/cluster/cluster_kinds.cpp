@@ -9,7 +9,6 @@
 #include "kernels/row_math.h"
 #include "models/classical/point_index.h"
 #include "models/kinds.h"
-#include "models/rows.h"
 
 namespace modelkeep {
 namespace {
@@ -50,11 +49,14 @@ class KMeans : public Predictor {
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::predict, Method::transform, Method::score},
             .input_width = centers_.points().columns,
-            .transformed_width = centers_.points().rows};
+            .transformed_width = centers_.points().rows,
+            .prediction = {DType::i64},
+            .sums_score = true};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     if (method == Method::predict) return nearest_center(centers_, rows, no_limit);
+    if (method == Method::score) return Tensor(std::vector{score(rows)});
     const StoredMatrix& centers = centers_.points();
     const auto& packed = packed_.get(
         [&] { return kernels::Points::from_transposed(centers.values, centers.rows, centers.columns); });
@@ -65,14 +67,13 @@ class KMeans : public Predictor {
                     });
   }
 
+ private:
   /// The negated sum of squared distances to the nearest centres, so that higher is better.
-  [[nodiscard]] std::optional<double> own_score(const Rows& rows, const Inputs& inputs) const override {
-    const Tensor sums =
-        by_nearest(centers_, as_matrix(rows, inputs), no_limit, [](Neighbor center) { return center.sum; });
+  [[nodiscard]] double score(const TensorView& rows) const {
+    const Tensor sums = by_nearest(centers_, rows, no_limit, [](Neighbor center) { return center.sum; });
     return -std::accumulate(sums.values<double>().begin(), sums.values<double>().end(), 0.0);
   }
 
- private:
   PointIndex centers_;
   Lazy<kernels::Points> packed_;
 };
@@ -86,7 +87,8 @@ class MeanShift : public Predictor {
       : centers_(finite_matrix(fields, "centers"), {}), limit_(read_limit(fields, true)) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = {Method::predict}, .input_width = centers_.points().columns};
+    return {
+        .methods = {Method::predict}, .input_width = centers_.points().columns, .prediction = {DType::i64}};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
@@ -126,7 +128,8 @@ class Dbscan : public Predictor {
   [[nodiscard]] Signature signature() const override {
     const std::size_t features = cores_.points().columns;
     return {.methods = {Method::predict},
-            .input_width = features == 0 ? std::nullopt : std::optional(features)};
+            .input_width = features == 0 ? std::nullopt : std::optional(features),
+            .prediction = {DType::i64}};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {

@@ -40,7 +40,9 @@ class LinearRegressor : public Predictor {
         scores_(fields, read_coefficients(fields)) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = {Method::predict, Method::score}, .input_width = scores_.features()};
+    return {.methods = {Method::predict, Method::score},
+            .input_width = scores_.features(),
+            .prediction = {.width = scores_.width()}};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {

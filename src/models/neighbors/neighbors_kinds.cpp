@@ -139,7 +139,9 @@ class KnnRegressor : public Predictor {
                     .values<double>()) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = {Method::predict, Method::score}, .input_width = neighborhood_.features()};
+    return {.methods = {Method::predict, Method::score},
+            .input_width = neighborhood_.features(),
+            .prediction = {.width = outputs_.value_or(1)}};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {

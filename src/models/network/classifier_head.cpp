@@ -55,11 +55,17 @@ std::optional<Tensor> ClassifierHead::classes() const {
   return labels_ ? std::optional(labels_->tensor()) : std::nullopt;
 }
 
-std::vector<Method> ClassifierHead::methods() const {
-  std::vector<Method> methods{Method::predict};
-  if (labels_ || multilabel_) methods.push_back(Method::predict_proba);
-  if (!multilabel_) methods.push_back(Method::score);
-  return methods;
+Signature ClassifierHead::signature(Output outputs) const {
+  Signature signature{
+      .methods = {Method::predict}, .classes = classes(), .prediction = outputs, .probabilities = outputs};
+  if (labels_ || multilabel_) signature.methods.push_back(Method::predict_proba);
+  if (!multilabel_) signature.methods.push_back(Method::score);
+  if (multilabel_) signature.prediction.dtype = DType::i64;
+  if (labels_) {
+    signature.prediction.width = 1;
+    signature.probabilities.width = labels_->size();
+  }
+  return signature;
 }
 
 Tensor ClassifierHead::answer(Method method, Tensor outputs) const {

@@ -15,7 +15,8 @@ class ClassifierHead {
   ClassifierHead(Fields& fields, const Shape& output_shape);
 
   [[nodiscard]] std::optional<Tensor> classes() const;
-  [[nodiscard]] std::vector<Method> methods() const;
+  /// The methods and what each gives, for a network whose last layer gives `outputs`.
+  [[nodiscard]] Signature signature(Output outputs) const;
   [[nodiscard]] Tensor answer(Method method, Tensor outputs) const;
 
  private:

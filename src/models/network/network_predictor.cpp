@@ -23,10 +23,10 @@ class NetworkPredictor final : public Predictor {
         requires_finite_(fields.flag("requires_finite", false)) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = head_.methods(),
-            .input_width = plan_.input_size,
-            .classes = head_.classes(),
-            .checks_own_shape = true};
+    Signature signature = head_.signature({plan_.dtype, size_of(plan_.output_shape)});
+    signature.input_width = plan_.input_size;
+    signature.checks_own_shape = true;
+    return signature;
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {

@@ -4,25 +4,26 @@
 #include <iterator>
 
 #include "core/buffer.h"
-#include "models/pipeline/step.h"
+#include "models/pipeline/inner_step.h"
 
 namespace modelkeep::pipeline {
 namespace {
 
 class ColumnSelector final : public Step {
  public:
-  explicit ColumnSelector(Fields& fields) {
+  explicit ColumnSelector(Fields& fields) : joins_(fields.flag("joins_dtypes", false)) {
     const std::size_t width = fields.count("feature_count", 1, max_width);
     const std::vector<ColumnType> types = read_types(fields, width);
     columns_ = read_positions(fields, "columns", width);
-    layout_.inputs.assign(width, ColumnType::unused);
+    shape_.inputs.assign(width, ColumnType::unused);
     for (const std::size_t column : columns_) {
-      layout_.inputs[column] = types[column];
-      layout_.outputs.push_back(types[column]);
+      shape_.inputs[column] = types[column];
+      shape_.outputs.push_back(types[column]);
     }
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& /*block*/) const override {
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
+    context.types = (joins_ ? context.types.as_array(context.types.joined()) : context.types).take(columns_);
     return take_columns(rows, columns_);
   }
 
@@ -31,44 +32,58 @@ class ColumnSelector final : public Step {
   }
 
  private:
+  /// Whether the source made one array of all the columns before it chose among them.
+  bool joins_;
   std::vector<std::size_t> columns_;
 };
 
 class ColumnTransformer final : public Step {
  public:
-  ColumnTransformer(Fields& fields, std::size_t width_outside) {
-    layout_.inputs.assign(fields.count("feature_count", 1, max_width), ColumnType::unused);
+  ColumnTransformer(Fields& fields, Nesting nesting) : precision_(read_precision(fields)) {
+    shape_.inputs.assign(fields.count("feature_count", 1, max_width), ColumnType::unused);
     for (Fields* entry : fields.records("parts")) {
-      Part part{.step = open_step(*entry, width_outside + layout_.total_inside),
-                .columns = read_positions(*entry, "columns", layout_.inputs.size()),
+      Part part{.step = InnerStep(*entry, shape_.inside(nesting)),
+                .columns = read_positions(*entry, "columns", shape_.inputs.size()),
                 .weight = entry->number("weight", Range::finite(), 1),
-                .first_output = layout_.outputs.size()};
-      const Layout& inner = part.step->layout();
-      if (!inner.has(Method::transform)) entry->fail("kind", "this model has no transform");
+                .first_output = shape_.outputs.size()};
+      const StepShape& inner = part.step->shape();
+      if (!inner.answers.has(Method::transform)) entry->fail("kind", "this model has no transform");
       if (part.weight != 1 && std::ranges::count(inner.outputs, ColumnType::text) > 0)
         entry->fail("weight", "text cannot be weighted");
       claim_inputs(part, *entry);
-      layout_.include(inner, width_outside, fields, "parts");
-      layout_.outputs.insert(layout_.outputs.end(), inner.outputs.begin(), inner.outputs.end());
-      check_width(fields, "parts", layout_.outputs.size());
+      shape_.include(inner, nesting, fields, "parts");
+      shape_.outputs.insert(shape_.outputs.end(), inner.outputs.begin(), inner.outputs.end());
+      check_width(fields, "parts", shape_.outputs.size());
       parts_.push_back(std::move(part));
     }
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, Block& block) const override {
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
     const std::size_t count = rows.shape()[0];
-    const std::size_t width = layout_.outputs.size();
+    const std::size_t width = shape_.outputs.size();
     TensorBuffer<double> joined({count, width});
+    const CellTypes input_types = context.types;
+    std::vector<DType> dtypes;
+    bool sparse = false;
     for (const Part& part : parts_) {
+      context.types = input_types.take(part.columns);
       const auto source = [&part](std::size_t column) { return std::optional(part.columns[column]); };
-      const Tensor given = run_inner(*part.step, method, take_columns(rows, part.columns), block, source);
+      const Tensor given = part.step.run(method, take_columns(rows, part.columns), context, source);
+      const bool rounds = part.weight != 1 && precision_ == Precision::rows;
+      const DType product = rounds ? context.types.for_arithmetic() : DType::f64;
+      const double weight = rounded(part.weight, product);
       const double* cell = given.values<double>().data();
-      const std::size_t part_width = part.step->layout().outputs.size();
+      const std::size_t part_width = part.step->shape().outputs.size();
       for (std::size_t row = 0; row < count; ++row) {
         double* out = joined.data() + (row * width) + part.first_output;
-        for (std::size_t column = 0; column < part_width; ++column) out[column] = *cell++ * part.weight;
+        for (std::size_t column = 0; column < part_width; ++column)
+          out[column] = rounded(*cell++ * weight, product);
       }
+      if (part.weight != 1) context.types = context.types.as_array(product);
+      sparse = sparse || context.types.is_sparse();
+      append_dtypes(part, context.types, dtypes);
     }
+    context.types = CellTypes(std::move(dtypes), sparse ? Container::sparse_matrix : Container::plain);
     return std::move(joined).finish();
   }
 
@@ -78,34 +93,55 @@ class ColumnTransformer final : public Step {
     return source ? std::optional(part.columns[*source]) : std::nullopt;
   }
 
+  void visit_known_text(KnownTextVisitor visit) const override {
+    for (const Part& part : parts_) {
+      part.step->visit_known_text(
+          [&](std::size_t column, const KnownText& known) { visit(part.columns[column], known); });
+    }
+  }
+
  private:
   struct Part {
-    StepPointer step;
+    InnerStep step;
     std::vector<std::size_t> columns;
     double weight;
     std::size_t first_output;
   };
 
+  /// Appends the dtypes that a part's output has once it stands beside the others.
+  static void append_dtypes(const Part& part, const CellTypes& types, std::vector<DType>& dtypes) {
+    const std::size_t first = dtypes.size();
+    for (std::size_t column = 0; column < part.step->shape().outputs.size(); ++column)
+      dtypes.push_back(types.at(column));
+    if (types.container() != Container::data_frame || part.step.states_container()) return;
+    // pandas turns a frame of both booleans and numbers into an array of objects, which count as f64.
+    const auto added = std::span(dtypes).subspan(first);
+    const auto booleans = std::ranges::count(added, DType::boolean);
+    if (booleans > 0 && booleans < std::ssize(added)) std::ranges::fill(added, DType::f64);
+  }
+
+  /// Records the type that a part wants each of its columns in.
   void claim_inputs(const Part& part, const Fields& entry) {
-    const std::vector<ColumnType>& wanted = part.step->layout().inputs;
+    const std::vector<ColumnType>& wanted = part.step->shape().inputs;
     if (part.columns.size() != wanted.size()) entry.refuse("columns", fmt::format("i64 [{}]", wanted.size()));
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       if (wanted[i] == ColumnType::unused) continue;
-      ColumnType& type = layout_.inputs[part.columns[i]];
+      ColumnType& type = shape_.inputs[part.columns[i]];
       if (type != ColumnType::unused && type != wanted[i])
         entry.fail("columns", fmt::format("column {} is taken both as text and as numbers", part.columns[i]));
       type = wanted[i];
     }
   }
 
+  Precision precision_;
   std::vector<Part> parts_;
 };
 
 }  // namespace
 
 StepPointer open_column_selector(Fields& fields) { return std::make_unique<ColumnSelector>(fields); }
-StepPointer open_column_transformer(Fields& fields, std::size_t width_outside) {
-  return std::make_unique<ColumnTransformer>(fields, width_outside);
+StepPointer open_column_transformer(Fields& fields, Nesting nesting) {
+  return std::make_unique<ColumnTransformer>(fields, nesting);
 }
 
 }  // namespace modelkeep::pipeline

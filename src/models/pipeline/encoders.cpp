@@ -11,11 +11,12 @@
 namespace modelkeep::pipeline {
 namespace {
 
-/// The code of each category of one column.
+/// Holds the code that each category of one column is given, and those of missing and unseen cells.
 class Codebook {
  public:
   explicit Codebook(Fields& fields) {
     const Tensor& categories = fields.tensor("categories");
+    categories_ = &categories;
     is_text_ = categories.dtype() == DType::text;
     if (categories.rank() != 1 || (!is_text_ && categories.dtype() != DType::f64))
       fields.refuse("categories", "a vector of f64 or text");
@@ -35,6 +36,10 @@ class Codebook {
 
   [[nodiscard]] ColumnType type() const { return is_text_ ? ColumnType::text : ColumnType::number; }
 
+  void visit_known_text(std::size_t column, KnownTextVisitor visit) const {
+    if (is_text_) visit(column, {{*categories_}, missing_.has_value()});
+  }
+
   /// Fails unless every code is a position among `width` columns, or -1 for none.
   void expect_positions(const Fields& fields, std::size_t width) const {
     const auto check = [&](std::string_view name, double code) {
@@ -49,21 +54,22 @@ class Codebook {
 
   /// Calls `put(row, code)` for each cell of a column of an f64 matrix.
   template <class Put>
-  void encode(const TensorView& matrix, std::size_t column, Block& block, const Put& put) const {
+  void encode(const TensorView& matrix, std::size_t column, BlockContext& context, const Put& put) const {
     const auto cells = matrix.values<double>();
     Unseen unseen{.encoder = this, .column = column};
     for (std::size_t row = 0; row < matrix.shape()[0]; ++row) {
       const double cell = cells[(row * matrix.shape()[1]) + column];
-      if (const std::optional<double> code = find(cell, block)) {
+      if (const std::optional<double> code = find(cell, context)) {
         put(row, *code);
         continue;
       }
       if (!unknown_ || std::isinf(cell))
-        throw InvalidCell(expected_found("a category seen in training", describe(cell, block)), row, column);
-      if (unseen.count++ == 0) unseen.example = describe(cell, block);
+        throw InvalidCell(expected_found("a category seen in training", describe(cell, context)), row,
+                          column);
+      if (unseen.count++ == 0) unseen.example = describe(cell, context);
       put(row, *unknown_);
     }
-    if (unseen.count > 0) block.unseen.push_back(std::move(unseen));
+    if (unseen.count > 0) context.unseen.push_back(std::move(unseen));
   }
 
  private:
@@ -71,36 +77,38 @@ class Codebook {
     return std::isfinite(category) && by_number_.emplace(category, code).second;
   }
 
-  /// pandas keeps the spaces around a cell and the CSV reader drops them, so both forms match where that is
-  /// not ambiguous.
+  /// pandas keeps the spaces around a cell of a CSV file, so a category may have them. Our reader drops them,
+  /// so the category must also be found without.
   void add_trimmed_forms(std::span<const std::string> categories) {
-    std::unordered_map<std::string_view, std::optional<double>> forms;
     for (std::size_t i = 0; i < categories.size(); ++i) {
-      const std::string_view form = trimmed(categories[i]);
-      if (form != categories[i] && !forms.emplace(form, codes_[i]).second) forms[form].reset();
-    }
-    for (const auto& [form, code] : forms) {
-      if (code) by_text_.emplace(form, *code);
+      const std::string_view form = without_padding(categories[i]);
+      if (form != categories[i] && !by_trimmed_text_.emplace(form, codes_[i]).second)
+        by_trimmed_text_[form].reset();
     }
   }
 
-  [[nodiscard]] std::optional<double> find(double cell, const Block& block) const {
+  [[nodiscard]] std::optional<double> find(double cell, const BlockContext& context) const {
     if (std::isnan(cell)) return missing_;
     const auto look_up = [](const auto& codes, const auto& key) {
       const auto found = codes.find(key);
-      return found == codes.end() ? std::nullopt : std::optional(found->second);
+      return found == codes.end() ? std::nullopt : std::optional<double>(found->second);
     };
-    return is_text_ ? look_up(by_text_, block.text(cell)) : look_up(by_number_, cell);
+    if (!is_text_) return look_up(by_number_, cell);
+    const std::optional<double> exact = look_up(by_text_, context.text(cell));
+    return exact || !context.may_be_trimmed ? exact : look_up(by_trimmed_text_, context.text(cell));
   }
 
-  [[nodiscard]] std::string describe(double cell, const Block& block) const {
+  [[nodiscard]] std::string describe(double cell, const BlockContext& context) const {
     if (std::isnan(cell)) return "a missing value";
-    return is_text_ ? in_quotes(block.text(cell)) : fmt::format("{}", cell);
+    return is_text_ ? in_quotes(context.text(cell)) : fmt::format("{}", cell);
   }
 
+  const Tensor* categories_ = nullptr;
   bool is_text_ = false;
   std::span<const double> codes_;
   std::unordered_map<std::string_view, double> by_text_;
+  /// Empty where two categories have the same form.
+  std::unordered_map<std::string_view, std::optional<double>> by_trimmed_text_;
   std::unordered_map<double, double> by_number_;
   std::optional<double> missing_;
   std::optional<double> unknown_;
@@ -116,15 +124,16 @@ std::vector<Fields*> column_entries(Fields& fields) {
 class OrdinalEncoder final : public Step {
  public:
   explicit OrdinalEncoder(Fields& fields) {
-    for (Fields* entry : column_entries(fields)) layout_.inputs.push_back(books_.emplace_back(*entry).type());
-    layout_.outputs.assign(books_.size(), ColumnType::number);
+    for (Fields* entry : column_entries(fields)) shape_.inputs.push_back(books_.emplace_back(*entry).type());
+    shape_.outputs.assign(books_.size(), ColumnType::number);
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& block) const override {
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
     const Tensor matrix = as_f64(rows);
+    context.types = CellTypes();
     TensorBuffer<double> codes(rows.shape());
     for (std::size_t column = 0; column < books_.size(); ++column) {
-      books_[column].encode(matrix, column, block, [&](std::size_t row, double code) {
+      books_[column].encode(matrix, column, context, [&](std::size_t row, double code) {
         codes[(row * books_.size()) + column] = code;
       });
     }
@@ -132,6 +141,11 @@ class OrdinalEncoder final : public Step {
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override { return output; }
+
+  void visit_known_text(KnownTextVisitor visit) const override {
+    for (std::size_t column = 0; column < books_.size(); ++column)
+      books_[column].visit_known_text(column, visit);
+  }
 
  private:
   std::vector<Codebook> books_;
@@ -145,21 +159,22 @@ class OneHotEncoder final : public Step {
       const Codebook& book = books_.emplace_back(*entry);
       const std::size_t width = entry->count("width", 0, max_width);
       book.expect_positions(*entry, width);
-      layout_.inputs.push_back(book.type());
+      shape_.inputs.push_back(book.type());
       first_outputs_.push_back(total);
       total += width;
       check_width(fields, "columns", total);
     }
-    layout_.outputs.assign(total, ColumnType::number);
+    shape_.outputs.assign(total, ColumnType::number);
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& block) const override {
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
     const Tensor matrix = as_f64(rows);
-    const std::size_t width = layout_.outputs.size();
+    context.types = CellTypes();
+    const std::size_t width = shape_.outputs.size();
     TensorBuffer<double> flags({rows.shape()[0], width});
     std::ranges::fill(flags.values(), 0.0);
     for (std::size_t column = 0; column < books_.size(); ++column) {
-      books_[column].encode(matrix, column, block, [&](std::size_t row, double code) {
+      books_[column].encode(matrix, column, context, [&](std::size_t row, double code) {
         if (code >= 0) flags[(row * width) + first_outputs_[column] + static_cast<std::size_t>(code)] = 1;
       });
     }
@@ -170,6 +185,11 @@ class OneHotEncoder final : public Step {
     return static_cast<std::size_t>(std::ranges::upper_bound(first_outputs_, output) -
                                     first_outputs_.begin()) -
            1;
+  }
+
+  void visit_known_text(KnownTextVisitor visit) const override {
+    for (std::size_t column = 0; column < books_.size(); ++column)
+      books_[column].visit_known_text(column, visit);
   }
 
  private:

@@ -10,6 +10,7 @@
 namespace modelkeep::pipeline {
 namespace {
 
+/// Replaces missing cells, or cells that hold a marker, and can add a column that says where it did.
 class Imputer final : public Step {
  public:
   explicit Imputer(Fields& fields) : fill_(fields.tensor("fill", DType::f64, {any_extent}).values<double>()) {
@@ -20,6 +21,12 @@ class Imputer final : public Step {
     if (std::ranges::count(types, ColumnType::text) > 0)
       text_fill_ = fields.tensor("text_fill", DType::text, {width}).values<std::string>();
     read_marker(fields);
+    precision_ = read_precision(fields);
+    keeps_dtype_ = fields.flag("keeps_dtype", false);
+    unfilled_.resize(width);
+    if (fields.has("unfilled")) {
+      for (const std::size_t column : read_positions(fields, "unfilled", width)) unfilled_[column] = true;
+    }
 
     sources_ = read_positions(fields, "columns", width);
     filled_ = sources_.size();
@@ -28,29 +35,33 @@ class Imputer final : public Step {
       sources_.insert(sources_.end(), indicators.begin(), indicators.end());
       check_width(fields, "indicators", sources_.size());
     }
-    layout_.inputs.assign(width, ColumnType::unused);
+    shape_.inputs.assign(width, ColumnType::unused);
     for (const std::size_t column : sources_) {
-      layout_.inputs[column] = types[column];
-      layout_.outputs.push_back(layout_.outputs.size() < filled_ ? types[column] : ColumnType::number);
+      shape_.inputs[column] = types[column];
+      shape_.outputs.push_back(shape_.outputs.size() < filled_ ? types[column] : ColumnType::number);
     }
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& block) const override {
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
     const Tensor matrix = as_f64(rows);
     const std::size_t count = rows.shape()[0];
     TensorBuffer<double> result({count, sources_.size()});
+    const DType dtype = precision_ == Precision::float64 ? DType::f64
+                        : keeps_dtype_                   ? context.types.joined()
+                                                         : context.types.for_arithmetic();
+    context.types = context.types.as_array(dtype);
     double* out = result.data();
     for (std::size_t row = 0; row < count; ++row) {
       const double* cells = matrix.values<double>().data() + (row * fill_.size());
       for (std::size_t output = 0; output < sources_.size(); ++output) {
         const std::size_t column = sources_[output];
-        const bool missing = is_missing(cells[column], row, column, block);
+        const bool missing = is_missing(cells[column], row, column, dtype, context);
         if (output >= filled_) {
           *out++ = missing ? 1 : 0;
         } else if (!missing) {
           *out++ = cells[column];
         } else {
-          *out++ = is_text(column) ? block.add_text(text_fill_[column]) : fill_[column];
+          *out++ = is_text(column) ? context.add_text(text_fill_[column]) : rounded(fill_[column], dtype);
         }
       }
     }
@@ -59,6 +70,14 @@ class Imputer final : public Step {
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
     return sources_[output];
+  }
+
+  void visit_known_text(KnownTextVisitor visit) const override {
+    KnownText known{.takes_missing = !text_marker_ && !number_marker_};
+    if (text_marker_) known.texts.emplace_back(std::vector{std::string(*text_marker_)});
+    for (std::size_t column = 0; column < fill_.size(); ++column) {
+      if (is_text(column)) visit(column, known);
+    }
   }
 
  private:
@@ -72,17 +91,20 @@ class Imputer final : public Step {
     }
   }
 
-  [[nodiscard]] bool is_text(std::size_t column) const { return layout_.inputs[column] == ColumnType::text; }
+  [[nodiscard]] bool is_text(std::size_t column) const { return shape_.inputs[column] == ColumnType::text; }
 
-  [[nodiscard]] bool is_text_marker(std::string_view text) const {
-    return text_marker_ && (text == *text_marker_ || text == trimmed(*text_marker_));
+  [[nodiscard]] bool is_text_marker(std::string_view text, const BlockContext& context) const {
+    return text_marker_ &&
+           (text == *text_marker_ || (context.may_be_trimmed && text == without_padding(*text_marker_)));
   }
 
-  [[nodiscard]] bool is_missing(double cell, std::size_t row, std::size_t column, const Block& block) const {
-    if (std::isfinite(cell))
-      return is_text(column) ? is_text_marker(block.text(cell)) : number_marker_ == cell;
+  [[nodiscard]] bool is_missing(double cell, std::size_t row, std::size_t column, DType dtype,
+                                const BlockContext& context) const {
+    if (std::isfinite(cell) && is_text(column)) return is_text_marker(context.text(cell), context);
+    if (std::isfinite(cell)) return number_marker_ && rounded(*number_marker_, dtype) == cell;
     if (std::isinf(cell))
       throw InvalidCell(expected_found("a finite number", fmt::format("{}", cell)), row, column);
+    if (unfilled_[column]) return false;
     if (!text_marker_ && !number_marker_) return true;
     const std::string marker = text_marker_ ? in_quotes(*text_marker_) : fmt::format("{}", *number_marker_);
     throw InvalidCell(expected_found("a value, or " + marker + " for none", "a missing value"), row, column);
@@ -92,7 +114,13 @@ class Imputer final : public Step {
   std::span<const std::string> text_fill_;
   std::optional<double> number_marker_;
   std::optional<std::string_view> text_marker_;
-  /// The input behind each output: `filled_` filled columns, then the indicators.
+  Precision precision_ = Precision::float64;
+  /// Whether integers and Arrow's floats keep their dtype, since the source does no arithmetic on them.
+  bool keeps_dtype_ = false;
+  /// For each input, whether a missing cell is left as it is.
+  std::vector<bool> unfilled_;
+  /// The input that each output is made from. The first `filled_` outputs are the filled columns, and the
+  /// others are the indicators.
   std::vector<std::size_t> sources_;
   std::size_t filled_ = 0;
 };

@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include <utility>
 
+#include "core/text.h"
 #include "models/pipeline/step.h"
 
 namespace modelkeep::pipeline {
@@ -7,40 +10,38 @@ namespace {
 
 class ModelStep final : public Step {
  public:
-  ModelStep(const Kind& kind, Fields& fields)
-      : predictor_(kind.open(fields)), keeps_columns_(kind.name.ends_with("_scaler")) {
-    Signature signature = predictor_->signature();
+  ModelStep(std::unique_ptr<Predictor> predictor, Signature signature, const Fields& fields)
+      : predictor_(std::move(predictor)) {
     if (!signature.cannot_run.empty()) fields.fail("", signature.cannot_run);
     if (signature.input_width.value_or(0) == 0) fields.fail("", "a step must know how many columns it takes");
     check_width(fields, "", *signature.input_width);
     check_width(fields, "", signature.transformed_width.value_or(0));
-    layout_ = {.inputs = std::vector(*signature.input_width, ColumnType::number),
-               .outputs = std::vector(signature.transformed_width.value_or(0), ColumnType::number),
-               .methods = std::move(signature.methods),
-               .classes = std::move(signature.classes),
-               .sums_score = kind.name == "kmeans"};
+    shape_.inputs.assign(*signature.input_width, ColumnType::number);
+    shape_.outputs.assign(signature.transformed_width.value_or(0), ColumnType::number);
+    shape_.answers = std::move(signature);
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, Block& /*block*/) const override {
-    if (method == Method::score) {
-      return Tensor(std::vector{predictor_->own_score(rows, {.width = layout_.inputs.size()}).value_or(0)});
-    }
-    return predictor_->run(method, rows);
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
+    return predictor_->run_block(method, rows, context);
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
-    return keeps_columns_ ? std::optional(output) : std::nullopt;
+    return shape_.answers.column_wise ? std::optional(output) : std::nullopt;
   }
 
  private:
   std::unique_ptr<Predictor> predictor_;
-  bool keeps_columns_;
 };
 
 }  // namespace
 
-StepPointer open_model_step(const Kind& kind, Fields& fields) {
-  return std::make_unique<ModelStep>(kind, fields);
+StepPointer open_model_step(const Kind& kind, const Fields& entry, Fields& fields) {
+  std::unique_ptr<Predictor> predictor = kind.open != nullptr ? kind.open(fields) : nullptr;
+  Signature signature = predictor ? predictor->signature() : Signature();
+  // Blocks of rows go through a pipeline in any order, which a model with a state cannot allow.
+  if (!predictor || signature.stateful)
+    entry.fail("kind", fmt::format("a model of kind {} cannot be a step", in_quotes(kind.name)));
+  return std::make_unique<ModelStep>(std::move(predictor), std::move(signature), fields);
 }
 
 }  // namespace modelkeep::pipeline

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "models/pipeline/step.h"
+#include "models/pipeline/inner_step.h"
 
 namespace modelkeep::pipeline {
 namespace {
 
-void check_joint(const Layout& before, const Layout& after, const Fields& entry) {
-  if (!before.has(Method::transform)) entry.fail("", "the step before this one has no transform");
+/// Fails unless the step `after` takes what the step `before` gives.
+void check_joint(const StepShape& before, const StepShape& after, const Fields& entry) {
+  if (!before.answers.has(Method::transform)) entry.fail("", "the step before this one has no transform");
   if (before.outputs.size() != after.inputs.size()) {
     entry.fail("", fmt::format("takes {}, but the step before it gives {}",
                                counted(after.inputs.size(), "column"), before.outputs.size()));
@@ -24,27 +25,25 @@ void check_joint(const Layout& before, const Layout& after, const Fields& entry)
 
 class Pipeline final : public Step {
  public:
-  Pipeline(Fields& fields, std::size_t width_outside) {
+  Pipeline(Fields& fields, Nesting nesting) {
     for (Fields* entry : fields.records("steps")) {
-      StepPointer step = open_step(*entry, width_outside + layout_.total_inside);
-      if (!steps_.empty()) check_joint(steps_.back()->layout(), step->layout(), *entry);
-      layout_.include(step->layout(), width_outside, fields, "steps");
+      InnerStep step(*entry, shape_.inside(nesting));
+      if (!steps_.empty()) check_joint(steps_.back()->shape(), step->shape(), *entry);
+      shape_.include(step->shape(), nesting, fields, "steps");
       steps_.push_back(std::move(step));
     }
     if (steps_.empty()) fields.refuse("steps", "at least one step");
-    const Layout& last = steps_.back()->layout();
-    layout_.inputs = steps_.front()->layout().inputs;
-    layout_.outputs = last.outputs;
-    layout_.methods = last.methods;
-    layout_.classes = last.classes;
-    layout_.sums_score = last.sums_score;
-    const auto inverts = [](const StepPointer& step) {
-      return step->layout().has(Method::inverse_transform);
+    const StepShape& last = steps_.back()->shape();
+    shape_.inputs = steps_.front()->shape().inputs;
+    shape_.outputs = last.outputs;
+    shape_.answers = last.answers;
+    const auto inverts = [](const InnerStep& step) {
+      return step->shape().answers.has(Method::inverse_transform);
     };
-    if (!std::ranges::all_of(steps_, inverts)) std::erase(layout_.methods, Method::inverse_transform);
+    if (!std::ranges::all_of(steps_, inverts)) std::erase(shape_.answers.methods, Method::inverse_transform);
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, Block& block) const override {
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
     Tensor result;
     for (std::size_t done = 0; done < steps_.size(); ++done) {
       const TensorView& input = done == 0 ? rows : result;
@@ -52,11 +51,11 @@ class Pipeline final : public Step {
         const auto source = [done](std::size_t column) {
           return done == 0 ? std::optional(column) : std::nullopt;
         };
-        result = run_inner(*steps_[steps_.size() - 1 - done], method, input, block, source);
+        result = steps_[steps_.size() - 1 - done].run(method, input, context, source);
       } else {
         const auto source = [this, done](std::size_t column) { return source_before(done, column); };
-        result = run_inner(*steps_[done], done + 1 == steps_.size() ? method : Method::transform, input,
-                           block, source);
+        result =
+            steps_[done].run(done + 1 == steps_.size() ? method : Method::transform, input, context, source);
       }
     }
     return result;
@@ -66,21 +65,29 @@ class Pipeline final : public Step {
     return source_before(steps_.size(), output);
   }
 
+  void visit_known_text(KnownTextVisitor visit) const override {
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      steps_[index]->visit_known_text([&](std::size_t column, const KnownText& known) {
+        if (const std::optional<std::size_t> input = source_before(index, column)) visit(*input, known);
+      });
+    }
+  }
+
  private:
-  /// The pipeline's input behind a column that the first `count` steps give.
+  /// Traces a column that the first `count` steps give back to the pipeline's input that it is made from.
   [[nodiscard]] std::optional<std::size_t> source_before(std::size_t count, std::size_t column) const {
     std::optional<std::size_t> source = column;
     while (count > 0 && source) source = steps_[--count]->source_of(*source);
     return source;
   }
 
-  std::vector<StepPointer> steps_;
+  std::vector<InnerStep> steps_;
 };
 
 }  // namespace
 
-StepPointer open_pipeline(Fields& fields, std::size_t width_outside) {
-  return std::make_unique<Pipeline>(fields, width_outside);
+StepPointer open_pipeline(Fields& fields, Nesting nesting) {
+  return std::make_unique<Pipeline>(fields, nesting);
 }
 
 }  // namespace modelkeep::pipeline

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
-#include "core/text.h"
 #include "models/kinds.h"
 #include "models/pipeline/step_predictor.h"
 
@@ -11,20 +9,21 @@ namespace modelkeep {
 namespace pipeline {
 namespace {
 
+/// A kind of this folder, which opens either as a whole model or as a step inside another.
 struct StepKind {
   Kind kind;
-  StepPointer (*open)(Fields& fields, std::size_t width_outside);
+  StepPointer (*open)(Fields& fields, Nesting nesting);
 };
 
-template <StepPointer (*Open)(Fields&, std::size_t)>
+template <StepPointer (*Open)(Fields&, Nesting)>
 constexpr StepKind enclosing_kind(std::string_view name) {
-  return {{name, [](Fields& fields) { return predictor_of(Open(fields, 0), fields); }}, Open};
+  return {{name, [](Fields& fields) { return predictor_of(Open(fields, {}), fields); }}, Open};
 }
 
 template <StepPointer (*Open)(Fields&)>
 constexpr StepKind step_kind(std::string_view name) {
   return {{name, [](Fields& fields) { return predictor_of(Open(fields), fields); }},
-          [](Fields& fields, std::size_t /*width_outside*/) { return Open(fields); }};
+          [](Fields& fields, Nesting /*nesting*/) { return Open(fields); }};
 }
 
 constexpr std::array step_kinds = {
@@ -37,18 +36,9 @@ constexpr std::array step_kinds = {
     step_kind<open_polynomial_features>("polynomial_features"),
 };
 
-/// How many steps enclose these fields, which their path shows.
-std::size_t nesting_of(const Fields& entry) {
-  return static_cast<std::size_t>(std::ranges::count(entry.path_of(""), '['));
-}
-
 const Kind& other_kind(std::string_view name, const Fields& entry) {
   try {
-    const Kind& kind = find_kind(name);
-    // A reservoir's answer for a row depends on the rows before it, and blocks run in any order.
-    if (kind.open == nullptr || kind.name == "esn")
-      throw InvalidInput(fmt::format("a model of kind {} cannot be a step", in_quotes(name)));
-    return kind;
+    return find_kind(name);
   } catch (Error& error) {
     error.relocate({.field = entry.path_of("kind")});
     throw;
@@ -57,8 +47,8 @@ const Kind& other_kind(std::string_view name, const Fields& entry) {
 
 }  // namespace
 
-StepPointer open_step(Fields& entry, std::size_t width_outside) {
-  if (nesting_of(entry) > max_nesting)
+StepPointer open_step(Fields& entry, Nesting nesting) {
+  if (nesting.depth > max_nesting)
     entry.fail("", fmt::format("steps nest deeper than the limit of {}", max_nesting));
   (void)entry.text("name", "");
   const std::string_view name = entry.text("kind");
@@ -67,9 +57,9 @@ StepPointer open_step(Fields& entry, std::size_t width_outside) {
     if (fields.has(free_form)) fields.record(free_form).allow_all();
   }
   for (const StepKind& own : step_kinds) {
-    if (own.kind.name == name) return own.open(fields, width_outside);
+    if (own.kind.name == name) return own.open(fields, nesting);
   }
-  return open_model_step(other_kind(name, entry), fields);
+  return open_model_step(other_kind(name, entry), entry, fields);
 }
 
 }  // namespace pipeline

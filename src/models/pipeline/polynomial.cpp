@@ -10,17 +10,20 @@ namespace {
 
 constexpr std::size_t highest_degree = 1024;
 
-/// Terms come degree by degree. Those of one degree are each feature times a run of the degree below, which
-/// is scikit-learn's order of columns and of multiplications.
+/// Gives the products of its inputs, degree by degree. The terms of one degree are made by multiplying each
+/// feature with a run of consecutive terms of the degree below. That gives scikit-learn's order of columns,
+/// and also its order of multiplications, so the results have the same bits.
 class PolynomialFeatures final : public Step {
  public:
-  explicit PolynomialFeatures(Fields& fields) : bias_(fields.flag("include_bias", true) ? 1 : 0) {
+  explicit PolynomialFeatures(Fields& fields)
+      : bias_(fields.flag("include_bias", true) ? 1 : 0), precision_(read_precision(fields)) {
     const std::size_t width = fields.count("feature_count", 1, max_width);
     const std::size_t max_degree = fields.count("max_degree", 0, highest_degree);
     const std::size_t min_degree = fields.count("min_degree", 0, max_degree, 0);
     const std::size_t skip = fields.flag("interaction_only", false) ? 1 : 0;
 
-    // Where the terms whose first feature is i start, in the latest degree; then where that degree ends.
+    // In the latest degree, starts[i] is the first term that begins with feature i, and starts[width] is the
+    // end.
     std::vector<std::size_t> starts(width + 1);
     std::iota(starts.begin(), starts.end(), 0);
     terms_ = width;
@@ -38,23 +41,27 @@ class PolynomialFeatures final : public Step {
       }
       starts[width] = terms_;
     }
-    layout_.inputs.assign(width, ColumnType::number);
-    layout_.outputs.assign(bias_ + terms_ - first_kept_, ColumnType::number);
-    layout_.total_inside = terms_;
+    shape_.inputs.assign(width, ColumnType::number);
+    shape_.outputs.assign(bias_ + terms_ - first_kept_, ColumnType::number);
+    shape_.total_inside = terms_;
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, Block& /*block*/) const override {
+  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
     require_finite(rows);
     const Tensor matrix = as_f64(rows);
-    const std::size_t width = layout_.inputs.size();
-    TensorBuffer<double> result({rows.shape()[0], layout_.outputs.size()});
+    const std::size_t width = shape_.inputs.size();
+    TensorBuffer<double> result({rows.shape()[0], shape_.outputs.size()});
+    const DType dtype = precision_ == Precision::rows ? context.types.for_arithmetic() : DType::f64;
+    context.types = context.types.as_array(dtype);
     std::vector<double> terms(terms_);
     double* out = result.data();
     for (std::size_t row = 0; row < rows.shape()[0]; ++row) {
       double* next = std::copy_n(matrix.values<double>().data() + (row * width), width, terms.data());
       for (const Run& run : runs_) {
         const double factor = terms[run.feature];
+        double* const products = next;
         for (std::size_t term = run.begin; term < run.end; ++term) *next++ = terms[term] * factor;
+        round_all({products, next}, dtype);
       }
       out = std::fill_n(out, bias_, 1.0);
       out = std::copy(terms.data() + first_kept_, next, out);
@@ -67,6 +74,7 @@ class PolynomialFeatures final : public Step {
   }
 
  private:
+  /// One feature, and the terms from `begin` to `end` that it multiplies.
   struct Run {
     std::size_t feature;
     std::size_t begin;
@@ -74,6 +82,7 @@ class PolynomialFeatures final : public Step {
   };
 
   std::size_t bias_;
+  Precision precision_;
   std::size_t terms_ = 0;
   std::size_t first_kept_ = 0;
   std::vector<Run> runs_;

@@ -22,15 +22,12 @@ void copy_columns(const TensorView& rows, std::span<const std::size_t> columns, 
 
 }  // namespace
 
-bool Layout::has(Method method) const { return std::ranges::find(methods, method) != methods.end(); }
+std::size_t StepShape::widest() const { return std::max({inputs.size(), outputs.size(), widest_inside}); }
 
-std::size_t Layout::widest() const { return std::max({inputs.size(), outputs.size(), widest_inside}); }
-
-void Layout::include(const Layout& inner, std::size_t width_outside, const Fields& fields,
-                     std::string_view name) {
+void StepShape::include(const StepShape& inner, Nesting own, const Fields& fields, std::string_view name) {
   widest_inside = std::max(widest_inside, inner.widest());
   total_inside += inner.total();
-  if (width_outside + total_inside > max_total_width) {
+  if (own.width_outside + total_inside > max_total_width) {
     fields.fail(name,
                 fmt::format("the widths of all steps add up to more than the limit of {}", max_total_width));
   }
@@ -61,11 +58,6 @@ std::vector<ColumnType> read_types(Fields& fields, std::size_t width) {
 }
 
 std::string_view type_name(ColumnType type) { return type == ColumnType::text ? "text" : "numbers"; }
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 Tensor as_f64(const TensorView& rows) {
   if (rows.dtype() == DType::f64) return {DType::f64, rows.shape(), rows.data(), nullptr};

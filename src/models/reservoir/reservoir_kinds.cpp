@@ -8,6 +8,13 @@ namespace modelkeep {
 namespace reservoir {
 namespace {
 
+/// The number of outputs, which is known once the readout is trained.
+Width readout_width(const Record& network) {
+  const Value* readout = given(network, "readout");
+  const Value* weights = readout == nullptr ? nullptr : given(readout->record(), "weights");
+  return weights == nullptr ? Width() : weights->tensor().shape().back();
+}
+
 /// A Model is immutable, so each call runs a copy of the reservoirs from a reset.
 class EsnPredictor : public Predictor {
  public:
@@ -16,7 +23,9 @@ class EsnPredictor : public Predictor {
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::predict, Method::transform, Method::score},
             .input_width = widths_.input(),
-            .transformed_width = widths_.features};
+            .transformed_width = widths_.features,
+            .prediction = {.width = readout_width(*network_)},
+            .stateful = true};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {

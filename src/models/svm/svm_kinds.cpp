@@ -53,7 +53,12 @@ class SvmClassifier : public Predictor {
   [[nodiscard]] Signature signature() const override {
     std::vector methods{Method::predict, Method::decision_function, Method::score};
     if (!slopes_.empty()) methods.insert(methods.begin() + 1, Method::predict_proba);
-    return {.methods = methods, .input_width = machines_.features(), .classes = labels_.tensor()};
+    const std::size_t scores = classes() == 2 || settings_.by_pair ? machines_.count() : classes();
+    return {.methods = methods,
+            .input_width = machines_.features(),
+            .classes = labels_.tensor(),
+            .probabilities = {.width = classes()},
+            .decision = {.width = scores}};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {

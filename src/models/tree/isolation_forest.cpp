@@ -59,7 +59,8 @@ class IsolationForest : public Predictor {
 
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::predict, Method::decision_function, Method::score_samples},
-            .input_width = ensemble_.nodes().feature_count};
+            .input_width = ensemble_.nodes().feature_count,
+            .prediction = {DType::i64}};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {

@@ -88,7 +88,9 @@ class TreeRegressor : public Predictor {
   explicit TreeRegressor(Fields& fields) : outputs_(fields), exponential_(read_exponential(fields)) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = {Method::predict, Method::score}, .input_width = outputs_.features()};
+    return {.methods = {Method::predict, Method::score},
+            .input_width = outputs_.features(),
+            .prediction = {.width = outputs_.width()}};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {

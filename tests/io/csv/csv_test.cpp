@@ -37,6 +37,13 @@ void expect_read(const std::string& text, CsvOptions options, const Numbers& val
   EXPECT_EQ(given, warnings) << text;
 }
 
+std::string guessed(std::string_view what, std::string_view flag) {
+  return "took row 1 for " + std::string(what) + "; give " + std::string(flag) +
+         " if it is not (in C++, the option `has_header`)";
+}
+const std::string as_header = guessed("a header", "--no-header");
+const std::string as_data = guessed("data", "--header");
+
 const CsvOptions level{.columns = {{"level"}}};
 const CsvOptions one_number{.number_columns = 1};
 const CsvOptions two_numbers{.number_columns = 2};
@@ -95,24 +102,25 @@ TEST(CsvReader, TellsNumberedHeadingsFromDataOrSaysThatItGuessed) {
   CsvOptions options{.work = {.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }}};
   EXPECT_EQ(numbers("0,1,2\n0.5,1.5,2.5\n", options), (Numbers{0.5, 1.5, 2.5}));
   EXPECT_EQ(numbers("0,1\n1,0\n", options), (Numbers{0, 1, 1, 0}));
-  EXPECT_EQ(warnings,
-            (std::vector<std::string>{"t.csv: took row 1 for a header; give --no-header if it is not",
-                                      "t.csv: took row 1 for data; give --header if it is not"}));
+  EXPECT_EQ(warnings, (Texts{"t.csv: " + as_header, "t.csv: " + as_data}));
   options.has_header = true;
   EXPECT_EQ(numbers("0,1\n1,0\n", options), (Numbers{1, 0}));
 }
 
 TEST(CsvReader, SaysWhenTheFirstRowCouldBeEitherHeaderOrData) {
-  const std::string header = "took row 1 for a header; give --no-header if it is not";
-  const std::string data = "took row 1 for data; give --header if it is not";
-  expect_read("400,410\n0.5,2\n", {.columns = {{"410"}, {"400"}}}, {2, 0.5}, {header});
-  expect_read("name,2023\nAl,7\n", {.columns = {{"2023"}}}, {7}, {header});
-  expect_read("400,410\n0.5,2\n", two_numbers, {400, 410, 0.5, 2}, {data});
-  expect_read("name,2023\nAl,7\n", {.columns = {{"2"}}}, {2023, 7}, {data});
-  expect_read("2023,2024\n1,2\n", two_numbers, {2023, 2024, 1, 2}, {data});
-  expect_read("1.5x\n2\n", one_number, {2}, {header});
-  expect_read("#DIV/0!\n2\n", one_number, {2}, {header});
-  expect_read("1,2\n3,4\n", {.columns = {{"1"}, {"2"}}}, {1, 2, 3, 4}, {});
+  expect_read("400,410\n0.5,2\n", {.columns = {{"410"}, {"400"}}}, {2, 0.5}, {as_header});
+  expect_read("name,2023\nAl,7\n", {.columns = {{"2023"}}}, {7}, {as_header});
+  expect_read("400,410\n0.5,2\n", two_numbers, {400, 410, 0.5, 2}, {as_data});
+  expect_read("name,2023\nAl,7\n", {.columns = {{"2"}}}, {2023, 7}, {as_data});
+  expect_read("2023,2024\n1,2\n", two_numbers, {2023, 2024, 1, 2}, {as_data});
+  expect_read("1.5x\n2\n", one_number, {2}, {as_header});
+  expect_read("#DIV/0!\n2\n", one_number, {2}, {as_header});
+  expect_read("1,2\n3,4\n", {.columns = {{"1"}, {"2"}}}, {1, 2, 3, 4}, {as_data});
+  expect_read("10,0,5\n1,2,3\n", {}, {10, 0, 5, 1, 2, 3}, {as_data});
+  expect_read("-1\n0.5\n", one_number, {-1, 0.5}, {as_data});
+  expect_read("1,2\n3,4\n", {.has_header = false}, {1, 2, 3, 4}, {});
+  expect_read("1,1\n3,4\n", two_numbers, {1, 1, 3, 4}, {});
+  expect_read("1.5,2\n3,4\n", two_numbers, {1.5, 2, 3, 4}, {});
   expect_read("1st,size\n3,4\n", two_numbers, {3, 4}, {});
 }
 
@@ -134,7 +142,12 @@ TEST(CsvReader, TellsOfEveryKindOfRowThatMayHaveBeenData) {
   const std::string empty = "skipped row 3 and other empty rows; write NA where a value is missing";
   expect_read("level\n1\n\n2\n\n3\n\n", level, {1, 2, 3}, {empty});
   expect_read("month,level\nJan,1\n,\nMar,2\n", level, {1, 2}, {empty});
-  expect_read(",\nmonth,level\nJan,1\n\nMar,2\n,\n", level, {1, 2}, {});
+  expect_read(",\nmonth,level\nJan,1\n\nMar,2\n\n", level, {1, 2}, {});
+  expect_read("month,level\nJan,1\n,\n", level, {1}, {empty});
+  expect_read("month,level\nJan,1\n\"\",\"\"\n\nMar,2\n", level, {1, 2}, {empty});
+  expect_read("level\n1\n\n", level, {1}, {empty});
+  expect_read("id,level,note\n# 7,1,\nx,2,\n", level, {2},
+              {R"(took row 2 and others that start with "# " for comments)"});
   expect_read("id,level\n# 7,1\n\"# 8\",2\n#9,3\n", level, {2, 3},
               {R"(took row 2 and others that start with "# " for comments)"});
   expect_read("n,month,level\n1,Jan,1\n2,Feb,2\n,Total,3\n", level, {1, 2},
@@ -152,12 +165,13 @@ TEST(CsvReader, NeverJoinsRowsOrDigitsAtAStrayQuote) {
 }
 
 TEST(CsvReader, TellsSpacesBetweenColumnsFromThoseBetweenThousands) {
-  expect_read("100 200\n3 400\n", two_numbers, {100, 200, 3, 400}, {});
+  expect_read("100 200\n3 400\n", two_numbers, {100, 200, 3, 400}, {as_data});
   expect_read("day level\n100 200\n3 400\n", level, {200, 400}, {});
-  expect_read("100 200\n3 400\n5 6\n", {.columns = {{"2"}}}, {200, 400, 6}, {});
+  expect_read("100 200\n3 400\n5 6\n", {.columns = {{"2"}}}, {200, 400, 6}, {as_data});
   expect_read("level\n100 200\n3 400\n", one_number, {100200, 3400}, {});
   expect_read("100 200\n3 400\n", one_number, {100200, 3400},
-              {"took the spaces in numbers for thousands; give --separator ' ' if they part columns"});
+              {"took the spaces in numbers for thousands; give --separator ' ' if they part columns (in C++, "
+               "the option `separator`)"});
 }
 
 TEST(CsvReader, LearnsADecimalCommaFromColumnsThatItDoesNotRead) {
@@ -214,7 +228,9 @@ TEST(CsvReader, NeverTakesABadFirstRowForTheHeader) {
 }
 
 TEST(CsvReader, RefusesNumbersThatCouldBeReadTwoWays) {
-  const std::string hint = " could have decimals or thousands; give the decimal mark with --decimal";
+  const std::string hint =
+      " could have decimals or thousands; give the decimal mark with --decimal (in C++, the option "
+      "`decimal_mark`)";
   EXPECT_EQ(refusal("a;level\nx;1.234\ny;17\n", level), R"(t.csv: row 2, column "level": "1.234")" + hint);
   EXPECT_EQ(refusal("a,level\nx,\"1,234\"\ny,17\n", level),
             R"(t.csv: row 2, column "level": "1,234")" + hint);
@@ -239,8 +255,9 @@ TEST(CsvReader, SaysWhyColumnsCannotBeChosen) {
   EXPECT_EQ(refusal("a,b\n1,2\n", level), R"(t.csv: no column "level"; the table has "a" and "b")");
   EXPECT_EQ(refusal("level,level\n1,2\n", level),
             R"(t.csv: columns 1 and 2 are both headed "level"; choose by position)");
-  EXPECT_EQ(refusal("a,b\n1,2\n", one_number),
-            R"(t.csv: expected 1 column of numbers, found 2 ("a" and "b"); choose with --columns)");
+  EXPECT_EQ(
+      refusal("a,b\n1,2\n", one_number),
+      R"(t.csv: expected 1 column of numbers, found 2 ("a" and "b"); choose with --columns (in C++, the option `read_from`))");
   EXPECT_EQ(refusal("month,level\n", level), "t.csv: the table has no rows of data");
   EXPECT_EQ(refusal("", level), "t.csv: the table has no rows of data");
   EXPECT_EQ(refusal("\xff\xfex\0\n\0"s, level),

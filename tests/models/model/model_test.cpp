@@ -67,9 +67,9 @@ TEST(Model, MatchesColumnsByNameIfItHasNamesAndOtherwiseInOrder) {
   EXPECT_EQ(named_line().predict(Table({b, note, a})).to_doubles(), Numbers{24});
   EXPECT_EQ(Model("linear_regressor", line()).predict(Table({b, a})).to_doubles(), Numbers{33});
   EXPECT_EQ(error_of<InvalidInput>([&] { return named_line().predict(Table({a, note})); }),
-            R"(column "b": not in the table, which has "a" and "note")");
+            "the table lacks the column 'b'; it has 'a', 'note'");
   EXPECT_EQ(error_of<InvalidInput>([&] { return named_line().predict(Table({a, b, a})); }),
-            R"(column "a": 2 columns have this name)");
+            "the table has 2 columns named 'a'");
   EXPECT_EQ(error_of<InvalidInput>([&] { return named_line().predict(Table({a, {"b", note.values}})); }),
             R"(column "b": expected numbers, found text)");
 }

@@ -9,6 +9,7 @@
 #include "modelkeep/file.h"
 #include "modelkeep/model.h"
 #include "support/checks.h"
+#include "support/models.h"
 
 namespace modelkeep {
 namespace {
@@ -28,6 +29,8 @@ Record chain(List steps) { return {{"steps", std::move(steps)}}; }
 Record encoder(Record column) { return {{"columns", List{std::move(column)}}}; }
 Record linear(const Numbers& weights) { return step("linear_regressor", {{"coefficients", weights}}); }
 Record first_of(std::int64_t width) { return {{"feature_count", width}, {"columns", Positions{0}}}; }
+
+Record a_reservoir() { return testing::models_of_every_kind().at("v1/esn.safetensors").fields(); }
 
 Record colours() { return {{"categories", Texts{"red", "blue"}}, {"codes", Numbers{0, 1}}, {"width", 2}}; }
 Record text_imputer() {
@@ -135,7 +138,8 @@ TEST(Pipeline, RefusesWrongFieldsByName) {
        "steps[1]: takes numbers in column 0"},
       {"pipeline", chain({step("record", {})}),
        R"(steps[0].kind: a model of kind "record" cannot be a step)"},
-      {"pipeline", chain({step("esn", {})}), R"(steps[0].kind: a model of kind "esn" cannot be a step)"},
+      {"pipeline", chain({step("esn", a_reservoir())}),
+       R"(steps[0].kind: a model of kind "esn" cannot be a step)"},
       {"pipeline", chain({step("oracle", {})}), R"(steps[0].kind: "oracle" is not a kind)"},
       {"pipeline", chain({step("kmeans", {})}), "steps[0].fields: "},
       {"pipeline", chain({step("column_selector", with(first_of(1), "x", 1))}),

@@ -1,0 +1,128 @@
+#include "core/column_match.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_set>
+
+#include "core/text.h"
+#include "modelkeep/model.h"
+
+namespace modelkeep {
+namespace {
+
+/// pandas names an unheaded column so, with its position from 0 at the end.
+constexpr std::string_view unheaded_prefix = "Unnamed: ";
+
+std::optional<std::size_t> unheaded_position(std::string_view name) {
+  if (!name.starts_with(unheaded_prefix)) return std::nullopt;
+  name.remove_prefix(unheaded_prefix.size());
+  std::size_t position = 0;
+  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), position);
+  return error == std::errc() && stop == name.data() + name.size() ? std::optional(position) : std::nullopt;
+}
+
+/// The first few names, in single quotes.
+std::string some_names(std::span<const std::string> names) {
+  constexpr std::size_t max_names_shown = 10;
+  std::string text;
+  for (const std::string& name : names.first(std::min(names.size(), max_names_shown))) {
+    const std::string shortened = in_quotes(name);
+    text += fmt::format("{}'{}'", text.empty() ? "" : ", ", shortened.substr(1, shortened.size() - 2));
+  }
+  if (names.size() > max_names_shown) text += fmt::format(" and {} more", names.size() - max_names_shown);
+  return text.empty() ? "none" : text;
+}
+
+}  // namespace
+
+bool has_names(std::span<const ColumnSpec> columns) {
+  return std::ranges::any_of(columns, [](const ColumnSpec& column) { return !column.name.empty(); });
+}
+
+std::string_view without_padding(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string loose_heading(std::string_view heading) {
+  heading.remove_prefix(std::min(heading.find_first_not_of("# \t"), heading.size()));
+  return ascii_lower(without_padding(heading));
+}
+
+ColumnFinder::ColumnFinder(std::span<const std::string> headings, std::span<const ColumnSpec> model_columns)
+    : headings_(headings), model_columns_(model_columns) {
+  for (std::size_t position = 0; position < headings.size(); ++position)
+    exact_[headings[position]].push_back(position);
+}
+
+std::vector<std::size_t> ColumnFinder::find(std::string_view name) {
+  if (const auto match = exact_.find(name); match != exact_.end()) return match->second;
+  if (auto unheaded = find_unheaded(name); !unheaded.empty()) return unheaded;
+  if (!has_loose_index_) index_loose_headings();
+  const auto match = loose_.find(loose_heading(name));
+  return match == loose_.end() ? std::vector<std::size_t>() : match->second;
+}
+
+std::vector<std::size_t> ColumnFinder::find_unheaded(std::string_view name) const {
+  if (const auto position = unheaded_position(name); position && *position < headings_.size()) {
+    if (headings_[*position].empty()) return {*position};
+  }
+  if (!name.empty()) return {};
+  const auto own = std::ranges::find(model_columns_, name, &ColumnSpec::name);
+  if (own == model_columns_.end()) return {};
+  const auto match = exact_.find(fmt::format("{}{}", unheaded_prefix, own - model_columns_.begin()));
+  return match == exact_.end() ? std::vector<std::size_t>() : match->second;
+}
+
+// A loose match must never give one column to two inputs. So a heading that is exactly one of the model's
+// names serves no other, and two names that both lack an exact heading cannot share a loose one.
+void ColumnFinder::index_loose_headings() {
+  has_loose_index_ = true;
+  std::unordered_set<std::string_view> own_names;
+  std::unordered_map<std::string, std::size_t> seekers;
+  for (const ColumnSpec& column : model_columns_) {
+    own_names.insert(column.name);
+    if (!exact_.contains(column.name)) ++seekers[loose_heading(column.name)];
+  }
+  for (std::size_t position = 0; position < headings_.size(); ++position) {
+    std::string loose = loose_heading(headings_[position]);
+    if (loose.empty() || own_names.contains(headings_[position]) || seekers[loose] > 1) continue;
+    loose_[std::move(loose)].push_back(position);
+  }
+}
+
+void expect_row_width(std::size_t found, std::optional<std::size_t> expected) {
+  if (expected && *expected != found)
+    throw ShapeMismatch(expected_found(counted(*expected, "value") + " in each row", std::to_string(found)));
+}
+
+std::vector<std::optional<std::size_t>> match_columns(const Inputs& inputs,
+                                                      const std::vector<std::string>& headings) {
+  std::vector<std::optional<std::size_t>> positions;
+  const bool by_name = has_names(inputs.columns);
+  if (!by_name)
+    expect_row_width(headings.size(), inputs.columns.empty() ? inputs.width : inputs.columns.size());
+  if (!by_name || std::ranges::equal(inputs.columns, headings, {}, &ColumnSpec::name)) {
+    for (std::size_t position = 0; position < headings.size(); ++position) positions.emplace_back(position);
+    return positions;
+  }
+  ColumnFinder finder(headings, inputs.columns);
+  std::vector<std::string> absent;
+  for (const ColumnSpec& column : inputs.columns) {
+    const std::vector<std::size_t> found = finder.find(column.name);
+    positions.push_back(found.size() == 1 ? std::optional(found.front()) : std::nullopt);
+    if (found.size() == 1 || column.type == ColumnType::unused) continue;
+    if (!found.empty()) {
+      throw InvalidInput(
+          fmt::format("the table has {} columns named {}", found.size(), some_names({&column.name, 1})));
+    }
+    absent.push_back(column.name);
+  }
+  if (absent.empty()) return positions;
+  throw InvalidInput(fmt::format("the table lacks the column{} {}; it has {}", absent.size() == 1 ? "" : "s",
+                                 some_names(absent), some_names(headings)));
+}
+
+}  // namespace modelkeep

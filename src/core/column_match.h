@@ -1,0 +1,65 @@
+#pragma once
+
+// The one place that decides which column of a table a name stands for. CSV files, Arrow streams, Tables and
+// Python's data frames all come here, so that they cannot disagree.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "modelkeep/table.h"
+
+namespace modelkeep {
+
+/// What a model knows of the text in one of its input columns; see ColumnSpec::known.
+struct KnownText {
+  /// Vectors of text: the categories of each encoder that reads the column, and any imputer's marker.
+  std::vector<Tensor> texts = {};
+  /// Whether a missing cell means something to the model, because it fills it or has a code for it.
+  bool takes_missing = false;
+  /// The model's name for the column, if that is a number such as "2", which must not be taken for a
+  /// position.
+  std::string numeric_name = {};
+};
+
+/// Whether these columns are to be found by name. One of the names may be empty, as polars leaves that of an
+/// unheaded index.
+[[nodiscard]] bool has_names(std::span<const ColumnSpec> columns);
+
+/// The text without the spaces and tabs around it, which is how the CSV reader gives a cell.
+[[nodiscard]] std::string_view without_padding(std::string_view text);
+
+/// A heading as it is compared when none matches exactly: without letter case, padding or a leading "#".
+[[nodiscard]] std::string loose_heading(std::string_view heading);
+
+/// Looks names up among a table's headings.
+class ColumnFinder {
+ public:
+  /// `model_columns` are the inputs of the model that the table is for, if there is one. Both arguments must
+  /// outlive the finder.
+  ColumnFinder(std::span<const std::string> headings, std::span<const ColumnSpec> model_columns);
+
+  /// The positions of the columns that `name` could stand for: those headed exactly so, or else the unheaded
+  /// column that pandas would give this name, or else those whose headings match loosely.
+  [[nodiscard]] std::vector<std::size_t> find(std::string_view name);
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> find_unheaded(std::string_view name) const;
+  void index_loose_headings();
+
+  std::span<const std::string> headings_;
+  std::span<const ColumnSpec> model_columns_;
+  std::unordered_map<std::string_view, std::vector<std::size_t>> exact_;
+  /// Filled on first use, since most tables have the exact names.
+  std::unordered_map<std::string, std::vector<std::size_t>> loose_;
+  bool has_loose_index_ = false;
+};
+
+/// Throws ShapeMismatch unless `found` is the `expected` number of values in a row, where that is known.
+void expect_row_width(std::size_t found, std::optional<std::size_t> expected);
+
+}  // namespace modelkeep

@@ -1,0 +1,338 @@
+// Finds where a table's title ends, whether it has a header, and where its data starts.
+//
+// If the caller wants columns by name, the header is the row that has the most of those names. Otherwise the
+// cells' types decide: the data starts at about the first row with a number, and the header is the row of
+// text above it. Wherever a row could be read either way, the layout gets a warning, so that no record is
+// dropped or added in silence.
+
+#include "io/csv/header_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <unordered_set>
+
+#include "core/column_match.h"
+#include "io/csv/cells.h"
+
+namespace modelkeep::csv {
+namespace {
+
+using RowSpan = std::span<const Row>;
+
+/// A full row of text this near the top is the header, even if a title above it holds a number.
+constexpr std::size_t max_title_rows = 8;
+
+/// Text such as "1.5x", "<0.1" or "#DIV/0!".
+bool is_spoiled_number(std::string_view cell) {
+  return cell.find_first_of("0123456789+-<>") == 0 || (cell.starts_with('#') && cell.ends_with('!'));
+}
+
+bool is_whole_number(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  return !cell.empty() && cell.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// The number of cells that most rows have, less those at the end that are empty in all of them.
+std::size_t usual_width(RowSpan rows) {
+  std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_and_extent_by_size;
+  for (const Row& row : rows) {
+    if (row.is_comment()) continue;
+    auto& [count, extent] = rows_and_extent_by_size[row.size()];
+    ++count;
+    extent = std::max({extent, row.extent(), std::size_t{1}});
+  }
+  std::pair<std::size_t, std::size_t> usual;
+  for (const auto& [size, rows_and_extent] : rows_and_extent_by_size)
+    usual = std::max(usual, rows_and_extent);
+  return usual.second;
+}
+
+/// R's write.table starts each row with the row's name, and leaves that column out of the header. The names
+/// are distinct. They are numbers from 1, or are in quotes, unless the user chose otherwise.
+bool starts_with_row_names(const Row& header, RowSpan rows, std::size_t width, char separator) {
+  if (rows.empty() || std::ranges::any_of(rows, &Row::has_doubtful_escape)) return false;
+  std::unordered_set<std::string_view> names;
+  bool counted = true;
+  bool quoted = true;
+  for (const Row& row : rows) {
+    if (!names.insert(row[0]).second) return false;
+    counted = counted && row[0] == std::to_string(names.size());
+    quoted = quoted && row.is_quoted(0) && row.size() == header.size() + 1;
+  }
+  // This holds even if the last column is empty throughout, which otherwise reads as a trailing separator.
+  if (counted && quoted) return true;
+  // With commas, a row is more often too wide because a decimal comma has split a cell.
+  return header.size() + 1 == width && ((quoted && header.is_quoted(0) && separator != ',') ||
+                                        (width >= 3 && (counted || separator != ',')));
+}
+
+class HeaderSearch {
+ public:
+  HeaderSearch(std::vector<Row> rows, char separator, const CsvOptions& options)
+      : options_(&options), missing_(options.missing), rows_(std::move(rows)), width_(usual_width(rows_)) {
+    layout_.separator = separator;
+    // A comment at the top is NumPy's header only if it has a cell for each column.
+    if (!rows_.empty() && rows_[0].is_comment() && rows_[0].extent() != width_ + (separator == ' ' ? 1 : 0))
+      rows_.erase(rows_.begin());
+  }
+
+  Candidate run() && {
+    if (options_->has_header != false) find_named_header();
+    if (names_found_ == 0) find_start_by_types();
+    layout_.sample.assign(rows_.begin() + static_cast<std::ptrdiff_t>(first_data_), rows_.end());
+    if (first_data_ > 0) layout_.preamble = rows_[first_data_ - 1].number();
+    width_ = usual_width(layout_.sample);
+    if (header_) read_headings(layout_.header.emplace(rows_[*header_]));
+    layout_.headings.resize(width_);
+    layout_.columns = tally(layout_.sample);
+    return {std::move(layout_), names_found_};
+  }
+
+ private:
+  [[nodiscard]] std::size_t count_of(const Row& row, CellType type) const {
+    std::size_t count = 0;
+    for (std::size_t column = 0; column < row.size(); ++column)
+      count += type_of(row[column], missing_) == type ? 1 : 0;
+    return count;
+  }
+
+  [[nodiscard]] std::vector<Tally> tally(RowSpan rows) const {
+    std::vector<Tally> columns(width_);
+    for (const Row& row : rows) {
+      for (std::size_t column = 0; column < std::min(width_, row.size()); ++column) {
+        if (row[column].empty()) continue;
+        const CellType type = type_of(row[column], missing_);
+        Tally& counts = columns[column];
+        ++(type == CellType::number ? counts.numbers
+           : type == CellType::text ? counts.texts
+                                    : counts.missing);
+        if (type == CellType::text && is_truth_letter(row[column])) ++counts.truth_letters;
+      }
+    }
+    return columns;
+  }
+
+  void warn_of_title(std::size_t below) {
+    layout_.warnings.push_back(
+        fmt::format("took what stands above row {} for a title", rows_[below].number()));
+  }
+
+  void warn_of_guess(const Row& row, bool is_header) {
+    layout_.warnings.push_back(
+        fmt::format("took row {} for {}; give {} if it is not (in C++, the option `has_header`)",
+                    row.number(), is_header ? "a header" : "data", is_header ? "--no-header" : "--header"));
+  }
+
+  /// Whether a row is wide enough to be the header, unlike most titles.
+  [[nodiscard]] bool spans_table(const Row& row) const {
+    if (width_ <= 1) return true;
+    // R leaves out the heading of its row names, and pandas leaves that of its index empty.
+    if (width_ == 2) return !row[1].empty();
+    return row.size() + 1 >= width_ && row.filled() >= 2;
+  }
+
+  void find_named_header() {
+    std::unordered_set<std::string> wanted;
+    for (const ColumnSpec& column : options_->columns) wanted.insert(loose_heading(column.name));
+    // A name that is a number could just as well be a cell of the data.
+    std::erase_if(wanted,
+                  [this](const std::string& name) { return type_of(name, missing_) != CellType::text; });
+    if (wanted.empty()) return;
+    std::pair<std::size_t, bool> best;
+    bool below_headings = false;
+    for (std::size_t index = 0; index < rows_.size() && best < std::pair(wanted.size(), true); ++index) {
+      const Row& row = rows_[index];
+      // Below a full row of text, a row with a number is data, even if another of its cells is a wanted name.
+      if (below_headings && count_of(row, CellType::number) > 0) continue;
+      below_headings =
+          below_headings || (!row.is_comment() && width_ > 1 && count_of(row, CellType::text) >= width_);
+      std::unordered_set<std::string> found;
+      for (std::size_t column = 0; column < row.size(); ++column) {
+        if (std::string name = loose_heading(row[column]); wanted.contains(name))
+          found.insert(std::move(name));
+      }
+      // A title may be the name of a column too, so of two rows with as many names, the wider one wins.
+      const std::pair merit(found.size(), spans_table(row));
+      if (found.empty() || merit <= best) continue;
+      best = merit;
+      header_ = index;
+      first_data_ = index + 1;
+    }
+    names_found_ = best.first;
+    const auto like_data = [this](const Row& row) {
+      return !row.is_comment() && row.filled() >= width_ &&
+             (width_ > 1 || count_of(row, CellType::number) > 0);
+    };
+    if (header_ && std::ranges::any_of(RowSpan(rows_).first(*header_), like_data)) warn_of_title(*header_);
+  }
+
+  /// The first row with a number. A number in a short title above a full row of headings does not count.
+  [[nodiscard]] std::size_t first_row_of_numbers() const {
+    std::size_t first = rows_.size();
+    for (std::size_t index = 0; index < rows_.size(); ++index) {
+      const Row& row = rows_[index];
+      const bool has_number = count_of(row, CellType::number) > 0;
+      if (has_number && row.size() >= width_) first = std::min(first, index);
+      if (row.filled() < width_) continue;
+      if (has_number) break;
+      if (index < max_title_rows && count_of(row, CellType::text) >= width_) first = rows_.size();
+    }
+    return first;
+  }
+
+  void find_start_by_types() {
+    const std::optional<bool> has_header = options_->has_header;
+    first_data_ = first_row_of_numbers();
+    if (first_data_ == rows_.size()) {
+      find_start_of_text();
+    } else {
+      const std::vector<Tally> columns = tally(RowSpan(rows_).subspan(first_data_));
+      while (first_data_ > 0 && (could_be_data(first_data_ - 1, columns) ||
+                                 (has_header == false && spans_table(rows_[first_data_ - 1])))) {
+        --first_data_;
+      }
+      if (has_header != false) find_header_above_data();
+      if (header_ && !has_header && is_spoiled_data(rows_[*header_], columns))
+        warn_of_guess(rows_[*header_], true);
+      if (!header_ && (has_header ? *has_header : starts_with_numbers_as_headings())) header_ = first_data_++;
+    }
+    const std::size_t first = header_.value_or(first_data_);
+    if (first > 0 && first < rows_.size() && !rows_[first - 1].is_comment()) warn_of_title(first);
+  }
+
+  /// In a table with no number at all, nothing tells a header from a record.
+  void find_start_of_text() {
+    const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
+    first_data_ = static_cast<std::size_t>(first - rows_.begin());
+    if (options_->has_header == false || first == rows_.end()) return;
+    header_ = first_data_++;
+    if (!options_->has_header) warn_of_guess(*first, true);
+  }
+
+  [[nodiscard]] bool is_spoiled_data(const Row& row, const std::vector<Tally>& columns) const {
+    for (std::size_t column = 0; column < width_; ++column) {
+      if (columns[column].mostly_numbers() && !is_spoiled_number(row[column])) return false;
+    }
+    return true;
+  }
+
+  /// A row with no number is still data if its numbers are missing, or it has a date where the next row does.
+  [[nodiscard]] bool could_be_data(std::size_t index, const std::vector<Tally>& columns) const {
+    const Row& row = rows_[index];
+    if (row.size() < width_) return false;
+    const auto like_a_date = [](std::string_view cell) { return cell.find_first_of("0123456789") == 0; };
+    bool has_heading = false;
+    for (std::size_t column = 0; column < width_; ++column) {
+      if (columns[column].mostly_numbers()) {
+        has_heading = has_heading || type_of(row[column], missing_) == CellType::text;
+      } else if (like_a_date(row[column]) && like_a_date(rows_[index + 1][column]) &&
+                 row.filled() == width_) {
+        return true;
+      }
+    }
+    return !has_heading;
+  }
+
+  /// If several full rows of text stand above the data, the first is the header. The others are then read as
+  /// data and refused, so that a record with a bad cell is never dropped as a heading.
+  void find_header_above_data() {
+    std::size_t below = first_data_;
+    while (below > 0 && !spans_table(rows_[below - 1])) --below;
+    if (below == 0) return;
+    std::size_t header = below - 1;
+    const auto is_full = [this](const Row& row) {
+      return row.extent() == width_ && row.filled() + (row[0].empty() ? 1 : 0) == width_;
+    };
+    while (header > 0 && rows_[header - 1].number() + 1 == rows_[header].number() &&
+           is_full(rows_[header - 1]) && !rows_[header - 1].is_comment())
+      --header;
+    header_ = header;
+    first_data_ = header + 1;
+  }
+
+  /// A first row of numbers is data, unless they are the wanted names or pandas' default 0, 1, 2 and so on.
+  bool starts_with_numbers_as_headings() {
+    if (first_data_ + 1 == rows_.size()) return false;
+    const Row& row = rows_[first_data_];
+    const bool counts = counts_columns(row);
+    if (counts && row[0].empty()) return true;
+    const bool decimals_follow =
+        rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
+    const bool is_header = holds_wanted_names(row) || (counts && decimals_follow && width_ >= 3);
+    if (is_header || could_be_labels(row)) warn_of_guess(row, is_header);
+    return is_header;
+  }
+
+  /// Whether the row's numbers could label the columns, as years do: they are whole, and no two are alike.
+  [[nodiscard]] bool could_be_labels(const Row& row) const {
+    std::unordered_set<std::string_view> labels;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (!is_number(row[column])) continue;
+      if (!is_whole_number(row[column]) || !labels.insert(row[column]).second) return false;
+    }
+    return !labels.empty();
+  }
+
+  /// Whether the row reads 0, 1, 2 and so on, perhaps after the empty heading of an index.
+  [[nodiscard]] bool counts_columns(const Row& row) const {
+    const std::size_t index_columns = row[0].empty() ? 1 : 0;
+    for (std::size_t column = index_columns; column < width_; ++column) {
+      if (row[column] != std::to_string(column - index_columns)) return false;
+    }
+    return true;
+  }
+
+  /// Whether the row has every wanted name, and those are not simply positions.
+  [[nodiscard]] bool holds_wanted_names(const Row& row) const {
+    if (!has_names(options_->columns)) return false;
+    std::vector<std::string> cells;
+    for (std::size_t column = 0; column < row.size(); ++column) cells.emplace_back(row[column]);
+    ColumnFinder finder(cells, options_->columns);
+    const auto is_there = [&](const ColumnSpec& spec) {
+      return spec.type == ColumnType::unused || !finder.find(spec.name).empty();
+    };
+    const auto is_position = [this](const ColumnSpec& spec) {
+      return spec.type == ColumnType::unused || as_position(spec, width_);
+    };
+    return std::ranges::all_of(options_->columns, is_there) &&
+           !std::ranges::all_of(options_->columns, is_position);
+  }
+
+  void read_headings(const Row& header) {
+    const bool row_names = starts_with_row_names(header, layout_.sample, width_, layout_.separator);
+    if (row_names) {
+      layout_.headings.emplace_back();
+      layout_.warnings.emplace_back(
+          "each row has one cell more than the header, so took its first for a row name, as R writes them; "
+          "if the extra cell is another, give it a heading");
+    }
+    // NumPy writes its header as a comment.
+    const std::size_t first = layout_.separator == ' ' && header[0] == "#" ? 1 : 0;
+    for (std::size_t column = first; column < header.size(); ++column)
+      layout_.headings.emplace_back(header[column]);
+    // The table is never wider than its header. Wider rows are refused as they are read.
+    const std::size_t headed = header.extent() + (row_names ? 1 : 0) - first;
+    width_ = std::max(headed, std::min(width_, layout_.headings.size()));
+  }
+
+  const CsvOptions* options_;
+  MissingSpellings missing_;
+  std::vector<Row> rows_;
+  std::size_t width_;
+  /// These two are positions in `rows_`.
+  std::optional<std::size_t> header_;
+  std::size_t first_data_ = 0;
+  std::size_t names_found_ = 0;
+  TableLayout layout_;
+};
+
+}  // namespace
+
+Candidate find_header(std::vector<Row> rows, char separator, const CsvOptions& options) {
+  return HeaderSearch(std::move(rows), separator, options).run();
+}
+
+}  // namespace modelkeep::csv

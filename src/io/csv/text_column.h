@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <unordered_set>
+
+#include "core/column_match.h"
+#include "io/csv/cells.h"
+#include "io/csv/splitter.h"
+
+namespace modelkeep::csv {
+
+/// Reads the cells of one text column. A cell normally loses its outer spaces, and is missing if it is
+/// spelled like NA. But if the model holds that very text as a category, the cell is that category.
+class TextColumn {
+ public:
+  /// `known` is null if the column is not for a model, and otherwise must outlive this.
+  TextColumn(const KnownText* known, const MissingSpellings& missing);
+
+  /// The text of a cell, or nothing if it is missing.
+  [[nodiscard]] std::optional<std::string_view> read(const Row& row, std::size_t position,
+                                                     const MissingSpellings& missing) const;
+
+ private:
+  /// Those of the model's texts that the normal reading would lose.
+  std::unordered_set<std::string_view> exceptions_;
+  bool takes_missing_ = false;
+};
+
+}  // namespace modelkeep::csv

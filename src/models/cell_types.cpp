@@ -1,0 +1,83 @@
+#include "models/cell_types.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+#include "core/numbers.h"
+
+namespace modelkeep {
+namespace {
+
+/// The bits in the narrowest float that holds every value of a dtype.
+int float_bits_for(DType dtype) {
+  switch (dtype) {
+    case DType::boolean:
+    case DType::i8:
+    case DType::u8:
+    case DType::f16: return 16;
+    case DType::i16:
+    case DType::u16:
+    case DType::f32: return 32;
+    default: return 64;
+  }
+}
+
+/// NumPy's promotion, as far as it decides a later precision: which integer results does not matter, only
+/// which float can hold it.
+DType promoted(DType left, DType right) {
+  if (left == right || right == DType::boolean) return left;
+  if (left == DType::boolean) return right;
+  const int bits = std::max(float_bits_for(left), float_bits_for(right));
+  if (bits == 64) return DType::f64;
+  if (!is_narrow_float(left) && !is_narrow_float(right)) return DType::i16;
+  return bits == 16 ? DType::f16 : DType::f32;
+}
+
+}  // namespace
+
+DType CellTypes::joined() const {
+  DType dtype = at(0);
+  for (const DType column : each_) dtype = promoted(dtype, column);
+  return dtype;
+}
+
+DType CellTypes::for_arithmetic() const {
+  const DType dtype = joined();
+  return is_narrow_float(dtype) && container_ != Container::arrow ? dtype : DType::f64;
+}
+
+CellTypes CellTypes::take(std::span<const std::size_t> columns) const {
+  if (each_.empty()) return *this;
+  std::vector<DType> taken;
+  for (const std::size_t column : columns) taken.push_back(each_[column]);
+  return {std::move(taken), container_};
+}
+
+double rounded_to_half(double value) {
+  constexpr int fraction_bits = 10;
+  constexpr int lowest_exponent = -14;
+  constexpr double largest = 65504;
+  if (value == 0 || !std::isfinite(value)) return value;
+  const int last_bit = std::max(std::ilogb(value), lowest_exponent) - fraction_bits;
+  const double result = std::ldexp(std::nearbyint(std::ldexp(value, -last_bit)), last_bit);
+  return std::abs(result) > largest ? std::copysign(infinity, value) : result;
+}
+
+void round_all(std::span<double> values, DType dtype) {
+  // Each dtype has a loop of its own, so that the compiler can vectorise that of f32.
+  if (dtype == DType::f32) {
+    for (double& value : values) value = static_cast<float>(value);
+  } else if (dtype == DType::f16) {
+    for (double& value : values) value = rounded_to_half(value);
+  }
+}
+
+Precision read_precision(Fields& fields, Precision last) {
+  static constexpr std::array<std::string_view, 3> names = {"float64", "rows", "rows_and_parameters"};
+  return static_cast<Precision>(
+      fields.choice("precision", std::span(names).first(static_cast<std::size_t>(last) + 1), 0));
+}
+
+}  // namespace modelkeep

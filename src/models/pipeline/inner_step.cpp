@@ -1,0 +1,51 @@
+#include "models/pipeline/inner_step.h"
+
+#include <array>
+
+#include "modelkeep/error.h"
+
+namespace modelkeep::pipeline {
+
+InnerStep::InnerStep(Fields& entry, Nesting nesting) : step_(open_step(entry, nesting)) {
+  if (entry.has("dtype")) {
+    constexpr std::array dtypes = {DType::boolean, DType::i8,  DType::u8, DType::i16,
+                                   DType::u16,     DType::f16, DType::f32};
+    dtype_ =
+        dtypes.at(entry.choice("dtype", {"bool", "int8", "uint8", "int16", "uint16", "float16", "float32"}));
+  }
+  if (entry.has("container")) {
+    constexpr std::array containers = {Container::plain, Container::data_frame, Container::arrow};
+    container_ = containers.at(entry.choice("container", {"array", "data_frame", "arrow"}));
+  }
+  if (entry.has("sparse")) sparse_ = entry.flag("sparse");
+}
+
+Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& context,
+                      OuterColumn outer_column) const {
+  const std::size_t reported = context.unseen.size();
+  try {
+    Tensor result = step_->run(method, rows, context);
+    for (Unseen& unseen : std::span(context.unseen).subspan(reported)) {
+      if (unseen.column) unseen.column = outer_column(*unseen.column);
+    }
+    if (method == Method::transform) describe_output(context.types);
+    return result;
+  } catch (const InvalidCell& error) {
+    const std::optional<std::size_t> column =
+        error.column() < rows.shape()[1] ? outer_column(error.column()) : std::optional<std::size_t>();
+    if (column) throw InvalidCell(error.problem(), error.row(), *column);
+    throw InvalidInput("in a value that an earlier step worked out: " + error.problem());
+  }
+}
+
+void InnerStep::describe_output(CellTypes& types) const {
+  if (dtype_) types = types.as_array(*dtype_);
+  if (container_ == Container::plain) {
+    types = types.as_array(types.joined());
+  } else if (container_) {
+    types.move_to(*container_);
+  }
+  if (sparse_) types.move_to(*sparse_ ? Container::sparse_matrix : Container::plain);
+}
+
+}  // namespace modelkeep::pipeline

@@ -1,0 +1,199 @@
+#include "models/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/buffer.h"
+#include "core/column_match.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+#include "core/table_rows.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "models/rows.h"
+
+namespace modelkeep {
+namespace {
+
+/// A block holds about 256 KiB of its widest rows. But a matrix product needs some rows to run at full speed,
+/// so it has 256 of them if they fit in 32 MiB.
+std::size_t rows_per_block(std::size_t widest_row) {
+  constexpr std::size_t cached_values = std::size_t{1} << 15U;
+  constexpr std::size_t max_values = std::size_t{1} << 22U;
+  const std::size_t width = std::max<std::size_t>(widest_row, 1);
+  return std::clamp<std::size_t>(cached_values / width, std::clamp<std::size_t>(max_values / width, 1, 256),
+                                 2048);
+}
+
+/// Turns a block's answer from positions in its texts into the texts themselves.
+Tensor as_text(const Tensor& cells, const BlockContext& context) {
+  // A small file could otherwise repeat one long text in every column, and so ask for any amount of memory.
+  constexpr std::size_t max_row_bytes = std::size_t{1} << 22U;
+  std::vector<std::string> texts;
+  std::size_t row_bytes = 0;
+  for (const double cell : cells.values<double>()) {
+    if (texts.size() % cells.shape()[1] == 0) row_bytes = 0;
+    row_bytes += texts.emplace_back(std::isnan(cell) ? "" : context.text(cell)).size();
+    if (row_bytes > max_row_bytes) throw InvalidInput("a row of the output holds more than 4 MiB of text");
+  }
+  return {std::move(texts), cells.shape()};
+}
+
+/// Joins the answers for blocks of rows, which may come from any thread and in any order.
+class JoinedAnswers {
+ public:
+  explicit JoinedAnswers(std::size_t rows) : rows_(rows) {}
+
+  void put(std::size_t begin, std::size_t end, const Tensor& part) {
+    if (part.rank() == 0 || part.shape()[0] != end - begin) refuse();
+    make_room(part);
+    const std::size_t first = begin * (part.size() / (end - begin));
+    if (dtype_ == DType::text) {
+      std::ranges::copy(part.values<std::string>(), texts_.data() + first);
+    } else {
+      std::ranges::copy(part.bytes(), bytes_.get() + (first * dtype_bits(dtype_) / 8));
+    }
+  }
+
+  [[nodiscard]] Tensor finish() && {
+    if (dtype_ == DType::text) return {std::move(texts_), shape_};
+    return {dtype_, shape_, bytes_.get(), bytes_};
+  }
+
+ private:
+  [[noreturn]] static void refuse() { throw InvalidInput("the model does not give one answer for each row"); }
+
+  /// The first answer to arrive sets the dtype and the shape of a row.
+  void make_room(const Tensor& part) {
+    Shape shape = part.shape();
+    shape[0] = rows_;
+    const std::scoped_lock lock(mutex_);
+    if (shape_.empty()) {
+      dtype_ = part.dtype();
+      if (dtype_ == DType::text) {
+        texts_.resize(rows_ * (part.size() / part.shape()[0]));
+      } else {
+        bytes_ = allocate(dtype_, shape);
+      }
+      shape_ = shape;
+    }
+    if (shape != shape_) refuse();
+  }
+
+  std::size_t rows_;
+  std::mutex mutex_;
+  DType dtype_ = DType::f64;
+  Shape shape_;
+  std::shared_ptr<std::byte> bytes_;
+  std::vector<std::string> texts_;
+};
+
+}  // namespace
+
+Runner::Runner(const Model& model, Method method)
+    : predictor_(&ModelAccess::predictor(model)),
+      signature_(&ModelAccess::signature(model)),
+      method_(method),
+      inverse_inputs_{.width = signature_->transformed_width},
+      inputs_(method == Method::inverse_transform ? &inverse_inputs_ : &model.inputs()) {}
+
+Tensor Runner::run(const Rows& rows) {
+  const bool takes_text = method_ != Method::inverse_transform &&
+                          std::ranges::count(signature_->column_types, ColumnType::text) > 0;
+  return rows.table() != nullptr || takes_text ? run_table(rows) : run_tensor(rows);
+}
+
+Tensor Runner::run_tensor(const Rows& rows) {
+  const Tensor matrix = as_matrix(rows, *inputs_, signature_->checks_own_shape);
+  BlockContext context{CellTypes(rows.tensor()->dtype(), rows.container())};
+  if (!signature_->widest_row) return predictor_->run_block(method_, matrix, context);
+  const std::size_t width = matrix.shape()[1];
+  const std::size_t row_bytes = width * dtype_bits(matrix.dtype()) / 8;
+  return run_blocks(matrix.shape()[0], context, [&](std::size_t begin, std::size_t end, BlockContext&) {
+    return Tensor(matrix.dtype(), {end - begin, width}, matrix.bytes().data() + (begin * row_bytes), nullptr);
+  });
+}
+
+Tensor Runner::run_table(const Rows& rows) {
+  const InputColumns columns = input_columns(rows, *inputs_);
+  const Table& table = columns.table;
+  const BlockContext context{.types = columns.types, .may_be_trimmed = rows.container() == Container::plain};
+  return run_blocks(table.rows(), context, [&](std::size_t begin, std::size_t end, BlockContext& of_block) {
+    TensorBuffer<double> matrix({end - begin, table.columns().size()});
+    gather_rows(table, begin, end, matrix.data(), of_block.texts);
+    return std::move(matrix).finish();
+  });
+}
+
+Tensor Runner::run_blocks(std::size_t count, const BlockContext& start, MakeBlock make) {
+  const std::size_t block_rows = rows_per_block(signature_->widest_row.value_or(
+      std::max(inputs_->width.value_or(1), signature_->transformed_width.value_or(1))));
+  Tensor result;
+  if (count <= block_rows || signature_->stateful) {
+    result = run_block(0, count, start, make);
+  } else if (method_ == Method::score) {
+    // These blocks have a fixed size, so that the sum does not depend on the number of threads.
+    std::vector<double> sums(ceil_div(count, block_rows));
+    parallel_for(count, block_rows, [&](std::size_t begin, std::size_t end) {
+      const Tensor sum = run_block(begin, end, start, make);
+      sums[begin / block_rows] = sum.values<double>()[0];
+    });
+    result = Tensor(std::vector{std::accumulate(sums.begin(), sums.end(), 0.0)});
+  } else {
+    // A block runs on one thread, so there must be enough blocks to keep all the threads busy.
+    const std::size_t share = std::max<std::size_t>(ceil_div(count, 4 * thread_count()), 96);
+    JoinedAnswers answers(count);
+    parallel_for(count, std::min(block_rows, share), [&](std::size_t begin, std::size_t end) {
+      answers.put(begin, end, run_block(begin, end, start, make));
+    });
+    result = std::move(answers).finish();
+  }
+  rows_seen_ += count;
+  return result;
+}
+
+Tensor Runner::run_block(std::size_t begin, std::size_t end, BlockContext context, MakeBlock make) {
+  try {
+    const Tensor rows = make(begin, end, context);
+    Tensor answer = predictor_->run_block(method_, rows, context);
+    add_unseen(rows_seen_ + begin, context.unseen);
+    const bool gives_text = method_ == Method::transform && signature_->transformed_dtype == DType::text;
+    if (gives_text) return as_text(answer, context);
+    // A model that changes nothing may hand back a view of the block, which is about to be freed.
+    return answer.data() == rows.data() ? Tensor(static_cast<const TensorView&>(answer)) : answer;
+  } catch (const InvalidCell& error) {
+    throw InvalidCell(error.problem(), begin + error.row(), error.column());
+  }
+}
+
+/// Keeps the earliest example in each column, so that the warning does not depend on the order of the blocks.
+void Runner::add_unseen(std::size_t first_row, std::vector<Unseen>& found) {
+  if (found.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  for (Unseen& unseen : found) {
+    UnseenTotal& total = unseen_[{unseen.column, unseen.encoder}];
+    total.count += unseen.count;
+    if (first_row < total.first_row) {
+      total.first_row = first_row;
+      total.example = std::move(unseen.example);
+    }
+  }
+}
+
+void Runner::warn_of_unseen() const {
+  for (const auto& [key, total] : unseen_) {
+    const std::optional<std::size_t> column = key.first;
+    std::string place = "a column that an earlier step worked out";
+    if (column) {
+      place = "column " + (has_names(inputs_->columns) ? in_quotes(inputs_->columns[*column].name)
+                                                       : std::to_string(*column));
+    }
+    warn(fmt::format("{}: {} of {} had a category not seen in training, such as {}", place, total.count,
+                     counted(rows_seen_, "row"), total.example));
+  }
+}
+
+}  // namespace modelkeep
