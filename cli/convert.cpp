@@ -10,7 +10,7 @@ namespace modelkeep::cli {
 
 namespace {
 
-/// Whether the output would be JSON or CSV, which no command reads back as a model.
+/// Whether the output would be JSON or CSV, which cannot be loaded again and so must not replace the input.
 bool is_one_way(const std::string& output, std::string format) {
   if (format.empty()) format = std::filesystem::path(output).extension().string().erase(0, 1);
   format = lower_case(format);

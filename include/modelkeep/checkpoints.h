@@ -15,9 +15,10 @@
 
 namespace modelkeep {
 
-/// Which end of a metric is the good one.
+/// Whether a lower metric is better, as for a loss, or a higher one, as for an accuracy.
 enum class Best : std::uint8_t { lowest, highest };
 
+/// Which checkpoints a folder keeps. One that is neither among the last nor among the best is removed.
 struct CheckpointOptions {
   /// How many of the highest steps to keep; at least 1.
   std::size_t keep_last = 3;
@@ -43,20 +44,27 @@ struct Checkpoint {
   std::uint64_t step = 0;
   std::optional<double> metric = {};
   std::filesystem::path path = {};
-  /// Those that would have come first had they verified.
+  /// Newer (or, for `best`, better) checkpoints that were passed over because they are damaged.
   std::vector<CheckpointFile> skipped = {};
 };
 
-/// The one writer of a folder of checkpoints (see docs/checkpoints.md). Use it from one thread at a time.
+/// Keeps the states of a training run in a folder, one portable file for each step, and finds the one to
+/// resume from. After a crash or a power cut, every save that had returned is whole.
+///
+///     Checkpoints checkpoints("run", {.keep_last = 2});
+///     if (const auto latest = checkpoints.resume()) restore(latest->state.fields());
+///     checkpoints.save(Record{{"weights", weights}}, step, loss);
+///
+/// A folder has one writer at a time. Use the object from one thread at a time, and not in a forked child.
 /// Every call first waits for a pending `save_async`, and throws its error if it failed.
 class MODELKEEP_API Checkpoints {
  public:
   /// Creates the folder if need be, locks it, and clears what killed saves left.
-  /// Throws IoError if another writer has it; the lock goes with this object or with its process.
+  /// Throws IoError if another writer has it. The lock ends with this object or with its process.
   explicit Checkpoints(const std::filesystem::path& folder, CheckpointOptions options = {});
   Checkpoints(Checkpoints&& other) noexcept;
   Checkpoints& operator=(Checkpoints&& other) noexcept;
-  /// Finishes a pending save. Its error can only be a warning here, so call `wait` first.
+  /// Finishes a pending save. A destructor cannot throw, so a failure is only a warning: call `wait` first.
   ~Checkpoints();
 
   /// Saves durably, replacing a checkpoint of the same step, and only then removes those no longer kept.
@@ -65,11 +73,12 @@ class MODELKEEP_API Checkpoints {
   /// The same on a thread of its own. It returns once the state is captured, which copies no tensor.
   void save_async(const Model& state, std::uint64_t step, std::optional<double> metric = {});
   void save_async(const Record& state, std::uint64_t step, std::optional<double> metric = {});
-  /// Returns when the pending save is durable, or throws its error.
+  /// Returns when the pending save is durable, or throws its error. If the wait is cancelled, the save goes
+  /// on.
   void wait();
 
-  /// The highest step that verifies, or nothing if the folder has no checkpoint.
-  /// Throws CorruptFile if it has some and none verifies.
+  /// Reads the highest step whose checksums are right, or returns nothing if the folder has no checkpoint.
+  /// Throws CorruptFile if it has some and all are damaged.
   [[nodiscard]] std::optional<Checkpoint> resume();
   /// The same for the best metric; nothing if no checkpoint has one.
   [[nodiscard]] std::optional<Checkpoint> best();
@@ -79,7 +88,8 @@ class MODELKEEP_API Checkpoints {
   std::unique_ptr<Writer> writer_;
 };
 
-/// The checkpoints in `folder` by rising step, each verified. Takes no lock and changes nothing.
+/// The checkpoints in `folder` by rising step, each read whole to check it. It takes no lock and changes
+/// nothing, so it may be called while a run is writing the folder. Throws IoError if that cannot be listed.
 [[nodiscard]] MODELKEEP_API std::vector<CheckpointFile> list_checkpoints(const std::filesystem::path& folder,
                                                                          const WorkOptions& work = {});
 

@@ -22,6 +22,7 @@ struct Limits {
   std::size_t nesting = 256;
 };
 
+/// The defaults open any file whose bytes say what it is. The rest is for files that do not, or to insist.
 struct LoadOptions {
   /// "rclib", "rustyml", "grx" or "safetensors". Empty means whatever the bytes show.
   std::string format = {};
@@ -31,14 +32,17 @@ struct LoadOptions {
   std::string type = {};
   /// Makes a weights-only file runnable: the path of an architecture file, or its JSON text.
   std::string architecture = {};
-  /// The schema tag that the RustyML sidecar must hold.
+  /// A RustyML file may have a sidecar: a text file named PATH.version that holds the release, and optionally
+  /// a schema tag of the user's own. If this is set, a file whose sidecar lacks that tag is refused.
   std::optional<std::string> tag = {};
-  /// Maps a safetensors file instead of reading it. Nobody may then change it in place while the model lives.
+  /// Maps a safetensors file instead of reading it. The file must not be changed in place while the model
+  /// lives; saving over it is safe.
   bool map = false;
   Limits limits = {};
   WorkOptions work = {};
 };
 
+/// The defaults write the format that the extension names, durably.
 struct SaveOptions {
   /// A format of LoadOptions, or the one-way "json" or "csv". Empty means by the path's extension, where
   /// ".bin" is the format that the model came from; for bytes it means "safetensors".
@@ -47,26 +51,30 @@ struct SaveOptions {
   std::string version = {};
   /// Syncs the file and its folder. Without it a save still survives a kill, but not a power cut.
   bool durable = true;
-  /// Writes PATH.version beside a RustyML file. One that exists is updated either way.
+  /// Writes the sidecar PATH.version beside a RustyML file. One that exists is updated either way.
   bool sidecar = false;
   /// The schema tag for that sidecar; unset keeps the one it has.
   std::optional<std::string> tag = {};
   WorkOptions work = {};
 };
 
-/// Reads and validates a model of any format. Unless mapped it owns its data, so the source may then go.
+/// Reads and validates a model of any format. Unless it is mapped, the model owns its data, so the file or
+/// the bytes may then go. `path` may also be a pipe, or a descriptor such as /dev/stdin, but not a URL.
 /// Throws IoError if the file cannot be read, CorruptFile if it is damaged, UnsupportedFormat if it is
 /// too new or no model. Safe to call from several threads at once.
 [[nodiscard]] MODELKEEP_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 [[nodiscard]] MODELKEEP_API Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
-/// Replaces `path` atomically: after any failure it holds what it held before.
-/// Throws UnsupportedFormat, naming the field, if the format cannot hold the model, or IoError.
+/// Replaces `path` atomically: after a failure, a kill or a power cut it holds the old content or the new,
+/// whole. An existing file keeps its permissions and attributes. A pipe, a device or a descriptor such as
+/// /dev/stdout is written directly. Throws UnsupportedFormat, naming the field, if the format cannot hold the
+/// model, or IoError.
 MODELKEEP_API void save(const Model& model, const std::filesystem::path& path,
                         const SaveOptions& options = {});
 /// Saves a user's own state as a model of kind "record"; `load(path).fields()` returns it.
 MODELKEEP_API void save(const Record& record, const std::filesystem::path& path,
                         const SaveOptions& options = {});
+/// The bytes that `save` would write.
 [[nodiscard]] MODELKEEP_API Bytes save_to_bytes(const Model& model, const SaveOptions& options = {});
 
 }  // namespace modelkeep

@@ -5,8 +5,8 @@ from typing import Unpack
 
 from modelkeep import _native, _state
 from modelkeep._arguments import FilePath, checked_path, count
-from modelkeep._files import Reading, load_options
 from modelkeep._model import Saveable, handle_of
+from modelkeep._options import Reading, load_options
 from modelkeep._tensors import Array, RawTensor
 
 

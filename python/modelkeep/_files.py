@@ -2,17 +2,16 @@
 
 import errno
 import io
-import json
 import os
-from collections.abc import Mapping
-from typing import Any, Protocol, TypedDict, Unpack
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 
 from modelkeep import _native
-from modelkeep._arguments import FilePath, checked_path, count
+from modelkeep._arguments import FilePath, checked_path
 from modelkeep._errors import InvalidInput
 from modelkeep._model import Model, Saveable, handle_of, wrap
+from modelkeep._options import Reading, load_options, save_options
 
 
 class Readable(Protocol):
@@ -23,53 +22,16 @@ class Writable(Protocol):
     def write(self, data: Any, /) -> int | None: ...
 
 
-class Reading(TypedDict, total=False):
-    """The keyword arguments of every function that reads a file; `load` describes them."""
-
-    format: str | None
-    version: str | int | None
-    type: str | None
-    architecture: FilePath | Mapping[str, Any] | None
-    tag: str | None
-    map: bool
-    threads: int
-
-
-def load_options(
-    *,
-    format: str | None = None,
-    version: str | int | None = None,
-    type: str | None = None,
-    architecture: FilePath | Mapping[str, Any] | None = None,
-    tag: str | None = None,
-    map: bool = False,
-    threads: int = 0,
-    **unknown: object,
-) -> _native.LoadOptions:
-    if unknown:
-        known = ", ".join(Reading.__annotations__)
-        raise TypeError(f"unknown option {next(iter(unknown))!r}; reading takes {known}")
-    if isinstance(architecture, Mapping):
-        architecture = json.dumps(dict(architecture))
-    layers = os.fsencode(checked_path(architecture or ""))
-    return _native.LoadOptions(
-        format or "", _text(version), type or "", layers, tag, map, count("threads", threads)
-    )
-
-
-def _text(version: str | int | None) -> str:
-    return "" if version is None else str(version)
-
-
 def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     """Reads and validates a model of any format, from a path or from the rest of a binary file object.
 
-    format, version: refuses any other; by default they come from the bytes.
+    format, version: what the file must be; by default both are told from its bytes.
     type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
     architecture: makes a weights-only file runnable; a path, JSON text or a dict.
     tag: the schema tag that a RustyML sidecar must hold.
-    map: maps a safetensors file instead of reading it. Nobody may then change it in place.
-    threads: the most to use; 0 means one for each CPU.
+    map: maps a safetensors file instead of reading it. The file must not be changed in place while
+        the model lives; saving over it is safe.
+    threads: the most to use; 0 means one for each CPU that the process may use.
     """
     if isinstance(file, str | os.PathLike):
         return wrap(_native.load(checked_path(file), load_options(**options)))
@@ -105,8 +67,8 @@ def save(
     sidecar, tag: writes PATH.version beside a RustyML file, with this schema tag.
     """
     handle = handle_of(model, borrow=True)
-    options = _native.SaveOptions(
-        format or "", _text(version), durable, sidecar, tag, count("threads", threads)
+    options = save_options(
+        format=format, version=version, durable=durable, sidecar=sidecar, tag=tag, threads=threads
     )
     if isinstance(file, str | os.PathLike):
         _native.save(handle, checked_path(file), options)
@@ -134,5 +96,5 @@ def dumps(
     model: Saveable, *, format: str | None = None, version: str | int | None = None, threads: int = 0
 ) -> bytes:
     """The bytes that `save` would write to a file object."""
-    options = _native.SaveOptions(format or "", _text(version), False, False, None, count("threads", threads))
+    options = save_options(format=format, version=version, threads=threads)
     return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

@@ -33,21 +33,10 @@ def arrow_columns(capsule: object, /) -> list[tuple[str, Literal["number", "text
 def read_arrow(capsule: object, inputs: Inputs, /) -> list[list[_Array]]: ...
 
 class LoadOptions:
-    def __init__(
-        self,
-        format: str,
-        version: str,
-        type: str,
-        architecture: bytes,
-        tag: str | None,
-        map: bool,
-        threads: int,
-    ) -> None: ...
+    def __setattr__(self, option: str, value: object, /) -> None: ...
 
 class SaveOptions:
-    def __init__(
-        self, format: str, version: str, durable: bool, sidecar: bool, tag: str | None, threads: int
-    ) -> None: ...
+    def __setattr__(self, option: str, value: object, /) -> None: ...
 
 def load(path: _Path, options: LoadOptions, /) -> Model: ...
 def load_bytes(data: _Array, options: LoadOptions, /) -> Model: ...

@@ -1,7 +1,11 @@
-"""Python values to and from the plain trees that cross into C++ (see python/src/values.h).
+"""Turns a user's Python values into what a Record can hold, and back, without pickle.
 
-A type that a Record lacks becomes a tagged value. The tags are stored in files, so they are permanent.
-Reading one calls only the constructors listed here.
+A Record has numbers, text, bytes, arrays, lists and records with text keys. Any other type is stored as a
+tagged value: a tag that names the type, and its content in those plain terms. So `(1, 2)` becomes the tag
+"tuple" with the list `[1, 2]`. The tags are stored in files, so they are permanent. Reading one calls only
+the constructor that `_READERS` lists for it, which is why a file can never run code.
+
+`encode` and `decode` make and read the trees that cross into C++; python/src/values.h describes those.
 """
 
 from collections import OrderedDict, deque
@@ -16,7 +20,7 @@ from modelkeep import _tensors
 from modelkeep._errors import CorruptFile, InvalidInput
 from modelkeep._tensors import Array, RawTensor
 
-_MOST_NESTING = 256
+_MAX_NESTING = 256
 _PLAIN = frozenset({type(None), bool, float, str, bytes})
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
@@ -53,7 +57,7 @@ def _in_fixed_order(members: Iterable[Any]) -> list[Any]:
 def _generator(state: dict[str, Any]) -> "np.random.Generator":
     if state["bit_generator"] not in _BIT_GENERATORS:
         raise ValueError(f"unknown bit generator {state['bit_generator']!r}")
-    # NumPy indexes its buffers with these unchecked.
+    # NumPy uses these positions as indices without checking them, so a forged one would read other memory.
     if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):
         raise ValueError("the position lies outside the generator's buffer")
     bits = getattr(np.random, state["bit_generator"])()
@@ -67,6 +71,8 @@ def _numpy_scalar(array: Array) -> Any:
     return array[()]
 
 
+# For each type: its tag, and the function that gives its content. Only an int beyond 64 bits, and a dict with
+# keys other than text, get this far.
 _WRITERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
     tuple: ("tuple", list),
     int: ("int", hex),
@@ -80,7 +86,7 @@ _WRITERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
     bytearray: ("bytearray", bytes),
 }
 
-# By tag: the type that it holds, and what makes the value of that.
+# For each tag: the type that its content must have, and the function that makes the value from that content.
 _READERS: dict[str, tuple[type, Callable[[Any], Any]]] = {
     "tuple": (list, tuple),
     "int": (str, lambda digits: int(digits, 16)),
@@ -100,7 +106,11 @@ _READERS: dict[str, tuple[type, Callable[[Any], Any]]] = {
 
 
 class _Encoder:
-    """With `keep_types` off, values become what a kind's fields are made of: numbers, lists and text."""
+    """Walks a value, and remembers the path to where it is so that an error can name the field.
+
+    With `keep_types`, as for a user's own state, every value comes back with the type that it had. Without
+    it, as for a model's fields, tuples become lists and NumPy scalars plain numbers: kinds take no tags.
+    """
 
     def __init__(self, keep_types: bool) -> None:
         self.keep_types = keep_types
@@ -118,21 +128,21 @@ class _Encoder:
         if kind in _PLAIN or (kind is int and -(2**63) <= value < 2**64):
             return value
         if kind is _Unsigned or (kind is np.uint64 and not self.keep_types):
-            return (int(value),)
+            return ("unsigned", int(value))
         if isinstance(value, np.ndarray):
             return self.encode_array(value, depth)
         if kind is RawTensor:
-            return (value.dtype, list(value.shape), value.data)
+            return ("raw", value.dtype, list(value.shape), value.data)
         if isinstance(value, np.generic) and not self.keep_types and type(value.item()) is not kind:
             return self.encode(value.item(), depth)
-        if depth >= _MOST_NESTING:
-            raise self.refusal(f"values are nested more than {_MOST_NESTING} deep, or contain themselves")
+        if depth >= _MAX_NESTING:
+            raise self.refusal(f"values are nested more than {_MAX_NESTING} deep, or contain themselves")
         if kind is list or (kind is tuple and not self.keep_types):
             return list(self.encode_items(enumerate(value), depth + 1).values())
         if kind is dict and all(type(key) is str for key in value):
             return self.encode_items(value.items(), depth + 1)
         tag, content = self.tag_of(value)
-        return (tag, self.encode(content, depth + 1))
+        return ("tagged", tag, self.encode(content, depth + 1))
 
     def encode_items(self, items: Iterable[tuple[Any, Any]], depth: int) -> dict[Any, Any]:
         encoded = {}
@@ -154,7 +164,7 @@ class _Encoder:
                 raise self.refusal("cannot save an object array unless it holds only text; save a list")
             return array
         if raw := _tensors.to_raw(array):
-            return raw
+            return self.encode(raw, depth)
         if split := _tensors.split_elements(array):
             return self.encode(Tagged("numpy.array", split), depth)
         raise self.refusal(f"cannot save an array of dtype {array.dtype}")
@@ -187,6 +197,7 @@ def encode(fields: Mapping[str, Any], *, keep_types: bool) -> dict[str, Any]:
 
 
 def decode(node: Any) -> Any:
+    """The Python value of a tree from C++. Raises CorruptFile if a tag's content is malformed."""
     kind = type(node)
     if kind is dict:
         return dict(zip(node, map(decode, node.values()), strict=True))
@@ -194,9 +205,15 @@ def decode(node: Any) -> Any:
         return list(map(decode, node))
     if kind is not tuple:
         return node
-    if len(node) == 1:
-        return _Unsigned(node[0]) if node[0] < 2**63 else node[0]
-    return _tensors.from_raw(*node) if len(node) == 3 else _untag(node[0], decode(node[1]))
+    match node:
+        case ("unsigned", number):
+            # A larger number is unsigned anyway when it is saved again.
+            return _Unsigned(number) if number < 2**63 else number
+        case ("tagged", tag, content):
+            return _untag(tag, decode(content))
+        case ("raw", dtype, shape, data):
+            return _tensors.from_raw(dtype, shape, data)
+    raise TypeError(f"unknown node {node[0]!r}")
 
 
 def _untag(tag: str, content: Any) -> Any:

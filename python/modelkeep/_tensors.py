@@ -1,4 +1,9 @@
-"""Arrays whose dtype either NumPy or the file lacks."""
+"""Arrays whose dtype either NumPy or the file lacks.
+
+A file can hold small floats such as bf16, which NumPy has only through the optional ml_dtypes package. They
+cross from and to C++ as raw bytes. NumPy in turn has complex128, times and fixed-width strings, which a file
+lacks. Each of their elements is stored as a few plain numbers, along with the name of the dtype.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Raw: TypeAlias = tuple[str, list[int], Array]
 
 _ML_DTYPES = {
     "bf16": "bfloat16",
@@ -20,7 +24,7 @@ _ML_DTYPES = {
 }
 _STORED_NAMES = {ml_name: stored for stored, ml_name in _ML_DTYPES.items()}
 
-# By dtype.kind: what each element is cut into.
+# For each dtype.kind that a file lacks, the dtype of the plain numbers that an element is split into.
 _PARTS = {"c": "<f8", "M": "<i8", "m": "<i8", "S": "u1", "U": "<u4"}
 _SPLIT_DTYPE = re.compile(r"<c16|<[Mm]8(\[\w+\])?|\|S\d+|<U\d+")
 
@@ -35,16 +39,18 @@ class RawTensor:
 
 
 def is_stored_as_is(dtype: np.dtype[Any]) -> bool:
+    # A dtype from another package has `isbuiltin` 2, and may borrow one of these letters.
     return dtype.char in "?bBhHiIlLqQefdF" and dtype.isbuiltin != 2
 
 
-def to_raw(array: Array) -> Raw | None:
-    """The form in which an ml_dtypes array crosses; None for any other."""
+def to_raw(array: Array) -> RawTensor | None:
+    """The bytes of an ml_dtypes array; None for any other array."""
     name = _STORED_NAMES.get(array.dtype.name)
-    return None if name is None else (name, list(array.shape), array.ravel().view(np.uint8))
+    return None if name is None else RawTensor(name, array.shape, array.ravel().view(np.uint8))
 
 
 def from_raw(dtype: str, shape: list[int], data: Array) -> Array | RawTensor:
+    """An ml_dtypes array if that package is installed and has the dtype, or else the bytes as they are."""
     try:
         import ml_dtypes
 
@@ -70,6 +76,7 @@ def split_elements(array: Array) -> dict[str, Any] | None:
 
 
 def join_elements(split: dict[str, Any]) -> Array:
+    """Undoes `split_elements`. Raises ValueError if what a file holds could not have come from it."""
     if not _SPLIT_DTYPE.fullmatch(split["dtype"]):
         raise ValueError(f"unknown dtype {split['dtype']!r}")
     dtype, parts = np.dtype(split["dtype"]), split["parts"]

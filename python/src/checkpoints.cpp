@@ -13,7 +13,7 @@ namespace modelkeep::python {
 namespace {
 
 using std::filesystem::path;
-/// Empty once closed.
+/// The optional is empty once the folder has been closed.
 using Writer = Exclusive<std::optional<Checkpoints>>;
 
 void construct_writer(Writer* self, const path& folder, std::size_t keep_last, std::size_t keep_best,

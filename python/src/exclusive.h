@@ -8,8 +8,9 @@
 
 namespace modelkeep::python {
 
-/// An object for one thread at a time, which the GIL no longer ensures once it is released.
-/// A second user gets an error and not a wait, since it may be a signal handler on the same thread.
+/// Guards a C++ object that only one call may use at a time. The GIL does not ensure that, because calls
+/// release it. A second call raises RuntimeError rather than waiting: it may come from a signal handler that
+/// runs inside the first call, on the same thread, and would then wait for ever.
 template <class T>
 class Exclusive {
  public:

@@ -12,26 +12,17 @@ namespace {
 
 using std::filesystem::path;
 
-void make_load_options(LoadOptions* self, std::string format, std::string version, std::string type,
-                       const nb::bytes& architecture, std::optional<std::string> tag, bool map,
-                       std::size_t threads) {
-  new (self) LoadOptions{.format = std::move(format),
-                         .version = std::move(version),
-                         .type = std::move(type),
-                         .architecture = {architecture.c_str(), architecture.size()},
-                         .tag = std::move(tag),
-                         .map = map,
-                         .work = Call::options(threads)};
-}
-
-void make_save_options(SaveOptions* self, std::string format, std::string version, bool durable, bool sidecar,
-                       std::optional<std::string> tag, std::size_t threads) {
-  new (self) SaveOptions{.format = std::move(format),
-                         .version = std::move(version),
-                         .durable = durable,
-                         .sidecar = sidecar,
-                         .tag = std::move(tag),
-                         .work = Call::options(threads)};
+/// The class of LoadOptions or SaveOptions, with the members that both have. _options.py fills them in.
+template <class Options>
+nb::class_<Options> bind_options(nb::module_& module, const char* name) {
+  return nb::class_<Options>(module, name)
+      .def("__init__", [](Options* self) { new (self) Options{.work = Call::options(0)}; })
+      .def_rw("format", &Options::format)
+      .def_rw("version", &Options::version)
+      .def_rw("tag", &Options::tag)
+      .def_prop_rw(
+          "threads", [](const Options& options) { return options.work.threads; },
+          [](Options& options, std::size_t threads) { options.work.threads = threads; });
 }
 
 Model load_bytes(nb::handle array, const LoadOptions& options) {
@@ -48,13 +39,17 @@ nb::object save_bytes(const Model& model, const SaveOptions& options) {
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  using namespace nb::literals;
-  nb::class_<LoadOptions>(module, "LoadOptions")
-      .def("__init__", make_load_options, "format"_a, "version"_a, "type"_a, "architecture"_a, "tag"_a.none(),
-           "map"_a, "threads"_a);
-  nb::class_<SaveOptions>(module, "SaveOptions")
-      .def("__init__", make_save_options, "format"_a, "version"_a, "durable"_a, "sidecar"_a, "tag"_a.none(),
-           "threads"_a);
+  bind_options<LoadOptions>(module, "LoadOptions")
+      .def_rw("type", &LoadOptions::type)
+      .def_rw("map", &LoadOptions::map)
+      .def_prop_rw(
+          "architecture", [](const LoadOptions& options) { return nb::bytes(options.architecture.c_str()); },
+          [](LoadOptions& options, const nb::bytes& text) {
+            options.architecture.assign(text.c_str(), text.size());
+          });
+  bind_options<SaveOptions>(module, "SaveOptions")
+      .def_rw("durable", &SaveOptions::durable)
+      .def_rw("sidecar", &SaveOptions::sidecar);
   module.def("load", [](const path& file, const LoadOptions& options) {
     return without_gil([&] { return load(file, options); });
   });

@@ -18,13 +18,14 @@ DType dtype_named(const std::string& name) {
   throw InvalidInput("expected a dtype that NumPy lacks, such as bf16, found " + name);
 }
 
-Tensor from_raw(const nb::tuple& raw, Hold hold) {
-  const DType dtype = dtype_named(from_str(raw[0]));
-  auto bytes = std::make_shared<const Tensor>(to_tensor(raw[2], hold));
+Tensor from_raw(nb::handle dtype_text, nb::handle shape, nb::handle array, Hold hold) {
+  const DType dtype = dtype_named(from_str(dtype_text));
+  auto bytes = std::make_shared<const Tensor>(to_tensor(array, hold));
+  // An array of bytes may start at an odd address, and a copy never does.
   if (dtype == DType::bf16 && reinterpret_cast<std::uintptr_t>(bytes->data()) % 2 != 0) {
     bytes = std::make_shared<const Tensor>(TensorView(*bytes));
   }
-  Tensor tensor(dtype, nb::cast<Shape>(raw[1]), bytes->data(), bytes);
+  Tensor tensor(dtype, nb::cast<Shape>(shape), bytes->data(), bytes);
   if (tensor.bytes().size() != bytes->bytes().size()) {
     throw ShapeMismatch("expected " + std::to_string(tensor.bytes().size()) +
                         " bytes for a tensor of this shape, found " + std::to_string(bytes->bytes().size()));
@@ -35,7 +36,7 @@ Tensor from_raw(const nb::tuple& raw, Hold hold) {
 nb::tuple to_raw(const Tensor& tensor, Access access) {
   const Tensor bytes(DType::u8, {tensor.bytes().size()}, tensor.data(),
                      std::make_shared<const Tensor>(tensor));
-  return nb::make_tuple(to_str(dtype_name(tensor.dtype())), tensor.shape(), to_array(bytes, access));
+  return nb::make_tuple("raw", to_str(dtype_name(tensor.dtype())), tensor.shape(), to_array(bytes, access));
 }
 
 Value to_value(nb::handle node, Hold hold) {
@@ -60,9 +61,11 @@ Value to_value(nb::handle node, Hold hold) {
     return list;
   }
   const auto tuple = nb::cast<nb::tuple>(node);
-  if (tuple.size() == 1) return nb::cast<std::uint64_t>(tuple[0]);
-  if (tuple.size() == 2) return Tagged(from_str(tuple[0]), to_value(tuple[1], hold));
-  return from_raw(tuple, hold);
+  const std::string name = from_str(tuple[0]);
+  if (name == "unsigned") return nb::cast<std::uint64_t>(tuple[1]);
+  if (name == "tagged") return Tagged(from_str(tuple[1]), to_value(tuple[2], hold));
+  if (name == "raw") return from_raw(tuple[1], tuple[2], tuple[3], hold);
+  throw nb::type_error("expected a tuple that begins with unsigned, tagged or raw");
 }
 
 }  // namespace
@@ -84,13 +87,13 @@ nb::object to_tree(const Value& value, Access access) {
     case ValueType::null: break;
     case ValueType::boolean: return nb::bool_(value.boolean());
     case ValueType::integer: return nb::int_(value.integer());
-    case ValueType::unsigned_integer: return nb::make_tuple(value.unsigned_integer());
+    case ValueType::unsigned_integer: return nb::make_tuple("unsigned", value.unsigned_integer());
     case ValueType::number: return nb::float_(value.number());
     case ValueType::text: return to_str(value.text());
     case ValueType::bytes: return nb::bytes(value.bytes().data(), value.bytes().size());
     case ValueType::record: return to_tree(value.record(), access);
     case ValueType::tagged:
-      return nb::make_tuple(to_str(value.tagged().tag()), to_tree(value.tagged().value(), access));
+      return nb::make_tuple("tagged", to_str(value.tagged().tag()), to_tree(value.tagged().value(), access));
     case ValueType::tensor:
       if (!numpy_has(value.tensor().dtype())) return to_raw(value.tensor(), access);
       return to_array(value.tensor(), access);

@@ -5,10 +5,13 @@
 
 namespace modelkeep::python {
 
-// Records cross as plain trees, which python/modelkeep/_state.py makes and reads. They hold None, bool, int,
-// float, str, bytes, arrays, lists, dicts with str keys, and three kinds of tuple: (int,) for an unsigned
-// integer, (tag, value) for a tagged value, and (dtype, shape, array of bytes) for a tensor whose dtype NumPy
-// lacks.
+// A Record crosses between the languages as a tree of plain Python values, which python/modelkeep/_state.py
+// makes and reads: None, bool, int, float, str, bytes, arrays, lists, and dicts with str keys. The three
+// values that Python has no type for are tuples that begin with their name:
+//
+//   ("unsigned", number)                     an unsigned integer
+//   ("tagged", tag, value)                   a tagged value
+//   ("raw", dtype, shape, array of bytes)    a tensor whose dtype NumPy lacks
 
 [[nodiscard]] Record to_record(const nb::dict& tree, Hold hold);
 [[nodiscard]] nb::dict to_tree(const Record& record, Access access);

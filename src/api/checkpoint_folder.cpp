@@ -42,11 +42,11 @@ std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
 void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
   try {
     const Source source = Source::open(file.path);
-    const std::optional<safetensors::Stamp> stamp = safetensors::Reader(source).stamp();
-    if (!stamp) throw StructureMismatch("not a checkpoint: it holds no step");
-    if (stamp->step != file.step)
-      throw StructureMismatch(fmt::format("its name is wrong: it holds step {}", stamp->step));
-    file.metric = stamp->metric;
+    const std::optional<safetensors::CheckpointInfo> checkpoint = safetensors::Reader(source).checkpoint();
+    if (!checkpoint) throw StructureMismatch("not a checkpoint: it holds no step");
+    if (checkpoint->step != file.step)
+      throw StructureMismatch(fmt::format("its name is wrong: it holds step {}", checkpoint->step));
+    file.metric = checkpoint->metric;
     read(source);
   } catch (const Cancelled&) {
     throw;
@@ -146,8 +146,8 @@ void check_replaceable(const fs::path& folder, std::uint64_t step) {
   try {
     if (fs::is_regular_file(path, absent)) {
       const Source source = Source::open(path);
-      const auto stamp = safetensors::Reader(source).stamp();
-      if (stamp && stamp->step == step) return;
+      const auto checkpoint = safetensors::Reader(source).checkpoint();
+      if (checkpoint && checkpoint->step == step) return;
     }
   } catch (const CorruptFile&) {
     return;

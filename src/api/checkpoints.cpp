@@ -87,21 +87,21 @@ class Checkpoints::Writer {
     wait();
   }
 
-  void save(const Model& state, const safetensors::Stamp& stamp) {
+  void save(const Model& state, const safetensors::CheckpointInfo& checkpoint) {
     wait();
     const WorkScope scope(options_.work);
-    warn_of(store(state, stamp));
+    warn_of(store(state, checkpoint));
   }
 
-  void save_async(const Model& state, const safetensors::Stamp& stamp) {
+  void save_async(const Model& state, const safetensors::CheckpointInfo& checkpoint) {
     wait();
     const SignalsBlocked inherited_by_new_thread;
-    pending_ = std::async(std::launch::async, [this, stamp, captured = state]() mutable {
+    pending_ = std::async(std::launch::async, [this, checkpoint, captured = state]() mutable {
       // The state is let go as soon as it is saved, and callbacks stay with the caller's thread.
       const Model model = std::move(captured);
       const WorkOptions without_callbacks{.threads = options_.work.threads};
       const WorkScope scope(without_callbacks);
-      return store(model, stamp);
+      return store(model, checkpoint);
     });
   }
 
@@ -152,35 +152,35 @@ class Checkpoints::Writer {
   }
 
   /// Warnings are returned and not issued, because this may run on the background thread.
-  Warnings store(const Model& state, safetensors::Stamp stamp) {
+  Warnings store(const Model& state, safetensors::CheckpointInfo checkpoint) {
     // A periodic or final save often follows the one that an evaluation made of the same step.
-    if (!stamp.metric && stamp.step == last_saved_.step) stamp.metric = last_saved_.metric;
-    const CheckpointFile file{checkpoint_path(folder_, stamp.step), stamp.step, stamp.metric};
-    check_replaceable(folder_, stamp.step);
+    if (!checkpoint.metric && checkpoint.step == last_saved_.step) checkpoint.metric = last_saved_.metric;
+    const CheckpointFile file{checkpoint_path(folder_, checkpoint.step), checkpoint.step, checkpoint.metric};
+    check_replaceable(folder_, checkpoint.step);
     index_.before_save();
     std::error_code absent;
     const auto lost = std::filesystem::exists(file.path, absent) ? best_metric_lost_to(file) : std::nullopt;
-    index_.forget(stamp.step);
+    index_.forget(checkpoint.step);
     Warnings warnings;
-    write(state, stamp, file.path, warnings);
+    write(state, checkpoint, file.path, warnings);
     index_.record_verified(file);
-    last_saved_ = stamp;
-    remove_surplus(stamp.step, warnings);
+    last_saved_ = checkpoint;
+    remove_surplus(checkpoint.step, warnings);
     index_.after_save();
 
-    if (const auto higher = index_.resumed_instead_of(stamp.step)) {
+    if (const auto higher = index_.resumed_instead_of(checkpoint.step)) {
       warnings.push_back(fmt::format("{}: saved step {}, but resume will take the higher step {}",
-                                     folder_.string(), stamp.step, *higher));
+                                     folder_.string(), checkpoint.step, *higher));
     }
     if (lost) {
       warnings.push_back(fmt::format("{}: saving step {} again replaced the best checkpoint, of metric {}",
-                                     folder_.string(), stamp.step, *lost));
+                                     folder_.string(), checkpoint.step, *lost));
     }
     return warnings;
   }
 
-  void write(const Model& state, const safetensors::Stamp& stamp, const std::filesystem::path& path,
-             Warnings& warnings) {
+  void write(const Model& state, const safetensors::CheckpointInfo& checkpoint,
+             const std::filesystem::path& path, Warnings& warnings) {
     // What the file system cannot do is the same at every save, so it is said once.
     const WorkOptions gathering{.on_warning = [&](std::string_view warning) {
       if (said_of_file_system_.emplace(warning).second) warnings.emplace_back(warning);
@@ -188,7 +188,7 @@ class Checkpoints::Writer {
     const WorkScope scope(gathering);
     try {
       write_atomically(path, true, [&](ByteSink& sink) {
-        safetensors::write_portable(state.kind(), state.fields(), stamp, sink);
+        safetensors::write_portable(state.kind(), state.fields(), checkpoint, sink);
       });
     } catch (Error& error) {
       name_file(error, path.string());
@@ -207,7 +207,7 @@ class Checkpoints::Writer {
   std::filesystem::path folder_;
   WriterLock lock_;
   CheckpointIndex index_;
-  safetensors::Stamp last_saved_;
+  safetensors::CheckpointInfo last_saved_;
   std::set<std::string> said_of_file_system_;
   std::future<Warnings> pending_;
 };

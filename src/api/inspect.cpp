@@ -59,8 +59,9 @@ Record as_record(const Source& source, const Survey& found, Detail detail) {
       {"methods", List(methods.begin(), methods.end())},
       {"input_width", or_null(model.inputs().width)},
       {"tensors", Record{{"count", totals.tensors}, {"values", totals.values}, {"bytes", totals.bytes}}}};
-  if (found.stamp)
-    record.set("checkpoint", Record{{"step", found.stamp->step}, {"metric", or_null(found.stamp->metric)}});
+  if (found.checkpoint)
+    record.set("checkpoint",
+               Record{{"step", found.checkpoint->step}, {"metric", or_null(found.checkpoint->metric)}});
   record.set("fields", field_summaries(model.fields(), detail));
   return record;
 }
@@ -80,9 +81,10 @@ std::string as_text(const Source& source, const Survey& found, Detail detail) {
   const bool partly = summary.checksummed && !found.has_values;
   line("checksum",
        fmt::format("{}{}", checksum_state(found), partly ? "; `modelkeep verify` checks the data too" : ""));
-  if (found.stamp) {
-    const std::string metric = found.stamp->metric ? fmt::format(", metric {}", *found.stamp->metric) : "";
-    line("checkpoint", fmt::format("step {}{}", found.stamp->step, metric));
+  if (found.checkpoint) {
+    const std::string metric =
+        found.checkpoint->metric ? fmt::format(", metric {}", *found.checkpoint->metric) : "";
+    line("checkpoint", fmt::format("step {}{}", found.checkpoint->step, metric));
   }
   if (model.inputs().width) line("inputs", std::to_string(*model.inputs().width));
   const std::string& cannot_run = ModelAccess::signature(model).cannot_run;

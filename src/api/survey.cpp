@@ -42,16 +42,16 @@ Survey survey(const Source& source, const LoadOptions& options, Depth depth) {
       if (depth == Depth::checksums) reader.check_data();
       Verification summary{std::string(safetensors::format_name), reader.version(), model.kind(),
                            reader.is_portable()};
-      return {std::move(model), false, std::move(summary), reader.stamp()};
+      return {std::move(model), false, std::move(summary), reader.checkpoint()};
     }
   }
   const auto [format, decoded] = open_source(source, options);
-  const bool may_have_stamp = format == safetensors::format_name && decoded.has_checksum;
+  const bool may_be_checkpoint = format == safetensors::format_name && decoded.has_checksum;
   return {decoded.model,
           true,
           {std::string(format), decoded.version, decoded.type.empty() ? decoded.model.kind() : decoded.type,
            decoded.has_checksum},
-          may_have_stamp ? safetensors::Reader(source).stamp() : std::nullopt};
+          may_be_checkpoint ? safetensors::Reader(source).checkpoint() : std::nullopt};
 }
 
 }  // namespace modelkeep

@@ -20,7 +20,7 @@ struct Survey {
   Model model;
   bool has_values;
   Verification summary;
-  std::optional<safetensors::Stamp> stamp;
+  std::optional<safetensors::CheckpointInfo> checkpoint;
 };
 
 /// Throws what `load` would.

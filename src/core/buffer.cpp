@@ -18,7 +18,8 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
   if (bytes > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();
 
-  // Plain malloc, aligned by hand: it reuses freed blocks, where posix_memalign maps fresh pages.
+  // The block is aligned by hand because malloc reuses freed blocks, whereas posix_memalign maps fresh pages,
+  // which are slow to touch for the first time.
   const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
   std::size_t room = bytes + alignment;
   void* start = std::malloc(room);

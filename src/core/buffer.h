@@ -16,7 +16,8 @@ namespace modelkeep {
 /// `allocate` for a tensor. Throws InvalidInput if its size overflows.
 [[nodiscard]] std::shared_ptr<std::byte> allocate(DType dtype, const Shape& shape);
 
-/// A tensor of numbers while it is being filled; the elements start uninitialised.
+/// A Tensor is immutable, so a new one is filled here and then taken with `finish`, which copies nothing.
+/// The elements start uninitialised.
 template <Element T>
 class TensorBuffer {
  public:

@@ -9,13 +9,14 @@
 
 namespace modelkeep {
 
-BuildTurn::BuildTurn(std::atomic<std::uint64_t>& holder) : holder_(holder) {
-  const auto process = static_cast<std::uint64_t>(::getpid());
-  const std::uint64_t self = process << 32U | static_cast<std::uint32_t>(::gettid());
+BuildTurn::BuildTurn(std::atomic<LazyBuilder>& builder) : builder_(builder) {
+  const LazyBuilder self{.process = ::getpid(), .thread = ::gettid()};
   while (true) {
-    std::uint64_t seen = holder_;
-    const bool is_free = seen == self || seen >> 32U != process;
-    if (is_free && holder_.compare_exchange_strong(seen, self)) return;
+    LazyBuilder seen = builder_;
+    // A builder of another process is a thread of our parent, which does not exist on this side of the fork.
+    const bool another_thread_builds = seen.process == self.process && seen.thread != self.thread;
+    if (!another_thread_builds && builder_.compare_exchange_strong(seen, self)) return;
+    // Polling costs little here: a value is built once, and only a slow build has anyone waiting.
     check_cancelled();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }

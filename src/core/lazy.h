@@ -1,22 +1,29 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <memory>
 
 namespace modelkeep {
 
-/// Waits for a turn to build, so that many threads do not each hold a copy. Unlike a mutex it can be
-/// cancelled, is not left held by a fork, and lets its holder in again from a callback.
+/// Who is building a Lazy's value: the ID of a process and of a thread in it, or zeros for nobody.
+struct alignas(8) LazyBuilder {
+  int process = 0;
+  int thread = 0;
+};
+
+/// The lock under which a Lazy is built, so that many threads do not each build, and hold, a large value.
+/// A mutex would not do, for three reasons: waiting must be cancellable, a child that is forked during a
+/// build must not find it locked for ever, and a callback within the build may need the same value.
 class BuildTurn {
  public:
-  explicit BuildTurn(std::atomic<std::uint64_t>& holder);
+  /// Waits until no other thread of this process is building. Throws Cancelled.
+  explicit BuildTurn(std::atomic<LazyBuilder>& builder);
   BuildTurn(const BuildTurn&) = delete;
   BuildTurn& operator=(const BuildTurn&) = delete;
-  ~BuildTurn() { holder_ = 0; }
+  ~BuildTurn() { builder_ = LazyBuilder{}; }
 
  private:
-  std::atomic<std::uint64_t>& holder_;
+  std::atomic<LazyBuilder>& builder_;
 };
 
 /// A value built on first use, from any thread. After a build that throws, the next use tries again.
@@ -36,12 +43,13 @@ class Lazy {
     value = value_.load();
     if (value != nullptr) return *value;
     std::unique_ptr<const T> built(new T(build()));  // NOLINT(modernize-make-unique): T need not be movable
+    // A callback within `build` may have built the value already, and then that one stays.
     return value_.compare_exchange_strong(value, built.get()) ? *built.release() : *value;
   }
 
  private:
   mutable std::atomic<const T*> value_ = nullptr;
-  mutable std::atomic<std::uint64_t> builder_ = 0;
+  mutable std::atomic<LazyBuilder> builder_ = LazyBuilder{};
 };
 
 }  // namespace modelkeep

@@ -1,3 +1,11 @@
+// The thread pool behind parallel_for. A loop becomes a Job: a row of chunks and a counter, from which each
+// thread takes the next chunk until none is left. The calling thread offers the job to the Pool, works on it
+// like the pool's threads (its "helpers"), and then waits for those that joined. The pool serves one job at a
+// time, so a second caller, or a loop within a chunk, runs on its own thread alone.
+//
+// Only the calling thread runs the user's callbacks. If it is told to stop, it marks the job as cancelled,
+// and the helpers see that mark as their own `should_stop`.
+
 #include "core/parallel.h"
 
 #include <pthread.h>
@@ -30,6 +38,7 @@ class Job {
 
   [[nodiscard]] std::size_t chunks() const { return chunks_; }
 
+  /// Runs chunks until none is left. An error is kept for `rethrow`.
   void work() noexcept {
     for (std::size_t chunk = next_++; chunk < chunks_; chunk = next_++) {
       try {
@@ -50,7 +59,7 @@ class Job {
   }
 
   /// For the caller, while it waits for the other threads.
-  void poll() noexcept {
+  void poll_for_cancelling() noexcept {
     try {
       if (!cancelled_) check_cancelled();
     } catch (...) {
@@ -73,7 +82,8 @@ class Job {
     }
   }
 
-  // Chunks start in order, so every earlier one still runs to its end, unless the job is cancelled.
+  /// Starts no more chunks, and keeps the error of the earliest one that failed. Chunks start in order and
+  /// those under way run on, so that is the error which a single thread would have met.
   void fail(std::size_t chunk) noexcept {
     next_ = chunks_;
     if (is_handling_cancellation()) cancelled_ = true;
@@ -94,7 +104,8 @@ class Job {
   std::size_t error_chunk_ = 0;
 };
 
-/// Waking a sleeping thread takes as long as a small job, so both sides watch briefly before they sleep.
+/// Waking a sleeping thread takes as long as a small job. So a helper that waits for a job, and a caller that
+/// waits for its helpers, first watch the condition for a moment before they sleep.
 template <class Condition>
 void spin_until(const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
@@ -106,7 +117,7 @@ class Pool {
  public:
   /// Runs `job` with up to `helpers` more threads, or alone if another job has the pool.
   void run(Job& job, std::size_t helpers) {
-    if (taken_.exchange(true, std::memory_order_acquire)) {
+    if (in_use_.exchange(true, std::memory_order_acquire)) {
       job.work();
       return;
     }
@@ -114,22 +125,22 @@ class Pool {
     {
       const std::scoped_lock lock(mutex_);
       job_ = &job;
-      seats_ = helpers;
+      helpers_wanted_ = helpers;
     }
     offered_.notify_all();
     job.work();
     {
       const std::scoped_lock lock(mutex_);
-      seats_ = 0;
+      helpers_wanted_ = 0;
     }
-    while (!helpers_finish()) job.poll();
-    taken_.store(false, std::memory_order_release);
+    while (!wait_briefly_for_helpers()) job.poll_for_cancelling();
+    in_use_.store(false, std::memory_order_release);
   }
 
  private:
-  /// Waits for that, but only briefly.
-  bool helpers_finish() {
-    const auto finished = [this] { return working_ == 0; };
+  /// True once all have left the job.
+  bool wait_briefly_for_helpers() {
+    const auto finished = [this] { return helpers_at_work_ == 0; };
     spin_until(finished);
     std::unique_lock lock(mutex_);
     return finished_.wait_for(lock, cancel_poll_interval, finished);
@@ -145,34 +156,35 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
-    const auto has_seat = [this] { return seats_ > 0; };
+    const auto is_wanted = [this] { return helpers_wanted_ > 0; };
     while (true) {
-      spin_until(has_seat);
+      spin_until(is_wanted);
       std::unique_lock lock(mutex_);
-      offered_.wait(lock, has_seat);
-      --seats_;
-      ++working_;
+      offered_.wait(lock, is_wanted);
+      --helpers_wanted_;
+      ++helpers_at_work_;
       Job* job = job_;
       lock.unlock();
       job->help();
       lock.lock();
       // The job has no chunks left, so nobody else need join it.
-      seats_ = 0;
-      if (--working_ == 0) finished_.notify_one();
+      helpers_wanted_ = 0;
+      if (--helpers_at_work_ == 0) finished_.notify_one();
     }
   }
 
-  std::atomic<bool> taken_ = false;
+  std::atomic<bool> in_use_ = false;
   std::size_t threads_ = 0;
   std::mutex mutex_;
   std::condition_variable offered_;
   std::condition_variable finished_;
   Job* job_ = nullptr;
-  std::atomic<std::size_t> seats_ = 0;
-  std::atomic<std::size_t> working_ = 0;
+  std::atomic<std::size_t> helpers_wanted_ = 0;
+  std::atomic<std::size_t> helpers_at_work_ = 0;
 };
 
-// Never destroyed, as its threads outlive main. A forked child has none of them and starts a new pool.
+// The pool is never destroyed, because its threads outlive main. A forked child has none of those threads, so
+// it forgets the pool and starts a new one.
 std::atomic<Pool*> current_pool = nullptr;
 const int fork_handler = ::pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
 

@@ -18,11 +18,9 @@
 namespace modelkeep {
 
 /// Reads fields from borrowed bytes and never past their end. Every failure is a CorruptFile with the
-/// field's offset and path. ByteWriter has the same field methods, so one template can serve both.
+/// field's offset and path. Each method takes the name of the field that it reads, only for that error.
 class ByteReader {
  public:
-  static constexpr bool reading = true;
-
   explicit ByteReader(std::span<const std::byte> bytes) : bytes_(bytes) {}
 
   [[nodiscard]] std::size_t offset() const { return offset_; }
@@ -30,6 +28,7 @@ class ByteReader {
   /// The unread bytes, for a fast loop that then `take`s what it used.
   [[nodiscard]] std::span<const std::byte> rest() const { return bytes_.subspan(offset_); }
 
+  /// Until the result is destroyed, fields are named as parts of `name`, or of `name[index]`.
   FieldPath::Scope enter(std::string_view name, std::size_t index = any_extent) {
     return path_.enter(name, index);
   }
@@ -43,6 +42,7 @@ class ByteReader {
     if (!needed || *needed > remaining()) fail_cut_off(field, count, item_bytes);
   }
 
+  /// The bytes of the next `count` items, which are not copied.
   std::span<const std::byte> take(std::string_view field, std::uint64_t count, std::size_t item_bytes = 1) {
     if (sought_ != nullptr) fail_if_sought(field);
     expect_room(field, count, item_bytes);
@@ -60,23 +60,22 @@ class ByteReader {
     return std::bit_cast<T>(raw);
   }
 
-  template <class T>
-  void scalar(std::string_view field, T& value, std::endian order = std::endian::little) {
-    value = read<T>(field, order);
-  }
   /// One byte, 0 or 1.
   void flag(std::string_view field, bool& value);
 
   /// A copy of the little-endian elements that follow, once they are known to be there.
   Tensor read_tensor(std::string_view field, DType dtype, Shape shape);
 
+  /// Fails if any bytes are left.
   void expect_end() const;
   /// Whether a read has failed because the bytes ended, so that a longer input might have passed.
   [[nodiscard]] bool ran_out() const { return ran_out_; }
   [[noreturn]] void fail(std::string_view field, std::size_t at, std::string problem) const;
 
-  /// Gives a byte offset to an error that validation raised after the reading: read the same bytes again
-  /// with this set, and the error is thrown on reaching its field or a part of it.
+  /// Finds the byte offset for an error of validation, which runs after the reading and knows only the
+  /// field's path. Read the same bytes again with this set: the error is thrown, with an offset, on reaching
+  /// that field or a part of it. Reading a bad file twice spares every good one from recording each field's
+  /// offset.
   void fail_on_reaching(const Error& error) { sought_ = &error; }
 
  private:

@@ -26,6 +26,7 @@ class ByteSink {
   void write_text(std::string_view text) { write(bytes_of(text)); }
 };
 
+/// Gathers the bytes in memory.
 class MemorySink final : public ByteSink {
  public:
   void write(std::span<const std::byte> bytes) override {

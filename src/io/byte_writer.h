@@ -15,13 +15,12 @@
 
 namespace modelkeep {
 
-/// Writes fields to a sink, gathering the small ones. The twin of ByteReader. End with `flush`.
+/// Writes the fields of a binary format to a sink. Small ones are gathered first, so end with `flush`.
 class ByteWriter {
  public:
-  static constexpr bool reading = false;
-
   explicit ByteWriter(ByteSink& sink) : sink_(&sink) {}
 
+  /// Until the result is destroyed, `refuse` names fields as parts of `name`, or of `name[index]`.
   FieldPath::Scope enter(std::string_view name, std::size_t index = any_extent) {
     return path_.enter(name, index);
   }
@@ -36,10 +35,7 @@ class ByteWriter {
     put(raw);
   }
 
-  template <class T>
-  void scalar(std::string_view /*field*/, T value, std::endian order = std::endian::little) {
-    write(value, order);
-  }
+  /// One byte, 0 or 1.
   void flag(std::string_view /*field*/, bool value) { write(static_cast<unsigned char>(value)); }
 
   /// Throws UnsupportedFormat: the format cannot hold this field.

@@ -3,10 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 
 struct XXH3_state_s;
 
@@ -26,17 +23,5 @@ class RunningChecksum {
  private:
   std::shared_ptr<XXH3_state_s> state_;
 };
-
-inline constexpr std::size_t hex64_digits = 16;
-
-/// 16 lowercase digits, the most significant first.
-[[nodiscard]] std::string to_hex64(std::uint64_t value);
-/// Takes only what `to_hex64` gives.
-[[nodiscard]] std::optional<std::uint64_t> from_hex64(std::string_view digits);
-
-/// Two lowercase digits for each byte.
-[[nodiscard]] std::string to_hex(std::string_view bytes);
-/// Takes only what `to_hex` gives.
-[[nodiscard]] std::optional<std::string> from_hex(std::string_view digits);
 
 }  // namespace modelkeep

@@ -11,7 +11,8 @@ namespace modelkeep {
 
 TensorView as_real(const TensorView& tensor) {
   if (tensor.dtype() != DType::c64) return tensor;
-  // The other extents of an empty tensor may be too large to double.
+  // The shape is flattened if it has no room for another axis, or if the tensor is empty: its other extents
+  // may then be so large that doubling their product would overflow.
   Shape shape = tensor.rank() < max_rank && tensor.size() > 0 ? tensor.shape() : Shape{tensor.size()};
   shape.push_back(2);
   return {DType::f32, std::move(shape), tensor.data()};

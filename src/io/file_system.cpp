@@ -69,6 +69,7 @@ int FileSystem::sync(int descriptor) {
 int FileSystem::close(int descriptor) { return ::close(descriptor); }
 
 int FileSystem::open_unnamed(const std::filesystem::path& folder, mode_t mode) {
+  // `link` needs /proc to give the file a name.
   if (::access("/proc/self/fd", X_OK) != 0) return -1;
   return FileSystem::open(folder, O_TMPFILE | O_RDWR, mode);
 }

@@ -56,7 +56,8 @@ void read_tokens(simdjson::ondemand::value value, std::size_t depth) {
   }
 }
 
-/// " near line 3", or nothing if the parser cannot tell. The parser that builds the tree never can.
+/// " near line 3", or nothing if the place cannot be told. simdjson's tree parser does not report positions,
+/// so after it has failed the text is read again with the streaming parser, which does.
 std::string place_of_mistake(std::string_view text) {
   const simdjson::padded_string padded(text);
   simdjson::ondemand::parser parser;
@@ -75,7 +76,7 @@ std::string place_of_mistake(std::string_view text) {
 }  // namespace
 
 Value parse_json(std::string_view text) {
-  // Some editors start a file with this mark.
+  // Some editors start a file with a byte order mark.
   if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark))
     text.remove_prefix(mark.size());
   simdjson::dom::parser parser;

@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "core/text.h"
-#include "io/checksum.h"
+#include "io/hex.h"
 
 namespace modelkeep {
 namespace {

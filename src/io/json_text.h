@@ -8,8 +8,8 @@ namespace modelkeep {
 
 /// Appends `text`, which is valid UTF-8, in quotes. Only quotes, backslashes and bytes below 32 are escaped.
 void append_json_string(std::string& out, std::string_view text);
-/// Any text in quotes, for people to see: whatever a terminal would act on is escaped too. JSON has no way to
-/// hold a stray byte, so that is spelled out.
+/// A JSON string that is safe to print: characters that a terminal would act on are escaped too. A byte that
+/// is not UTF-8 cannot stand in JSON, so it is written as the text that `printable` gives it.
 [[nodiscard]] std::string printable_json_string(std::string_view text);
 /// Appends a finite number in the shortest form that reads back exactly, always with a point or an exponent.
 void append_json_number(std::string& out, double number);

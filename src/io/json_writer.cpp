@@ -6,8 +6,8 @@
 
 #include "core/dtype.h"
 #include "core/text.h"
-#include "io/checksum.h"
 #include "io/elements.h"
+#include "io/hex.h"
 #include "io/json_text.h"
 #include "io/leaves.h"
 #include "modelkeep/error.h"

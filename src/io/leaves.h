@@ -13,7 +13,8 @@ using LeafVisitor = FunctionRef<void(const std::string& path, const Value& leaf)
 /// Visits, in order, every value that is not a list, record or tagged value, under its dotted path.
 void for_each_leaf(const Record& fields, LeafVisitor visit);
 
-/// Reports how many elements of a record's tensors have been dealt with.
+/// Progress for work that goes through every element of a record's tensors. Call `advance` for the elements
+/// done; now and then it reports to the WorkScope, and so may throw Cancelled.
 class ElementProgress {
  public:
   explicit ElementProgress(const Record& fields);

@@ -17,7 +17,9 @@
 namespace modelkeep {
 namespace {
 
-/// A child shares its parent's locks for as long as it has their descriptors, so it closes them at once.
+/// The descriptors of all locks that this process holds. A forked child shares its parent's locks for as long
+/// as it has those descriptors, and could keep a folder locked after the parent died. So a fork handler
+/// closes them in the child.
 struct OpenLocks {
   std::mutex mutex;
   std::vector<int*> descriptors;
@@ -41,7 +43,8 @@ OpenLocks& open_locks() {
 
 WriterLock::WriterLock(const std::filesystem::path& folder) {
   const std::scoped_lock guard(open_locks().mutex);
-  // A file, since NFS does not lock folders. It stays: removing it would let two writers lock two files.
+  // The lock is on a file because NFS cannot lock a folder. The file is never removed: if it were, one writer
+  // could lock the removed file while another made and locked a new one.
   Descriptor file(file_system().open(folder / ".modelkeep.lock", O_RDWR | O_CREAT, DEFFILEMODE));
   if (!file) throw_errno("cannot lock", folder.string());
   excludes_others_ = file_system().lock(file.get(), LOCK_EX | LOCK_NB) == 0;

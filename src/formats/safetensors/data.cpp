@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/chunks.h"
-#include "io/checksum.h"
+#include "io/hex.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::safetensors {

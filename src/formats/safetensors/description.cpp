@@ -11,7 +11,7 @@
 
 #include "core/text.h"
 #include "formats/safetensors/json_input.h"
-#include "io/checksum.h"
+#include "io/hex.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::safetensors {
@@ -220,16 +220,16 @@ class ValueReader {
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
 };
 
-Stamp read_stamp(const Expectations& expect, Json json) {
+CheckpointInfo read_checkpoint_info(const Expectations& expect, Json json) {
   const auto object = expect.get<JsonObject>(json, "checkpoint to be an object");
   expect.allow_keys(object, {"step", "metric"});
-  Stamp stamp{.step = expect.get<std::uint64_t>(object["step"], "step to be a count")};
+  CheckpointInfo checkpoint{.step = expect.get<std::uint64_t>(object["step"], "step to be a count")};
   if (const auto metric = json_as<Json>(object["metric"])) {
-    stamp.metric = metric->is_number()
-                       ? metric->get_double().value_unsafe()
-                       : expect.double_from_bits(expect.get<Json>((*metric)["f64"], "a metric"));
+    checkpoint.metric = metric->is_number()
+                            ? metric->get_double().value_unsafe()
+                            : expect.double_from_bits(expect.get<Json>((*metric)["f64"], "a metric"));
   }
-  return stamp;
+  return checkpoint;
 }
 
 void assign_checksums(const Expectations& expect, JsonObject checksums, Header& header) {
@@ -274,7 +274,8 @@ Description::Description(Header& header, std::string file, std::size_t max_nesti
   }
   expect.allow_keys(root, {"version", "kind", "checkpoint", "fields", "checksums"});
   kind_ = expect.get<std::string_view>(root["kind"], "kind to be text");
-  if (const auto stamp = json_as<Json>(root["checkpoint"])) stamp_ = read_stamp(expect, *stamp);
+  if (const auto checkpoint = json_as<Json>(root["checkpoint"]))
+    checkpoint_ = read_checkpoint_info(expect, *checkpoint);
   document_->fields = expect.get<Json>(root["fields"], "fields");
   assign_checksums(expect, expect.get<JsonObject>(root["checksums"], "checksums to be an object"), header);
 }

@@ -20,7 +20,7 @@ inline constexpr std::string_view tensors_field = "tensors";
 inline constexpr std::string_view metadata_field = "metadata";
 
 /// What a checkpoint stores besides its state.
-struct Stamp {
+struct CheckpointInfo {
   std::uint64_t step = 0;
   std::optional<double> metric = {};
 };
@@ -39,14 +39,14 @@ class Description {
   ~Description();
 
   [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
-  [[nodiscard]] const std::optional<Stamp>& stamp() const noexcept { return stamp_; }
+  [[nodiscard]] const std::optional<CheckpointInfo>& checkpoint() const noexcept { return checkpoint_; }
   [[nodiscard]] Record fields(TensorSource tensors) const;
 
  private:
   struct Document;
   std::unique_ptr<Document> document_;
   std::string kind_;
-  std::optional<Stamp> stamp_;
+  std::optional<CheckpointInfo> checkpoint_;
 };
 
 }  // namespace modelkeep::safetensors

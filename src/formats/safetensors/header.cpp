@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "formats/safetensors/json_input.h"
 #include "io/checksum.h"
+#include "io/hex.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::safetensors {

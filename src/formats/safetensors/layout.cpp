@@ -9,7 +9,7 @@
 
 #include "core/text.h"
 #include "formats/safetensors/description.h"
-#include "io/checksum.h"
+#include "io/hex.h"
 #include "io/json_text.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"

@@ -16,7 +16,9 @@ std::string Reader::version() const { return is_portable() ? std::to_string(port
 
 std::string_view Reader::kind() const { return description_ ? description_->kind() : tensors_kind; }
 
-std::optional<Stamp> Reader::stamp() const { return description_ ? description_->stamp() : std::nullopt; }
+std::optional<CheckpointInfo> Reader::checkpoint() const {
+  return description_ ? description_->checkpoint() : std::nullopt;
+}
 
 Data Reader::all_data() const {
   std::vector<const Entry*> entries;

@@ -24,7 +24,7 @@ class Reader {
   /// Empty for a plain file.
   [[nodiscard]] std::string version() const;
   [[nodiscard]] std::string_view kind() const;
-  [[nodiscard]] std::optional<Stamp> stamp() const;
+  [[nodiscard]] std::optional<CheckpointInfo> checkpoint() const;
 
   /// Reads or maps all the data, and checks it.
   [[nodiscard]] Record fields(bool map) const;

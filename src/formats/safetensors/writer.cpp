@@ -11,6 +11,7 @@
 #include "formats/safetensors/chunks.h"
 #include "formats/safetensors/layout.h"
 #include "io/checksum.h"
+#include "io/hex.h"
 #include "io/json_text.h"
 #include "modelkeep/error.h"
 
@@ -56,15 +57,16 @@ Chunks compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_tota
   return chunks;
 }
 
-std::string describe(std::string_view kind, const Layout& layout, const std::optional<Stamp>& stamp) {
+std::string describe(std::string_view kind, const Layout& layout,
+                     const std::optional<CheckpointInfo>& checkpoint) {
   std::string out = R"({"version":)";
   append_json_integer(out, portable_version);
   out += R"(,"kind":)";
   append_json_string(out, kind);
-  if (stamp) {
+  if (checkpoint) {
     out += R"(,"checkpoint":{"step":)";
-    append_json_integer(out, stamp->step);
-    if (stamp->metric) append_double(out += R"(,"metric":)", *stamp->metric);
+    append_json_integer(out, checkpoint->step);
+    if (checkpoint->metric) append_double(out += R"(,"metric":)", *checkpoint->metric);
     out += '}';
   }
   out += R"(,"fields":)";
@@ -131,15 +133,15 @@ void write_chunk(const Array& array, const Chunk& chunk, std::byte* scratch, Byt
 
 }  // namespace
 
-void write_portable(std::string_view kind, const Record& fields, const std::optional<Stamp>& stamp,
-                    ByteSink& sink) {
+void write_portable(std::string_view kind, const Record& fields,
+                    const std::optional<CheckpointInfo>& checkpoint, ByteSink& sink) {
   Layout layout(kind, fields);
   const std::vector<const Array*> placed = place_arrays(layout.arrays);
   const std::uint64_t data_size =
       placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
   // Progress counts the data twice: hashed, then written.
   const Chunks chunks = compute_checksums(layout.arrays, 2 * data_size);
-  const std::string header = make_header(layout, describe(kind, layout, stamp));
+  const std::string header = make_header(layout, describe(kind, layout, checkpoint));
 
   sink.reserve(header.size() + data_size);
   sink.write_text(header);

@@ -6,9 +6,9 @@
 #include "core/dtype.h"
 #include "core/text.h"
 #include "formats/format.h"
-#include "io/checksum.h"
 #include "io/csv/writer.h"
 #include "io/elements.h"
+#include "io/hex.h"
 #include "io/leaves.h"
 #include "modelkeep/error.h"
 
