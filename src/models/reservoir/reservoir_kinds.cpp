@@ -10,8 +10,8 @@ namespace {
 
 /// The number of outputs, which is known once the readout is trained.
 Width readout_width(const Record& network) {
-  const Value* readout = given(network, "readout");
-  const Value* weights = readout == nullptr ? nullptr : given(readout->record(), "weights");
+  const Value* readout = optional_field(network, "readout");
+  const Value* weights = readout == nullptr ? nullptr : optional_field(readout->record(), "weights");
   return weights == nullptr ? Width() : weights->tensor().shape().back();
 }
 
