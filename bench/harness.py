@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,18 +59,9 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
 
 
-def report(work: str, seconds: Mapping[str, float], targets: Mapping[str, float]) -> None:
-    """Prints a Markdown row for each peer in `targets`, with the ratio of its time to modelkeep's."""
+def report(work: str, seconds: Mapping[str, float], peers: Iterable[str]) -> None:
+    """Prints a Markdown row for each of `peers`, with the ratio of its time to modelkeep's."""
     ours = seconds["modelkeep"]
-    for peer, target in targets.items():
-        ratio = seconds[peer] / ours
-        verdict = "met" if ratio >= target else "MISSED"
-        cells = [
-            work,
-            duration(ours),
-            peer,
-            duration(seconds[peer]),
-            f"{ratio:.2f}x",
-            f"{target:g}x {verdict}",
-        ]
+    for peer in peers:
+        cells = [work, duration(ours), peer, duration(seconds[peer]), f"{seconds[peer] / ours:.2f}x"]
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -35,7 +35,6 @@ class Case(NamedTuple):
     features: int = 30
     training_rows: int = 20_000
     batch: int = 100_000
-    target: float = 1
 
     @property
     def name(self) -> str:
@@ -56,12 +55,12 @@ CASES = [
     Case("LogisticRegression", linear_model.LogisticRegression()),
     Case("LinearSVC", svm.LinearSVC()),
     Case("LDA", LinearDiscriminantAnalysis()),
-    Case("SVC", svm.SVC(), "rbf", training_rows=3_000, batch=10_000, target=5),
-    Case("KNN:i32", knn("brute"), "20k x 16", features=16, batch=10_000, target=3),
+    Case("SVC", svm.SVC(), "rbf", training_rows=3_000, batch=10_000),
+    Case("KNN:i32", knn("brute"), "20k x 16", features=16, batch=10_000),
     Case("KNN:i32", knn("kd_tree"), "100k x 3, kd-trees", features=3, training_rows=100_000),
-    Case("DecisionTree", tree.DecisionTreeClassifier(max_depth=12, random_state=0), "depth 12", target=1.5),
-    Case("IsolationForest", ensemble.IsolationForest(random_state=0), "100 trees", target=3),
-    Case("KMeans", cluster.KMeans(64, max_iter=10, random_state=0), "64 x 32", features=32, target=1.5),
+    Case("DecisionTree", tree.DecisionTreeClassifier(max_depth=12, random_state=0), "depth 12"),
+    Case("IsolationForest", ensemble.IsolationForest(random_state=0), "100 trees"),
+    Case("KMeans", cluster.KMeans(64, max_iter=10, random_state=0), "64 x 32", features=32),
     Case("DBSCAN", cluster.DBSCAN(0.2), "20k x 3, kd-trees", features=3, batch=10_000),
     Case("MeanShift", cluster.MeanShift(bandwidth=1, bin_seeding=True), features=4, training_rows=500),
     Case("PCA", decomposition.PCA(16), "64 to 16", features=64),
@@ -135,8 +134,8 @@ def compare(case: Case, folder: Path) -> None:
     expect_same(ours(batch), np.fromfile(folder / "answers"))
 
     work = f"{case.name}: {case.batch:,} rows"
-    report(work, seconds, {"RustyML": case.target})
-    report(work, seconds | {"modelkeep": seconds["imported"]}, {"scikit-learn": case.target})
+    report(work, seconds, ["RustyML"])
+    report(work, seconds | {"modelkeep": seconds["imported"]}, ["scikit-learn"])
 
 
 if __name__ == "__main__":

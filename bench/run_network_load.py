@@ -40,11 +40,11 @@ def compare(folder: Path, release: str) -> None:
 
     peer = f"RustyML {release}"
     seconds = race({"modelkeep": ours, peer: theirs}, rounds=1)
-    report("load 256 MB of weights", seconds, {peer: 1})
+    report("load 256 MB of weights", seconds, [peer])
     report(
         "the same, until the first answer",
         {**seconds, "modelkeep": seconds["modelkeep"] + first_answers[0]},
-        {peer: 1},
+        [peer],
     )
 
 

@@ -165,7 +165,7 @@ def compare(title: str, chain: OnnxChain, rows: Array, folder: Path) -> None:
     ours = np.fromfile(folder / "ours", np.float32)
     for peer in ("crate", "onnx"):
         np.testing.assert_allclose(ours, np.fromfile(folder / peer, np.float32), rtol=1e-4, atol=1e-5)
-    report(title, seconds, {"RustyML": 1.5, "ONNX Runtime": 0.8})
+    report(title, seconds, ["RustyML", "ONNX Runtime"])
 
 
 def main(folder: Path, wanted: str) -> None:

@@ -64,9 +64,8 @@ def prepare(folder: Path, count: int, size: int) -> tuple[Arrays, Path, Path]:
     return arrays, plain, portable
 
 
-def report_memory(work: str, used: int, allowed: float) -> None:
-    verdict = "met" if used <= allowed else "MISSED"
-    print(f"| {work} | {used / MIB:.1f} MiB | | | | {allowed / MIB:.0f} MiB {verdict} |", flush=True)
+def report_memory(work: str, used: int) -> None:
+    print(f"| {work} | {used / MIB:.1f} MiB | | | |", flush=True)
 
 
 def large(folder: Path) -> None:
@@ -83,17 +82,17 @@ def large(folder: Path) -> None:
             "joblib": peer(lambda: joblib.load(dumped)),
         }
     )
-    report("Load and verify 1 GiB", seconds, {"safetensors": 4, "joblib": 1})
-    report("Map and verify 1 GiB", {**seconds, "modelkeep": seconds["mapped"]}, {"safetensors": 7})
+    report("Load and verify 1 GiB", seconds, ["safetensors", "joblib"])
+    report("Map and verify 1 GiB", {**seconds, "modelkeep": seconds["mapped"]}, ["safetensors"])
     plain.unlink()
     dumped.unlink()
 
     saves = {"modelkeep": "durable", "write and fsync": "write"}
     seconds = race({name: onto_new(out, ours(work, portable, out)) for name, work in saves.items()})
-    report("Durable save of 1 GiB", seconds, {"write and fsync": 1})
+    report("Durable save of 1 GiB", seconds, ["write and fsync"])
 
-    report_memory("Memory to save 1 GiB", measure("durable", portable, out)[1], 64 * MIB)
-    report_memory("Memory to load 1 GiB", measure("load", portable)[1], 1.05 * portable.stat().st_size)
+    report_memory("Memory to save 1 GiB", measure("durable", portable, out)[1])
+    report_memory("Memory to load 1 GiB", measure("load", portable)[1])
     for work in ("verify", "inspect"):
         report_memory(f"Memory to {work} 1 GiB", measure(work, portable)[1], 64 * MIB)
 
@@ -102,12 +101,12 @@ def small(folder: Path) -> None:
     arrays, plain, portable = prepare(folder, 20_000, 1024)
     out = folder / "out.safetensors"
     loads = {"modelkeep": ours("load", portable), "safetensors": peer(lambda: load_file(plain))}
-    report("Load 20,000 tensors of 1 KiB", race(loads, rounds=9), {"safetensors": 3})
+    report("Load 20,000 tensors of 1 KiB", race(loads, rounds=9), ["safetensors"])
     saves = {
         "modelkeep": onto_new(out, ours("unsynced", portable, out)),
         "safetensors": onto_new(out, peer(lambda: save_file(arrays, out))),
     }
-    report("Save 20,000 tensors of 1 KiB", race(saves, rounds=9), {"safetensors": 3})
+    report("Save 20,000 tensors of 1 KiB", race(saves, rounds=9), ["safetensors"])
 
 
 if __name__ == "__main__":

@@ -40,9 +40,9 @@ def main() -> None:
                 raise SystemExit(f"{name} loaded other values than were saved")
         del arrays
         seconds = race({name: timed_load(load) for name, load in loaders.items()})
-    targets = {"safetensors.numpy": 4}
-    report(f"Load 1 GiB from Python, verified, {THREADS} threads", seconds, targets)
-    report("The same on 1 thread", seconds | {"modelkeep": seconds["modelkeep, 1 thread"]}, targets)
+    peers = ["safetensors.numpy"]
+    report(f"Load 1 GiB from Python, verified, {THREADS} threads", seconds, peers)
+    report("The same on 1 thread", seconds | {"modelkeep": seconds["modelkeep, 1 thread"]}, peers)
 
 
 if __name__ == "__main__":

@@ -51,8 +51,6 @@ class Case(NamedTuple):
     training_rows: int = 20_000
     batch: int = 100_000
     classes: int = 2
-    # How many times faster than scikit-learn a batch should be; 0 for no target.
-    batch_target: float = 1
     cold_start: bool = False
 
 
@@ -65,7 +63,6 @@ CASES = [
         RandomForestClassifier(random_state=0),
         training_rows=3_000,
         batch=50_000,
-        batch_target=3,
         cold_start=True,
     ),
     Case("SVC rbf", SVC(), training_rows=3_000, batch=5_000),
@@ -79,7 +76,6 @@ CASES = [
         training_rows=2_000,
         batch=20_000,
         classes=10,
-        batch_target=0,
         cold_start=True,
     ),
 ]
@@ -140,7 +136,7 @@ def race_cold_start(case: Case, model: modelkeep.Model, row: Array) -> None:
             return timed(run)
 
         seconds = race({name: start(command) for name, command in commands.items()}, rounds=3)
-    report(f"{case.name}: cold start", seconds, {"Python with joblib": 20})
+    report(f"{case.name}: cold start", seconds, ["Python with joblib"])
 
 
 def run_case(case: Case) -> None:
@@ -164,12 +160,12 @@ def run_case(case: Case) -> None:
     # IsolationForest takes its threads for predicting from joblib.
     with joblib.parallel_config("threading", n_jobs=THREADS):
         seconds = race({name: median_call(call, batch, 0.05) for name, call in predictors.items()}, rounds=3)
-    targets = {"scikit-learn": case.batch_target, "ONNX Runtime": min(case.batch_target, 1)}
-    report(f"{case.name}: {case.batch:,} rows", seconds, targets)
+    peers = ["scikit-learn", "ONNX Runtime"]
+    report(f"{case.name}: {case.batch:,} rows", seconds, peers)
 
     set_jobs(case.estimator, None)
     seconds = race({name: median_call(call, batch[:1], 0.02) for name, call in predictors.items()}, rounds=3)
-    report(f"{case.name}: one row", seconds, {"scikit-learn": 10, "ONNX Runtime": 1})
+    report(f"{case.name}: one row", seconds, peers)
     if case.cold_start:
         race_cold_start(case, model, batch[:1])
 

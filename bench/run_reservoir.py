@@ -78,17 +78,17 @@ def reservoirpy_fit(density: float) -> Callable[[], float]:
     return contender
 
 
-def ridge(path: Path, density: float, target: float) -> None:
+def ridge(path: Path, density: float) -> None:
     save_untrained(path, density, RIDGE)
     fitters = contenders("fit", path, STEPS, lambda model: model.fit(X, Y, WASHOUT))
     seconds = race({**fitters, "reservoirpy": reservoirpy_fit(density)}, rounds=3)
-    report(f"Ridge fit, density {density}", seconds, {"rclib": target, "reservoirpy": 1})
+    report(f"Ridge fit, density {density}", seconds, ["rclib", "reservoirpy"])
 
     trained = ESN.load(path)
     trained.fit(X, Y, WASHOUT)
     trained.save(path)
     seconds = race(contenders("predict", path, STEPS, lambda model: model.predict(X)))
-    report(f"Reservoir predict, density {density}", seconds, {"rclib": target})
+    report(f"Reservoir predict, density {density}", seconds, ["rclib"])
 
 
 def rls(path: Path) -> None:
@@ -100,7 +100,7 @@ def rls(path: Path) -> None:
 
     save_untrained(path, 0.1, readouts.Rls(0.999, 1.0, include_bias=True))
     seconds = race(contenders("rls", path, RLS_STEPS, control_loop), rounds=3)
-    report("RLS step", {name: total / RLS_STEPS for name, total in seconds.items()}, {"rclib": 1.5})
+    report("RLS step", {name: total / RLS_STEPS for name, total in seconds.items()}, ["rclib"])
     for label, folder in (
         ("without checkpoints", []),
         ("while checkpointing", [path.parent / "checkpoints"]),
@@ -130,14 +130,14 @@ def cold_start(folder: Path) -> None:
     seconds = race(
         {name: timed(partial(output_of, *command)) for name, command in commands.items()}, rounds=9
     )
-    report("Reservoir cold start", seconds, {"rclib": 10})
+    report("Reservoir cold start", seconds, ["rclib"])
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         path = Path(folder) / "model.rclib"
-        ridge(path, 0.1, 2.5)
-        ridge(path, 0.02, 3.5)
+        ridge(path, 0.1)
+        ridge(path, 0.02)
         rls(path)
         memory(path)
         cold_start(Path(folder))

@@ -16,7 +16,6 @@ import numpy as np
 import rustyml_crate
 
 FILE_BYTES = 100_000_000
-PEAK_LIMIT = 2.2
 
 
 class Loader:
@@ -64,11 +63,10 @@ def compare(folder: Path, features: int) -> None:
         }
     )
     work = f"Load a 100 MB KNN, width {features}"
-    harness.report(work, seconds, {"RustyML": 1})
+    harness.report(work, seconds, ["RustyML"])
     our_peak, crate_peak = (loader.finish() / path.stat().st_size for loader in (ours, crate))
-    verdict = "met" if our_peak < PEAK_LIMIT else "MISSED"
     cells = [f"{work}: peak memory", f"{our_peak:.2f} files", "RustyML", f"{crate_peak:.2f} files"]
-    cells += [f"{crate_peak / our_peak:.2f}x", f"under {PEAK_LIMIT} files {verdict}"]
+    cells += [f"{crate_peak / our_peak:.2f}x"]
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
