@@ -13,6 +13,7 @@ class App;
 
 namespace modelkeep::cli {
 
+/// The exit status: success, a file or table that was refused (or models that differ), and wrong arguments.
 enum class Exit : unsigned char { fine = 0, refused = 1, usage = 2 };
 
 /// Arguments that parse but do not go together.
@@ -40,6 +41,7 @@ class Command {
   void option(const std::string& names, const std::string& value_name, T& target, const std::string& help);
   void flag(const std::string& names, bool& target, const std::string& help);
 
+  /// Sets what runs, once all arguments are parsed, if this is the command that the user chose.
   void action(std::function<Exit()> body);
 
  private:
@@ -49,7 +51,7 @@ class Command {
   std::function<Exit()>* chosen_;
 };
 
-// One file each.
+// Each of these declares one subcommand, and is defined in the file of that name.
 void add_checkpoints(Command& program);
 void add_convert(Command& program);
 void add_diff(Command& program);

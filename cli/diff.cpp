@@ -13,7 +13,9 @@
 namespace modelkeep::cli {
 namespace {
 
-/// The two files may be of different formats, so options that suit only one of them apply to that one.
+/// Loads both files with the one set of reading options. They may suit only one file, as --as does when a
+/// RustyML file is compared with its portable copy. So a portable file that they do not suit is loaded
+/// without them.
 std::pair<Model, Model> load_both(const std::string& first, const std::string& second,
                                   const LoadOptions& options) {
   int loaded_with_options = 0;

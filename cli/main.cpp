@@ -1,3 +1,7 @@
+// The modelkeep command. Each subcommand has a file of its own, which declares its arguments and calls the
+// library through the public headers alone. This file lists them, and turns whatever they throw into a
+// message and an exit status.
+
 #include <csignal>
 #include <exception>
 #include <ios>

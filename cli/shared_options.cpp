@@ -39,7 +39,7 @@ void check_model_output(const std::string& data, const std::string& output) {
 }
 
 void declare_threads(Command& command, std::size_t& threads) {
-  command.option("--threads", "N", threads, "The most threads to use (default: every CPU)");
+  command.option("--threads", "N", threads, "The most threads to use (default: one for each available CPU)");
 }
 
 void ReadingOptions::declare(Command& command) {

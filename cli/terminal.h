@@ -13,7 +13,7 @@ void print(std::string_view text);
 /// Writes "modelkeep: message" to standard error.
 void complain(std::string_view message);
 
-/// With its ASCII letters in lower case.
+/// The text with its ASCII letters in lower case.
 [[nodiscard]] std::string lower_case(std::string text);
 
 /// Sends each different warning to standard error once, and there shows the progress of long work

@@ -30,12 +30,13 @@ class TrainingTable {
 
   /// Restates an error about a cell of the column `name` in terms of the file.
   [[nodiscard]] InvalidInput locate(const InvalidCell& error, const std::string& name) const;
-  /// The model without the names that the file did not have, which no other table would match.
+  /// The model without its column names if any was made up here, such as "column 3", since no table has that
+  /// heading.
   [[nodiscard]] Model without_made_up_names(const Model& model) const;
 
  private:
   std::unique_ptr<CsvReader> reader_;
-  /// Of each column that the reader gave.
+  /// The name of each column that the reader gave, in the reader's order.
   Names read_names_;
   Table table_;
   Names columns_;

@@ -16,7 +16,7 @@ namespace {
 
 struct Outcome {
   std::optional<Verification> found = {};
-  /// Without the file's name.
+  /// Why the file failed. It leaves out the file's name, which the report prints anyway.
   std::string error = {};
 };
 

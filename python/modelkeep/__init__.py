@@ -14,9 +14,9 @@ from modelkeep._errors import (
     UnsupportedFormat,
 )
 from modelkeep._esn import Esn
-from modelkeep._files import dumps, load, loads, save
+from modelkeep._files import load, save
 from modelkeep._importers import from_reservoirpy, from_sklearn
-from modelkeep._model import Model
+from modelkeep._model import Model, dumps, loads
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._sequential import LoadReport, Sequential
 from modelkeep._state import Tagged

@@ -1,4 +1,8 @@
-"""A folder of checkpoints."""
+"""A folder of checkpoints.
+
+The C++ class does the saving. This module adds what a Python process needs around it: threads take turns, a
+forked child leaves its parent's folder alone, and a pending save is finished before the process ends.
+"""
 
 import atexit
 import os

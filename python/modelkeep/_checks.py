@@ -12,7 +12,7 @@ from modelkeep._tensors import Array, RawTensor
 
 @dataclass(frozen=True)
 class Verification:
-    """What a sound file turned out to be. Unless `checksummed`, only its structure is known to be valid."""
+    """What `verify` found. Unless `checksummed`, only the file's structure is known to be valid."""
 
     format: str
     version: str

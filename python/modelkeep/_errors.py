@@ -23,7 +23,7 @@ class CorruptFile(Error):
 
 
 class StructureMismatch(Error, ValueError):
-    """Sound data that does not fit what the caller expects of it."""
+    """Undamaged data that is not what the caller asked for, such as another network's weights."""
 
 
 class ShapeMismatch(StructureMismatch):

@@ -1,4 +1,4 @@
-"""The parts of an echo state network, under rclib's names (see docs/reservoirs.md)."""
+"""The parts of an echo state network, under the names that the reservoir library rclib gives them."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

@@ -1,16 +1,14 @@
-"""Loading and saving: paths, file objects and bytes."""
+"""Loading and saving: paths and file objects."""
 
 import errno
 import io
 import os
 from typing import Any, Protocol, Unpack
 
-import numpy as np
-
 from modelkeep import _native
 from modelkeep._arguments import FilePath, checked_path
 from modelkeep._errors import InvalidInput
-from modelkeep._model import Model, Saveable, handle_of, wrap
+from modelkeep._model import Model, Saveable, handle_of, loads, wrap
 from modelkeep._options import Reading, load_options, save_options
 
 
@@ -31,19 +29,13 @@ def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     tag: the schema tag that a RustyML sidecar must hold.
     map: maps a safetensors file instead of reading it. The file must not be changed in place while
         the model lives; saving over it is safe.
-    threads: the most to use; 0 means one for each CPU that the process may use.
+    threads: the most to use; 0 means one for each CPU, within a container's quota and OMP_NUM_THREADS.
     """
     if isinstance(file, str | os.PathLike):
         return wrap(_native.load(checked_path(file), load_options(**options)))
     if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
         raise TypeError(f"expected a path or a binary file, found {type(file).__name__}; loads reads bytes")
     return loads(file.read(), **options)
-
-
-def loads(data: bytes | bytearray | memoryview, **options: Unpack[Reading]) -> Model:
-    """Like `load`, from bytes. The model owns its data, so `map` changes nothing."""
-    options["map"] = False
-    return wrap(_native.load_bytes(np.frombuffer(data, np.uint8), load_options(**options)))
 
 
 def save(
@@ -90,11 +82,3 @@ def _write_all(file: Writable, data: memoryview) -> None:
         if not written:
             raise BlockingIOError(errno.EAGAIN, "the file takes no more bytes")
         data = data[written:]
-
-
-def dumps(
-    model: Saveable, *, format: str | None = None, version: str | int | None = None, threads: int = 0
-) -> bytes:
-    """The bytes that `save` would write to a file object."""
-    options = save_options(format=format, version=version, threads=threads)
-    return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

@@ -1,8 +1,8 @@
-"""A trained model, or saved state."""
+"""A trained model or saved state, and its form as bytes, which is also how it is pickled."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from modelkeep import _native, _rows, _state
 from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell
+from modelkeep._options import Reading, load_options, save_options
 from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
 from modelkeep._tables import is_arrow
 from modelkeep._tensors import Array
@@ -22,8 +23,8 @@ class Model:
 
     The methods take an array or nested lists with a row for each sample, a sparse matrix, a table of pandas,
     polars, pyarrow or DuckDB, a dict of columns, or a list of dicts. Columns are matched by name if the model
-    stores names. `threads=0` uses every CPU. A method that the kind lacks raises InvalidInput; `methods`
-    lists those it has.
+    stores names. `threads=0` uses the available CPUs. A method that the kind lacks raises InvalidInput;
+    `methods` lists those it has.
     """
 
     __slots__ = ("__weakref__", "_handle", "_inputs")
@@ -136,16 +137,14 @@ class Model:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from modelkeep._files import dumps, loads
-
         return loads, (dumps(self),)
 
     def __repr__(self) -> str:
         parts = [self.kind]
-        if names := self.inputs.names:
+        if names := self._handle.input_names():
             parts.append(f"inputs={_first_few(names)}")
-        elif self.inputs.width is not None:
-            parts.append(f"inputs={self.inputs.width}")
+        elif (width := self._handle.width()) is not None:
+            parts.append(f"inputs={width}")
         if (classes := self.classes) is not None:
             parts.append(f"classes={_first_few(classes.tolist())}")
         if methods := self.methods:
@@ -164,14 +163,15 @@ def _name_column(error: InvalidCell, inputs: Inputs) -> None:
         error.args = (f"{error.field}: {error.problem}",)
 
 
-def _first_few(items: Sequence[object], most: int = 8) -> str:
-    shown = [repr(item) for item in items[:most]]
-    if len(items) > most:
-        shown.append(f"... {len(items) - most} more")
+def _first_few(items: Sequence[object], max_shown: int = 8) -> str:
+    shown = [repr(item) for item in items[:max_shown]]
+    if len(items) > max_shown:
+        shown.append(f"... {len(items) - max_shown} more")
     return f"[{', '.join(shown)}]"
 
 
 def wrap(handle: _native.Model) -> Model:
+    """The Python Model for a handle, which is the C++ Model that it keeps."""
     model = Model.__new__(Model)
     model._attach(handle)
     return model
@@ -186,9 +186,26 @@ def _advice(unsaveable: object) -> str:
 
 
 def handle_of(saveable: Saveable, *, borrow: bool) -> _native.Model:
-    """With `borrow`, the handle of a dict goes on using its arrays, so it must not outlive the call."""
+    """The C++ Model of a Model or of a dict of state.
+
+    With `borrow`, a dict's arrays are not copied, so the result must not be kept after the call that uses it.
+    """
     if isinstance(saveable, Model):
         return saveable._handle
     if not isinstance(saveable, Mapping):
         raise TypeError(f"expected a Model or a dict, found {type(saveable).__qualname__}{_advice(saveable)}")
     return _native.Model(STATE_KIND, _state.encode(saveable, keep_types=True), borrow)
+
+
+def loads(data: bytes | bytearray | memoryview, **options: Unpack[Reading]) -> Model:
+    """Like `load`, from bytes. The model owns its data, so `map` changes nothing."""
+    options["map"] = False
+    return wrap(_native.load_bytes(np.frombuffer(data, np.uint8), load_options(**options)))
+
+
+def dumps(
+    model: Saveable, *, format: str | None = None, version: str | int | None = None, threads: int = 0
+) -> bytes:
+    """The bytes that `save` would write to a file object."""
+    options = save_options(format=format, version=version, threads=threads)
+    return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

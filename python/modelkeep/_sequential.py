@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from modelkeep import _native, _state
 from modelkeep._arguments import FilePath, checked_path, count
 from modelkeep._errors import InvalidInput
-from modelkeep._files import Reading, load_options, save
+from modelkeep._files import save
 from modelkeep._model import Model, handle_of, wrap
+from modelkeep._options import Reading, load_options
 from modelkeep._rows import Rows
 from modelkeep._tensors import Array
 

@@ -1,4 +1,7 @@
-// NumPy's own C API, which crosses an array several times faster than DLPack or the buffer protocol.
+// Converts between NumPy arrays and Tensors, without a copy wherever that is safe. It uses NumPy's own C API,
+// which passes an array several times faster than DLPack or the buffer protocol does. An array that shows a
+// Tensor's data has a capsule as its base object, and the capsule holds the Tensor, so the data lives as long
+// as the array.
 
 #include "arrays.h"
 
@@ -99,7 +102,7 @@ Tensor text_tensor(nb::handle array, Shape shape) {
   return {std::move(texts), std::move(shape)};
 }
 
-/// With no `data`, NumPy allocates it.
+/// An array of the tensor's dtype and shape over `data`. If that is null, NumPy allocates the memory.
 nb::object new_array(const TensorView& tensor, const void* data, int flags) {
   const auto found = std::ranges::find(counterparts, tensor.dtype(), &Counterpart::dtype);
   if (found == counterparts.end()) {
@@ -116,7 +119,7 @@ nb::object new_array(const TensorView& tensor, const void* data, int flags) {
   return checked(array);
 }
 
-/// Labels repeat, so the first few distinct texts each become one shared str.
+/// Predicted labels repeat, so equal texts share one str object. Only the first few thousand are remembered.
 void fill_with_text(nb::handle array, std::span<const std::string> texts) {
   constexpr std::size_t max_shared = 4096;
   std::unordered_map<std::string_view, nb::handle> made;

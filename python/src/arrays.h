@@ -20,11 +20,12 @@ void import_numpy();
 [[nodiscard]] bool is_array(nb::handle object);
 [[nodiscard]] bool numpy_has(DType dtype);
 
-/// An array of any layout and byte order, of numbers or of str objects.
-/// One that only shows a tensor's immutable data is never copied.
+/// Takes an array of numbers or of str objects, in any layout and byte order. An array that `to_array` made
+/// read-only shows data that cannot change, so it is not copied even with `Hold::copy`.
 [[nodiscard]] Tensor to_tensor(nb::handle array, Hold hold);
 
-/// Shares the tensor's data; text becomes str objects. `writable` is for data that nothing else uses.
+/// An array that shares the tensor's data, except that text is copied into str objects. Ask for `writable`
+/// only if nothing else uses that data.
 [[nodiscard]] nb::object to_array(const Tensor& tensor, Access access);
 /// A writable array with data of its own.
 [[nodiscard]] nb::object copy_to_array(const TensorView& tensor);
@@ -33,6 +34,7 @@ void import_numpy();
 class Objects {
  public:
   explicit Objects(nb::handle array);
+  /// Whether this is an array of Python objects.
   [[nodiscard]] static bool held_by(nb::handle array);
   [[nodiscard]] std::span<PyObject* const> cells() const { return cells_; }
 

@@ -1,3 +1,6 @@
+// Binds Checkpoints for python/modelkeep/_checkpoints.py, which adds what is needed for threads, forks and
+// exit.
+
 #include "modelkeep/checkpoints.h"
 
 #include <nanobind/stl/filesystem.h>

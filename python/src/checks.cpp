@@ -1,3 +1,5 @@
+// Binds verify, inspect, load_tensor and diff for python/modelkeep/_checks.py.
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 

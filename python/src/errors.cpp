@@ -1,3 +1,6 @@
+// Turns the library's errors into Python exceptions: an IoError into OSError, and any other into the class of
+// the same name in python/modelkeep/_errors.py.
+
 #include <nanobind/stl/optional.h>
 
 #include <exception>

@@ -1,3 +1,5 @@
+// Binds loading, saving and their options for python/modelkeep/_files.py and _options.py.
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
+
 #include "bindings.h"
 #include "rows.h"
 #include "text.h"
@@ -44,6 +46,15 @@ nb::list field_names(const Model& model) {
   return names;
 }
 
+/// Empty if the model takes its columns by position.
+nb::list input_names(const Model& model) {
+  const std::vector<ColumnSpec>& columns = model.inputs().columns;
+  nb::list names;
+  if (std::ranges::all_of(columns, &std::string::empty, &ColumnSpec::name)) return names;
+  for (const ColumnSpec& column : columns) names.append(to_str(column.name));
+  return names;
+}
+
 nb::object field(const Model& model, nb::handle name) {
   const Value* value = nb::isinstance<nb::str>(name) ? model.fields().find(from_str(name)) : nullptr;
   if (value != nullptr) return to_tree(*value, Access::read_only);
@@ -65,6 +76,7 @@ void bind_model(nb::module_& module) {
       .def("field_names", field_names)
       .def("field", field)
       .def("width", [](const Model& model) { return model.inputs().width; })
+      .def("input_names", input_names)
       .def("columns", [](const Model& model) { return to_pairs(model.inputs().columns); })
       .def("classes",
            [](const Model& model) {

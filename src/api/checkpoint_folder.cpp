@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "api/open.h"
-#include "api/survey.h"
+#include "api/overview.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/reader.h"
 #include "io/atomic_file.h"
@@ -130,7 +130,7 @@ void read_metric(CheckpointFile& file) {
 }
 
 void verify_checkpoint(CheckpointFile& file) {
-  examine(file, [](const Source& source) { (void)survey(source, {}, Depth::checksums); });
+  examine(file, [](const Source& source) { (void)read_overview(source, {}, ReadDepth::checksums); });
 }
 
 std::optional<Model> load_checkpoint(CheckpointFile& file) {

@@ -23,7 +23,8 @@ namespace modelkeep {
 /// save that is still running, and stays.
 void clear_leftovers(const std::filesystem::path& folder, bool locked);
 
-// These read the header, every byte, and the model. Each sets the file's `metric`, or else its `problem`.
+// The first reads only the header, the second checks every byte, and the third also keeps the model. Each
+// sets the file's `metric`, or else its `problem`.
 void read_metric(CheckpointFile& file);
 void verify_checkpoint(CheckpointFile& file);
 [[nodiscard]] std::optional<Model> load_checkpoint(CheckpointFile& file);

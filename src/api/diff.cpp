@@ -1,3 +1,7 @@
+// Compares two models by walking their fields side by side, and reports each field that differs under its
+// dotted path. Numbers are compared by value whatever their dtype, so an f32 tensor can agree with an f64
+// one. A tensor gives at most one Difference, which counts the elements that disagree and shows the worst.
+
 #include "modelkeep/diff.h"
 
 #include <fmt/core.h>
@@ -14,6 +18,7 @@
 #include "io/elements.h"
 #include "io/leaves.h"
 #include "modelkeep/error.h"
+#include "models/data/data_kinds.h"
 
 namespace modelkeep {
 namespace {
@@ -24,10 +29,12 @@ static_assert(std::numeric_limits<Exact>::digits >= 64);
 
 constexpr std::size_t block_size = 512;
 
-/// A file holds a name once, and every difference under it would repeat it.
+/// Cuts the middle out of a very long path. Each difference prints its own path, so one huge field name could
+/// otherwise make the report far larger than the file.
 std::string shortened(std::string_view path) {
   constexpr std::size_t kept = 512;
   if (path.size() <= 2 * kept) return std::string(path);
+  // Moves a cut forward to the start of a UTF-8 character.
   const auto character_at = [path](std::size_t at) {
     for (int step = 0; step < 3 && utf8_length(path.substr(at)) == 0; ++step) ++at;
     return at;
@@ -47,7 +54,8 @@ Exact exact(const Value& number) {
   return number.number();
 }
 
-/// `rounded` is the element as a double, which only a 64-bit integer may not equal.
+/// `rounded` is the element as a double. That is exact for every dtype but the 64-bit integers, which are
+/// read again.
 Exact exact(const TensorView& tensor, std::size_t index, double rounded) {
   if (tensor.dtype() == DType::i64) return static_cast<Exact>(tensor.values<std::int64_t>()[index]);
   if (tensor.dtype() == DType::u64) return static_cast<Exact>(tensor.values<std::uint64_t>()[index]);
@@ -74,7 +82,7 @@ class Comparison {
   std::vector<Difference> run(const Model& first, const Model& second) && {
     if (first.kind() != second.kind()) found_.push_back({"kind", first.kind() + " and " + second.kind()});
     // In a user's own record, `origin` is a field like any other.
-    const bool own_fields = first.kind() == "record" || second.kind() == "record";
+    const bool own_fields = has_users_fields(first.kind()) || has_users_fields(second.kind());
     compare_records(first.fields(), second.fields(), own_fields ? nullptr : "origin");
     return std::move(found_);
   }
@@ -206,7 +214,7 @@ class Comparison {
 
   const DiffOptions& options_;
   ElementProgress progress_;
-  /// Each step down to the current value, after a dot.
+  /// The path of the value being compared, with a dot before each part, as in ".layers.0.bias".
   std::string path_;
   std::vector<Difference> found_;
 };

@@ -1,3 +1,7 @@
+// The two ways in which `inspect` shows a model's fields: Tree draws them for a terminal, and Summariser
+// makes a record of them for JSON. Neither prints a large tensor; they give its dtype, shape and size
+// instead.
+
 #include "api/field_views.h"
 
 #include <fmt/core.h>
@@ -19,7 +23,7 @@ namespace {
 
 constexpr std::size_t max_values_shown = 8;
 
-/// What both views tell of a tensor.
+/// Decides, for both views, what is shown of a tensor beyond its dtype and shape.
 class TensorFacts {
  public:
   TensorFacts(const Record& fields, Detail detail) : detail_(detail), progress_(fields) {}
@@ -91,14 +95,13 @@ class Tree {
     }
   }
 
-  /// Empty for a value that needs a branch of its own.
+  /// The value on one line, or nothing if it must be drawn as a branch with a line for each of its parts.
   [[nodiscard]] std::optional<std::string> one_line(const Value& value) const {
     if (value.type() == ValueType::tensor) return tensor_line(value.tensor());
     if (value.type() == ValueType::record) return value.record().empty() ? std::optional("{}") : std::nullopt;
     if (value.type() != ValueType::list) return value_text(value);
     const List& list = value.list();
-    if (std::ranges::any_of(list, [](const Value& item) { return item.type() >= ValueType::tensor; }))
-      return std::nullopt;
+    if (std::ranges::any_of(list, has_parts)) return std::nullopt;
     const std::size_t shown = std::min(list.size(), 2 * max_values_shown);
     std::string text = "[";
     for (std::size_t i = 0; i < shown; ++i) text += (i > 0 ? ", " : "") + value_text(list[i]);

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/field_views.h"
-#include "api/survey.h"
+#include "api/overview.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "io/json_writer.h"
@@ -34,7 +34,7 @@ Totals totals_of(const Record& fields) {
   return totals;
 }
 
-std::string_view checksum_state(const Survey& found) {
+std::string_view checksum_state(const FileOverview& found) {
   if (!found.summary.checksummed) return "none";
   return found.has_values ? "verified" : "header verified";
 }
@@ -44,7 +44,7 @@ Value or_null(const std::optional<T>& value) {
   return value ? Value(*value) : Value();
 }
 
-Record as_record(const Source& source, const Survey& found, Detail detail) {
+Record as_record(const Source& source, const FileOverview& found, Detail detail) {
   const Model& model = found.model;
   const Totals totals = totals_of(model.fields());
   const std::vector<std::string> methods = model.methods();
@@ -66,7 +66,7 @@ Record as_record(const Source& source, const Survey& found, Detail detail) {
   return record;
 }
 
-std::string as_text(const Source& source, const Survey& found, Detail detail) {
+std::string as_text(const Source& source, const FileOverview& found, Detail detail) {
   const Model& model = found.model;
   const Verification& summary = found.summary;
   std::string text;
@@ -95,16 +95,20 @@ std::string as_text(const Source& source, const Survey& found, Detail detail) {
   return text + "fields\n" + field_tree(model.fields(), detail);
 }
 
+std::string describe_source(const Source& source, const InspectOptions& options) {
+  const bool whole = options.stats || source.size() <= always_read_bytes;
+  const FileOverview found =
+      read_overview(source, options.load, whole ? ReadDepth::values : ReadDepth::header);
+  const Detail plain = found.has_values ? Detail::small_values : Detail::shapes;
+  const Detail detail = options.stats ? Detail::statistics : plain;
+  return options.json ? to_json(as_record(source, found, detail)) : as_text(source, found, detail);
+}
+
 }  // namespace
 
 std::string inspect(const std::filesystem::path& path, const InspectOptions& options) {
   const WorkScope scope(options.load.work);
-  const Source source = Source::open(path);
-  const bool whole = options.stats || source.size() <= always_read_bytes;
-  const Survey found = survey(source, options.load, whole ? Depth::values : Depth::header);
-  const Detail plain = found.has_values ? Detail::small_values : Detail::shapes;
-  const Detail detail = options.stats ? Detail::statistics : plain;
-  return options.json ? to_json(as_record(source, found, detail)) : as_text(source, found, detail);
+  return with_source(path, [&](const Source& source) { return describe_source(source, options); });
 }
 
 std::string to_json(const Value& value) {

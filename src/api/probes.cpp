@@ -1,3 +1,7 @@
+// An importer stores a few made-up rows in a model's `probes` field, together with the answers that the
+// source library gave for them. Running those rows again shows, on any machine and without that library, that
+// the model still gives its source's answers.
+
 #include "api/probes.h"
 
 #include <fmt/core.h>
@@ -11,7 +15,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
-#include "models/kinds.h"
+#include "models/data/data_kinds.h"
 
 namespace modelkeep {
 namespace {
@@ -19,7 +23,8 @@ namespace {
 constexpr std::size_t max_probe_rows = 64;
 constexpr std::size_t max_text_bytes = std::size_t{1} << 26U;
 
-/// The rows with each cell of a text column, a position in `texts`, replaced by that text.
+/// The probes' rows as a Table, for a model that takes text. The rows are stored as numbers, so a cell of
+/// text is stored as its position in the list `texts`, and a missing one as NaN.
 Table probe_table(Fields& probes, const Tensor& rows, const std::vector<ColumnSpec>& specs) {
   const auto texts = probes.tensor("texts", DType::text, {any_extent}).values<std::string>();
   const std::size_t count = rows.shape()[0];
@@ -58,11 +63,20 @@ double mean_magnitude(const std::vector<double>& values) {
   return mean;
 }
 
-/// The position of the first element that differs, or the size if none does.
+/// The position of the first element that differs, or the size if none does. The tolerance is relative to the
+/// stored value plus the mean size of all of them, so that an answer near zero need not match to the last
+/// digit. The importers judge by the same rule (`differing` in _comparison.py), and a test holds the two
+/// together.
 std::size_t first_difference(const Tensor& found, const Tensor& stored, double tolerance) {
   std::size_t index = 0;
-  if (tolerance == 0 || !is_real(found.dtype()) || !is_real(stored.dtype())) {
-    while (index < stored.size() && element_text(found, index) == element_text(stored, index)) ++index;
+  const bool numbers = is_real(found.dtype()) && is_real(stored.dtype());
+  if (tolerance == 0 || !numbers) {
+    // Elements are compared as text, which is exact for every dtype. But 0 and NaN have two spellings.
+    const auto exactly = [&](const Tensor& tensor) {
+      const std::string text = element_text(tensor, index);
+      return numbers && (text == "-0" || text == "-nan") ? text.substr(1) : text;
+    };
+    while (index < stored.size() && exactly(found) == exactly(stored)) ++index;
     return index;
   }
   const std::vector<double> ours = found.to_doubles();
@@ -113,7 +127,8 @@ std::size_t replay(const Model& model, Fields& probes) {
     const Tensor& numbers = inverse ? outputs.tensor("transform") : rows;
     if (numbers.rank() == 0 || numbers.shape()[0] != count)
       outputs.refuse("transform", counted(count, "row"));
-    // One row first: all of them could make far more than the file holds.
+    // A small file can describe a model with a huge output. So one row is run first to learn the width, and
+    // all of them only if the file really stores that many answers.
     const std::size_t width = run(output.name, first_row(numbers)).size();
     if (outputs.tensor(output.name).size() != count * width)
       outputs.refuse(output.name, fmt::format("{} of {}", counted(count, "row"), counted(width, "value")));
@@ -129,9 +144,8 @@ std::size_t replay(const Model& model, Fields& probes) {
 
 std::size_t replay_probes(const Model& model) {
   const Value* field = model.fields().find("probes");
-  // In a kind whose fields are the user's own, the name means nothing.
-  if (field == nullptr || field->is_null() || find_kind(model.kind()).open == nullptr) return 0;
-  // A warning about a made-up row would only puzzle.
+  if (field == nullptr || field->is_null() || has_users_fields(model.kind())) return 0;
+  // The rows are made up, so a warning about one, such as an unseen category, would only puzzle the user.
   const WorkOptions silent{.on_warning = [](std::string_view) {}};
   const WorkScope scope(silent);
   const auto as_corrupt = [](const Error& error) {

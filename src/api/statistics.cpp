@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::size_t part_size = std::size_t{1} << 18U;
 
-/// Calls `add(part, value)` for each finite value, from several threads, and returns the parts in order.
+/// Cuts the tensor into parts of a fixed size, each with its own Statistics that starts as `empty`. Calls
+/// `add(part, value)` for each finite value, from several threads, and returns the parts in order.
 template <class Add>
 std::vector<Statistics> fold_finite(const TensorView& tensor, const Statistics& empty, const Add& add) {
   std::vector<Statistics> parts(ceil_div(tensor.size(), part_size));
@@ -51,7 +52,8 @@ Statistics statistics_of(const TensorView& tensor) {
   all.non_finite = tensor.size() - all.finite;
   if (all.finite == 0) return all;
 
-  // Scaled by a power of two to below 2 in size, so that no sum or width overflows or vanishes.
+  // The sum of huge values would overflow, and the width of a bin of tiny ones would round to zero. So the
+  // second pass scales every value to below 2 in size, by a power of two, which loses no digits.
   const int exponent = std::ilogb(std::max({-all.lowest, all.highest, std::numeric_limits<double>::min()}));
   const double scale = std::ldexp(1.0, -exponent);
   const double start = all.lowest * scale;

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "core/text.h"
+#include "core/trim.h"
 #include "modelkeep/model.h"
 
 namespace modelkeep {
@@ -41,10 +42,7 @@ bool has_names(std::span<const ColumnSpec> columns) {
   return std::ranges::any_of(columns, [](const ColumnSpec& column) { return !column.name.empty(); });
 }
 
-std::string_view without_padding(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
+std::string_view without_padding(std::string_view text) { return trimmed(text, " \t"); }
 
 std::string loose_heading(std::string_view heading) {
   heading.remove_prefix(std::min(heading.find_first_not_of("# \t"), heading.size()));

@@ -46,12 +46,4 @@ void ByteReader::fail_cut_off(std::string_view field, std::uint64_t count, std::
   fail(field, offset_, "the file is cut off: " + expected_found(needed, counted(remaining(), "byte")));
 }
 
-void ByteReader::fail_if_sought(std::string_view field) const {
-  const std::string& wanted = sought_->place().field;
-  const std::string path = path_.of(field);
-  if (path == wanted || path.starts_with(wanted + ".") || path.starts_with(wanted + "[")) {
-    throw CorruptFile(sought_->problem(), {.offset = offset_, .field = wanted});
-  }
-}
-
 }  // namespace modelkeep

@@ -44,7 +44,6 @@ class ByteReader {
 
   /// The bytes of the next `count` items, which are not copied.
   std::span<const std::byte> take(std::string_view field, std::uint64_t count, std::size_t item_bytes = 1) {
-    if (sought_ != nullptr) fail_if_sought(field);
     expect_room(field, count, item_bytes);
     const auto taken = bytes_.subspan(offset_, count * item_bytes);
     offset_ += taken.size();
@@ -72,21 +71,13 @@ class ByteReader {
   [[nodiscard]] bool ran_out() const { return ran_out_; }
   [[noreturn]] void fail(std::string_view field, std::size_t at, std::string problem) const;
 
-  /// Finds the byte offset for an error of validation, which runs after the reading and knows only the
-  /// field's path. Read the same bytes again with this set: the error is thrown, with an offset, on reaching
-  /// that field or a part of it. Reading a bad file twice spares every good one from recording each field's
-  /// offset.
-  void fail_on_reaching(const Error& error) { sought_ = &error; }
-
  private:
   [[noreturn]] void fail_cut_off(std::string_view field, std::uint64_t count, std::size_t item_bytes) const;
-  void fail_if_sought(std::string_view field) const;
 
   std::span<const std::byte> bytes_;
   std::size_t offset_ = 0;
   FieldPath path_;
   mutable bool ran_out_ = false;
-  const Error* sought_ = nullptr;
 };
 
 }  // namespace modelkeep

@@ -15,7 +15,8 @@
 namespace modelkeep {
 namespace {
 
-bool holds_values(const Value& value) { return value.type() >= ValueType::bytes; }
+/// Whether the value is written as a JSON list or object. Bytes become an object too.
+bool holds_values(const Value& value) { return has_parts(value) || value.type() == ValueType::bytes; }
 
 class JsonWriter {
  public:

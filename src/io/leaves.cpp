@@ -27,6 +27,12 @@ void walk(std::string& path, const Value& value, LeafVisitor visit) {
 
 }  // namespace
 
+bool has_parts(const Value& value) {
+  const ValueType type = value.type();
+  return type == ValueType::tensor || type == ValueType::list || type == ValueType::record ||
+         type == ValueType::tagged;
+}
+
 void for_each_leaf(const Record& fields, LeafVisitor visit) {
   for (const Field& field : fields) {
     std::string path = field.name;

@@ -8,6 +8,9 @@
 
 namespace modelkeep {
 
+/// Whether a value is a tensor, list, record or tagged value, and not a single number, text or the like.
+[[nodiscard]] bool has_parts(const Value& value);
+
 using LeafVisitor = FunctionRef<void(const std::string& path, const Value& leaf)>;
 
 /// Visits, in order, every value that is not a list, record or tagged value, under its dotted path.

@@ -41,15 +41,6 @@ TEST(ByteReader, RefusesSizesBeyondTheBytesLeftBeforeAllocating) {
             "byte 0: expected the end of the file, found 8 more bytes");
 }
 
-TEST(ByteReader, GivesAValidationErrorTheOffsetOfItsField) {
-  const InvalidInput error("too wide", {.field = "state"});
-  ByteReader reader(bytes_of("abc"));
-  reader.fail_on_reaching(error);
-  reader.take("statement", 2);
-  const auto scope = reader.enter("state");
-  EXPECT_EQ(error_of<CorruptFile>([&] { return reader.take("rows", 1); }), "byte 2: state: too wide");
-}
-
 TEST(Json, KeepsOrderAndIntegersAndRefusesRepeatedKeysAndDeepNesting) {
   EXPECT_EQ(parse_json(R"({"b": [1, 2.5, null], "a": 18446744073709551615})"),
             Value(Record{{"b", List{1, 2.5, Value()}}, {"a", ~std::uint64_t{0}}}));

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 
 import modelkeep
 import numpy as np
@@ -92,25 +93,32 @@ def test_a_model_crosses_a_socket_by_its_descriptor():
         assert modelkeep.load(f"/dev/fd/{receiving.fileno()}")["step"] == 3
 
 
-@pytest.mark.parametrize("call", ["load", "save", "draw", "dense"])
+@pytest.mark.parametrize("call", ["load", "save", "draw", "dense", "sequence"])
 def test_ctrl_c_stops_a_call_that_would_take_minutes_or_for_ever(call, tmp_path):
     pipe = tmp_path / "pipe.safetensors"
     os.mkfifo(pipe)
     sparse = modelkeep.Esn.RandomSparse
+    lstm = modelkeep.Sequential([6, 1]).add("LSTM", units=256, activation="Tanh")
+    shapes = {"kernel": (1, 1024), "recurrent_kernel": (256, 1024), "bias": (1, 1024)}
+    lstm.set_weights(0, {name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
     calls = {
         "load": lambda: modelkeep.load(pipe),
         "save": lambda: modelkeep.save({}, pipe),
         "draw": lambda: modelkeep.Esn(sparse(n_neurons=30_000)),
         "dense": lambda: modelkeep.Esn(sparse(n_neurons=4000, spectral_radius_method="dense")),
+        "sequence": lambda: lstm.predict(np.zeros((1, 10**6, 1), np.float32)),
     }
     timer = threading.Timer(0.15, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    started = time.process_time()
     try:
         timer.start()
         with pytest.raises(KeyboardInterrupt):
             calls[call]()
     finally:
         signal.signal(signal.SIGINT, previous)
+    # Python would raise the same once the call had run to its end, so the work done is checked too.
+    assert time.process_time() - started < 3
 
 
 def test_a_signal_handler_may_save_a_checkpoint_while_the_program_waits_for_one(tmp_path):
@@ -125,3 +133,21 @@ def test_a_signal_handler_may_save_a_checkpoint_while_the_program_waits_for_one(
             print(checkpoints.resume().step)
     """
     assert run(script, tmp_path) == "2\n"
+
+
+def test_a_tiny_file_that_describes_a_million_columns_is_cheap_to_load_and_show(tmp_path):
+    wide = modelkeep.Model("column_selector", {"feature_count": 10**6, "columns": np.array([2, 0])})
+    modelkeep.save(wide, tmp_path / "wide.safetensors")
+    script = """
+        def peak_mib():
+            with open("/proc/self/status") as status:
+                return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) >> 10
+        before = peak_mib()
+        model = modelkeep.load("wide.safetensors")
+        print(peak_mib() - before)
+        repr(model)
+        print(peak_mib() - before)
+    """
+    loaded, shown = map(int, run(script, tmp_path).split())
+    assert loaded < 40
+    assert shown < 120

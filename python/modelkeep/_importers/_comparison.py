@@ -17,7 +17,8 @@ Answers: TypeAlias = dict[str, Array]
 def differing(found: Array, expected: Array, tolerance: float) -> Array:
     """Which elements differ. `verify` replays probes by the same rule (src/api/probes.cpp)."""
     if tolerance == 0 or "O" in (found.dtype.kind, expected.dtype.kind):
-        return np.asarray(found.astype(object) != expected.astype(object), dtype=bool)
+        both_nan = (found != found) & (expected != expected)
+        return np.asarray((found.astype(object) != expected.astype(object)) & ~both_nan, dtype=bool)
     found, expected = f64(found), f64(expected)
     typical = (np.abs(expected[np.isfinite(expected)]) / max(expected.size, 1)).sum()
     return ~np.isclose(found, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True)

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "core/text.h"
+#include "core/trim.h"
 #include "io/atomic_file.h"
 #include "io/companion_file.h"
 #include "io/paths.h"
@@ -37,15 +37,10 @@ fs::path sidecar_path(const fs::path& model) {
   return has_companion(shared) ? shared : own;
 }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 /// Empty if the file is absent or holds something else.
 std::optional<Sidecar> parse_sidecar(const std::optional<std::string>& content) {
   if (!content || content->size() > max_companion_bytes) return std::nullopt;
-  std::string_view text = trimmed(*content);
+  std::string_view text = trimmed(*content, blanks);
   if (!text.starts_with(prefix)) return std::nullopt;
   text.remove_prefix(prefix.size());
 
@@ -56,7 +51,7 @@ std::optional<Sidecar> parse_sidecar(const std::optional<std::string>& content) 
   if (blanks.find(text[0]) == std::string_view::npos && separators.find(text[0]) == std::string_view::npos) {
     return std::nullopt;
   }
-  sidecar.tag = trimmed(text.substr(1));
+  sidecar.tag = trimmed(text.substr(1), blanks);
   if (!sidecar.tag.empty()) sidecar.separator = text.substr(0, text.size() - sidecar.tag.size());
   return sidecar;
 }
@@ -84,7 +79,7 @@ Release release_in(const std::optional<Sidecar>& sidecar, const std::string& nam
 }
 
 void check_tag_to_save(const std::string& tag) {
-  if (tag.size() <= max_tag_bytes && trimmed(tag) == tag) return;
+  if (tag.size() <= max_tag_bytes && trimmed(tag, blanks) == tag) return;
   const std::string expected = fmt::format("at most {} bytes with no blank at either end", max_tag_bytes);
   throw InvalidInput(expected_found(expected, in_quotes(tag)), {.field = "tag"});
 }
@@ -100,8 +95,7 @@ void refuse_other_file(const fs::path& sidecar, const SaveOptions& options) {
   if (!options.sidecar && !parse_sidecar(stored_companion(sidecar))) {
     throw InvalidInput(
         fmt::format("{} is not a RustyML sidecar; move it away, or replace it with the `sidecar` option "
-                    "(--sidecar in the "
-                    "command)",
+                    "(--sidecar in the command)",
                     sidecar.string()));
   }
 }

@@ -39,7 +39,8 @@ Chunks::Chunks(std::span<const Entry* const> entries) {
 }
 
 void Chunks::for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit) {
-  // Threads that fill the same huge page would each clear one, so each takes a run of batches.
+  // When two threads touch a new huge page at once, the kernel clears a page for each and throws one away. So
+  // a thread takes several batches in a row, and seldom shares a page with another.
   constexpr std::size_t batches_at_a_time = 4;
   std::atomic<std::uint64_t> done = 0;
   parallel_for(batch_starts_.size() - 1, batches_at_a_time, [&](std::size_t begin, std::size_t end) {

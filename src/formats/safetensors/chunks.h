@@ -1,5 +1,9 @@
 #pragma once
 
+// Arrays are checksummed in chunks of 1 MiB, and an array's checksum is the checksum of its chunks'
+// checksums. That lets several threads hash one large array. The size of a chunk is therefore part of the
+// format.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,13 +19,15 @@ inline constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
 /// At most `chunk_bytes` of one entry.
 struct Chunk {
   std::size_t entry;
-  /// Within the entry.
+  /// Counted from the start of the entry.
   std::size_t offset;
   std::size_t size;
   /// Set by `examine`.
   std::uint64_t checksum = 0;
   bool stray_bool = false;
 
+  /// Looks at the chunk's bytes, which are at `data`: takes their checksum, and notes a bool that is not 0 or
+  /// 1.
   void examine(DType dtype, const std::byte* data, bool with_checksum);
 };
 
@@ -30,20 +36,20 @@ class Chunks {
  public:
   explicit Chunks(std::span<const Entry* const> entries);
 
-  /// Hands `visit`, from several threads, runs of consecutive chunks of at most `chunk_bytes` in all.
-  /// Progress is reported as a share of `progress_total`.
+  /// Calls `visit`, from several threads, for each batch: consecutive chunks of at most `chunk_bytes` in all.
+  /// It reports the bytes done so far as progress, out of `progress_total`.
   void for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit);
 
   [[nodiscard]] std::span<const Chunk> chunks_of(std::size_t entry) const;
 
-  /// These two need the entry's chunks examined.
+  /// Call these two only after `examine` has seen each of the entry's chunks.
   [[nodiscard]] std::uint64_t checksum(std::size_t entry) const;
   /// Whether a bool is stored as something other than 0 or 1.
   [[nodiscard]] bool has_stray_bool(std::size_t entry) const;
 
  private:
   std::vector<Chunk> chunks_;
-  /// Where each entry's and each batch's chunks start, and then the end.
+  /// The position in `chunks_` at which each entry, and each batch, starts. The last item is the end.
   std::vector<std::size_t> entry_starts_;
   std::vector<std::size_t> batch_starts_;
 };

@@ -10,7 +10,14 @@
 
 #include "modelkeep/tensor.h"
 
-/// The safetensors container, and the portable file that is built on it (see docs/formats/portable.md).
+/// A safetensors file is 8 bytes that give the length of a JSON header, that header, and the bytes of the
+/// arrays that it lists. This code calls that much the container. A plain file has no more than that. A
+/// portable file, modelkeep's own format, adds two entries to the header's metadata: a checksum of the
+/// header, and the description, which is JSON that gives the model's kind, its fields and a checksum for each
+/// array.
+///
+/// Reading goes through header.h, description.h and data.h, which reader.h joins. Writing goes through
+/// flat_fields.h and writer.h. docs/formats/portable.md specifies the bytes.
 namespace modelkeep::safetensors {
 
 inline constexpr std::string_view format_name = "safetensors";

@@ -15,10 +15,11 @@
 namespace modelkeep::safetensors {
 namespace {
 
-/// One pass over the chunks, in which each is examined while it is still in the cache.
-class Pass {
+/// One pass over the data of some entries. Each chunk is checksummed as soon as it is read, while it is still
+/// in the CPU's cache, and at the end each entry's checksum is compared with the stored one.
+class DataPass {
  public:
-  Pass(const Source& source, std::size_t data_start, std::span<const Entry* const> entries)
+  DataPass(const Source& source, std::size_t data_start, std::span<const Entry* const> entries)
       : source_(source), data_start_(data_start), entries_(entries) {}
 
   void run(FunctionRef<void(std::span<Chunk>)> visit) const {
@@ -26,7 +27,7 @@ class Pass {
     for (const Entry* entry : entries_) total += entry->size;
     Chunks chunks(entries_);
     chunks.for_each_batch(total, visit);
-    for (std::size_t index = 0; index < entries_.size(); ++index) judge(chunks, index);
+    for (std::size_t index = 0; index < entries_.size(); ++index) check_entry(chunks, index);
   }
 
   [[nodiscard]] std::size_t file_offset(const Chunk& chunk) const {
@@ -56,7 +57,7 @@ class Pass {
   }
 
  private:
-  void judge(const Chunks& chunks, std::size_t index) const {
+  void check_entry(const Chunks& chunks, std::size_t index) const {
     const Entry& entry = *entries_[index];
     const auto refuse = [&](std::string problem) {
       throw CorruptFile(std::move(problem),
@@ -89,7 +90,7 @@ std::vector<Tensor> Data::read() const {
     end = places.back() + entry->size;
   }
   const std::shared_ptr<std::byte> memory = allocate(end);
-  const Pass pass(source_, data_start_, entries_);
+  const DataPass pass(source_, data_start_, entries_);
   pass.run([&](std::span<Chunk> batch) {
     pass.read(batch, [&](const Chunk& chunk) { return memory.get() + places[chunk.entry] + chunk.offset; });
   });
@@ -106,7 +107,7 @@ std::vector<Tensor> Data::read() const {
 std::vector<Tensor> Data::map() const {
   const std::shared_ptr<const std::byte> mapping = source_.map();
   if (!mapping) return read();
-  const Pass pass(source_, data_start_, entries_);
+  const DataPass pass(source_, data_start_, entries_);
   pass.run([&](std::span<Chunk> batch) {
     for (Chunk& chunk : batch) pass.examine(chunk, mapping.get() + pass.file_offset(chunk));
   });
@@ -130,7 +131,7 @@ void Data::check() const {
   const WorkOptions bounded{.threads = std::min(thread_count(), max_threads)};
   const WorkScope scope(bounded);
 
-  const Pass pass(source_, data_start_, entries_);
+  const DataPass pass(source_, data_start_, entries_);
   pass.run([&](std::span<Chunk> batch) {
     const std::size_t start = pass.file_offset(batch.front());
     const auto scratch = allocate(pass.file_offset(batch.back()) + batch.back().size - start);

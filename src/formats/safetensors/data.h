@@ -9,17 +9,18 @@
 
 namespace modelkeep::safetensors {
 
-/// The data of some entries of a file, given by rising offset. Each way of going over it checks every byte
-/// and throws CorruptFile, naming the tensor.
+/// The bytes of some of a file's entries, which must be given in the order of their offsets. All three
+/// methods check every byte, and throw CorruptFile, naming the tensor, if one is damaged.
 class Data {
  public:
   Data(const Source& source, std::size_t data_start, std::vector<const Entry*> entries);
 
   /// A tensor for each entry; they share one block of memory.
   [[nodiscard]] std::vector<Tensor> read() const;
-  /// The same on a mapping of the file. Unaligned tensors are copied, and what is no file is read.
+  /// The same, but the tensors point into a mapping of the file. One that is not aligned there is copied. If
+  /// the source cannot be mapped, as a pipe cannot, this is `read`.
   [[nodiscard]] std::vector<Tensor> map() const;
-  /// Keeps nothing.
+  /// Only checks the data, a piece at a time, so it need not fit in memory.
   void check() const;
 
  private:

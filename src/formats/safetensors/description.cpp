@@ -1,3 +1,7 @@
+// Reads the description of a portable file back into fields. JSON has fewer types than a Value, so any other
+// is written as an object whose one key names the type, such as {"u64": 7} or {"tensor": "layers.0.bias"}. A
+// record is a list of [name, value] pairs, which keeps its order. flat_fields.cpp writes this form.
+
 #include "formats/safetensors/description.h"
 
 #include <fmt/core.h>
@@ -75,7 +79,9 @@ class Expectations {
   ErrorPlace place_;
 };
 
-/// Builds values. Each tensor and metadata entry is used exactly once, so none is lost or multiplied.
+/// Turns the description's JSON into Values. Each array and each metadata entry must be referred to exactly
+/// once. One that no field held would be lost on saving, and one held many times would make a small file
+/// costly.
 class ValueReader {
  public:
   ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t max_nesting)
@@ -174,14 +180,14 @@ class ValueReader {
     return entry.mapped();
   }
 
-  Tensor take_tensor(Json json, bool decoded) {
+  Tensor take_tensor(Json json, bool needs_values) {
     const auto name = expect_.get<std::string_view>(json, "the name of a tensor");
     const auto entry = header_.find(name, likely_next_);
     if (!entry || used_[*entry])
       expect_.refuse("the tensor " + in_quotes(name) + " is missing or used twice");
     used_[*entry] = true;
     likely_next_ = *entry + 1;
-    return tensors_(*entry, decoded);
+    return tensors_(*entry, needs_values);
   }
 
   Tensor take_vector(Json json, DType dtype) {
@@ -216,6 +222,7 @@ class ValueReader {
   TensorSource tensors_;
   std::size_t max_nesting_;
   std::vector<bool> used_;
+  /// Fields usually refer to the arrays in the header's order, so the next one is tried before any search.
   std::size_t likely_next_ = 0;
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
 };

@@ -25,8 +25,9 @@ struct CheckpointInfo {
   std::optional<double> metric = {};
 };
 
-/// Gives the tensor of an entry of the header. Its content is looked at only if `decoded` is set.
-using TensorSource = FunctionRef<Tensor(std::size_t entry, bool decoded)>;
+/// Gives the tensor at a position in the header's entries. `needs_values` is set for an array that holds
+/// bytes or text, which must be read to build the field. Any other may be given with null data.
+using TensorSource = FunctionRef<Tensor(std::size_t entry, bool needs_values)>;
 
 /// The parsed `modelkeep` entry of a portable file. Throws CorruptFile, or UnsupportedFormat for what a
 /// later release may have written.

@@ -1,3 +1,7 @@
+// Reads a header and checks all that can be checked without the data: its length, its checksum if it has one,
+// each entry's dtype and shape against its size, and that the entries cover the rest of the file with no gap
+// or overlap. After that, no offset or size in a Header can point outside the file.
+
 #include "formats/safetensors/header.h"
 
 #include <fmt/core.h>
@@ -23,7 +27,8 @@ bool has_at(std::string_view text, std::size_t offset, std::string_view expected
   return offset <= text.size() && text.substr(offset).starts_with(expected);
 }
 
-/// Either of the two marks is enough, so that damage to one cannot make the file pass for a plain one.
+/// A portable header has fixed text both before and after the digits of its checksum. Either is enough here,
+/// so that damage to one cannot make the file pass for a plain one, whose data nothing would check.
 bool is_marked_portable(std::string_view start) {
   return has_at(start, prefix_bytes, portable_opening) ||
          (has_at(start, checksum_offset + hex64_digits, description_opening) &&
@@ -84,7 +89,7 @@ class HeaderParser {
     return length;
   }
 
-  /// Leaves the digits zeroed.
+  /// The checksum was taken with zeros in place of its own digits, so this overwrites them in `bytes`.
   void check_checksum(std::span<std::byte> bytes) const {
     if (bytes.size() < checksum_offset + hex64_digits) refuse("it ends inside its checksum");
     const auto digits = bytes.subspan(checksum_offset, hex64_digits);
@@ -225,7 +230,8 @@ class HeaderParser {
 bool starts_like_safetensors(std::span<const std::byte> head) {
   const std::string_view start = text_of(head);
   if (is_marked_portable(start)) return true;
-  // The high bytes of the length, and then a JSON object as far as the file goes.
+  // A plain file has no magic bytes. But the top three bytes of its length are zero, and a JSON object
+  // follows.
   if (!has_at(start, prefix_bytes - 3, std::string_view("\0\0\0", 3))) return false;
   constexpr std::string_view space = " \t\r\n";
   const std::size_t brace = start.find_first_not_of(space, prefix_bytes);

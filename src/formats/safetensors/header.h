@@ -22,7 +22,7 @@ struct Header {
   /// Throws CorruptFile, or UnsupportedFormat for an unknown dtype or a header over `max_bytes`.
   Header(const Source& source, std::uint64_t max_bytes);
 
-  /// The position of the entry of that name. A right `guess` saves the search.
+  /// The position in `entries` of the one with that name. The position `guess` is tried first.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name, std::size_t guess = 0) const;
 
   /// In the header's order.
@@ -31,10 +31,11 @@ struct Header {
   std::vector<std::size_t> by_offset;
   /// Each name's hash and position, sorted.
   std::vector<std::pair<std::size_t, std::size_t>> by_hash;
-  /// All but our own two entries.
+  /// The metadata, without the checksum and the description.
   std::optional<Metadata> metadata;
-  /// Present in a portable file.
+  /// The description's JSON text. Only a portable file has one.
   std::optional<std::string> description;
+  /// The offset in the file of the first byte after the header.
   std::size_t data_start = 0;
 };
 

@@ -47,13 +47,13 @@ Record Reader::fields(bool map) const {
   std::vector<Tensor> tensors = map ? all_data().map() : all_data().read();
   std::vector<Tensor*> of_entry(tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) of_entry[header_.by_offset[i]] = &tensors[i];
-  return assemble([&](std::size_t entry, bool /*decoded*/) { return std::move(*of_entry[entry]); });
+  return assemble([&](std::size_t entry, bool /*needs_values*/) { return std::move(*of_entry[entry]); });
 }
 
 Record Reader::outline() const {
-  return assemble([&](std::size_t index, bool decoded) {
+  return assemble([&](std::size_t index, bool needs_values) {
     const Entry& entry = header_.entries[index];
-    if (decoded) return Data(source_, header_.data_start, {&entry}).read().front();
+    if (needs_values) return Data(source_, header_.data_start, {&entry}).read().front();
     return Tensor(entry.dtype, entry.shape, nullptr, nullptr);
   });
 }

@@ -1,3 +1,6 @@
+// Writes a portable file in two passes over the arrays. The header holds their checksums and comes first, and
+// a sink cannot go back, so the first pass only computes the checksums. The second writes the data.
+
 #include "formats/safetensors/writer.h"
 
 #include <algorithm>
@@ -9,7 +12,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/chunks.h"
-#include "formats/safetensors/layout.h"
+#include "formats/safetensors/flat_fields.h"
 #include "io/checksum.h"
 #include "io/hex.h"
 #include "io/json_text.h"
@@ -18,7 +21,7 @@
 namespace modelkeep::safetensors {
 namespace {
 
-/// The data starts on a cache line, which a mapping then keeps.
+/// The header is padded so that the data starts on a cache line, in the file and so also in a mapping of it.
 constexpr std::size_t data_alignment = 64;
 
 /// Gives each array its offset and returns them in that order: the widest dtypes first, so all are aligned.
@@ -57,7 +60,8 @@ Chunks compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_tota
   return chunks;
 }
 
-std::string describe(std::string_view kind, const Layout& layout,
+/// Makes the JSON text of the description.
+std::string describe(std::string_view kind, const FlatFields& flat,
                      const std::optional<CheckpointInfo>& checkpoint) {
   std::string out = R"({"version":)";
   append_json_integer(out, portable_version);
@@ -70,10 +74,10 @@ std::string describe(std::string_view kind, const Layout& layout,
     out += '}';
   }
   out += R"(,"fields":)";
-  out += layout.fields_json;
+  out += flat.fields_json;
   out += R"(,"checksums":{)";
-  for (const Array& array : layout.arrays) {
-    if (&array != layout.arrays.data()) out += ',';
+  for (const Array& array : flat.arrays) {
+    if (&array != flat.arrays.data()) out += ',';
     append_json_string(out, array.entry.name);
     out += ':';
     append_json_string(out, to_hex64(array.entry.checksum.value()));
@@ -95,20 +99,20 @@ void append_entry(std::string& out, const Entry& entry) {
   out += "]}";
 }
 
-/// Everything before the data.
-std::string make_header(const Layout& layout, std::string_view description) {
+/// Makes all the bytes before the data: the length, the JSON and its padding.
+std::string make_header(const FlatFields& flat, std::string_view description) {
   std::string out(prefix_bytes, '\0');
   out.reserve(3 * description.size());
   out += portable_opening;
   out.append(hex64_digits, '0');
   out += description_opening;
   append_json_string(out, description);
-  for (const auto& [key, text] : layout.metadata) {
+  for (const auto& [key, text] : flat.metadata) {
     append_json_string(out += ',', key);
     append_json_string(out += ':', text);
   }
   out += '}';
-  for (const Array& array : layout.arrays) append_entry(out += ',', array.entry);
+  for (const Array& array : flat.arrays) append_entry(out += ',', array.entry);
   out += '}';
   out.resize(ceil_div(out.size(), data_alignment) * data_alignment, ' ');
 
@@ -135,13 +139,13 @@ void write_chunk(const Array& array, const Chunk& chunk, std::byte* scratch, Byt
 
 void write_portable(std::string_view kind, const Record& fields,
                     const std::optional<CheckpointInfo>& checkpoint, ByteSink& sink) {
-  Layout layout(kind, fields);
-  const std::vector<const Array*> placed = place_arrays(layout.arrays);
+  FlatFields flat(kind, fields);
+  const std::vector<const Array*> placed = place_arrays(flat.arrays);
   const std::uint64_t data_size =
       placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
   // Progress counts the data twice: hashed, then written.
-  const Chunks chunks = compute_checksums(layout.arrays, 2 * data_size);
-  const std::string header = make_header(layout, describe(kind, layout, checkpoint));
+  const Chunks chunks = compute_checksums(flat.arrays, 2 * data_size);
+  const std::string header = make_header(flat, describe(kind, flat, checkpoint));
 
   sink.reserve(header.size() + data_size);
   sink.write_text(header);
@@ -149,7 +153,7 @@ void write_portable(std::string_view kind, const Record& fields,
   std::uint64_t reported = 0;
   const auto scratch = allocate(std::min<std::size_t>(data_size, chunk_bytes));
   for (const Array* array : placed) {
-    for (const Chunk& chunk : chunks.chunks_of(static_cast<std::size_t>(array - layout.arrays.data()))) {
+    for (const Chunk& chunk : chunks.chunks_of(static_cast<std::size_t>(array - flat.arrays.data()))) {
       write_chunk(*array, chunk, scratch.get(), sink);
       const std::uint64_t done = array->entry.offset + chunk.offset + chunk.size;
       if (done - reported < step && done != data_size) continue;

@@ -1,3 +1,6 @@
+// The CSV export: a row for each value of a model, under a "term" that is its path and position, such as
+// coefficients[0][age]. It is for reading in a spreadsheet, and cannot be loaded again.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,13 +18,15 @@
 namespace modelkeep {
 namespace {
 
-/// The fields whose last axis runs over the model's inputs, in every kind that has them.
+/// In these fields the last axis runs over the model's inputs, so a term shows the input's name and not its
+/// number.
 constexpr auto fields_by_input = std::to_array<std::string_view>(
     {"coefficients", "centers", "components", "class_means", "mean", "variance", "center", "scale", "offset",
      "max_abs", "data_min", "data_max"});
 
-/// A file holds a name once, and the export repeats it for every value.
-constexpr std::size_t longest_term = 1024;
+/// A tensor's name is repeated on the row of each value, so a huge name could make the export far larger than
+/// the model.
+constexpr std::size_t max_term_bytes = 1024;
 
 class TermWriter {
  public:
@@ -47,10 +52,10 @@ class TermWriter {
 
  private:
   void number_row(std::string_view term, std::string_view cell) {
-    if (term.size() > longest_term) {
+    if (term.size() > max_term_bytes) {
       throw UnsupportedFormat(fmt::format(
           "the name {} is longer than the {} bytes that a CSV row may start with; JSON can hold it",
-          in_quotes(term), longest_term));
+          in_quotes(term), max_term_bytes));
     }
     row_.clear();
     csv::append_text(term, row_);

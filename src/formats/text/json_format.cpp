@@ -1,3 +1,5 @@
+// The JSON export: a model's kind and fields, for other programs to read. It cannot be loaded again.
+
 #include "formats/format.h"
 #include "io/json_writer.h"
 #include "modelkeep/error.h"

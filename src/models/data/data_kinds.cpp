@@ -1,5 +1,9 @@
 // The kinds that hold data and no mathematics: a user's own state, and a flat set of tensors.
 
+#include "models/data/data_kinds.h"
+
+#include <algorithm>
+
 #include "models/kinds.h"
 
 namespace modelkeep {
@@ -20,5 +24,11 @@ std::unique_ptr<Predictor> open_tensors(Fields& fields) {
 }  // namespace
 
 std::vector<Kind> data_kinds() { return {{"record", nullptr}, {"tensors", open_tensors}}; }
+
+bool only_holds_data(std::string_view kind) {
+  return std::ranges::count(data_kinds(), kind, &Kind::name) > 0;
+}
+
+bool has_users_fields(std::string_view kind) { return find_kind(kind).open == nullptr; }
 
 }  // namespace modelkeep

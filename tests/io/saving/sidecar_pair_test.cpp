@@ -2,11 +2,16 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <random>
 #include <set>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "modelkeep/file.h"
+#include "modelkeep/inspect.h"
+#include "modelkeep/verify.h"
 #include "support/checks.h"
 #include "support/disks.h"
 #include "support/files.h"
@@ -181,6 +186,23 @@ TEST_F(ModelAndSidecar, ReadersAndTwoWritersNeverMixTwoSaves) {
   }
   done = true;
   EXPECT_EQ(mixed, 0);
+}
+
+TEST_F(ModelAndSidecar, EveryReaderStartsAgainIfASaveOvertakesIt) {
+  const std::vector<std::function<void()>> readers = {[&] { (void)load(path); }, [&] { (void)verify(path); },
+                                                      [&] { (void)inspect(path); },
+                                                      [&] { (void)load_tensor(path, "support_vectors"); }};
+  for (const auto& read : readers) {
+    save_quickly(old);
+    TestDisk disk;
+    bool overtaken = false;
+    disk.before = [&](std::string_view call) {
+      if (call == "read" && !std::exchange(overtaken, true)) save_quickly(other);
+      return 0;
+    };
+    EXPECT_NO_THROW(read());
+    EXPECT_TRUE(overtaken);
+  }
 }
 
 TEST_F(ModelAndSidecar, ASaveThroughASymlinkUpdatesTheSidecarOfItsTarget) {

@@ -1,4 +1,4 @@
-#include "formats/safetensors/layout.h"
+#include "formats/safetensors/flat_fields.h"
 
 #include <fmt/core.h>
 
@@ -17,13 +17,16 @@
 namespace modelkeep::safetensors {
 namespace {
 
-/// Walks the fields. Names are settled only at the end, so the JSON is written with gaps for them.
-class LayoutBuilder {
+/// Walks the fields, writing their JSON and collecting their arrays. An array is named after its dotted path,
+/// but two paths can be spelled alike, and who keeps the name is known only once all have been seen. So the
+/// JSON is first written with a gap wherever a name belongs, and the gaps are filled at the end.
+class Flattener {
  public:
-  explicit LayoutBuilder(Layout& layout) : layout_(layout) {}
+  explicit Flattener(FlatFields& flat) : flat_(flat) {}
 
   void build(std::string_view kind, const Record& fields) {
     add_fields(fields, [&](const Field& field) {
+      // A flat set of tensors keeps its own names and metadata, so that other programs find them unchanged.
       const bool special = kind == tensors_kind && field.value.type() == ValueType::record;
       if (special && field.name == tensors_field) return add_record(field.value.record(), 1);
       if (special && field.name == metadata_field) return add_metadata(field.value.record());
@@ -52,7 +55,8 @@ class LayoutBuilder {
     json_ += '}';
   }
 
-  /// What the container can hold goes into its own metadata, where other programs look for it.
+  /// Text goes into the header's metadata, where other programs look for it. An entry that cannot stand
+  /// there, such as one that is not UTF-8, is stored like any other field.
   void add_metadata(const Record& record) {
     json_ += R"({"record":)";
     add_fields(record, [&](const Field& field) {
@@ -60,7 +64,7 @@ class LayoutBuilder {
           field.name == checksum_key || field.name == description_key) {
         return add_under(field.name, field.value, 1);
       }
-      layout_.metadata.emplace_back(field.name, field.value.text());
+      flat_.metadata.emplace_back(field.name, field.value.text());
       json_ += R"({"metadata":)";
       append_json_string(json_, field.name);
       json_ += '}';
@@ -147,9 +151,9 @@ class LayoutBuilder {
     json_ += R"({"text_tensor":[)";
     append_shape(json_, tensor.shape());
     json_ += ',';
-    add_array(layout_.packed_text.emplace_back(std::move(joined)), "bytes.");
+    add_array(flat_.packed_text.emplace_back(std::move(joined)), "bytes.");
     json_ += ',';
-    add_array(layout_.packed_text.emplace_back(std::move(offsets)), "offsets.");
+    add_array(flat_.packed_text.emplace_back(std::move(offsets)), "offsets.");
     json_ += "]}";
   }
 
@@ -160,49 +164,52 @@ class LayoutBuilder {
     name_bytes_ += name.size();
     gaps_.push_back(json_.size());
     const auto bytes = tensor.bytes();
-    layout_.arrays.push_back(
+    flat_.arrays.push_back(
         {{std::move(name), tensor.dtype(), tensor.shape(), 0, bytes.size()}, bytes.data()});
   }
 
   /// The first array to want a name gets it. The others then take the lowest free "name#2", "name#3"...
   void settle_names() {
     std::unordered_map<std::string_view, std::size_t> last_suffix = {{metadata_key, 1}};
-    last_suffix.reserve(layout_.arrays.size() + 1);
+    last_suffix.reserve(flat_.arrays.size() + 1);
     std::vector<std::string*> losers;
-    for (Array& array : layout_.arrays) {
+    for (Array& array : flat_.arrays) {
       if (!last_suffix.emplace(array.entry.name, 1).second) losers.push_back(&array.entry.name);
     }
     for (std::string* name : losers) {
       std::size_t& suffix = last_suffix.at(*name);
       const std::string wanted = *name;
-      while (!last_suffix.emplace(*name = fmt::format("{}#{}", wanted, ++suffix), 1).second) {
-      }
+      do {
+        *name = fmt::format("{}#{}", wanted, ++suffix);
+      } while (last_suffix.contains(*name));
+      last_suffix.emplace(*name, 1);
     }
   }
 
   void fill_gaps() {
-    std::string& out = layout_.fields_json;
+    std::string& out = flat_.fields_json;
     out.reserve(json_.size() + name_bytes_ + (2 * gaps_.size()));
     std::size_t copied = 0;
     for (std::size_t index = 0; index < gaps_.size(); ++index) {
       out.append(json_, copied, gaps_[index] - copied);
-      append_json_string(out, layout_.arrays[index].entry.name);
+      append_json_string(out, flat_.arrays[index].entry.name);
       copied = gaps_[index];
     }
     out.append(json_, copied);
   }
 
-  Layout& layout_;
+  FlatFields& flat_;
   std::string json_;
+  /// For each array, the position in `json_` where its name belongs.
   std::vector<std::size_t> gaps_;
-  /// Each step down to the current value, followed by a dot.
+  /// The path of the value being added, with a dot after each part, as in "layers.0.bias.".
   std::string path_;
   std::size_t name_bytes_ = 0;
 };
 
 }  // namespace
 
-Layout::Layout(std::string_view kind, const Record& fields) { LayoutBuilder(*this).build(kind, fields); }
+FlatFields::FlatFields(std::string_view kind, const Record& fields) { Flattener(*this).build(kind, fields); }
 
 void append_double(std::string& out, double number) {
   if (std::isfinite(number)) {

@@ -1,4 +1,4 @@
-#include "api/survey.h"
+#include "api/overview.h"
 
 #include <utility>
 
@@ -8,10 +8,12 @@
 #include "core/work_scope.h"
 #include "formats/safetensors/reader.h"
 #include "modelkeep/error.h"
+#include "models/data/data_kinds.h"
 
 namespace modelkeep {
 namespace {
 
+/// The file's model with null data in its tensors. Errors are those that `load` would give.
 Model outline_of(const safetensors::Reader& reader, const std::string& file) {
   try {
     return {reader.kind(), reader.outline()};
@@ -25,21 +27,19 @@ Model outline_of(const safetensors::Reader& reader, const std::string& file) {
 
 }  // namespace
 
-bool only_holds_data(std::string_view kind) { return kind == safetensors::tensors_kind || kind == "record"; }
-
 bool opens_as_stored(const Source& source, const LoadOptions& options) {
   return safetensors::starts_like_safetensors(source.head()) &&
          (options.format.empty() || ascii_lower(options.format) == safetensors::format_name) &&
          options.version.empty() && options.type.empty() && options.architecture.empty() && !options.tag;
 }
 
-Survey survey(const Source& source, const LoadOptions& options, Depth depth) {
+FileOverview read_overview(const Source& source, const LoadOptions& options, ReadDepth depth) {
   const WorkScope scope(options.work);
-  if (depth != Depth::values && opens_as_stored(source, options)) {
+  if (depth != ReadDepth::values && opens_as_stored(source, options)) {
     const safetensors::Reader reader(source, options.limits);
     if (only_holds_data(reader.kind())) {
       Model model = outline_of(reader, source.name());
-      if (depth == Depth::checksums) reader.check_data();
+      if (depth == ReadDepth::checksums) reader.check_data();
       Verification summary{std::string(safetensors::format_name), reader.version(), model.kind(),
                            reader.is_portable()};
       return {std::move(model), false, std::move(summary), reader.checkpoint()};

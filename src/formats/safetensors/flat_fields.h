@@ -19,22 +19,23 @@ struct Array {
 
 /// A model's fields taken apart into the container's arrays and metadata, and the JSON that refers to them.
 /// It borrows from the fields. Throws UnsupportedFormat if they are past the format's limits.
-struct Layout {
-  Layout(std::string_view kind, const Record& fields);
+struct FlatFields {
+  FlatFields(std::string_view kind, const Record& fields);
 
-  /// In the order in which the fields hold them, each under a name of its own.
+  /// The arrays in the order of the fields. No two have the same name.
   std::vector<Array> arrays;
   Metadata metadata;
   std::string fields_json;
-  /// The characters and offsets of text tensors, which have no such form in memory.
+  /// A tensor of text is stored as two arrays: all its characters, and the offset of each text among them.
+  /// They are made for the save, and kept alive here.
   std::deque<Tensor> packed_text;
 };
 
-/// A double as the description holds it.
+/// Appends a double as a JSON number, or as its bits if it is NaN or infinite.
 void append_double(std::string& out, double number);
 void append_shape(std::string& out, const Shape& shape);
 
-/// Throws UnsupportedFormat if a header of this size, or one at least as large, cannot be read back.
+/// Throws UnsupportedFormat if a header of this many bytes would be too large to be read back.
 void check_header_size(std::size_t bytes);
 
 }  // namespace modelkeep::safetensors
