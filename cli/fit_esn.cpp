@@ -68,9 +68,6 @@ void report(const EsnFit& forecast) {
   for (const HoldoutRmse& error : forecast.errors) {
     print(fmt::format("{}: RMSE {:.4g} on the held-out rows; repeating the last value gives {:.4g}\n",
                       printable(error.target), error.model, error.baseline));
-    if (error.model > error.baseline)
-      complain("warning: for " + printable(error.target) +
-               " the model does worse than repeating the last value");
   }
 }
 

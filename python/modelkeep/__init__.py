@@ -14,7 +14,9 @@ from modelkeep._errors import (
     UnsupportedFormat,
 )
 from modelkeep._esn import Esn
+from modelkeep._esn_settings import RewardRule
 from modelkeep._files import load, save
+from modelkeep._fit import EsnFit, HoldoutRmse, fit_esn, fit_linear
 from modelkeep._importers import from_reservoirpy, from_sklearn
 from modelkeep._model import Model, dumps, loads
 from modelkeep._rows import ColumnSpec, Inputs
@@ -33,6 +35,8 @@ __all__ = [
     "Difference",
     "Error",
     "Esn",
+    "EsnFit",
+    "HoldoutRmse",
     "Inputs",
     "InvalidCell",
     "InvalidInput",
@@ -40,6 +44,7 @@ __all__ = [
     "Model",
     "ModelWarning",
     "RawTensor",
+    "RewardRule",
     "Sequential",
     "ShapeMismatch",
     "StructureMismatch",
@@ -48,6 +53,8 @@ __all__ = [
     "Verification",
     "diff",
     "dumps",
+    "fit_esn",
+    "fit_linear",
     "from_reservoirpy",
     "from_sklearn",
     "inspect",

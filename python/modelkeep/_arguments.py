@@ -2,7 +2,9 @@
 
 import os
 from numbers import Integral
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from modelkeep._errors import InvalidInput
 
@@ -20,3 +22,11 @@ def count(name: str, value: int) -> int:
     if not isinstance(value, int | Integral) or not 0 <= value < 2**64:
         raise InvalidInput(f"{name}: expected a whole number, at least 0, found {value!r}")
     return int(value)
+
+
+def number(name: str, value: Any) -> float:
+    """Takes an array of one element too, which is what arithmetic on one row's answer gives."""
+    array = np.asarray(value)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise InvalidInput(f"{name}: expected one number, found {value!r}")
+    return float(array.item())

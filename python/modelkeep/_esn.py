@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any, Literal, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from modelkeep import _esn_settings, _native, _rows
-from modelkeep._arguments import count
+from modelkeep._arguments import count, number
+from modelkeep._errors import InvalidInput
 from modelkeep._esn_settings import Readout, Reservoir
 from modelkeep._model import Model, wrap
 from modelkeep._rows import Inputs, Rows
@@ -18,6 +20,9 @@ from modelkeep._tensors import Array
 class Esn:
     """A Model of kind "esn" whose state can change. Series have a row for each time step.
 
+    Inputs are used as they are, so they should lie roughly between -1 and 1. To forecast a series in its own
+    units, start with `modelkeep.fit_esn`, which scales it and searches for good settings.
+
     A call that raises leaves the network as it was. It takes one call at a time; copies are independent.
     """
 
@@ -26,6 +31,9 @@ class Esn:
     Ridge: TypeAlias = _esn_settings.Ridge
     Rls: TypeAlias = _esn_settings.Rls
     Lms: TypeAlias = _esn_settings.Lms
+    RewardReservoir: TypeAlias = _esn_settings.RewardReservoir
+    RewardReadout: TypeAlias = _esn_settings.RewardReadout
+    NoReadout: TypeAlias = _esn_settings.NoReadout
 
     @overload
     def __init__(self, model: Model, /) -> None: ...
@@ -126,11 +134,14 @@ class Esn:
         return self
 
     def set_readout(self, readout: Readout) -> None:
-        """Changes how the network learns from now on, as from Ridge to Rls. Trained weights are kept."""
+        """Changes how the network learns from now on, as from Ridge to Rls. Trained weights are kept.
+
+        Give Rls a `delta` far above the sum of a row's squared features, or its first updates undo them.
+        """
         self._handle.set_readout(readout)
 
     def prepare(self, input_width: int, output_width: int) -> None:
-        """Fixes a new network's widths and starts its Rls or Lms readout at zero, so `step` can begin."""
+        """Fixes a new network's widths and starts its readout (not Ridge) at zero, so `step` can begin."""
         self._handle.prepare(count("input_width", input_width), count("output_width", output_width))
 
     def step(self, row: ArrayLike) -> Array:
@@ -140,6 +151,34 @@ class Esn:
     def learn(self, target: ArrayLike) -> None:
         """Updates an Rls or Lms readout towards `target` from the current state."""
         self._handle.learn(np.asarray(target, dtype=np.float64))
+
+    def act(self, inputs: Rows, explore: bool = True, *, threads: int = 0) -> Array:
+        """Runs the inputs from the current state and gives an action for each row, to be rewarded.
+
+        With `explore`, each RewardReservoir and RewardReadout adds noise and records what `reinforce` needs.
+        Without it, this shows what has been learned so far.
+        """
+        return self._handle.act(_rows.prepare(inputs, self._inputs), bool(explore), count("threads", threads))
+
+    def reinforce(
+        self, reward: float, key: int = 0, baseline: float | None = None, *, threads: int = 0
+    ) -> None:
+        """Learns from the `reward` for the latest actions; higher is better.
+
+        Each `key` has its own baseline, the reward that is expected. A given `baseline` is used instead.
+        """
+        if not isinstance(key, Integral) or not -(2**31) <= int(key) < 2**31:
+            raise InvalidInput(f"key: expected a whole number that fits in 32 bits, found {key!r}")
+        expected = None if baseline is None else number("baseline", baseline)
+        self._handle.reinforce(number("reward", reward), int(key), expected, count("threads", threads))
+
+    def modulate(self, modulator: float, *, threads: int = 0) -> None:
+        """Like `reinforce`, given how much better than expected the reward was."""
+        self._handle.modulate(number("modulator", modulator), count("threads", threads))
+
+    def clear_eligibility(self) -> None:
+        """Forgets what `act` has recorded, as when a trial is abandoned. `reset` does not."""
+        self._handle.clear_eligibility()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Esn, (self.model(),)

@@ -1,7 +1,8 @@
 """The parts of an echo state network, under the names that the reservoir library rclib gives them."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -58,5 +59,97 @@ class Lms:
     include_bias: bool = True
 
 
-Reservoir: TypeAlias = RandomSparse | Nvar
-Readout: TypeAlias = Ridge | Rls | Lms
+@dataclass(frozen=True)
+class RewardRule:
+    """How a network learns from rewards: it acts with noise, and keeps the noise that was rewarded.
+
+    Start from one of the four presets. Each takes the learning rate, and any other setting as a keyword.
+    """
+
+    learning_rate: float = 0.01
+    noise_distribution: Literal["uniform", "gaussian"] = "uniform"
+    noise_amplitude: float = 0.1
+    noise_probability: float = 1.0
+    noise_seed: int = 0
+    post: Literal["noise", "high_pass", "potential"] = "high_pass"
+    post_decay: float = 0.0
+    eligibility_power: float = 1.0
+    update: Literal["online", "trial"] = "online"
+    trace_decay: float = 0.0
+    modulator: Literal["difference", "heaviside"] = "difference"
+    baseline: Literal["ema", "window", "none"] = "ema"
+    baseline_decay: float = 0.8
+    baseline_window: int = 50
+    learning_rate_decay_steps: float | None = None
+    max_update: float | None = None
+    decorrelation: float | None = None
+
+    @classmethod
+    def legenstein2010(cls, learning_rate: float, **changes: Any) -> Self:
+        """After Legenstein and others (2010): learns from a reward at every row."""
+        return replace(cls(learning_rate, post_decay=0.8), **changes)
+
+    @classmethod
+    def hoerzer2014(cls, learning_rate: float, **changes: Any) -> Self:
+        """After Hoerzer and others (2014): the same, using only whether the reward was above average."""
+        return replace(cls(learning_rate, noise_amplitude=0.2, modulator="heaviside"), **changes)
+
+    @classmethod
+    def miconi2017(cls, learning_rate: float, **changes: Any) -> Self:
+        """After Miconi (2017): trains a reservoir's own weights from one reward at the end of each trial."""
+        preset = cls(
+            learning_rate,
+            noise_amplitude=0.5,
+            noise_probability=0.003,
+            post_decay=0.05,
+            eligibility_power=3.0,
+            update="trial",
+            baseline_decay=0.33,
+            max_update=1e-4,
+        )
+        return replace(preset, **changes)
+
+    @classmethod
+    def burms2015(cls, learning_rate: float, **changes: Any) -> Self:
+        """After Burms and others (2015): learns by trials, and decorrelates the inputs."""
+        preset = cls(
+            learning_rate,
+            noise_distribution="gaussian",
+            noise_amplitude=0.05,
+            post="noise",
+            update="trial",
+            baseline="window",
+            decorrelation=1.0,
+        )
+        return replace(preset, **changes)
+
+
+@dataclass(frozen=True)
+class RewardReservoir:
+    """A sparse reservoir, drawn as `initial` says, whose own connections learn from rewards.
+
+    A connection learns only if it leads from a neuron in the first list to one in the second. None means all.
+    """
+
+    initial: RandomSparse = RandomSparse()
+    rule: RewardRule = RewardRule()
+    plastic_presynaptic: Sequence[int] | None = None
+    plastic_postsynaptic: Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class RewardReadout:
+    """A readout that starts with zero weights and learns from rewards."""
+
+    n_outputs: int = 1
+    rule: RewardRule = RewardRule()
+    include_bias: bool = True
+
+
+@dataclass(frozen=True)
+class NoReadout:
+    """Makes a network whose output, from `act`, is its reservoirs' state."""
+
+
+Reservoir: TypeAlias = RandomSparse | Nvar | RewardReservoir
+Readout: TypeAlias = Ridge | Rls | Lms | RewardReadout | NoReadout

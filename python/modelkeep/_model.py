@@ -91,7 +91,7 @@ class Model:
         try:
             return self._handle.score(_rows.prepare(rows, self.inputs), expected, count("threads", threads))
         except InvalidCell as error:
-            _name_column(error, self.inputs)
+            name_column(error, self.inputs.names)
             raise
 
     def run(self, method: str, rows: Rows, *, threads: int = 0) -> Array:
@@ -104,7 +104,7 @@ class Model:
                 return self._handle.run_arrow(method, rows.__arrow_c_stream__(), limit)
             return self._handle.run(method, _rows.prepare(rows, self._inputs_of(method)), limit)
         except InvalidCell as error:
-            _name_column(error, self._inputs_of(method))
+            name_column(error, self._inputs_of(method).names)
             raise
 
     def _inputs_of(self, method: str) -> Inputs:
@@ -142,28 +142,28 @@ class Model:
     def __repr__(self) -> str:
         parts = [self.kind]
         if names := self._handle.input_names():
-            parts.append(f"inputs={_first_few(names)}")
+            parts.append(f"inputs={first_few(names)}")
         elif (width := self._handle.width()) is not None:
             parts.append(f"inputs={width}")
         if (classes := self.classes) is not None:
-            parts.append(f"classes={_first_few(classes.tolist())}")
+            parts.append(f"classes={first_few(classes.tolist())}")
         if methods := self.methods:
             parts.append(f"methods=[{', '.join(methods)}]")
         else:
-            parts.append(f"fields={_first_few(self.keys())}")
+            parts.append(f"fields={first_few(self.keys())}")
         return f"<modelkeep.Model {' '.join(parts)}>"
 
 
 Saveable: TypeAlias = Model | Mapping[str, Any]
 
 
-def _name_column(error: InvalidCell, inputs: Inputs) -> None:
-    if error.column < len(inputs.names):
-        error.field = f"row {error.row}, column {inputs.names[error.column]!r}"
+def name_column(error: InvalidCell, names: list[str]) -> None:
+    if error.column < len(names):
+        error.field = f"row {error.row}, column {names[error.column]!r}"
         error.args = (f"{error.field}: {error.problem}",)
 
 
-def _first_few(items: Sequence[object], max_shown: int = 8) -> str:
+def first_few(items: Sequence[object], max_shown: int = 8) -> str:
     shown = [repr(item) for item in items[:max_shown]]
     if len(items) > max_shown:
         shown.append(f"... {len(items) - max_shown} more")
@@ -182,6 +182,8 @@ def _advice(unsaveable: object) -> str:
         return "; modelkeep.load opens a path, and save takes the path second"
     if isinstance(getattr(unsaveable, "_handle", None), _native.Esn):
         return "; pass its model()"
+    if isinstance(getattr(unsaveable, "model", None), Model):
+        return "; pass its model"
     return "; convert it with modelkeep.from_sklearn" if hasattr(unsaveable, "get_params") else ""
 
 

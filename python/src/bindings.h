@@ -13,6 +13,7 @@ void bind_files(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_checkpoints(nb::module_& module);
 void bind_esn(nb::module_& module);
+void bind_fit(nb::module_& module);
 void bind_sequential(nb::module_& module);
 
 }  // namespace modelkeep::python

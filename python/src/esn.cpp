@@ -1,5 +1,7 @@
 #include "modelkeep/esn.h"
 
+#include <nanobind/stl/optional.h>
+
 #include "arrays.h"
 #include "bindings.h"
 #include "esn_settings.h"
@@ -81,6 +83,21 @@ void learn(Network& network, nb::handle row) {
   network.use([&](Esn& esn) { esn.learn(target.values<double>()); });
 }
 
+nb::object act(Network& network, nb::handle inputs, bool explore, std::size_t threads) {
+  const GivenRows given(inputs);
+  return GivenRows::answer(
+      network.use([&](Esn& esn) { return esn.act(given.rows(), explore, Call::options(threads)); }));
+}
+
+void reinforce(Network& network, double reward, std::int32_t key, std::optional<double> baseline,
+               std::size_t threads) {
+  network.use([&](Esn& esn) { esn.reinforce(reward, key, baseline, Call::options(threads)); });
+}
+
+void modulate(Network& network, double modulator, std::size_t threads) {
+  network.use([&](Esn& esn) { esn.modulate(modulator, Call::options(threads)); });
+}
+
 template <auto Method>
 auto call(Network& network) {
   return network.use([](Esn& esn) { return (esn.*Method)(); });
@@ -109,7 +126,11 @@ void bind_esn(nb::module_& module) {
       .def("set_readout", set_readout)
       .def("prepare", prepare)
       .def("step", step)
-      .def("learn", learn);
+      .def("learn", learn)
+      .def("act", act)
+      .def("reinforce", reinforce, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("modulate", modulate)
+      .def("clear_eligibility", call<&Esn::clear_eligibility>);
 }
 
 }  // namespace modelkeep::python

@@ -1,5 +1,7 @@
 #include "esn_settings.h"
 
+#include <nanobind/stl/vector.h>
+
 #include <initializer_list>
 #include <limits>
 #include <string>
@@ -30,7 +32,7 @@ Enum choose(const char* name, nb::handle value, Choices<Enum> choices) {
 
 class Settings {
  public:
-  explicit Settings(nb::handle object) : object_(object) {}
+  explicit Settings(nb::handle object) : object_(nb::borrow(object)) {}
 
   [[nodiscard]] bool is(const char* class_name) const {
     return nb::isinstance(object_, nb::module_::import_("modelkeep._esn_settings").attr(class_name));
@@ -45,6 +47,25 @@ class Settings {
   [[nodiscard]] Enum choice(const char* name, Choices<Enum> choices) const {
     return choose(name, object_.attr(name), choices);
   }
+  [[nodiscard]] bool is_set(const char* name) const { return !object_.attr(name).is_none(); }
+  [[nodiscard]] std::optional<double> optional_number(const char* name) const {
+    return is_set(name) ? std::optional(number(name)) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<std::vector<std::int32_t>> optional_neurons(const char* name) const {
+    if (!is_set(name)) return std::nullopt;
+    return get<std::vector<std::int32_t>>(name, "a list of the neurons' numbers");
+  }
+  [[nodiscard]] std::vector<std::string> texts(const char* name) const {
+    std::vector<std::string> all;
+    for (const nb::handle text : object_.attr(name)) all.push_back(from_str(text));
+    return all;
+  }
+  /// A setting that is itself an object of the class `class_name`.
+  [[nodiscard]] Settings part(const char* name, const char* class_name) const {
+    Settings inner(object_.attr(name));
+    if (!inner.is(class_name)) refuse(name, std::string("a ") + class_name, inner.object_);
+    return inner;
+  }
 
  private:
   template <class T>
@@ -54,7 +75,7 @@ class Settings {
     return value;
   }
 
-  nb::handle object_;
+  nb::object object_;
 };
 
 Esn::RandomSparse random_sparse(const Settings& settings) {
@@ -96,12 +117,49 @@ Esn::Rls rls(const Settings& settings) {
               "forgetting_method", {{"exponential", exponential}, {"directional", directional}})};
 }
 
+RewardRule reward_rule(const Settings& learner) {
+  using Noise = RewardRule::Noise;
+  using Post = RewardRule::Post;
+  using Update = RewardRule::Update;
+  using Modulator = RewardRule::Modulator;
+  using Baseline = RewardRule::Baseline;
+  const Settings rule = learner.part("rule", "RewardRule");
+  return {
+      .learning_rate = rule.number("learning_rate"),
+      .noise_distribution = rule.choice<Noise>("noise_distribution",
+                                               {{"uniform", Noise::uniform}, {"gaussian", Noise::gaussian}}),
+      .noise_amplitude = rule.number("noise_amplitude"),
+      .noise_probability = rule.number("noise_probability"),
+      .noise_seed = rule.count<std::uint32_t>("noise_seed"),
+      .post = rule.choice<Post>(
+          "post", {{"noise", Post::noise}, {"high_pass", Post::high_pass}, {"potential", Post::potential}}),
+      .post_decay = rule.number("post_decay"),
+      .eligibility_power = rule.number("eligibility_power"),
+      .update = rule.choice<Update>("update", {{"online", Update::online}, {"trial", Update::trial}}),
+      .trace_decay = rule.number("trace_decay"),
+      .modulator = rule.choice<Modulator>(
+          "modulator", {{"difference", Modulator::difference}, {"heaviside", Modulator::heaviside}}),
+      .baseline = rule.choice<Baseline>(
+          "baseline", {{"ema", Baseline::ema}, {"window", Baseline::window}, {"none", Baseline::none}}),
+      .baseline_decay = rule.number("baseline_decay"),
+      .baseline_window = rule.count("baseline_window"),
+      .learning_rate_decay_steps = rule.optional_number("learning_rate_decay_steps"),
+      .max_update = rule.optional_number("max_update"),
+      .decorrelation = rule.optional_number("decorrelation")};
+}
+
 }  // namespace
 
 Esn::Reservoir to_reservoir(nb::handle object) {
   const Settings settings(object);
   if (settings.is("RandomSparse")) return random_sparse(settings);
-  if (!settings.is("Nvar")) refuse("reservoirs", "Esn.RandomSparse or Esn.Nvar", object);
+  if (settings.is("RewardReservoir")) {
+    return Esn::RewardReservoir{.initial = random_sparse(settings.part("initial", "RandomSparse")),
+                                .rule = reward_rule(settings),
+                                .plastic_presynaptic = settings.optional_neurons("plastic_presynaptic"),
+                                .plastic_postsynaptic = settings.optional_neurons("plastic_postsynaptic")};
+  }
+  if (!settings.is("Nvar")) refuse("reservoirs", "Esn.RandomSparse, Esn.Nvar or Esn.RewardReservoir", object);
   return Esn::Nvar{.num_lags = settings.count("num_lags"),
                    .polynomial_order = settings.count("polynomial_order")};
 }
@@ -110,7 +168,14 @@ Esn::Readout to_readout(nb::handle object) {
   const Settings settings(object);
   if (settings.is("Ridge")) return ridge(settings);
   if (settings.is("Rls")) return rls(settings);
-  if (!settings.is("Lms")) refuse("readout", "Esn.Ridge, Esn.Rls or Esn.Lms", object);
+  if (settings.is("NoReadout")) return Esn::NoReadout{};
+  if (settings.is("RewardReadout")) {
+    return Esn::RewardReadout{.n_outputs = settings.count("n_outputs"),
+                              .rule = reward_rule(settings),
+                              .include_bias = settings.flag("include_bias")};
+  }
+  if (!settings.is("Lms"))
+    refuse("readout", "Esn.Ridge, Esn.Rls, Esn.Lms, Esn.RewardReadout or Esn.NoReadout", object);
   return Esn::Lms{.learning_rate = settings.number("learning_rate"),
                   .include_bias = settings.flag("include_bias")};
 }
@@ -118,6 +183,22 @@ Esn::Readout to_readout(nb::handle object) {
 Esn::Connection to_connection(nb::handle name) {
   using enum Esn::Connection;
   return choose<Esn::Connection>("connection", name, {{"serial", serial}, {"parallel", parallel}});
+}
+
+EsnFitOptions to_fit_options(nb::handle object) {
+  const Settings settings(object);
+  return {.columns = settings.texts("columns"),
+          .targets = settings.texts("targets"),
+          .horizon = settings.count("horizon"),
+          .holdout = settings.number("holdout"),
+          .n_neurons = settings.count("n_neurons"),
+          .spectral_radius = settings.number("spectral_radius"),
+          .sparsity = settings.number("sparsity"),
+          .seed = settings.count<std::uint32_t>("seed"),
+          .washout = settings.is_set("washout") ? std::optional(settings.count("washout")) : std::nullopt,
+          .input_scaling = settings.optional_number("input_scaling"),
+          .leak_rate = settings.optional_number("leak_rate"),
+          .alpha = settings.optional_number("alpha")};
 }
 
 }  // namespace modelkeep::python

@@ -18,5 +18,6 @@ NB_MODULE(_native, module) {
   bind_checks(module);
   bind_checkpoints(module);
   bind_esn(module);
+  bind_fit(module);
   bind_sequential(module);
 }

@@ -129,6 +129,8 @@ std::vector<HoldoutRmse> holdout_errors(const MatrixView& predicted, const Matri
       error.model = std::hypot(error.model, (row_of(predicted, row)[column] - actual) * share);
       error.baseline = std::hypot(error.baseline, (last_known - actual) * share);
     }
+    if (error.model > error.baseline)
+      warn(fmt::format("for {} the model does worse than repeating the last value", in_quotes(error.target)));
     errors.push_back(std::move(error));
   }
   return errors;
