@@ -47,6 +47,7 @@ void ReadingOptions::declare(Command& command) {
   command.option("--as", "TYPE", options_.type, "The type in a RustyML file, such as KMeans or KNN:i32");
   command.option("--arch", "FILE.json", options_.architecture, "The architecture of a weights-only file");
   command.option("--expect-tag", "TAG", options_.tag, "The schema tag that a RustyML sidecar must hold");
+  command.option("--rounds", "all|best|N", options_.rounds, "Which rounds of a boosted model to use");
   declare_threads(command, options_.work.threads);
 }
 

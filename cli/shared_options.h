@@ -24,7 +24,7 @@ void check_model_output(const std::string& data, const std::string& output);
 
 void declare_threads(Command& command, std::size_t& threads);
 
-/// --from, --as, --arch, --expect-tag and --threads.
+/// --from, --as, --arch, --expect-tag, --rounds and --threads.
 class ReadingOptions {
  public:
   void declare(Command& command);

@@ -24,7 +24,7 @@ struct Limits {
 
 /// The defaults open any file whose bytes say what it is. The rest is for files that do not, or to insist.
 struct LoadOptions {
-  /// "rclib", "rustyml", "grx" or "safetensors". Empty means whatever the bytes show.
+  /// A format's name, such as "safetensors", "xgboost" or "rclib". Empty means whatever the bytes show.
   std::string format = {};
   /// rclib's format number ("2") or RustyML's release ("0.13"). A file of another version is refused.
   std::string version = {};
@@ -40,6 +40,9 @@ struct LoadOptions {
   bool map = false;
   Limits limits = {};
   WorkOptions work = {};
+  /// Which rounds of a boosted model to use: "all", "best" (the one that early stopping chose) or a number,
+  /// such as "100" for the first hundred. Empty means those that the library which saved the file would use.
+  std::string rounds = {};
 };
 
 /// The defaults write the format that the extension names, durably.

@@ -27,6 +27,8 @@ def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
     architecture: makes a weights-only file runnable; a path, JSON text or a dict.
     tag: the schema tag that a RustyML sidecar must hold.
+    rounds: which rounds of a boosted model to use: "all", "best" or how many; by default those that the
+        library which saved the file would use.
     map: maps a safetensors file instead of reading it. The file must not be changed in place while
         the model lives; saving over it is safe.
     threads: the most to use; 0 means one for each CPU, within a container's quota and OMP_NUM_THREADS.

@@ -20,6 +20,7 @@ class Reading(TypedDict, total=False):
     type: str | None
     architecture: FilePath | Mapping[str, Any] | None
     tag: str | None
+    rounds: str | int | None
     map: bool
     threads: int
 
@@ -33,6 +34,7 @@ def _architecture(given: FilePath | Mapping[str, Any]) -> bytes:
 # Options that C++ takes in another form than the one given.
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "version": str,
+    "rounds": str,
     "architecture": _architecture,
     "threads": lambda threads: count("threads", threads),
 }

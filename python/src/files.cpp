@@ -43,6 +43,7 @@ nb::object save_bytes(const Model& model, const SaveOptions& options) {
 void bind_files(nb::module_& module) {
   bind_options<LoadOptions>(module, "LoadOptions")
       .def_rw("type", &LoadOptions::type)
+      .def_rw("rounds", &LoadOptions::rounds)
       .def_rw("map", &LoadOptions::map)
       .def_prop_rw(
           "architecture", [](const LoadOptions& options) { return nb::bytes(options.architecture.c_str()); },

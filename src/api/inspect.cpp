@@ -10,6 +10,7 @@
 #include "io/leaves.h"
 #include "modelkeep/error.h"
 #include "models/kind.h"
+#include "models/tree/rounds.h"
 
 namespace modelkeep {
 namespace {
@@ -62,8 +63,18 @@ Record as_record(const Source& source, const FileOverview& found, Detail detail)
   if (found.checkpoint)
     record.set("checkpoint",
                Record{{"step", found.checkpoint->step}, {"metric", or_null(found.checkpoint->metric)}});
+  if (const std::optional<BoostingRounds> rounds = rounds_of(model))
+    record.set("rounds",
+               Record{{"used", rounds->used}, {"stored", rounds->stored}, {"best", or_null(rounds->best)}});
   record.set("fields", field_summaries(model.fields(), detail));
   return record;
+}
+
+std::string rounds_text(const BoostingRounds& rounds) {
+  const std::string used = rounds.used == rounds.stored
+                               ? fmt::format("all {}", rounds.stored)
+                               : fmt::format("the first {} of {}", rounds.used, rounds.stored);
+  return rounds.best ? fmt::format("{}; the best is round {}", used, *rounds.best) : used;
 }
 
 std::string as_text(const Source& source, const FileOverview& found, Detail detail) {
@@ -87,6 +98,7 @@ std::string as_text(const Source& source, const FileOverview& found, Detail deta
     line("checkpoint", fmt::format("step {}{}", found.checkpoint->step, metric));
   }
   if (model.inputs().width) line("inputs", std::to_string(*model.inputs().width));
+  if (const std::optional<BoostingRounds> rounds = rounds_of(model)) line("rounds", rounds_text(*rounds));
   const std::string& cannot_run = ModelAccess::signature(model).cannot_run;
   line("methods", cannot_run.empty() ? listing(model.methods(), "and") : "none: " + cannot_run);
   const Totals totals = totals_of(model.fields());

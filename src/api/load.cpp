@@ -15,6 +15,7 @@
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 #include "models/network/architecture.h"
+#include "models/tree/rounds.h"
 
 namespace modelkeep {
 namespace {
@@ -146,6 +147,7 @@ Opened open_source(const Source& source, const LoadOptions& options) {
   try {
     Opened opened = detect_and_decode(source, options);
     apply_stated_options(opened, options);
+    if (!options.rounds.empty()) opened.decoded.model = with_rounds(opened.decoded.model, options.rounds);
     if (!options.architecture.empty())
       opened.decoded.model = attach_architecture(opened.decoded.model, options.architecture);
     return opened;

@@ -30,7 +30,8 @@ Model outline_of(const safetensors::Reader& reader, const std::string& file) {
 bool opens_as_stored(const Source& source, const LoadOptions& options) {
   return safetensors::starts_like_safetensors(source.head()) &&
          (options.format.empty() || ascii_lower(options.format) == safetensors::format_name) &&
-         options.version.empty() && options.type.empty() && options.architecture.empty() && !options.tag;
+         options.version.empty() && options.type.empty() && options.architecture.empty() && !options.tag &&
+         options.rounds.empty();
 }
 
 FileOverview read_overview(const Source& source, const LoadOptions& options, ReadDepth depth) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/text.h"
+#include "io/json_document.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 
@@ -76,9 +77,7 @@ std::string place_of_mistake(std::string_view text) {
 }  // namespace
 
 Value parse_json(std::string_view text) {
-  // Some editors start a file with a byte order mark.
-  if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
+  text = without_byte_order_mark(text);
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), Limits{}.nesting);
