@@ -151,7 +151,7 @@ class MODELKEEP_API Tensor : public TensorView {
   [[nodiscard]] std::span<const T> values() const MODELKEEP_LIFETIME_BOUND {
     return TensorView::values<T>();
   }
-  [[nodiscard]] std::span<const std::byte> bytes() const MODELKEEP_LIFETIME_BOUND {
+  [[nodiscard]] std::span<const std::byte> bytes() const MODELKEEP_LIFETIME_BOUND {  // NOLINT(*-shadowing-*)
     return TensorView::bytes();
   }
 
