@@ -59,6 +59,24 @@ bool check_unreached(const double* values, std::size_t count, double bound) {
   return hn::AllTrue(d, hn::Eq(fold(count, mark, values), hn::Zero(d)));
 }
 
+bool check_floats_below(const float* values, std::size_t count, double bound, bool nan_passes) {
+  const hn::ScalableTag<float> d;
+  // A float is below `bound` exactly if it is below the least float that is not.
+  auto limit = static_cast<float>(bound);
+  if (limit < bound) limit = std::nextafter(limit, std::numeric_limits<float>::infinity());
+  auto failed = hn::FirstN(d, 0);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto x = hn::Abs(hn::LoadU(d, values + i));
+    failed =
+        hn::Or(failed, nan_passes ? hn::Ge(x, hn::Set(d, limit)) : hn::Not(hn::Lt(x, hn::Set(d, limit))));
+  }
+  for (; i < count; ++i) {
+    if (std::isnan(values[i]) ? !nan_passes : std::abs(values[i]) >= limit) return false;
+  }
+  return hn::AllFalse(d, failed);
+}
+
 void widen_floats(const float* values, std::size_t count, double* out) {
   const Doubles d;
   const hn::Rebind<float, Doubles> floats;
@@ -159,6 +177,7 @@ namespace modelkeep::kernels {
 
 HWY_EXPORT(check_below);
 HWY_EXPORT(check_unreached);
+HWY_EXPORT(check_floats_below);
 HWY_EXPORT(widen_floats);
 HWY_EXPORT(dot_each);
 HWY_EXPORT(scale_each);
@@ -177,6 +196,14 @@ bool all_below(const double* values, std::size_t count, double bound) {
 
 bool none_reaches(const double* values, std::size_t count, double bound) {
   return HWY_DYNAMIC_DISPATCH(check_unreached)(values, count, bound);
+}
+
+bool all_below(const float* values, std::size_t count, double bound) {
+  return HWY_DYNAMIC_DISPATCH(check_floats_below)(values, count, bound, /*nan_passes=*/false);
+}
+
+bool none_reaches(const float* values, std::size_t count, double bound) {
+  return HWY_DYNAMIC_DISPATCH(check_floats_below)(values, count, bound, /*nan_passes=*/true);
 }
 
 void widen(const float* values, std::size_t count, double* out) {

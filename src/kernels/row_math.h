@@ -9,9 +9,11 @@ namespace modelkeep::kernels {
 
 /// Whether every value is below `bound` in magnitude, which NaN never is.
 [[nodiscard]] bool all_below(const double* values, std::size_t count, double bound);
+[[nodiscard]] bool all_below(const float* values, std::size_t count, double bound);
 
 /// The same, but NaN passes.
 [[nodiscard]] bool none_reaches(const double* values, std::size_t count, double bound);
+[[nodiscard]] bool none_reaches(const float* values, std::size_t count, double bound);
 
 void widen(const float* values, std::size_t count, double* out);
 

@@ -11,8 +11,6 @@ namespace {
 constexpr std::size_t positions_per_pair = sizeof(WalkPair) / sizeof(double);
 constexpr std::size_t rows_together = 16;
 constexpr std::size_t trees_together = 8;
-// Trees up to this size stay in the second-level cache while a row goes down several of them.
-constexpr std::size_t small_tree_pairs = 1024;
 // Trees this shallow are walked to their full depth. Deeper walks then look for an early end.
 constexpr std::uint32_t unchecked_steps = 12;
 constexpr std::uint32_t steps_between_checks = 3;
@@ -94,7 +92,7 @@ template <bool HasMissing>
 void find_leaves_with(const WalkForest& forest, std::span<const WalkTree> trees,
                       const StridedRows<double>& rows, std::uint32_t* leaves) {
   const Walker<HasMissing> walker(forest);
-  const bool small = forest.pairs.size() <= small_tree_pairs * forest.trees.size();
+  const bool small = forest.has_small_trees();
   const std::size_t trees_in_groups = trees.size() - trees.size() % trees_together;
   const std::size_t rows_in_groups = rows.count - rows.count % rows_together;
   // Large trees, and those that fill no group, take groups of rows instead.

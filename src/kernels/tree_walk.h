@@ -49,6 +49,9 @@ struct WalkForest {
   std::vector<std::uint8_t> missing_first;  ///< By position.
   std::vector<WalkTree> trees;
 
+  /// Whether the trees stay in the second-level cache while a row goes down several of them.
+  [[nodiscard]] bool has_small_trees() const { return pairs.size() <= 1024 * trees.size(); }
+
   /// Returns the position of `first`.
   std::uint32_t place(const WalkNode& first, const WalkNode& second);
 };

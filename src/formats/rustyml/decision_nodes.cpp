@@ -51,13 +51,14 @@ void walk(Side& side, std::int32_t root) {
 
 class NodeReader {
  public:
-  explicit NodeReader(ByteReader& in) : in_(&in) {}
+  explicit NodeReader(ByteReader& in) : in_(&in) { nodes_.start_tree(); }
 
   void node(std::size_t index) {
-    if (postcard::read_variant(*in_, "node_type", 2) == leaf_variant) {
+    is_split_.push_back(postcard::read_variant(*in_, "node_type", 2) == split_variant);
+    if (!is_split_.back()) {
       read_leaf();
     } else {
-      nodes_.read_split(*in_, "node_type");
+      nodes_.add_split(splits_.read(*in_));
       if (postcard::read_option(*in_, "categories")) read_categories(index);
     }
     offsets_.push_back(static_cast<std::int32_t>(order_.size()));
@@ -69,13 +70,17 @@ class NodeReader {
 
   std::int32_t slot(const Pending& step) {
     const auto [first, end] = entries(step.node);
-    const bool is_split = nodes_.feature[step.node] != no_node;
+    const bool is_split = is_split_[step.node];
+    const auto parent = static_cast<TreeBuilder::Node>(step.node);
     switch (step.slot) {
       case Slot::left:
-        return nodes_.left[step.node] = expect_option("left", is_split) ? nodes_.next() : no_node;
+        if (!expect_option("left", is_split)) return no_node;
+        nodes_.set_left(parent, nodes_.next());
+        return nodes_.next();
       case Slot::right:
-        return nodes_.right[step.node] =
-                   expect_option("right", is_split && first == end) ? nodes_.next() : no_node;
+        if (!expect_option("right", is_split && first == end)) return no_node;
+        nodes_.set_right(parent, nodes_.next());
+        return nodes_.next();
       case Slot::children:
         if (expect_option("children", first != end)) expect_entry_count(end - first);
         return no_node;
@@ -87,7 +92,7 @@ class NodeReader {
 
   Record finish() && {
     const std::size_t width = class_count_.value_or(0);
-    Record tree = std::move(nodes_).finish();
+    Record tree = splits_.finish(std::move(nodes_));
     const Tensor leaves(std::move(leaf_values_));
     tree.set("leaf_values", width == 0 ? leaves : leaves.reshaped({leaves.size() / width, width}));
     if (width > 0) tree.set("tie", last_wins_ ? "last" : "first");
@@ -117,7 +122,7 @@ class NodeReader {
   }
 
   void read_leaf() {
-    nodes_.add_leaf(*in_, "node_type");
+    nodes_.add_leaf();
     const std::size_t start = in_->offset();
     const auto value = in_->read<double>("value");
     const bool has_class =
@@ -187,7 +192,9 @@ class NodeReader {
   }
 
   ByteReader* in_;
-  NodeArrays nodes_;
+  TreeBuilder nodes_;
+  SplitReader splits_;
+  std::vector<bool> is_split_;
   std::vector<double> leaf_values_;
   /// Empty until the first leaf has been read, and 0 in a regression tree.
   std::optional<std::size_t> class_count_;
@@ -297,7 +304,7 @@ class DecisionNodes final : public Wire {
     const auto inside = attempt.in.enter(name);
     NodeReader reader(attempt.in);
     walk(reader, 0);
-    return std::move(reader).finish().set("roots", Tensor(std::vector<std::int32_t>{0}));
+    return std::move(reader).finish();
   }
 
   void write(ByteWriter& out, std::string_view /*name*/, const Value& value) const override {

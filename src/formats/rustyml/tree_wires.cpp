@@ -3,28 +3,27 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "formats/rustyml/postcard.h"
+#include "models/classical/learned.h"
 
 namespace modelkeep::rustyml {
 namespace {
-
-constexpr std::int32_t max_index = std::numeric_limits<std::int32_t>::max();
 
 class IsolationTrees final : public Wire {
  public:
   Value read(Attempt& attempt, std::string_view name) const override {
     ByteReader& in = attempt.in;
-    NodeArrays nodes;
+    TreeBuilder nodes;
+    SplitReader splits;
     std::vector<std::int64_t> leaf_sizes;
-    for (std::size_t trees = postcard::read_count(in, name, 2); nodes.roots.size() < trees;) {
-      const auto inside = in.enter(name, nodes.roots.size());
-      nodes.roots.push_back(nodes.next());
-      read_tree(in, nodes, leaf_sizes);
+    for (std::size_t trees = postcard::read_count(in, name, 2); nodes.tree_count() < trees;) {
+      const auto inside = in.enter(name, nodes.tree_count());
+      nodes.start_tree();
+      read_tree(in, splits, nodes, leaf_sizes);
     }
-    return std::move(nodes).finish().set("leaf_sizes", Tensor(std::move(leaf_sizes)));
+    return splits.finish(std::move(nodes)).set("leaf_sizes", Tensor(std::move(leaf_sizes)));
   }
 
   void check(const Value& value, Extents& extents) const override {
@@ -53,20 +52,20 @@ class IsolationTrees final : public Wire {
   static constexpr std::size_t leaf_variant = 0;
   static constexpr std::size_t split_variant = 1;
 
-  static void read_tree(ByteReader& in, NodeArrays& nodes, std::vector<std::int64_t>& leaf_sizes) {
-    std::vector<std::size_t> lacking_right;
+  static void read_tree(ByteReader& in, SplitReader& splits, TreeBuilder& nodes,
+                        std::vector<std::int64_t>& leaf_sizes) {
+    std::vector<TreeBuilder::Node> lacking_right;
     while (true) {
       if (postcard::read_variant(in, "node", 2) == split_variant) {
-        lacking_right.push_back(nodes.feature.size());
-        nodes.read_split(in, "node");
-        nodes.left.back() = nodes.next();
+        lacking_right.push_back(nodes.add_split(splits.read(in)));
+        nodes.set_left(lacking_right.back(), nodes.next());
         continue;
       }
-      nodes.add_leaf(in, "node");
+      nodes.add_leaf();
       leaf_sizes.push_back(
           static_cast<std::int64_t>(postcard::read_varint(in, "size", postcard::max_u64 / 2)));
       if (lacking_right.empty()) return;
-      nodes.right[lacking_right.back()] = nodes.next();
+      nodes.set_right(lacking_right.back(), nodes.next());
       lacking_right.pop_back();
     }
   }
@@ -76,41 +75,21 @@ class IsolationTrees final : public Wire {
 
 WirePtr isolation_trees() { return std::make_shared<IsolationTrees>(); }
 
-void NodeArrays::add_leaf(const ByteReader& in, std::string_view name) {
-  if (next() == max_index)
-    in.fail(name, in.offset(), fmt::format("expected at most {} nodes, found more", max_index));
-  append_leaf();
-}
-
-std::int32_t NodeArrays::append_leaf() {
-  feature.push_back(no_node);
-  threshold.push_back(0);
-  left.push_back(no_node);
-  right.push_back(no_node);
-  return next() - 1;
-}
-
-void NodeArrays::read_split(ByteReader& in, std::string_view name) {
-  add_leaf(in, name);
+SplitTest SplitReader::read(ByteReader& in) {
   const std::size_t start = in.offset();
-  const std::uint64_t index = postcard::read_varint(in, "feature", max_index);
-  if (index > largest_feature) {
-    largest_feature = index;
-    largest_feature_offset = start;
+  const std::uint64_t feature = postcard::read_varint(in, "feature", max_features - 1);
+  if (feature > largest_feature_) {
+    largest_feature_ = feature;
+    largest_feature_offset_ = start;
   }
-  feature.back() = static_cast<std::int32_t>(index);
   const std::size_t threshold_start = in.offset();
-  threshold.back() = in.read<double>("threshold");
-  if (std::isnan(threshold.back())) in.fail("threshold", threshold_start, "expected a number, found NaN");
+  const auto threshold = in.read<double>("threshold");
+  if (std::isnan(threshold)) in.fail("threshold", threshold_start, "expected a number, found NaN");
+  return {.feature = feature, .threshold = threshold};
 }
 
-Record NodeArrays::finish() && {
-  return {{"roots", Tensor(std::move(roots))},
-          {"feature", Tensor(std::move(feature))},
-          {"threshold", Tensor(std::move(threshold))},
-          {"left", Tensor(std::move(left))},
-          {"right", Tensor(std::move(right))},
-          {"largest_feature", List{largest_feature, largest_feature_offset}}};
+Record SplitReader::finish(TreeBuilder trees) const {
+  return std::move(trees).finish().set("largest_feature", List{largest_feature_, largest_feature_offset_});
 }
 
 void check_split_features(const Record& trees, std::uint64_t feature_count, std::string_view name) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/rustyml/wire.h"
+#include "models/tree/tree_builder.h"
 
 /// RustyML nests its trees' nodes in pre-order. These wires turn them into the flat arrays of the tree
 /// kinds, in a record under the kinds' own field names, and back. Neither direction recurses.
@@ -33,31 +34,23 @@ void copy_tree_fields(const Record& trees, Record& fields);
 /// The position of the largest share.
 [[nodiscard]] std::size_t winning_class(std::span<const double> shares, bool last_wins);
 
-inline constexpr std::int32_t no_node = -1;
+inline constexpr TreeBuilder::Node no_node = TreeBuilder::no_node;
 
-/// The arrays that decision trees and isolation trees both have, while they are read.
-struct NodeArrays {
-  std::vector<std::int32_t> roots;
-  std::vector<std::int32_t> feature;
-  std::vector<double> threshold;
-  std::vector<std::int32_t> left;
-  std::vector<std::int32_t> right;
-  /// The file states the number of features only after the trees, so the largest index is kept to check then.
-  std::uint64_t largest_feature = 0;
-  std::size_t largest_feature_offset = 0;
-
-  /// The index that the next node will get.
-  [[nodiscard]] std::int32_t next() const { return static_cast<std::int32_t>(feature.size()); }
-  /// Returns the index of the new node.
-  std::int32_t append_leaf();
-  /// The same, but fails if the file has too many nodes.
-  void add_leaf(const ByteReader& in, std::string_view name);
+/// Reads the splits of decision trees and isolation trees. The file states the number of features only after
+/// the trees, so this keeps the largest index for `check_split_features`.
+class SplitReader {
+ public:
   /// Reads a feature and a threshold.
-  void read_split(ByteReader& in, std::string_view name);
-  [[nodiscard]] Record finish() &&;
+  SplitTest read(ByteReader& in);
+  /// The fields of the trees, with the largest index among them.
+  [[nodiscard]] Record finish(TreeBuilder trees) const;
+
+ private:
+  std::uint64_t largest_feature_ = 0;
+  std::size_t largest_feature_offset_ = 0;
 };
 
-/// The same arrays, of a model that passed its validation, while they are written.
+/// The nodes of a model that passed its validation, while they are written.
 struct NodeView {
   explicit NodeView(const Record& trees);
 

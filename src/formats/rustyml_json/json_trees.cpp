@@ -13,13 +13,16 @@ namespace {
 /// Numbers nodes in pre-order. The JSON reader's limit on nesting keeps the recursion shallow.
 class Flattener {
  public:
-  void add_tree(const Value& root) { nodes_.roots.push_back(add(root.record())); }
+  void add_tree(const Value& root) {
+    nodes_.start_tree();
+    add(root.record());
+  }
 
   /// What each leaf holds, in node order.
   [[nodiscard]] const std::vector<const Record*>& leaves() const { return leaves_; }
 
   Record finish() && {
-    Record trees = std::move(nodes_).finish();
+    Record trees = SplitReader().finish(std::move(nodes_));
     std::vector<std::int32_t> offsets{0};
     std::vector<double> values;
     std::vector<std::int32_t> children;
@@ -39,29 +42,26 @@ class Flattener {
 
  private:
   std::int32_t add(const Record& node) {
-    const std::int32_t number = nodes_.append_leaf();
-    const auto index = static_cast<std::size_t>(number);
+    const std::size_t index = categories_.size();
     categories_.emplace_back();
     // A decision node has its children beside its variant, and an isolation node inside it.
     const bool is_decision = node.contains("node_type");
     const Record& variant = is_decision ? node.at("node_type").record() : node;
     if (const Value* leaf = variant.find("Leaf")) {
       leaves_.push_back(&leaf->record());
-      return number;
+      return nodes_.add_leaf();
     }
     const Record& split = variant.at("Internal").record();
     const Value& feature = split.at(is_decision ? "feature_index" : "feature");
     if (!std::in_range<std::int32_t>(feature.unsigned_integer()))
       throw InvalidInput(expected_found("the index of a feature", value_text(feature)));
-    nodes_.feature[index] = static_cast<std::int32_t>(feature.unsigned_integer());
-    nodes_.threshold[index] = split.at("threshold").number();
+    const TreeBuilder::Node number = nodes_.add_split(
+        {.feature = feature.unsigned_integer(), .threshold = split.at("threshold").number()});
 
     const Record& links = is_decision ? node : split;
-    const std::int32_t left = add(links.at("left").record());
-    nodes_.left[index] = left;
+    nodes_.set_left(number, add(links.at("left").record()));
     if (!is_decision || split.at("categories").is_null()) {
-      const std::int32_t right = add(links.at("right").record());
-      nodes_.right[index] = right;
+      nodes_.set_right(number, add(links.at("right").record()));
       return number;
     }
     for (const auto& [key, child] : node.at("children").record()) {
@@ -73,7 +73,7 @@ class Flattener {
     return number;
   }
 
-  NodeArrays nodes_;
+  TreeBuilder nodes_;
   std::vector<const Record*> leaves_;
   /// For each node, its categories with their children.
   std::vector<std::vector<std::pair<double, std::int32_t>>> categories_;

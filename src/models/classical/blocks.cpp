@@ -27,14 +27,15 @@ constexpr std::size_t work_per_block = std::size_t{1} << 32;
 constexpr std::size_t whole_tiles = 48;
 
 /// Throws InvalidCell for the first value that is not accepted. Returns whether any value is NaN.
-bool check_values(const RowBlock& block, const AcceptedValues& accepted) {
+template <class T>
+bool check_values(const T* values, const RowBlock& block, const AcceptedValues& accepted) {
   const std::size_t count = block.count * block.stride;
   const double bound = accepted.bound.value_or(infinity);
   // Two SIMD passes settle the usual cases. The loop below runs only to find the value to refuse.
-  if (kernels::all_below(block.values, count, bound)) return false;
-  if (accepted.missing && (!accepted.bound || kernels::none_reaches(block.values, count, bound))) return true;
+  if (kernels::all_below(values, count, bound)) return false;
+  if (accepted.missing && (!accepted.bound || kernels::none_reaches(values, count, bound))) return true;
   for (std::size_t i = 0; i < count; ++i) {
-    const double value = block.values[i];
+    const double value = values[i];
     if (std::isnan(value) ? accepted.missing : !accepted.bound || std::abs(value) < bound) continue;
     const std::string expected = std::isfinite(value) ? "a number that fits float32" : "a finite number";
     throw InvalidCell(
@@ -51,6 +52,7 @@ std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t wor
   if (count > 1 && count > work_per_chunk / work) {
     rows = std::min(rows, std::max<std::size_t>(ceil_div(count, 2 * thread_count()), 16));
   }
+  if (plan.tile != 0) return std::max(rows - rows % plan.tile, plan.tile);
   for (const std::size_t tile : {whole_tiles, std::size_t{16}}) {
     if (rows >= tile) return rows - rows % tile;
   }
@@ -84,14 +86,20 @@ void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<v
   parallel_for(
       count, step * ceil_div(work_per_chunk / step + 1, work), [&](std::size_t begin, std::size_t end) {
         std::optional<Scratch<double>> widened;
-        if (rows.dtype() == DType::f32) widened.emplace(std::min(step, end - begin) * width);
+        if (rows.dtype() == DType::f32 && !plan.takes_float32)
+          widened.emplace(std::min(step, end - begin) * width);
         for (std::size_t first = begin; first < end; first += step) {
           RowBlock block{{.count = std::min(step, end - first), .stride = width}, first};
-          if (widened) {
+          if (rows.dtype() != DType::f32) {
+            block.values = rows.values<double>().data() + first * width;
+          } else if (widened) {
             kernels::widen(rows.values<float>().data() + first * width, block.count * width, widened->data());
+            block.values = widened->data();
+          } else {
+            block.floats = rows.values<float>().data() + first * width;
           }
-          block.values = widened ? widened->data() : rows.values<double>().data() + first * width;
-          block.has_missing = check_values(block, plan.accepted);
+          block.has_missing = block.floats != nullptr ? check_values(block.floats, block, plan.accepted)
+                                                      : check_values(block.values, block, plan.accepted);
           body(block);
         }
       });

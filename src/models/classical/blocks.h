@@ -18,11 +18,17 @@
 // converted and checked while it is in the cache anyway.
 namespace modelkeep {
 
-/// Consecutive rows of a batch, as contiguous doubles, all of which the plan's AcceptedValues allow.
+/// Consecutive rows of a batch, with no gaps between them, all of which the plan's AcceptedValues allow.
 struct RowBlock : kernels::StridedRows<double> {
   std::size_t first = 0;     ///< The first row's number in the batch.
   bool has_missing = false;  ///< Whether any value is NaN.
+  /// The rows, if they are f32 and the plan `takes_float32`. Then `values` is null, and of the functions
+  /// below only `at` may be called.
+  const float* floats = nullptr;
 
+  [[nodiscard]] double at(std::size_t index, std::size_t column) const {
+    return floats != nullptr ? floats[index * stride + column] : values[index * stride + column];
+  }
   [[nodiscard]] std::span<const double> row(std::size_t index) const {
     return {values + index * stride, stride};
   }
@@ -49,6 +55,9 @@ struct BlockPlan {
   std::size_t scratch = 0;    ///< Working memory for one row, in doubles.
   std::size_t max_rows = 96;  ///< The most rows in a block.
   AcceptedValues accepted = {};
+  bool takes_float32 = false;  ///< Whether f32 rows are passed as they are, in RowBlock::floats.
+  /// If not 0, every block but the last has a multiple of this many rows, however much memory they need.
+  std::size_t tile = 0;
 };
 
 /// Calls `body` for each block of `rows`, which is an f64 or f32 matrix. Calls may come from several threads

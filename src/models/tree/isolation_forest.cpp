@@ -5,10 +5,11 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "core/buffer.h"
 #include "models/classical/learned.h"
-#include "models/tree/ensemble.h"
+#include "models/tree/node_ensemble.h"
 
 namespace modelkeep {
 namespace {
@@ -39,17 +40,16 @@ double expected_path(std::size_t size, PathConstant constant) {
 
 class IsolationForest : public Predictor {
  public:
-  static constexpr auto learned = Ensemble::learned_with("leaf_sizes", "sample_size", "offset");
+  static constexpr auto learned = NodeEnsemble::learned_with("leaf_sizes", "sample_size", "offset");
   static void check_settings(Fields& fields) {
     SplitSettings::check_settings(fields);
     read_constant(fields);
   }
 
   explicit IsolationForest(Fields& fields)
-      : ensemble_(fields),
+      : nodes_(fields),
         constant_(read_constant(fields)),
-        leaf_sizes_(
-            fields.tensor("leaf_sizes", DType::i64, {ensemble_.nodes().leaf_count}).values<std::int64_t>()),
+        leaf_sizes_(fields.tensor("leaf_sizes", DType::i64, {nodes_.leaf_count}).values<std::int64_t>()),
         typical_path_(expected_path(fields.count("sample_size", 1), constant_)),
         offset_(fields.number("offset", Range::finite())) {
     for (std::size_t leaf = 0; leaf < leaf_sizes_.size(); ++leaf) {
@@ -59,30 +59,42 @@ class IsolationForest : public Predictor {
 
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::predict, Method::decision_function, Method::score_samples},
-            .input_width = ensemble_.nodes().feature_count,
+            .input_width = nodes_.feature_count,
             .prediction = {DType::i64}};
   }
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+    const TreeEngine& engine =
+        paths_.get([this] { return Paths(nodes_, leaf_paths()); }).trees.engine(rows.shape()[0]);
     if (method != Method::predict) {
       const double offset = method == Method::decision_function ? offset_ : 0;
-      return map_rows(rows, ensemble_.plan(), std::nullopt,
-                      [&](const RowBlock& block, double* out) { score(block, offset, out); });
+      return map_rows(rows, engine.plan(), std::nullopt,
+                      [&](const RowBlock& block, double* out) { score(engine, block, offset, out); });
     }
     TensorBuffer<std::int64_t> labels({rows.shape()[0]});
-    for_each_block(rows, ensemble_.plan(), [&](const RowBlock& block) {
+    for_each_block(rows, engine.plan(), [&](const RowBlock& block) {
       const Scratch<double> decisions(block.count);
-      score(block, offset_, decisions.data());
+      score(engine, block, offset_, decisions.data());
       for (std::size_t i = 0; i < block.count; ++i) labels[block.first + i] = decisions[i] < 0 ? -1 : 1;
     });
     return std::move(labels).finish();
   }
 
  private:
+  /// The trees, with its path length as the value of each leaf.
+  struct Paths {
+    Paths(const TreeNodes& nodes, std::vector<double> of_leaves)
+        : lengths(std::move(of_leaves)),
+          trees(nodes, {.values = lengths.data(), .trees = nodes.roots.size()}) {}
+
+    std::vector<double> lengths;
+    NodeEnsemble trees;
+  };
+
   /// The path length of each leaf: its depth, plus the splits that its training rows would still have needed.
   [[nodiscard]] std::vector<double> leaf_paths() const {
     std::vector<double> paths;
-    for (const std::int32_t depth : ensemble_.nodes().leaf_depths()) {
+    for (const std::int32_t depth : nodes_.leaf_depths()) {
       const double rest = expected_path(static_cast<std::size_t>(leaf_sizes_[paths.size()]), constant_);
       // The two forms differ only in rounding, but that matters. The offset is often exactly the score of one
       // training row, and the last bit then decides whether that row is an outlier.
@@ -91,7 +103,7 @@ class IsolationForest : public Predictor {
     return paths;
   }
 
-  void score(const RowBlock& block, double offset, double* out) const {
+  void score(const TreeEngine& engine, const RowBlock& block, double offset, double* out) const {
     const bool harmonic = constant_ != PathConstant::logarithmic;
     // A forest grown on samples of one row cannot rank rows, and gives all of them the same score.
     if (typical_path_ == 0) {
@@ -99,8 +111,8 @@ class IsolationForest : public Predictor {
       return;
     }
     std::fill_n(out, block.count, 0);
-    ensemble_.add_leaves(block, {paths_.get([this] { return leaf_paths(); }).data()}, out);
-    const auto trees = static_cast<double>(ensemble_.nodes().roots.size());
+    engine.add(block, out);
+    const auto trees = static_cast<double>(nodes_.roots.size());
     for (std::size_t i = 0; i < block.count; ++i) {
       const double relative_path =
           harmonic ? out[i] / trees / typical_path_ : out[i] / (trees * typical_path_);
@@ -108,12 +120,12 @@ class IsolationForest : public Predictor {
     }
   }
 
-  Ensemble ensemble_;
+  TreeNodes nodes_;
   PathConstant constant_;
   std::span<const std::int64_t> leaf_sizes_;
   double typical_path_;
   double offset_;
-  Lazy<std::vector<double>> paths_;
+  Lazy<Paths> paths_;
 };
 
 }  // namespace

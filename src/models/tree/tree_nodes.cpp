@@ -7,14 +7,10 @@
 #include <utility>
 
 #include "models/classical/learned.h"
+#include "models/tree/float32.h"
 
 namespace modelkeep {
 namespace {
-
-// The walk addresses its nodes with 32 bits (see WalkPair). A stored node takes up to four addresses there,
-// and a category up to eight, so these limits keep the total in range.
-constexpr std::size_t max_nodes = std::size_t{1} << 29;
-constexpr std::size_t max_categories = std::size_t{1} << 27;
 
 std::span<const std::int32_t> indices(Fields& fields, std::string_view name, std::size_t length) {
   return fields.tensor(name, DType::i32, {length}).values<std::int32_t>();
@@ -26,8 +22,8 @@ void read_categories(Fields& fields, TreeNodes& nodes) {
   const auto offsets = nodes.category_offsets = indices(fields, "category_offsets", nodes.size() + 1);
   nodes.category_values = fields.tensor("category_values", DType::f64, {any_extent}).values<double>();
   const std::size_t count = nodes.category_values.size();
-  if (count > max_categories)
-    fields.refuse("category_values", fmt::format("at most {} values", max_categories));
+  if (count > max_listed_values)
+    fields.refuse("category_values", fmt::format("at most {} values", max_listed_values));
   nodes.category_children = indices(fields, "category_children", count);
   if (offsets.front() != 0) refuse_element(fields, "category_offsets", 0, "0");
   if (std::cmp_not_equal(offsets.back(), count))
@@ -123,6 +119,13 @@ SplitSettings::SplitSettings(Fields& fields)
       allow_infinite(fields.flag("allow_infinite", false)),
       six_decimals(fields.choice("category_match", {"exact", "six_decimals"}, 0) == 1) {}
 
+AcceptedValues SplitSettings::accepted_values(bool missing) const {
+  AcceptedValues accepted{.missing = missing};
+  if (float32_inputs) accepted.bound = float32_overflow;
+  if (allow_infinite) accepted.bound.reset();
+  return accepted;
+}
+
 TreeNodes::TreeNodes(Fields& fields)
     : settings(fields),
       feature_count(fields.count("feature_count", 1, max_features)),
@@ -132,7 +135,7 @@ TreeNodes::TreeNodes(Fields& fields)
       left(indices(fields, "left", size())),
       right(indices(fields, "right", size())) {
   if (roots.empty()) fields.refuse("roots", "at least one tree");
-  if (size() > max_nodes) fields.refuse("feature", fmt::format("at most {} nodes", max_nodes));
+  if (size() > max_tree_nodes) fields.refuse("feature", fmt::format("at most {} nodes", max_tree_nodes));
   if (const Tensor* sides = fields.optional_tensor("missing_left", DType::boolean, {size()}))
     missing_left = sides->values<bool>();
   read_categories(fields, *this);

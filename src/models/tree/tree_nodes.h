@@ -6,14 +6,23 @@
 #include <vector>
 
 #include "core/fields.h"
+#include "models/classical/blocks.h"
 
 namespace modelkeep {
+
+// The walk addresses its nodes with 32 bits (see WalkPair). A stored node takes up to four addresses there,
+// and a listed category up to eight, so these limits keep the total in range.
+inline constexpr std::size_t max_tree_nodes = std::size_t{1} << 29;
+inline constexpr std::size_t max_listed_values = std::size_t{1} << 27;
 
 /// The settings that say how every split of an ensemble compares a value.
 struct SplitSettings {
   explicit SplitSettings(Fields& fields);
   /// Validates the fields that the constructor reads, for an unfitted model.
   static void check_settings(Fields& fields) { [[maybe_unused]] const SplitSettings checked(fields); }
+
+  /// The inputs that the splits take. `missing` is whether they say where NaN goes.
+  [[nodiscard]] AcceptedValues accepted_values(bool missing) const;
 
   bool strict;          ///< A row goes left if x < threshold, rather than if x <= threshold.
   bool float32_inputs;  ///< Inputs are rounded to float32 before they are compared.
@@ -32,6 +41,9 @@ struct TreeNodes {
 
   [[nodiscard]] std::size_t size() const { return feature.size(); }
   [[nodiscard]] bool is_leaf(std::size_t node) const { return feature[node] < 0; }
+  [[nodiscard]] AcceptedValues accepted_values() const {
+    return settings.accepted_values(!missing_left.empty());
+  }
 
   /// The entries of `all` that belong to `node`. `all` is `category_values` or `category_children`.
   template <class T>

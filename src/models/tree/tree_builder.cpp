@@ -1,0 +1,149 @@
+#include "models/tree/tree_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "modelkeep/error.h"
+#include "models/classical/learned.h"
+#include "models/tree/tree_nodes.h"
+
+namespace modelkeep {
+namespace {
+
+void set_flag(std::vector<std::uint8_t>& flags, TreeBuilder::Node node, bool value) {
+  flags.resize(static_cast<std::size_t>(node) + 1);
+  flags.back() = value ? 1 : 0;
+}
+
+Tensor flag_tensor(const std::vector<std::uint8_t>& flags, std::size_t nodes) {
+  std::vector<bool> all(flags.begin(), flags.end());
+  all.resize(nodes);
+  return Tensor(all);
+}
+
+/// The length of a list that the nodes share, as it is stored among the offsets into that list.
+std::int32_t end_offset(const std::vector<std::int32_t>& list, std::string_view what) {
+  if (list.size() > max_listed_values)
+    throw InvalidInput(fmt::format("expected at most {} {}, found more", max_listed_values, what));
+  return static_cast<std::int32_t>(list.size());
+}
+
+}  // namespace
+
+void TreeBuilder::add_tree(std::size_t node_count, FunctionRef<SourceNode(std::size_t)> describe,
+                           std::size_t root) {
+  struct Pending {
+    std::int64_t source;
+    Node parent = no_node;
+    bool is_left = false;
+  };
+  std::vector<bool> reached(node_count);
+  std::vector<Pending> pending{{static_cast<std::int64_t>(root)}};
+  start_tree();
+  while (!pending.empty()) {
+    const auto [source, parent, is_left] = pending.back();
+    pending.pop_back();
+    if (source < 0 || std::cmp_greater_equal(source, node_count))
+      throw InvalidInput(fmt::format("expected a node below {}, found {}", node_count, source));
+    const auto index = static_cast<std::size_t>(source);
+    if (reached[index])
+      throw InvalidInput(fmt::format("node {} is reached twice, so this is no tree", index));
+    reached[index] = true;
+
+    const SourceNode node = describe(index);
+    const Node added = node.test ? add_split(*node.test) : add_leaf(node.values, node.linear);
+    if (parent != no_node) is_left ? set_left(parent, added) : set_right(parent, added);
+    if (node.test) pending.insert(pending.end(), {{node.right, added, false}, {node.left, added, true}});
+  }
+}
+
+void TreeBuilder::start_tree() { roots_.push_back(next()); }
+
+TreeBuilder::Node TreeBuilder::add_node(std::int32_t feature, double threshold) {
+  if (feature_.size() == max_tree_nodes)
+    throw InvalidInput(fmt::format("expected at most {} nodes, found more", max_tree_nodes));
+  feature_.push_back(feature);
+  threshold_.push_back(threshold);
+  left_.push_back(no_node);
+  right_.push_back(no_node);
+  return next() - 1;
+}
+
+TreeBuilder::Node TreeBuilder::add_split(const SplitTest& test) {
+  if (test.feature >= max_features)
+    throw InvalidInput(fmt::format("expected a feature below {}, found {}", max_features, test.feature));
+  const Node node = add_node(static_cast<std::int32_t>(test.feature), test.right_codes ? 0 : test.threshold);
+  if (test.missing_left) set_flag(missing_left_, node, *test.missing_left);
+  if (test.zero_is_missing) set_flag(zero_is_missing_, node, true);
+  if (test.right_codes) {
+    const auto first =
+        set_codes_.insert(set_codes_.end(), test.right_codes->begin(), test.right_codes->end());
+    std::sort(first, set_codes_.end());
+    set_codes_.erase(std::unique(first, set_codes_.end()), set_codes_.end());
+    set_nodes_.push_back(node);
+    set_offsets_.push_back(end_offset(set_codes_, "listed categories"));
+  }
+  return node;
+}
+
+TreeBuilder::Node TreeBuilder::add_leaf(std::span<const double> values,
+                                        const std::optional<LinearLeaf>& linear) {
+  if (values.size() * leaf_count_ != leaf_values_.size()) {
+    throw InvalidInput(fmt::format("expected {} values in every leaf, found {}",
+                                   leaf_values_.size() / leaf_count_, values.size()));
+  }
+  if (linear || !linear_offsets_.empty()) add_linear(values, linear);
+  leaf_values_.insert(leaf_values_.end(), values.begin(), values.end());
+  ++leaf_count_;
+  return add_node(no_node, 0);
+}
+
+/// Once one leaf is linear, all are stored so. A constant leaf has its value as the intercept and no weights.
+void TreeBuilder::add_linear(std::span<const double> values, const std::optional<LinearLeaf>& linear) {
+  if (values.size() != 1)
+    throw InvalidInput(fmt::format("expected 1 value in a linear leaf, found {}", values.size()));
+  if (linear_offsets_.empty()) {
+    linear_intercepts_ = leaf_values_;
+    linear_offsets_.resize(leaf_count_ + 1);
+  }
+  const LinearLeaf leaf = linear.value_or(LinearLeaf{.intercept = values[0]});
+  if (leaf.weights.size() != leaf.features.size()) {
+    throw InvalidInput(fmt::format("expected a weight for each of a leaf's {} features, found {}",
+                                   leaf.features.size(), leaf.weights.size()));
+  }
+  linear_intercepts_.push_back(leaf.intercept);
+  linear_features_.insert(linear_features_.end(), leaf.features.begin(), leaf.features.end());
+  linear_weights_.insert(linear_weights_.end(), leaf.weights.begin(), leaf.weights.end());
+  linear_offsets_.push_back(end_offset(linear_features_, "weights in linear leaves"));
+}
+
+Record TreeBuilder::finish() && {
+  const std::size_t nodes = feature_.size();
+  Record fields{{"roots", Tensor(std::move(roots_))},
+                {"feature", Tensor(std::move(feature_))},
+                {"threshold", Tensor(std::move(threshold_))},
+                {"left", Tensor(std::move(left_))},
+                {"right", Tensor(std::move(right_))}};
+  if (!missing_left_.empty()) fields.set("missing_left", flag_tensor(missing_left_, nodes));
+  if (!zero_is_missing_.empty()) fields.set("zero_is_missing", flag_tensor(zero_is_missing_, nodes));
+  if (!set_nodes_.empty()) {
+    fields.set("set_nodes", Tensor(std::move(set_nodes_)))
+        .set("set_offsets", Tensor(std::move(set_offsets_)))
+        .set("set_codes", Tensor(std::move(set_codes_)));
+  }
+  if (const std::size_t width = leaf_count_ == 0 ? 1 : leaf_values_.size() / leaf_count_; width > 0) {
+    fields.set("leaf_values",
+               Tensor(std::move(leaf_values_), width == 1 ? Shape{leaf_count_} : Shape{leaf_count_, width}));
+  }
+  if (!linear_offsets_.empty()) {
+    fields.set("linear_intercepts", Tensor(std::move(linear_intercepts_)))
+        .set("linear_offsets", Tensor(std::move(linear_offsets_)))
+        .set("linear_features", Tensor(std::move(linear_features_)))
+        .set("linear_weights", Tensor(std::move(linear_weights_)));
+  }
+  return fields;
+}
+
+}  // namespace modelkeep

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "models/tree/tree_engine.h"
+
+namespace modelkeep {
+
+/// Turns an ensemble's leaves into a row's scores: their mean for a forest, and for a boosted model their sum
+/// with a baseline.
+class TreeScores {
+ public:
+  TreeScores(Fields& fields, std::unique_ptr<Ensemble> ensemble);
+  /// Whether the field `aggregation` asks for a sum.
+  static bool read_summed(Fields& fields);
+
+  [[nodiscard]] bool summed() const { return summed_; }
+  [[nodiscard]] const EnsembleShape& shape() const { return shape_; }
+  [[nodiscard]] const TreeEngine& engine(std::size_t rows) const { return ensemble_->engine(rows); }
+
+  /// Writes the scores of a block that follows the plan of `engine`.
+  void compute(const TreeEngine& engine, const RowBlock& block, double* out) const;
+
+ private:
+  std::unique_ptr<Ensemble> ensemble_;
+  EnsembleShape shape_;
+  bool summed_;
+  const double* baseline_ = nullptr;
+};
+
+}  // namespace modelkeep
