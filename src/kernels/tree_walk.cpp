@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <limits>
+#include <new>
 
 namespace modelkeep::kernels {
 namespace {
@@ -113,6 +115,7 @@ void find_leaves_with(const WalkForest& forest, std::span<const WalkTree> trees,
 }  // namespace
 
 std::uint32_t WalkForest::place(const WalkNode& first, const WalkNode& second) {
+  if (pairs.size() >= std::numeric_limits<std::uint32_t>::max() / positions_per_pair) throw std::bad_alloc();
   const auto position = static_cast<std::uint32_t>(pairs.size() * positions_per_pair);
   pairs.push_back({{first.threshold, second.threshold},
                    {{{first.feature, first.is_leaf ? position - 1 : first.next},

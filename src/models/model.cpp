@@ -78,9 +78,10 @@ std::vector<std::string> numbered(std::string_view stem, std::size_t count) {
 }
 
 /// A heading for each class. With two classes there may be a single column, which is about the second.
-std::vector<std::string> by_class(std::string_view stem, const std::optional<Tensor>& classes,
-                                  std::size_t count) {
-  if (!classes || (classes->size() != count && (count != 1 || classes->size() != 2)))
+std::vector<std::string> by_class(std::string_view stem, const Signature& signature, std::size_t count) {
+  const std::optional<Tensor>& classes = signature.classes;
+  const bool column_per_output = count > 1 && signature.prediction.width == count;
+  if (!classes || column_per_output || (classes->size() != count && (count != 1 || classes->size() != 2)))
     return numbered(stem, count);
   std::vector<std::string> names;
   for (std::size_t i = classes->size() - count; i < classes->size(); ++i) {
@@ -219,8 +220,8 @@ std::vector<std::string> Model::output_names(std::string_view method, std::size_
   };
   switch (state_->find_method(method)) {
     case Method::predict: return named_or_numbered(state_->target_names, "prediction");
-    case Method::predict_proba: return by_class("proba", classes(), width);
-    case Method::decision_function: return by_class("decision", classes(), width);
+    case Method::predict_proba: return by_class("proba", state_->signature, width);
+    case Method::decision_function: return by_class("decision", state_->signature, width);
     case Method::transform:
       return named_or_numbered(state_->predictor->transformed_names(state_->input_names), "transform");
     case Method::inverse_transform: return named_or_numbered(state_->input_names, "inverse");

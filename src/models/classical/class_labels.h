@@ -21,6 +21,12 @@ class ClassLabels {
   /// The labels of one output, which the caller has checked. Unlike those above, they may repeat.
   explicit ClassLabels(const Tensor& labels) : tensor_(labels), grouped_(false), offsets_{0, labels.size()} {}
 
+  /// Makes one group of labels serve each of `outputs` outputs. `offset` may no longer be called.
+  void share_among(std::size_t outputs) {
+    grouped_ = true;
+    offsets_.assign(outputs + 1, 0);
+  }
+
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
   [[nodiscard]] std::size_t size() const { return tensor_.size(); }
   [[nodiscard]] std::size_t outputs() const { return offsets_.size() - 1; }

@@ -6,9 +6,12 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
+#include "core/numbers.h"
 #include "core/text.h"
 #include "kernels/activations.h"
+#include "models/classical/links.h"
 
 namespace modelkeep {
 namespace {
@@ -26,6 +29,8 @@ double read_least_positive(Fields& fields) {
   enum class Rule : std::uint8_t { above_zero, at_least_zero, probability_at_least_half };
   const auto rule = static_cast<Rule>(fields.choice(
       "positive_when", {"score_above_zero", "score_at_least_zero", "probability_at_least_half"}, 0));
+  if (fields.has("score_threshold"))
+    return std::nextafter(fields.number("score_threshold", {.low = -infinity, .high = infinity}), infinity);
   if (rule == Rule::above_zero) return std::numeric_limits<double>::denorm_min();
   if (rule == Rule::at_least_zero) return 0;
   // A slightly negative score s still has the probability 1 / (1 + exp(-s)) = 0.5 once that is rounded. This
@@ -40,14 +45,24 @@ Boundary::Boundary(Fields& fields) : least_positive_(read_least_positive(fields)
 void Boundary::check_settings(Fields& fields) { read_least_positive(fields); }
 
 ScoreRule::Probability ScoreRule::read_probability(Fields& fields) {
-  return static_cast<Probability>(fields.choice("probability", {"none", "logistic", "softmax"}, 0));
+  return static_cast<Probability>(
+      fields.choice("probability", {"none", "logistic", "softmax", "sigmoids"}, 0));
 }
 
 ScoreRule::ScoreRule(Fields& fields, std::size_t scores, std::string_view source)
     : labels_(fields, "classes", false),
       boundary_(fields),
       probability_(read_probability(fields)),
+      slope_(read_link_slope(fields)),
+      multilabel_(fields.flag("multilabel", false)),
       scores_(scores) {
+  if (multilabel_) {
+    if (labels_.size() != 2) fields.refuse("classes", "2 labels, as the model is multilabel");
+    if (probability_ != Probability::none && probability_ != Probability::sigmoids)
+      fields.refuse("probability", "\"none\" or \"sigmoids\", as the model is multilabel");
+    labels_.share_among(scores);
+    return;
+  }
   const std::size_t classes = std::max<std::size_t>(scores, 2);
   if (labels_.size() != classes) {
     fields.refuse("classes",
@@ -58,13 +73,16 @@ ScoreRule::ScoreRule(Fields& fields, std::size_t scores, std::string_view source
 void ScoreRule::check_settings(Fields& fields) {
   Boundary::check_settings(fields);
   read_probability(fields);
+  std::ignore = read_link_slope(fields);
+  fields.flag("multilabel", false);
 }
 
 Signature ScoreRule::signature(std::size_t features) const {
   Signature signature{.methods = {Method::predict, Method::decision_function, Method::score},
                       .input_width = features,
                       .classes = labels_.tensor(),
-                      .probabilities = {.width = labels_.size()},
+                      .prediction = {.width = labels_.outputs()},
+                      .probabilities = {.width = probability_count()},
                       .decision = {.width = scores_}};
   if (probability_ != Probability::none)
     signature.methods.insert(signature.methods.begin() + 1, Method::predict_proba);
@@ -73,7 +91,8 @@ Signature ScoreRule::signature(std::size_t features) const {
 
 /// Replaces scores by probabilities. With a single score, `values` must have room for two values a row.
 void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
-  if (scores_ == 1) {
+  for (std::size_t i = 0; i < rows * scores_ && slope_ != 1; ++i) values[i] *= slope_;
+  if (scores_ == 1 && !multilabel_) {
     // The softmax of (-s, s) is the logistic function of 2s. The loop runs backwards so that spreading each
     // score over two places overwrites none that is still to be read.
     const double factor = probability_ == Probability::softmax ? 2 : 1;
@@ -84,6 +103,8 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
     }
     return kernels::activate({kernels::Function::sigmoid}, values, 2 * rows);
   }
+  if (probability_ == Probability::sigmoids)
+    return kernels::activate({kernels::Function::sigmoid}, values, rows * scores_);
   if (probability_ == Probability::logistic) {
     // Each class gets its logistic probability, and a row is then scaled to sum to 1. Very low scores would
     // make that 0 / 0, so take logarithms, -softplus(-s), and let the softmax below do the scaling.
@@ -97,10 +118,10 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
 
 Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const {
   if (method == Method::decision_function) {
-    return map_rows(rows, plan, scores_ == 1 ? std::nullopt : std::optional(scores_), scores);
+    return map_rows(rows, plan, scores_ == 1 && !multilabel_ ? std::nullopt : std::optional(scores_), scores);
   }
   if (method == Method::predict_proba) {
-    return map_rows(rows, plan, labels_.size(), [&](const RowBlock& block, double* out) {
+    return map_rows(rows, plan, probability_count(), [&](const RowBlock& block, double* out) {
       scores(block, out);
       to_probabilities(out, block.count);
     });
@@ -109,9 +130,9 @@ Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, Blo
   return labels_.predict(rows, plan, [&](const RowBlock& block, std::size_t* out) {
     const Scratch<double> values(block.count * scores_);
     scores(block, values.data());
-    for (std::size_t i = 0; i < block.count; ++i) {
-      out[i] = scores_ == 1 ? std::size_t{boundary_.is_positive(values[i])}
-                            : first_maximum(&values[i * scores_], scores_);
+    for (std::size_t i = 0; i < block.count * labels_.outputs(); ++i) {
+      out[i] = is_binary() ? std::size_t{boundary_.is_positive(values[i])}
+                           : first_maximum(&values[i * scores_], scores_);
     }
   });
 }

@@ -22,7 +22,8 @@ namespace modelkeep {
 }
 
 /// Decides between two classes from a single score. Libraries disagree about a score at or very near zero, so
-/// the field `positive_when` says which rule the model was trained with.
+/// the field `positive_when` says which rule the model was trained with, unless `score_threshold` moves the
+/// boundary.
 class Boundary {
  public:
   explicit Boundary(Fields& fields);
@@ -36,8 +37,8 @@ class Boundary {
   double least_positive_;
 };
 
-/// A classifier that has a score for each class, or a single score if there are two classes. It reads the
-/// fields `classes`, `positive_when` and `probability`.
+/// A classifier that has a score for each class, or a single score if there are two classes. If it is
+/// `multilabel`, each score chooses between the same two classes for an output of its own.
 class ScoreRule {
  public:
   /// `scores` is the number of scores for a row. `source` names what fixed that number, for the error that a
@@ -49,13 +50,18 @@ class ScoreRule {
   [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const;
 
  private:
-  enum class Probability : std::uint8_t { none, logistic, softmax };
+  enum class Probability : std::uint8_t { none, logistic, softmax, sigmoids };
   static Probability read_probability(Fields& fields);
+  /// Whether each score chooses between two classes, rather than standing for one.
+  [[nodiscard]] bool is_binary() const { return scores_ == 1 || multilabel_; }
+  [[nodiscard]] std::size_t probability_count() const { return multilabel_ ? scores_ : labels_.size(); }
   void to_probabilities(double* values, std::size_t rows) const;
 
   ClassLabels labels_;
   Boundary boundary_;
   Probability probability_;
+  double slope_;
+  bool multilabel_;
   std::size_t scores_;
 };
 

@@ -6,6 +6,9 @@
 
 namespace modelkeep {
 
+/// The field `link_slope`, by which scores are multiplied on their way into a link or into probabilities.
+[[nodiscard]] double read_link_slope(Fields& fields);
+
 /// The function that turns a regressor's scores into its answers, as the field `link` names it.
 class Link {
  public:
@@ -18,6 +21,7 @@ class Link {
 
  private:
   void (*function_)(double*, std::size_t, std::size_t);
+  double slope_;
 };
 
 }  // namespace modelkeep

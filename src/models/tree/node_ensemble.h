@@ -24,8 +24,10 @@ class NodeEnsemble final : public Ensemble {
   NodeEnsemble(const TreeNodes& nodes, const TreeLeaves& leaves) : nodes_(nodes), leaves_(leaves) {}
 
   [[nodiscard]] EnsembleShape shape() const override {
-    return {
-        .features = nodes_.feature_count, .trees = nodes_.roots.size(), .output_axis = leaves_.output_axis};
+    return {.features = nodes_.feature_count,
+            .trees = nodes_.roots.size(),
+            .output_axis = leaves_.output_axis,
+            .float32_sums = leaves_.float32_sums};
   }
   [[nodiscard]] const TreeEngine& engine(std::size_t /*rows*/) const override {
     return *walk_.get([this] { return make_walk_engine(nodes_, leaves_); });

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "core/fields.h"
 #include "models/classical/blocks.h"
 
 // The seam between what a tree model means and how it is run. An Ensemble is one way of storing trees. It
@@ -31,6 +32,7 @@ struct EnsembleShape {
   std::size_t trees = 0;  ///< All that are stored, whether or not they are used.
   /// The number of sums for a row, if answers have an axis for them. Otherwise there is one sum.
   std::optional<std::size_t> output_axis = {};
+  bool float32_sums = false;  ///< Whether the leaves, and every addition, are rounded to float32.
 
   [[nodiscard]] std::size_t outputs() const { return output_axis.value_or(1); }
 };
@@ -46,6 +48,15 @@ class Ensemble {
 
   /// The engine for a batch of `rows` rows. It is built on first use, and lives as long as the ensemble.
   [[nodiscard]] virtual const TreeEngine& engine(std::size_t rows) const = 0;
+};
+
+/// How much of a boosted model is used. A round is the group of trees that one step of boosting added.
+struct RoundsInUse {
+  /// Reads the fields `round_ends` and `rounds` of an ensemble that stores `stored_trees` trees.
+  RoundsInUse(Fields& fields, std::size_t stored_trees);
+
+  std::size_t rounds = 0;
+  std::size_t trees = 0;  ///< An engine adds this many trees, from the first on.
 };
 
 }  // namespace modelkeep

@@ -6,9 +6,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <utility>
 #include <variant>
 
+#include "core/buffer.h"
+#include "models/block_context.h"
 #include "models/classical/class_rules.h"
 #include "models/classical/learned.h"
 #include "models/classical/links.h"
@@ -22,28 +27,65 @@ namespace {
 
 std::unique_ptr<Ensemble> open_ensemble(Fields& fields) { return std::make_unique<NodeEnsemble>(fields); }
 
-class TreeRegressor : public Predictor {
+template <class T>
+Tensor with_zeros_missing(const TensorView& rows) {
+  TensorBuffer<T> copy(rows.shape());
+  std::ranges::replace_copy_if(
+      rows.values<T>(), copy.data(), [](T value) { return value == 0 && !std::signbit(value); },
+      std::numeric_limits<T>::quiet_NaN());
+  return std::move(copy).finish();
+}
+
+/// Some models were trained to take the entries that a sparse matrix leaves out as missing. Such an entry
+/// arrives as +0, and a zero that the matrix does store arrives as -0.
+class TreeModel : public Predictor {
+ public:
+  explicit TreeModel(Fields& fields)
+      : sparse_zero_is_missing_(fields.flag("sparse_zero_is_missing", false)) {}
+
+  [[nodiscard]] Tensor run_block(Method method, const TensorView& rows, BlockContext& context) const final {
+    if (!sparse_zero_is_missing_ || !context.types.is_sparse()) return run(method, rows);
+    return run(method, rows.dtype() == DType::f32 ? with_zeros_missing<float>(rows)
+                                                  : with_zeros_missing<double>(rows));
+  }
+
+ private:
+  bool sparse_zero_is_missing_;
+};
+
+class TreeRegressor : public TreeModel {
  public:
   static constexpr auto learned = NodeEnsemble::learned_with("leaf_values", "baseline", "tree_outputs");
   static void check_settings(Fields& fields) {
     SplitSettings::check_settings(fields);
     TreeScores::read_summed(fields);
     Link::check_settings(fields);
+    fields.flag("raw_scores", false);
   }
 
-  explicit TreeRegressor(Fields& fields) : scores_(fields, open_ensemble(fields)), link_(fields) {}
+  explicit TreeRegressor(Fields& fields)
+      : TreeModel(fields),
+        scores_(fields, open_ensemble(fields)),
+        link_(fields),
+        raw_scores_(fields.flag("raw_scores", false)) {}
 
   [[nodiscard]] Signature signature() const override {
-    return {.methods = {Method::predict, Method::score},
-            .input_width = scores_.shape().features,
-            .prediction = {.width = scores_.shape().outputs()}};
+    const Output output{.width = scores_.shape().outputs()};
+    Signature signature{.methods = {Method::predict, Method::score},
+                        .input_width = scores_.shape().features,
+                        .prediction = output,
+                        .decision = output};
+    if (raw_scores_) signature.methods.insert(signature.methods.begin() + 1, Method::decision_function);
+    return signature;
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     const TreeEngine& engine = scores_.engine(rows.shape()[0]);
     return map_rows(rows, engine.plan(), scores_.shape().output_axis,
                     [&](const RowBlock& block, double* out) {
                       scores_.compute(engine, block, out);
+                      if (method == Method::decision_function) return;
+                      scores_.average_rounds(out, block.count);
                       link_.apply(out, block.count, scores_.shape().outputs());
                     });
   }
@@ -51,9 +93,10 @@ class TreeRegressor : public Predictor {
  private:
   TreeScores scores_;
   Link link_;
+  bool raw_scores_;
 };
 
-class TreeClassifier : public Predictor {
+class TreeClassifier : public TreeModel {
  public:
   static constexpr auto learned =
       NodeEnsemble::learned_with("leaf_values", "baseline", "tree_outputs", "classes", "class_counts");
@@ -63,7 +106,7 @@ class TreeClassifier : public Predictor {
   }
 
   explicit TreeClassifier(Fields& fields)
-      : scores_(fields, open_ensemble(fields)), rule_(read_rule(fields)) {}
+      : TreeModel(fields), scores_(fields, open_ensemble(fields)), rule_(read_rule(fields)) {}
 
   [[nodiscard]] Signature signature() const override {
     return std::visit([&](const auto& rule) { return rule.signature(scores_.shape().features); }, rule_);
@@ -71,7 +114,10 @@ class TreeClassifier : public Predictor {
 
   [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
     const TreeEngine& engine = scores_.engine(rows.shape()[0]);
-    const auto compute = [&](const RowBlock& block, double* out) { scores_.compute(engine, block, out); };
+    const auto compute = [&](const RowBlock& block, double* out) {
+      scores_.compute(engine, block, out);
+      if (method == Method::predict_proba) scores_.average_rounds(out, block.count);
+    };
     return std::visit([&](const auto& rule) { return rule.run(method, rows, engine.plan(), compute); },
                       rule_);
   }

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "models/classical/learned.h"
+#include "models/tree/tree_engine.h"
 
 namespace modelkeep {
 namespace {
@@ -45,20 +47,51 @@ void add_values_as(const TreeLeaves& leaves, std::span<const std::uint32_t> reac
 
 }  // namespace
 
+LinearLeaves::LinearLeaves(Fields& fields, const TreeNodes& nodes)
+    : settings(nodes.settings),
+      intercepts(finite_vector(fields, "linear_intercepts", nodes.leaf_count).data()),
+      features(fields.tensor("linear_features", DType::i32, {any_extent}).values<std::int32_t>()),
+      offsets(read_offsets(fields, "linear_offsets", nodes.leaf_count, features.size())),
+      weights(finite_vector(fields, "linear_weights", features.size()).data()) {
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    if (features[i] < 0 || std::cmp_greater_equal(features[i], nodes.feature_count))
+      refuse_element(fields, "linear_features", i, fmt::format("a feature below {}", nodes.feature_count));
+  }
+}
+
+std::optional<double> LinearLeaves::value(std::size_t leaf, const RowBlock& block, std::size_t row) const {
+  double sum = intercepts[leaf];
+  for (auto i = static_cast<std::size_t>(offsets[leaf]); std::cmp_less(i, offsets[leaf + 1]); ++i) {
+    const double input = settings.adjusted(block.at(row, static_cast<std::size_t>(features[i])));
+    if (std::isnan(input)) return std::nullopt;
+    sum += weights[i] * input;
+  }
+  return sum;
+}
+
 TreeLeaves TreeLeaves::read(Fields& fields, const TreeNodes& nodes) {
-  TreeLeaves leaves{.trees = nodes.roots.size(),
+  TreeLeaves leaves{.trees = RoundsInUse(fields, nodes.roots.size()).trees,
                     .output_axis = modelkeep::output_axis(fields, "leaf_values")};
   const Shape shape = with_output_axis(nodes.leaf_count, leaves.output_axis);
   leaves.values = finite_tensor(fields, "leaf_values", shape).values<double>().data();
   leaves.width = leaves.outputs();
   if (fields.has("tree_outputs")) read_tree_outputs(fields, nodes.roots.size(), leaves);
+  leaves.float32_sums = fields.choice("sum_precision", {"f64", "f32"}, 0) == 1;
+  if (fields.has("linear_intercepts")) {
+    if (leaves.width != 1 || leaves.float32_sums)
+      fields.fail("linear_intercepts", "applies only to leaves of one value that are summed in f64");
+    leaves.linear.emplace(fields, nodes);
+  }
   return leaves;
 }
 
 void TreeLeaves::add(std::size_t tree, const std::uint32_t* reached, const RowBlock& block,
                      double* sums) const {
   sums += first_output(tree);
-  add_values_as<double>(*this, {reached, block.count}, sums);
+  if (float32_sums) return add_values_as<float>(*this, {reached, block.count}, sums);
+  if (!linear) return add_values_as<double>(*this, {reached, block.count}, sums);
+  for (std::size_t row = 0; row < block.count; ++row)
+    sums[row * outputs()] += linear->value(reached[row], block, row).value_or(values[reached[row]]);
 }
 
 }  // namespace modelkeep

@@ -9,6 +9,20 @@
 
 namespace modelkeep {
 
+/// Leaves that each answer with a linear function of some of the row's features.
+struct LinearLeaves {
+  LinearLeaves(Fields& fields, const TreeNodes& nodes);
+
+  /// Empty if one of the leaf's features is missing from the row.
+  [[nodiscard]] std::optional<double> value(std::size_t leaf, const RowBlock& block, std::size_t row) const;
+
+  SplitSettings settings;
+  const double* intercepts;
+  std::span<const std::int32_t> features;
+  std::span<const std::int32_t> offsets;
+  const double* weights;
+};
+
 /// What the leaves of an ensemble hold, and the sums to which they are added. Leaves are numbered in node
 /// order.
 struct TreeLeaves {
@@ -32,6 +46,9 @@ struct TreeLeaves {
   /// For each tree, the output that it adds to, as when boosting grows one tree for each class. Empty if
   /// every tree adds to all the outputs.
   std::span<const std::int32_t> tree_outputs = {};
+  bool float32_sums = false;
+  /// If given, `values` is used only for rows that these have no value for.
+  std::optional<LinearLeaves> linear = {};
 };
 
 }  // namespace modelkeep

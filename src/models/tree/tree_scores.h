@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "models/tree/tree_engine.h"
 
@@ -21,12 +22,20 @@ class TreeScores {
 
   /// Writes the scores of a block that follows the plan of `engine`.
   void compute(const TreeEngine& engine, const RowBlock& block, double* out) const;
+  /// Makes scores ready for a link, by dividing them by the number of rounds if the model averages those.
+  void average_rounds(double* scores, std::size_t rows) const;
 
  private:
+  void add_baseline_last(double* sums, std::size_t rows) const;
+
   std::unique_ptr<Ensemble> ensemble_;
   EnsembleShape shape_;
   bool summed_;
-  const double* baseline_ = nullptr;
+  std::vector<double> baseline_;
+  bool baseline_last_;
+  double scale_;
+  /// What `average_rounds` divides by.
+  std::size_t averaged_rounds_ = 1;
 };
 
 }  // namespace modelkeep

@@ -1,7 +1,9 @@
 #include "models/tree/walk_builder.h"
+
 #include <algorithm>
 
 #include "core/numbers.h"
+#include "models/tree/binary_split.h"
 
 namespace modelkeep {
 namespace {
@@ -22,11 +24,11 @@ class WalkBuilder {
       if (nodes_.is_leaf(node)) {
         subtrees_[node].node = WalkNode::leaf(--leaves);
       } else {
-        subtrees_[node] = nodes_.is_categorical(node) ? categorical(node) : numeric(node);
+        subtrees_[node] = read_binary_split(nodes_, node, split_) ? binary() : categorical(node);
       }
     }
     for (const std::int32_t root : nodes_.roots) {
-      const Subtree& tree = subtree(root);
+      const Subtree& tree = subtrees_[static_cast<std::size_t>(root)];
       result_.forest.trees.push_back({result_.forest.place(tree.node, {}), tree.depth});
     }
     return std::move(result_);
@@ -44,12 +46,8 @@ class WalkBuilder {
   /// to `child`.
   struct Interval {
     double threshold;
-    std::int32_t child;
+    std::size_t child;
   };
-
-  [[nodiscard]] const Subtree& subtree(std::int32_t node) const {
-    return subtrees_[static_cast<std::size_t>(node)];
-  }
 
   void find_rounded_features() {
     std::vector<std::int32_t>& features = result_.rounded_features;
@@ -60,21 +58,14 @@ class WalkBuilder {
     features.erase(std::unique(features.begin(), features.end()), features.end());
   }
 
-  /// Makes the split that sends a row to `first` if row[column] <= threshold, and otherwise to `second`.
-  Subtree join(std::size_t column, double threshold, const Subtree& first, const Subtree& second) {
-    if (nodes_.settings.float32_inputs && column < nodes_.feature_count)
-      threshold = before_rounding(threshold);
-    const std::uint32_t next = result_.forest.place(first.node, second.node);
-    return {{threshold, static_cast<std::uint32_t>(column), next}, std::max(first.depth, second.depth) + 1};
-  }
-
-  Subtree numeric(std::size_t node) {
-    const double threshold =
-        nodes_.settings.strict ? just_below(nodes_.threshold[node]) : nodes_.threshold[node];
-    Subtree tree = join(static_cast<std::size_t>(nodes_.feature[node]), threshold, subtree(nodes_.left[node]),
-                        subtree(nodes_.right[node]));
-    tree.node.missing_first = !nodes_.missing_left.empty() && nodes_.missing_left[node];
-    return tree;
+  Subtree binary() {
+    // A split with no cuts still needs a node, to send NaN its way.
+    if (split_.cuts.empty()) split_.cuts.push_back(infinity);
+    intervals_.clear();
+    const auto next_child = [&] { return intervals_.size() % 2 == 0 ? split_.first : split_.second; };
+    for (const double cut : split_.cuts) intervals_.push_back({cut, next_child()});
+    intervals_.push_back({infinity, next_child()});
+    return search(split_.feature, intervals_, &intervals_[split_.missing_second ? 1 : 0]);
   }
 
   Subtree categorical(std::size_t node) {
@@ -82,34 +73,46 @@ class WalkBuilder {
     const auto children = nodes_.categories_of(node, nodes_.category_children);
     std::vector<Interval> listed;
     for (std::size_t i = 0; i < values.size(); ++i)
-      listed.push_back({nodes_.category_key(values[i]), children[i]});
+      listed.push_back({nodes_.category_key(values[i]), static_cast<std::size_t>(children[i])});
     std::ranges::sort(listed, {}, &Interval::threshold);
 
     // Each category is a range of one value. The gaps between them go left, as every unlisted value does.
-    std::vector<Interval> intervals;
+    const auto left = static_cast<std::size_t>(nodes_.left[node]);
+    intervals_.clear();
     for (const Interval& category : listed) {
-      intervals.push_back({just_below(category.threshold), nodes_.left[node]});
-      intervals.push_back(category);
+      intervals_.push_back({just_below(category.threshold), left});
+      intervals_.push_back(category);
     }
-    intervals.push_back({infinity, nodes_.left[node]});  // NaN fails every test, and so ends here too.
+    intervals_.push_back({infinity, left});
+    if (nodes_.settings.float32_inputs && !nodes_.settings.six_decimals) {
+      for (Interval& interval : intervals_) interval.threshold = before_rounding(interval.threshold);
+    }
 
     const auto rounded = std::ranges::lower_bound(result_.rounded_features, nodes_.feature[node]);
     const std::size_t key_column =
         nodes_.feature_count + static_cast<std::size_t>(rounded - result_.rounded_features.begin());
     return search(nodes_.settings.six_decimals ? key_column : static_cast<std::size_t>(nodes_.feature[node]),
-                  intervals);
+                  intervals_, &intervals_.back());
   }
 
-  /// Builds a balanced tree of splits that finds the range in which row[column] lies.
-  Subtree search(std::size_t column, std::span<const Interval> intervals) {
-    if (intervals.size() == 1) return subtree(intervals.front().child);
+  /// Builds a balanced tree of splits that finds the range in which row[column] lies, and sends NaN to the
+  /// range `missing`.
+  Subtree search(std::size_t column, std::span<const Interval> intervals, const Interval* missing) {
+    if (intervals.size() == 1) return subtrees_[intervals.front().child];
     const std::size_t half = intervals.size() / 2;
-    const Subtree first = search(column, intervals.first(half));
-    return join(column, intervals[half - 1].threshold, first, search(column, intervals.subspan(half)));
+    const Subtree first = search(column, intervals.first(half), missing);
+    const Subtree second = search(column, intervals.subspan(half), missing);
+    return {{.threshold = intervals[half - 1].threshold,
+             .feature = static_cast<std::uint32_t>(column),
+             .next = result_.forest.place(first.node, second.node),
+             .missing_first = missing < &intervals[half]},
+            std::max(first.depth, second.depth) + 1};
   }
 
   const TreeNodes& nodes_;
   std::vector<Subtree> subtrees_;
+  BinarySplit split_;
+  std::vector<Interval> intervals_;
   WalkableTrees result_;
 };
 

@@ -9,8 +9,8 @@
 
 // Translates stored trees into the form that kernels/tree_walk.h walks. Stored trees have several sorts of
 // split, but the walk knows only one, `x <= threshold` on a double, which keeps its inner loop free of
-// branches. So `<` and the rounding of inputs to float32 are expressed by moving the threshold, and a
-// categorical split becomes a small binary search tree over its categories.
+// branches. So a split with several cuts (see binary_split.h), or with many children, becomes a small binary
+// search tree.
 namespace modelkeep {
 
 struct WalkableTrees {
