@@ -52,7 +52,8 @@ def test_examples_do_what_the_page_says(page, build, tmp_path):
         "PATH": f"{build}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(build / "python"),
     }
-    examples = [unindented(path.read_text()) for path in (ROOT / "examples").rglob("*.cpp")]
+    compiled = [*(ROOT / "examples").rglob("*.cpp"), *Path(__file__).parent.glob("*.cpp")]
+    examples = [unindented(path.read_text()) for path in compiled]
     # Python blocks use the names of earlier ones, so a page's run together, where the first stands.
     script = "".join(code for language, code in blocks_of(page) if language == "python")
     for language, code in blocks_of(page):
@@ -77,3 +78,11 @@ def test_links_lead_to_files_and_headings(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+def test_the_architecture_page_names_files_that_exist():
+    page = BLOCK.sub("", (ROOT / "docs/architecture.md").read_text())
+    paths = re.findall(r"`(\w+/[\w/]+\.(?:h|cpp|py|cmake))`", page)
+    assert len(paths) > 30
+    folders = [ROOT, ROOT / "src", ROOT / "src/models"]
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
