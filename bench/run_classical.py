@@ -1,4 +1,4 @@
-"""Batches through RustyML's 18 classical types, beside the crate (0.17, release build) and scikit-learn.
+"""Batches through 18 classical types, beside RustyML (0.17, release build) and scikit-learn.
 
 scikit-learn fits each model to Gaussian float64 rows and modelkeep saves it in RustyML's format, so all three
 run the same model. RustyML cannot hold scikit-learn's IsolationForest: there each peer fits its own, and

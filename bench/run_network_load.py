@@ -1,6 +1,6 @@
 """Loading 256 MB of network weights into a built model, beside the RustyML crate's load_from_path.
 
-The crate writes four Dense layers of 4000 x 4000 in format 1 and in format 4. The page cache is warm. Each
+RustyML writes four Dense layers of 4000 x 4000 in format 1 and in format 4. The page cache is warm. Each
 side loads once and is then timed on the median of three more loads. Both answer one row, and must agree.
 A second line adds modelkeep's first answer, for which it packs the weights, to its own time only.
 """

@@ -1,6 +1,6 @@
 """Loading a 100 MB KNN file that RustyML 0.14 wrote, from a warm page cache.
 
-modelkeep is told nothing, so its time includes recognising and validating the file; the crate is told the
+modelkeep is told nothing, so its time includes recognising and validating the file; RustyML is told the
 type. Both times include freeing the model. Peak memory is each process's highest resident size over the
 file's size.
 """

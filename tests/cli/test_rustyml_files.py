@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture
 def copy_of(fixtures, tmp_path):
-    """Copies a fixture and its rows to the scratch folder; gives both paths and the crate's answers."""
+    """Copies a fixture and its rows to the scratch folder; gives both paths and RustyML's answers."""
 
     def copy(release, name):
         folder = fixtures / "rustyml" / release

@@ -1,4 +1,4 @@
-"""Has the crate write the fixtures of one release into a new folder: freeze_rustyml.py RELEASE FOLDER"""
+"""Has RustyML write the fixtures of one release into a new folder: freeze_rustyml.py RELEASE FOLDER"""
 
 import json
 import sys

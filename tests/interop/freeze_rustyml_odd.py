@@ -1,4 +1,4 @@
-"""Has the crate write files that are easy to misread into a new folder: freeze_rustyml_odd.py FOLDER"""
+"""Has RustyML write files that are easy to misread into a new folder: freeze_rustyml_odd.py FOLDER"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Settings and data with which the crate fits each classical type."""
+"""Settings and data with which RustyML fits each classical type."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -175,13 +175,13 @@ def every_variant(release: str, name: str) -> Iterator[Job]:
     for step in range(max([1, len(labels), *map(len, choices.values())])):
         settings = {key: values[step % len(values)] for key, values in choices.items()}
         full_name = f"KNN:{labels[step % len(labels)]}" if labels else name
-        # The crate's KNN changes its method above eight features.
+        # RustyML's KNN changes its method above eight features.
         width = 10 if labels and step % 4 == 3 else 3
         yield fitting(release, full_name, settings, np.random.default_rng(step), (24, width))
 
 
 def random_fit(release: str, name: str, random: np.random.Generator) -> Job:
-    """The crate refuses some of these, such as an L1 penalty with the normal equations."""
+    """RustyML refuses some of these, such as an L1 penalty with the normal equations."""
     settings = {
         key: values[random.integers(len(values))] for key, values in choices_of(release, name).items()
     }

@@ -23,7 +23,7 @@ def program(name: str = "classical") -> Path:
 
 
 def attempt(jobs: list[Job]) -> list[Job]:
-    """Gives a result per job. One that the crate refused has the key `error`."""
+    """Gives a result per job. One that RustyML refused has the key `error`."""
     lines = "".join(json.dumps(job, default=str) + "\n" for job in jobs)
     output = subprocess.run([program()], input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
     return [json.loads(line) for line in output.splitlines()]

@@ -126,7 +126,7 @@ def assert_classical_answers(model: Any, job: Job, answers: dict[str, Any]) -> i
     """Returns how many values it compared."""
     rows, compared = np.array(job["rows"]), 0
     for method, answer in answers.items():
-        # The crate has no answer for some models, such as probabilities for a regression tree.
+        # RustyML has no answer for some models, such as probabilities for a regression tree.
         if answer is None or None in answer:
             continue
         ours = answer_as_released(model, job["type"], method, rows).reshape(len(rows), -1)

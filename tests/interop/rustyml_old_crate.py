@@ -20,7 +20,7 @@ def program() -> Path:
 
 
 def attempt(jobs: list[Job]) -> list[Job]:
-    """Gives a result for each job. One that the crate refused has the key `error` or `failed_fit`."""
+    """Gives a result for each job. One that RustyML refused has the key `error` or `failed_fit`."""
     with tempfile.TemporaryDirectory() as folder:
         source, results = Path(folder, "jobs"), Path(folder, "results")
         source.write_text("".join(json.dumps(job, default=str) + "\n" for job in jobs))

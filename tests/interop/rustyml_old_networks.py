@@ -116,7 +116,7 @@ def extent_after(layer: Layer, extent: int) -> int:
 
 
 def random_network(release: str, random: np.random.Generator) -> Job:
-    """The crate refuses some of these, such as a Softmax on a convolution in 0.8."""
+    """RustyML refuses some of these, such as a Softmax on a convolution in 0.8."""
     rank = int(random.choice([1, 1, 2, 2, 3]))
     shape = [int(random.choice([2, 4])), *(int(extent) for extent in random.integers(4, 8, rank))]
     layers: list[Layer] = []

@@ -1,4 +1,4 @@
-"""Random architectures, wider than the frozen fixtures, run by the crate and by the command."""
+"""Random architectures, wider than the frozen fixtures, run by RustyML and by the command."""
 
 import json
 import random

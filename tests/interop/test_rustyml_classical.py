@@ -63,7 +63,7 @@ def as_in_later_releases(job, answers):
 
 
 def random_fits(release, name, folder):
-    """Jobs that the crate completed, each with its answers."""
+    """Jobs that RustyML completed, each with its answers."""
     random = np.random.default_rng([int(release[2:]), *name.encode()])
     done = []
     for batch in range(10):
@@ -79,7 +79,7 @@ def random_fits(release, name, folder):
         ]
         if len(done) >= FITS_PER_TYPE:
             return done[:FITS_PER_TYPE]
-    pytest.fail(f"the crate completed only {len(done)} fits")
+    pytest.fail(f"RustyML completed only {len(done)} fits")
 
 
 def assert_same_clusters(ours, theirs):

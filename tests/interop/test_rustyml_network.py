@@ -44,7 +44,7 @@ def crate(*arguments):
 
 
 def crate_writes(release, name, path):
-    """Saves new weights and returns an input with the crate's output."""
+    """Saves new weights and returns an input with RustyML's output."""
     return crate("write", release, architecture_of(release, name), path, SEED)["cases"][0]
 
 

@@ -8,7 +8,7 @@
 namespace modelkeep::testing {
 namespace {
 
-/// A file that the crate wrote, with what it said about it.
+/// A file that RustyML wrote, with what it said about it.
 struct Case {
   std::string release;
   Record facts;
@@ -49,7 +49,7 @@ void expect_labels(const Tensor& found, const List& expected) {
   }
 }
 
-/// Compares one method with the crate's, where 0.13 differs as docs/formats/rustyml.md says.
+/// Compares one method with RustyML's, where 0.13 differs as docs/formats/rustyml.md says.
 void expect_answer(const Case& item, const Model& model, std::string method) {
   const Record& answers = item.facts.at("answers").record();
   const Value& answer = answers.at(method);

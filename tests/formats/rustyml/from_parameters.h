@@ -22,7 +22,7 @@ inline Record with(Record fields, const Record& more) {
   return fields;
 }
 
-/// Two levels of splits, stored breadth first and not in the crate's order.
+/// Two levels of splits, stored breadth first and not in RustyML's order.
 inline Record small_tree() {
   return {{"feature_count", 2},
           {"roots", int32s({0})},
@@ -36,12 +36,12 @@ inline Record small_tree() {
 inline Tensor sample_rows() { return matrix(2, {0.5, -1, 0.5, 3, 2, 2.25, -3, -1.5, 0.125, 0.25, 4, -4}); }
 
 struct Built {
-  /// What the crate loads the file as.
+  /// What RustyML loads the file as.
   std::string type;
   Model model;
 };
 
-/// A model for each of the crate's types, from nothing but the parameters that its kind needs.
+/// A model for each of RustyML's types, from nothing but the parameters that its kind needs.
 inline std::vector<Built> models_from_parameters() {
   const Tensor points = matrix(2, {0, 0, 2, 2, -3, -1});
   const Tensor pair = reals({0.5, 4});

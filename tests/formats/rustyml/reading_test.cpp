@@ -78,7 +78,7 @@ TEST(RustymlReading, RefusesAStatedTypeThatDoesNotFit) {
   const auto error_as = [](const std::string& type) {
     return error_of([&] { return load(crate_file("LinearSVC-0"), {.type = type}); });
   };
-  // The crate itself loads this file as a LogisticRegression.
+  // RustyML itself loads this file as a LogisticRegression.
   EXPECT_TRUE(mentions(error_as("LogisticRegression"),
                        "the file is no LogisticRegression, but opens with --as LinearSVC"));
   EXPECT_TRUE(mentions(error_as("Forest"), "LinearRegression, LogisticRegression"));

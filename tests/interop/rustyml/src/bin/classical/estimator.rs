@@ -7,7 +7,7 @@ use serde_json::{json, Value};
 use crate::job::Fields;
 use crate::Result;
 
-/// A method's result as the crate returned it, so that timing leaves out the conversion.
+/// A method's result as RustyML returned it, so that timing leaves out the conversion.
 pub trait Answer {
     fn to_json(&self) -> Value;
 }

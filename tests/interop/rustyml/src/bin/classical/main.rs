@@ -32,7 +32,7 @@ use job::Fields;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The crate recurses once per level of a tree.
+/// RustyML recurses once per level of a tree.
 const STACK_BYTES: usize = 1 << 30;
 
 fn open(job: Fields) -> Result<Box<dyn Estimator>> {
