@@ -1,7 +1,6 @@
 //! Macros that fit, save and run the classical models of any release.
 //!
-//! A release's module supplies `Array1`, `Array2` and the macro `lend!`, which passes an array as
-//! that release takes it. Models are built by serde, which spares a constructor for each release.
+//! Models are built by serde, which spares a constructor for each release.
 
 /// `model!(job, Type, fit(x, y), method, other(extra))` does a whole job. The extra is a second argument.
 macro_rules! model {
@@ -32,7 +31,7 @@ macro_rules! matrix {
     }};
 }
 
-/// A method's result as a flat list, or null if the crate refuses.
+/// A method's result as a flat list, or null if RustyML refuses.
 macro_rules! answer {
     ($model:ident, $rows:ident, inverse_transform) => {{
         let transformed = $model.transform(lend!($rows))?;

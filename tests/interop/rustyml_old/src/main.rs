@@ -12,6 +12,8 @@
 //! | `rows` | Give the `answers` of every method. A network is trained on these rows too. |
 
 #[macro_use]
+mod conventions;
+#[macro_use]
 mod classical;
 #[macro_use]
 mod network;
@@ -53,7 +55,7 @@ fn main() -> Result<()> {
         let job: Value = serde_json::from_str(line)?;
         // The early releases refuse bad input by panicking.
         let result = panic::catch_unwind(|| run(Job(&job)).map_err(|error| error.to_string()));
-        let result = result.unwrap_or_else(|_| Err("the crate panicked".into()));
+        let result = result.unwrap_or_else(|_| Err("RustyML panicked".into()));
         output += &format!("{}\n", result.unwrap_or_else(|error| json!({"error": error})));
     }
     Ok(fs::write(results, output)?)

@@ -1,8 +1,6 @@
 //! Macros that build, train, save and run the networks of any release.
 //!
-//! A release's module supplies `made!` and `predicted!`, which unwrap a constructor's and a
-//! prediction's result where the release returns one, `function_of!`, which gives a convolution its
-//! activation, and the function `add_layer`.
+//! A release's module defines `add_layer`, most often through one of the macros at the end.
 
 /// Defines `network`, which does a whole job, and what `add_layer` needs.
 macro_rules! network_job {

@@ -6,24 +6,9 @@ use serde_json::Value;
 
 use crate::{job::Job, Result};
 
-macro_rules! lend {
-    ($value:expr) => {
-        &$value
-    };
-}
-macro_rules! made {
-    ($value:expr) => {
-        $value?
-    };
-}
 macro_rules! predicted {
     ($value:expr) => {
         $value
-    };
-}
-macro_rules! function_of {
-    ($value:expr) => {
-        activation($value)?
     };
 }
 

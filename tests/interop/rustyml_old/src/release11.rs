@@ -9,27 +9,6 @@ use serde_json::Value;
 
 use crate::{job::Job, Result};
 
-macro_rules! lend {
-    ($value:expr) => {
-        &$value
-    };
-}
-macro_rules! made {
-    ($value:expr) => {
-        $value?
-    };
-}
-macro_rules! predicted {
-    ($value:expr) => {
-        $value?
-    };
-}
-macro_rules! function_of {
-    ($value:expr) => {
-        activation($value)?
-    };
-}
-
 layers_of_releases_9_to_11!();
 network_job!(SGD::new(0.2)?);
 

@@ -6,17 +6,6 @@ use serde_json::Value;
 
 use crate::{job::Job, Result};
 
-macro_rules! made {
-    ($value:expr) => {
-        $value?
-    };
-}
-macro_rules! predicted {
-    ($value:expr) => {
-        $value?
-    };
-}
-
 layers_of_releases_12_and_13!();
 network_job!(SGD::new(0.2, 0.0, false, 0.0)?);
 

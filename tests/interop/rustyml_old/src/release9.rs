@@ -6,11 +6,6 @@ use serde_json::Value;
 
 use crate::{job::Job, Result};
 
-macro_rules! lend {
-    ($value:expr) => {
-        &$value
-    };
-}
 macro_rules! made {
     ($value:expr) => {
         $value
@@ -19,11 +14,6 @@ macro_rules! made {
 macro_rules! predicted {
     ($value:expr) => {
         $value
-    };
-}
-macro_rules! function_of {
-    ($value:expr) => {
-        activation($value)?
     };
 }
 
