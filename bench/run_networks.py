@@ -11,7 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +63,13 @@ NETWORKS: dict[str, tuple[list[int], int, list[Layer]]] = {
 }
 
 
-class OnnxChain:
-    """The layers above as a chain of ONNX nodes."""
+def layer_weights(tensors: dict[str, Array], index: int) -> dict[str, Array]:
+    prefix = f"layers.{index}.weights."
+    return {name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)}
+
+
+class OnnxGraph:
+    """Layers as ONNX nodes. Each new node reads the value named `last`, and then takes its place."""
 
     def __init__(self, shape: list[int], layers: list[Layer], tensors: dict[str, Array]) -> None:
         self.nodes: list[Any] = []
@@ -73,22 +78,25 @@ class OnnxChain:
         self.channels = 0
         self.shape = [shape[2], *shape[:2]] if len(shape) == 3 else shape
         for index, layer in enumerate(layers):
-            prefix = f"layers.{index}.weights."
-            weights = {
-                name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)
-            }
-            self.add_layer(layer["type"], weights)
+            self.add_layer(layer["type"], layer_weights(tensors, index))
             if layer.get("activation") in {"ReLU", "Softmax"}:
                 self.add(layer["activation"].capitalize())
 
     def add(
-        self, operator: str, *constants: NDArray[Any], skipped_outputs: int = 0, **attributes: Any
+        self,
+        operator: str,
+        *constants: NDArray[Any],
+        other_inputs: Sequence[str] = (),
+        skipped_outputs: int = 0,
+        **attributes: Any,
     ) -> None:
         names = [f"constant{len(self.constants) + i}" for i in range(len(constants))]
         self.constants += [numpy_helper.from_array(*pair) for pair in zip(constants, names, strict=True)]
         output = f"value{len(self.nodes)}"
         outputs = [""] * skipped_outputs + [output]
-        self.nodes.append(helper.make_node(operator, [self.last, *names], outputs, **attributes))
+        self.nodes.append(
+            helper.make_node(operator, [self.last, *other_inputs, *names], outputs, **attributes)
+        )
         self.last = output
 
     def add_layer(self, kind: str, weights: dict[str, Array]) -> None:
@@ -105,20 +113,31 @@ class OnnxChain:
         elif kind == "MaxPooling2D":
             self.add("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
         elif kind == "LSTM":
-            self.add_lstm(weights)
+            self.add_lstm([weights], keep_sequence=False)
+            self.add("Squeeze", np.array([0]))
         else:
             self.add(kind)
 
-    def add_lstm(self, weights: dict[str, Array]) -> None:
+    def add_lstm(self, directions: list[dict[str, Array]], keep_sequence: bool) -> None:
         def onnx_gates(name: str) -> Array:
-            admit, forget, candidate, output = np.split(weights[name].T, 4)
-            return np.concatenate([admit, output, forget, candidate])[np.newaxis]
+            blocks = [np.split(weights[name].T, 4) for weights in directions]
+            return np.stack(
+                [
+                    np.concatenate([admit, output, forget, candidate])
+                    for admit, forget, candidate, output in blocks
+                ]
+            )
 
         bias = onnx_gates("bias")[..., 0]
         arrays = onnx_gates("kernel"), onnx_gates("recurrent_kernel"), np.hstack([bias, 0 * bias])
         self.add("Transpose", perm=[1, 0, 2])
-        self.add("LSTM", *arrays, skipped_outputs=1, hidden_size=len(weights["recurrent_kernel"]))
-        self.add("Squeeze", np.array([0]))
+        self.add(
+            "LSTM",
+            *arrays,
+            skipped_outputs=0 if keep_sequence else 1,
+            hidden_size=len(directions[0]["recurrent_kernel"]),
+            direction="forward" if len(directions) == 1 else "bidirectional",
+        )
 
     def serialized(self) -> bytes:
         source = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["rows", *self.shape])
@@ -128,16 +147,16 @@ class OnnxChain:
         return bytes(model.SerializeToString())
 
 
-def time_onnx(chain: OnnxChain, rows: Array, answers: Path) -> float:
+def time_onnx(graph: OnnxGraph, rows: Array, answers: Path) -> float:
     # A session lives for one turn only, so that its spinning threads do not slow the other contenders.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(chain.serialized(), options)
-    rows = rows.reshape(-1, *chain.shape)
+    session = onnxruntime.InferenceSession(graph.serialized(), options)
+    rows = np.ascontiguousarray(np.moveaxis(rows, -1, 1)) if rows.ndim == 4 else rows
     output = session.run(None, {"x": rows})[0]
     binding = session.io_binding()
     binding.bind_cpu_input("x", rows)
-    binding.bind_output(chain.last, "cpu", 0, np.float32, output.shape, output.ctypes.data)
+    binding.bind_output(graph.last, "cpu", 0, np.float32, output.shape, output.ctypes.data)
     times: list[float] = []
     deadline = time.perf_counter() + SECONDS
     while len(times) < 3 or time.perf_counter() < deadline:
@@ -152,14 +171,14 @@ def self_timed(*command: object) -> Callable[[], float]:
     return lambda: float(json.loads(output_of(*command, SECONDS))["seconds"])
 
 
-def compare(title: str, chain: OnnxChain, rows: Array, folder: Path) -> None:
+def compare(title: str, graph: OnnxGraph, rows: Array, folder: Path) -> None:
     rows.tofile(folder / "rows")
     files = folder / "net.json", folder / "net.bin", folder / "rows"
     seconds = race(
         {
             "modelkeep": self_timed(BUILD / "bench_network_run", *files, folder / "ours"),
             "RustyML": self_timed(CRATE, "time", "0.17", *files, folder / "crate"),
-            "ONNX Runtime": lambda: time_onnx(chain, rows, folder / "onnx"),
+            "ONNX Runtime": lambda: time_onnx(graph, rows, folder / "onnx"),
         }
     )
     ours = np.fromfile(folder / "ours", np.float32)
@@ -168,17 +187,26 @@ def compare(title: str, chain: OnnxChain, rows: Array, folder: Path) -> None:
     report(title, seconds, ["RustyML", "ONNX Runtime"])
 
 
+def write_weights(architecture: dict[str, Any], folder: Path) -> dict[str, Array]:
+    """Has RustyML save random weights as net.bin, and returns them."""
+    (folder / "net.json").write_text(json.dumps(architecture))
+    output_of(CRATE, "write", "0.17", folder / "net.json", folder / "net.bin", 1)
+    output_of(BUILD / "modelkeep", "convert", folder / "net.bin", folder / "net.safetensors")
+    return load_file(folder / "net.safetensors")
+
+
+def compare_batches(name: str, graph: OnnxGraph, shape: tuple[int, ...], folder: Path) -> None:
+    """Times one row, and then a batch of this shape."""
+    rows = np.random.default_rng(0).random(shape, dtype=np.float32)
+    compare(f"{name}, 1 row", graph, rows[:1], folder)
+    compare(f"{name}, {len(rows)} rows", graph, rows, folder)
+
+
 def main(folder: Path, wanted: str) -> None:
     for name, (shape, batch, layers) in NETWORKS.items():
-        if wanted not in name:
-            continue
-        (folder / "net.json").write_text(json.dumps({"input_shape": shape, "layers": layers}))
-        output_of(CRATE, "write", "0.17", folder / "net.json", folder / "net.bin", 1)
-        output_of(BUILD / "modelkeep", "convert", folder / "net.bin", folder / "net.safetensors")
-        chain = OnnxChain(shape, layers, load_file(folder / "net.safetensors"))
-        rows = np.random.default_rng(0).random((batch, *shape), dtype=np.float32)
-        compare(f"{name}, 1 row", chain, rows[:1], folder)
-        compare(f"{name}, {batch} rows", chain, rows, folder)
+        if wanted in name:
+            graph = OnnxGraph(shape, layers, write_weights({"input_shape": shape, "layers": layers}, folder))
+            compare_batches(name, graph, (batch, *shape), folder)
 
 
 if __name__ == "__main__":
