@@ -1,9 +1,14 @@
+// Matrix products. The weights are packed into panels one cache line wide. A product is cut along its depth
+// into slabs and along its columns into blocks, so that what it reads stays in the caches, and each block is
+// covered with the register tiles of dense_tile-inl.h.
+
 #include "kernels/dense.h"
 
 #include <algorithm>
 #include <array>
 
 #include "core/buffer.h"
+#include "kernels/dense_fused.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/dense.cpp"
@@ -59,6 +64,7 @@ void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std:
     for (std::size_t first = 0; first < rows.count; first += tile_height) {
       const T* inputs[tile_height];
       T* outputs[tile_height];
+#pragma GCC unroll 6
       for (std::size_t i = 0; i < tile_height; ++i) {
         const std::size_t row = std::min(first + i, rows.count - 1);
         inputs[i] = rows.values + (rows.row_offsets ? rows.row_offsets[row] : row * rows.stride);
@@ -71,7 +77,7 @@ void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std:
 
 template <class T>
 void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T* out, std::size_t out_stride,
-                  ProductOptions options) {
+                  ProductOptions options, const AfterSum<T>& after) {
   constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
   const Function function = options.activation.function;
   const std::size_t columns = weights.columns();
@@ -88,7 +94,9 @@ void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T*
                        .columns = columns,
                        .accumulate = options.accumulate || start > 0,
                        .bias = last ? weights.bias() : nullptr,
-                       .fused = last ? function : Function::identity};
+                       .fused = last ? function : Function::identity,
+                       .after = last ? after : AfterSum<T>(),
+                       .first_output = out};
     multiply_slab(slab, part, out, out_stride);
   }
   if (function == Function::identity || function == Function::relu ||
@@ -104,13 +112,13 @@ void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T*
 }  // namespace
 
 void multiply_f32(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
-                  std::size_t out_stride, ProductOptions options) {
-  multiply_any(rows, weights, out, out_stride, options);
+                  std::size_t out_stride, ProductOptions options, const AfterSum<float>& after) {
+  multiply_any(rows, weights, out, out_stride, options, after);
 }
 
 void multiply_f64(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
-                  std::size_t out_stride, ProductOptions options) {
-  multiply_any(rows, weights, out, out_stride, options);
+                  std::size_t out_stride, ProductOptions options, const AfterSum<double>& after) {
+  multiply_any(rows, weights, out, out_stride, options, after);
 }
 
 /// out += left^T right for the first `count` columns of `left`, skipping tiles that lie wholly
@@ -190,13 +198,23 @@ template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 
 void multiply(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
+              std::size_t out_stride, ProductOptions options, const AfterSum<float>& after) {
+  HWY_DYNAMIC_DISPATCH(multiply_f32)(rows, weights, out, out_stride, options, after);
+}
+
+void multiply(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
+              std::size_t out_stride, ProductOptions options, const AfterSum<double>& after) {
+  HWY_DYNAMIC_DISPATCH(multiply_f64)(rows, weights, out, out_stride, options, after);
+}
+
+void multiply(const StridedRows<float>& rows, const PackedMatrix<float>& weights, float* out,
               std::size_t out_stride, ProductOptions options) {
-  HWY_DYNAMIC_DISPATCH(multiply_f32)(rows, weights, out, out_stride, options);
+  multiply(rows, weights, out, out_stride, options, {});
 }
 
 void multiply(const StridedRows<double>& rows, const PackedMatrix<double>& weights, double* out,
               std::size_t out_stride, ProductOptions options) {
-  HWY_DYNAMIC_DISPATCH(multiply_f64)(rows, weights, out, out_stride, options);
+  multiply(rows, weights, out, out_stride, options, {});
 }
 
 namespace {

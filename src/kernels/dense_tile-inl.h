@@ -8,11 +8,13 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/dense.h"
+#include "kernels/dense_fused.h"
 #include "kernels/vector_math-inl.h"
 
 // Accumulators stay in registers only if the loops over them are unrolled completely.
 #define MODELKEEP_UNROLLED _Pragma("GCC unroll 8")
+// The same goes for the lambdas that touch them, which must be inlined.
+#define MODELKEEP_INLINED HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace modelkeep::kernels::HWY_NAMESPACE {
@@ -28,6 +30,8 @@ struct Slab {
   bool accumulate;
   const T* bias;
   Function fused;  ///< applied in registers if it is a kind of ReLU
+  AfterSum<T> after = {};
+  const T* first_output = nullptr;  ///< the output that `after.addend[0]` is added to
 };
 
 template <class T>
@@ -39,11 +43,12 @@ constexpr std::size_t panel_offset(std::size_t column, std::size_t panel_stride)
   return column / width * panel_stride + column % width;
 }
 
-template <class D, class V>
-HWY_INLINE V rectify(D d, V x, Function function) {
-  if (function == Function::relu) return at_least(x, hn::Zero(d));
-  if (function == Function::relu_nan_to_zero) return hn::IfThenElseZero(hn::Gt(x, hn::Zero(d)), x);
-  return x;
+/// Calls `body(i, j)` for row i and vector j of a tile.
+template <std::size_t Height, std::size_t Width, class Body>
+HWY_INLINE void for_each_sum(const Body& body) {
+  MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
+    MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) body(i, j);
+  }
 }
 
 /// Computes `Height` rows by `Width` vectors from `column` on; the last vector may be partial.
@@ -57,18 +62,19 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
   const std::size_t last_lanes = HWY_MIN(lanes, slab.columns - column - (Width - 1) * lanes);
   const bool partial = last_lanes < lanes;
 
+  const auto load = [&](const T* row, std::size_t j) MODELKEEP_INLINED {
+    const T* from = row + column + j * lanes;
+    return j + 1 == Width && partial ? load_first(d, from, last_lanes) : hn::LoadU(d, from);
+  };
+
   V sums[Height][Width];
-  MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
-    MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) sums[i][j] = hn::Zero(d);
-  }
-  if (slab.accumulate) {
-    MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
-      MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
-        const T* from = out[i] + column + j * lanes;
-        sums[i][j] = j + 1 == Width && partial ? load_first(d, from, last_lanes) : hn::LoadU(d, from);
-      }
-    }
-  }
+  const auto update = [&](const auto& value) MODELKEEP_INLINED {
+    for_each_sum<Height, Width>([&](std::size_t i, std::size_t j)
+                                    MODELKEEP_INLINED { sums[i][j] = value(i, j); });
+  };
+  update([&](std::size_t, std::size_t) MODELKEEP_INLINED { return hn::Zero(d); });
+  if (slab.accumulate)
+    update([&](std::size_t i, std::size_t j) MODELKEEP_INLINED { return load(out[i], j); });
 
   // Tiles start at a multiple of their full width, so offsets within one need no carry.
   const std::size_t panel_stride = slab.panel_stride;
@@ -88,24 +94,39 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
     weights += PackedMatrix<T>::panel_width;
   }
 
-  if (slab.bias != nullptr) {
-    MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
-      const V bias = hn::Load(d, slab.bias + column + j * lanes);
-      MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) { sums[i][j] = hn::Add(sums[i][j], bias); }
-    }
+  // Each choice is made once for the whole tile: in a shallow product, a branch for every vector shows.
+  const auto by_column = [&](const T* values, std::size_t j)
+                             MODELKEEP_INLINED { return hn::LoadU(d, values + column + j * lanes); };
+  if (slab.bias != nullptr)
+    update([&](std::size_t i, std::size_t j)
+               MODELKEEP_INLINED { return hn::Add(sums[i][j], by_column(slab.bias, j)); });
+  const AfterSum<T>& after = slab.after;
+  if (after.scale != nullptr) {
+    update([&](std::size_t i, std::size_t j) MODELKEEP_INLINED {
+      return hn::MulAdd(hn::Sub(sums[i][j], by_column(after.center, j)), by_column(after.scale, j),
+                        by_column(after.shift, j));
+    });
   }
-  const Function fused = slab.fused;
-  MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
-    T* const to = out[i] + column;
-    MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
-      const V result = rectify(d, sums[i][j], fused);
-      if (j + 1 == Width && partial) {
-        store_first(result, d, to + j * lanes, last_lanes);
-      } else {
-        hn::StoreU(result, d, to + j * lanes);
-      }
-    }
+  if (after.addend != nullptr) {
+    update([&](std::size_t i, std::size_t j) MODELKEEP_INLINED {
+      return hn::Add(sums[i][j], load(after.addend + (out[i] - slab.first_output), j));
+    });
   }
+  if (slab.fused == Function::relu) {
+    update([&](std::size_t i, std::size_t j) MODELKEEP_INLINED { return at_least(sums[i][j], hn::Zero(d)); });
+  } else if (slab.fused == Function::relu_nan_to_zero) {
+    update([&](std::size_t i, std::size_t j)
+               MODELKEEP_INLINED { return hn::IfThenElseZero(hn::Gt(sums[i][j], hn::Zero(d)), sums[i][j]); });
+  }
+  const auto store = [&](bool cut_last) MODELKEEP_INLINED {
+    for_each_sum<Height, Width>([&](std::size_t i, std::size_t j) MODELKEEP_INLINED {
+      T* const to = out[i] + column + j * lanes;
+      if (j + 1 == Width && cut_last) return store_first(sums[i][j], d, to, last_lanes);
+      hn::StoreU(sums[i][j], d, to);
+    });
+  };
+  if (partial) return store(true);
+  store(false);
 }
 
 /// Covers columns [begin, end) with tiles `Width` vectors wide, then with ones half as wide.
@@ -122,5 +143,6 @@ HWY_INLINE void multiply_strip(const Slab<T>& slab, const T* const* rows, T* con
 }  // namespace modelkeep::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+#undef MODELKEEP_INLINED
 #undef MODELKEEP_UNROLLED
 #endif

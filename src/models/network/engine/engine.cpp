@@ -18,6 +18,7 @@
 #include "modelkeep/error.h"
 #include "models/network/engine/buffer_plan.h"
 #include "models/network/engine/operation.h"
+#include "models/network/engine/working_memory.h"
 
 namespace modelkeep::network {
 namespace {
@@ -28,24 +29,10 @@ constexpr std::size_t cached_batch_bytes = std::size_t{192} << 10U;
 constexpr std::size_t cached_weight_bytes = std::size_t{768} << 10U;
 constexpr std::size_t large_batch_bytes = std::size_t{4} << 20U;
 constexpr std::size_t max_batch_samples = 96;
-// The product kernel works on this many rows at once, so batches are a multiple of it.
-constexpr std::size_t tile_height = 6;
 constexpr double multiplications_per_task = 1'000'000;
-constexpr std::size_t max_kept_bytes = std::size_t{32} << 20U;
+// Below this, waking another thread costs more than sharing the rows of each product with it saves.
+constexpr double least_work_to_share_steps = 2'000'000;
 constexpr std::size_t max_output_values = std::size_t{1} << 32U;
-
-/// Working memory, which a thread keeps from call to call unless it is large.
-std::shared_ptr<std::byte> working_memory(std::size_t bytes) {
-  thread_local std::shared_ptr<std::byte> kept;
-  thread_local std::size_t kept_bytes = 0;
-  // A callback of the caller's may run another network while this thread's memory is in use.
-  if (bytes > max_kept_bytes || kept.use_count() > 1) return allocate(bytes);
-  if (bytes > kept_bytes) {
-    kept = allocate(bytes);
-    kept_bytes = bytes;
-  }
-  return kept;
-}
 
 template <class T>
 void convert(const TensorView& input, std::size_t first, std::size_t count, T* out) {
@@ -70,7 +57,6 @@ class TypedEngine {
         input_size_(plan.input_size),
         buffers_(plan_buffers(plan, false, line_values)),
         buffers_with_input_(plan_buffers(plan, true, line_values)) {
-    double work = 0;
     std::size_t weight_count = 0;
     // The batch's budget is for one of a chain's two buffers, so a graph counts half of all that it has.
     std::size_t sample_values = buffers_.size / 2;
@@ -82,7 +68,7 @@ class TypedEngine {
                   step.first_column,
                   work_of(step) >= multiplications_per_task};
       if (stage.operation.activates) stage.activation.each = {};
-      work += work_of(step);
+      work_ += work_of(step);
       weight_count = std::max(weight_count, stage.operation.weight_count);
       sample_values = std::max(sample_values, step.output_size);
       max_inputs_ = std::max(max_inputs_, step.inputs.size());
@@ -97,7 +83,7 @@ class TypedEngine {
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
     if (batch_ > tile_height) batch_ -= batch_ % tile_height;
     batches_per_task_ =
-        static_cast<std::size_t>(std::ceil(multiplications_per_task / (work * static_cast<double>(batch_))));
+        static_cast<std::size_t>(std::ceil(multiplications_per_task / (work_ * static_cast<double>(batch_))));
   }
 
   Tensor operator()(const TensorView& input, std::size_t samples) const {
@@ -110,9 +96,13 @@ class TypedEngine {
     Shape shape{samples};
     shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
     TensorBuffer<T> output(std::move(shape));
-    parallel_for(samples, batches_per_task_ * batch_, [&](std::size_t begin, std::size_t end) {
+    const std::size_t task = batches_per_task_ * batch_;
+    const bool shares_steps =
+        samples <= task && work_ * static_cast<double>(samples) >= least_work_to_share_steps;
+    const std::size_t threads = shares_steps ? thread_count() : 1;
+    parallel_for(samples, task, [&](std::size_t begin, std::size_t end) {
       for (std::size_t first = begin; first < end; first += batch_) {
-        run_batch(input, first, std::min(batch_, end - first), output.data() + first * output_size);
+        run_batch(input, first, std::min(batch_, end - first), threads, output.data() + first * output_size);
       }
     });
     return std::move(output).finish();
@@ -134,13 +124,14 @@ class TypedEngine {
     bool is_long;
   };
 
-  void run_batch(const TensorView& input, std::size_t first, std::size_t samples, T* output) const {
+  void run_batch(const TensorView& input, std::size_t first, std::size_t samples, std::size_t threads,
+                 T* output) const {
     const bool converted = input.dtype() != dtype_of<T>;
     const BufferPlan& buffers = converted ? buffers_with_input_ : buffers_;
     // Working memory holds the pointers to the current step's inputs, then the buffers, then the scratch.
     const std::size_t pointer_bytes = ceil_div(max_inputs_ * sizeof(T*), line_bytes) * line_bytes;
     const std::size_t value_count = samples * (buffers.size + scratch_per_sample_) + scratch_extra_;
-    const auto memory = working_memory(pointer_bytes + value_count * sizeof(T));
+    const auto memory = working_memory(MemoryUse::batch, pointer_bytes + value_count * sizeof(T));
     const auto inputs = reinterpret_cast<const T**>(memory.get());
     T* const values = reinterpret_cast<T*>(memory.get() + pointer_bytes);
     T* const scratch = values + samples * buffers.size;
@@ -155,7 +146,7 @@ class TypedEngine {
                              [&](ValueId value) { return value == input_row ? rows : buffer_of(value); });
       T* const out = index + 1 == stages_.size() ? output : buffer_of(index + 1);
       try {
-        stage.operation.run({samples, inputs[0], out, scratch, {inputs, stage.inputs.size()}});
+        stage.operation.run({samples, inputs[0], out, scratch, {inputs, stage.inputs.size()}, threads});
       } catch (const InvalidCell& error) {
         const std::size_t row = first + error.row();
         if (stage.first_column) throw InvalidCell(error.problem(), row, *stage.first_column + error.column());
@@ -171,6 +162,7 @@ class TypedEngine {
   BufferPlan buffers_;
   /// For input of another dtype, which is converted into a buffer first.
   BufferPlan buffers_with_input_;
+  double work_ = 0;
   std::size_t max_inputs_ = 1;
   std::size_t scratch_per_sample_ = 0;
   std::size_t scratch_extra_ = 0;

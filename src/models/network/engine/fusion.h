@@ -4,8 +4,11 @@
 
 namespace modelkeep::network {
 
-/// Moves each activation that is a step of its own into the step that computes its input, which saves a
-/// pass over memory. It stays where it is if another step also reads that input. No answer changes.
-[[nodiscard]] Plan fuse_activations(Plan plan);
+/// Merges steps into their neighbours, each of which saves a pass over memory:
+/// - an activation goes into the step that computes its input;
+/// - a scale and shift, and then the addition of an earlier value, go into the matrix product before them;
+/// - zero padding goes into the convolution after it.
+/// A value that another step also reads is never merged away. The arithmetic stays the same, bit for bit.
+[[nodiscard]] Plan fuse(Plan plan);
 
 }  // namespace modelkeep::network

@@ -12,6 +12,9 @@
 
 namespace modelkeep::network {
 
+/// The product kernel works on this many rows at once.
+inline constexpr std::size_t tile_height = 6;
+
 /// Consecutive samples on their way through one operation. `out` and `scratch` overlap nothing else.
 template <class T>
 struct Batch {
@@ -21,6 +24,8 @@ struct Batch {
   T* out;
   T* scratch;
   std::span<const T* const> inputs;
+  /// How many threads the operation may use. It is 1 unless the call has too few samples to share.
+  std::size_t threads;
 };
 
 /// A step that is ready to run, with its weights packed. Safe to share between threads.
@@ -76,6 +81,16 @@ void activate(const Activation& activation, T* values, std::size_t count) {
     kernels::softmax_rows(values, count / width, width);
   }
 }
+
+/// An Affine as (x - center) * scale + shift, with vectors of `length` values: its width, or more.
+template <class T>
+struct AffineVectors {
+  AffineVectors(const Affine& affine, std::size_t length);
+
+  std::vector<T> center;
+  std::vector<T> scale;
+  std::vector<T> shift;
+};
 
 template <class T>
 const T* values_or_null(const std::optional<Tensor>& tensor) {

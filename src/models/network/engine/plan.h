@@ -26,7 +26,7 @@ struct Activation {
   }
 };
 
-/// A window that slides over channels-last data and never leaves it; padding is a step of its own.
+/// A window that slides over channels-last data and never leaves it: `extents` include any padding.
 struct Window {
   Shape extents;
   Shape size;
@@ -49,6 +49,14 @@ struct Product {
   bool transposed = false;
 };
 
+/// Padding with zeros that a convolution does itself, to bring its input up to its window's extents.
+struct InputPadding {
+  /// The extents of the input, without the padding.
+  Shape extents;
+  /// How many zeros come before the input along each axis. The rest come after it.
+  Shape before;
+};
+
 struct Convolution {
   enum class Mode : std::uint8_t { plain, depthwise, transposed };
   Mode mode = Mode::plain;
@@ -58,6 +66,8 @@ struct Convolution {
   std::size_t channels = 0;
   Tensor weights;
   std::optional<Tensor> bias;
+  /// Only fusion sets this, and only for a plain convolution.
+  std::optional<InputPadding> padding = {};
 };
 
 struct Pooling {
@@ -157,10 +167,13 @@ struct PlanStep {
   std::vector<ValueId> inputs;
   std::size_t input_size = 0;
   std::size_t output_size = 0;
-  /// Applied to the result of `op`.
+  /// Applied last.
   Activation activation = {};
   /// If the first input is a run of the caller's own cells, the column at which it starts. Errors use it.
   std::optional<std::size_t> first_column = {};
+  /// Fusion may give a Product or a plain Convolution this, and a second input. They apply `affine` to their
+  /// result, and then add that input.
+  std::optional<Affine> affine = {};
 };
 
 /// Roughly the multiplications or comparisons for one sample. A double, since windows multiply many sizes.

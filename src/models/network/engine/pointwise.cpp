@@ -49,16 +49,24 @@ Operation<T> prepare(const Normalization& normalization, const PlanStep& step, P
 }
 
 template <class T>
+AffineVectors<T>::AffineVectors(const Affine& affine, std::size_t length)
+    : center(narrowed<T>(broadcast(affine.mean, length, 0))),
+      shift(narrowed<T>(broadcast(affine.beta, length, 0))) {
+  std::vector<double> scales = broadcast(affine.gamma, length, 1);
+  const std::vector<double> variances = broadcast(affine.variance, length, 1);
+  for (std::size_t i = 0; i < length; ++i) scales[i] /= std::sqrt(variances[i] + affine.epsilon);
+  scale = narrowed<T>(scales);
+}
+
+template struct AffineVectors<float>;
+template struct AffineVectors<double>;
+
+template <class T>
 Operation<T> prepare(const Affine& affine, const PlanStep& step, PackedWeights& /*packed*/) {
-  const std::size_t width = affine.width;
-  std::vector<double> scales = broadcast(affine.gamma, width, 1);
-  const std::vector<double> variances = broadcast(affine.variance, width, 1);
-  for (std::size_t i = 0; i < width; ++i) scales[i] /= std::sqrt(variances[i] + affine.epsilon);
-  return {[width, rows = step.input_size / width, center = narrowed<T>(broadcast(affine.mean, width, 0)),
-           scale = narrowed<T>(scales),
-           shift = narrowed<T>(broadcast(affine.beta, width, 0))](const Batch<T>& batch) {
-    kernels::LayerKernels<T>::best().affine(batch.in, batch.samples * rows, width, center.data(),
-                                            scale.data(), shift.data(), batch.out);
+  return {[width = affine.width, rows = step.input_size / affine.width,
+           vectors = AffineVectors<T>(affine, affine.width)](const Batch<T>& batch) {
+    kernels::LayerKernels<T>::best().affine(batch.in, batch.samples * rows, width, vectors.center.data(),
+                                            vectors.scale.data(), vectors.shift.data(), batch.out);
   }};
 }
 

@@ -108,7 +108,7 @@ Plan PlanBuilder::finish(const Operand& output) && {
   if (plan_.steps.empty()) add_step({Copy(), {}, output.size(), output.size()}, {&output, 1}, output.shape);
   plan_.output_shape = output.shape;
   if (output.rows > 1) plan_.output_shape.insert(plan_.output_shape.begin(), output.rows);
-  return fuse_activations(std::move(plan_));
+  return fuse(std::move(plan_));
 }
 
 void PlanBuilder::charge(std::size_t values, double work, const Requester& requester) {

@@ -45,7 +45,7 @@ class PlanBuilder {
   /// Joins whole values, flattened, into one row.
   Operand join(std::vector<Operand> parts);
 
-  /// The plan that computes `output`, with its activations fused.
+  /// The plan that computes `output`, after fusion.
   [[nodiscard]] Plan finish(const Operand& output) &&;
 
  private:
