@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
 
+import numpy as np
+
 from modelkeep import _native
 from modelkeep._arguments import FilePath, checked_path, count
 
@@ -25,9 +27,16 @@ class Reading(TypedDict, total=False):
     threads: int
 
 
-def _architecture(given: FilePath | Mapping[str, Any]) -> bytes:
+def _plain(value: object) -> object:
+    """Sizes are often taken from arrays, and `json` knows none of NumPy's types."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"an architecture cannot hold a value of type {type(value).__name__}")
+
+
+def encoded_architecture(given: FilePath | Mapping[str, Any]) -> bytes:
     """A path or JSON text. It crosses as bytes, because a path need not be UTF-8."""
-    text = json.dumps(dict(given)) if isinstance(given, Mapping) else given
+    text = json.dumps(dict(given), default=_plain) if isinstance(given, Mapping) else given
     return os.fsencode(checked_path(text or ""))
 
 
@@ -35,7 +44,7 @@ def _architecture(given: FilePath | Mapping[str, Any]) -> bytes:
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "version": str,
     "rounds": str,
-    "architecture": _architecture,
+    "architecture": encoded_architecture,
     "threads": lambda threads: count("threads", threads),
 }
 

@@ -1,6 +1,5 @@
 """A neural network whose layers are described first and then given their weights."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from modelkeep._arguments import FilePath, checked_path, count
 from modelkeep._errors import InvalidInput
 from modelkeep._files import save
 from modelkeep._model import Model, handle_of, wrap
-from modelkeep._options import Reading, load_options
+from modelkeep._options import Reading, encoded_architecture, load_options
 from modelkeep._rows import Rows
 from modelkeep._tensors import Array
 
@@ -69,9 +68,7 @@ class Sequential:
     @classmethod
     def from_architecture(cls, architecture: FilePath | Mapping[str, Any]) -> Self:
         """The layers of a chain or a graph, from a path, JSON text or a dict."""
-        if isinstance(architecture, Mapping):
-            architecture = json.dumps(dict(architecture))
-        handle = _native.Sequential.from_architecture(os.fsencode(checked_path(architecture)))
+        handle = _native.Sequential.from_architecture(encoded_architecture(architecture))
         return cls.__new__(cls)._attach(handle)
 
     def add(self, type: str, /, **settings: Any) -> Self:

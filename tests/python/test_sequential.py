@@ -92,3 +92,22 @@ def test_named_layers_never_fall_back_to_position():
         network.set_weights({"dense.weight": KERNEL, "dense.bias": BIAS[0]})
     with pytest.raises(modelkeep.StructureMismatch, match='no layer takes the tensor "steps"'):
         network.set_weights({"fc.weight": KERNEL, "fc.bias": BIAS[0], "steps": BIAS})
+
+
+def test_a_tensor_that_is_left_over_is_named():
+    network = modelkeep.Sequential([2], linear_layout="documented").add("Linear")
+    with pytest.raises(modelkeep.StructureMismatch, match=r'no layer takes the tensor "0\.running_mean"'):
+        network.set_weights({"0.weight": KERNEL, "0.bias": BIAS[0], "0.running_mean": BIAS[0]})
+
+
+def test_pytorch_names_on_rustyml_layers_get_a_warning():
+    network = modelkeep.Sequential([5, 5, 3]).add("Conv2D", strides=1, activation="ReLU")
+    with pytest.warns(modelkeep.ModelWarning, match=r'"conv\.weight" is named as in PyTorch'):
+        network.set_weights({"conv.weight": np.ones((3, 3, 3, 3)), "conv.bias": np.ones(3)})
+
+
+def test_an_architecture_may_take_its_sizes_from_numpy():
+    layer = {"type": "Dense", "units": np.int64(2), "activation": "ReLU"}
+    network = modelkeep.Sequential.from_architecture({"input_shape": np.array([2]), "layers": [layer]})
+    network.set_weights(0, dense().weights(0))
+    assert network.model() == dense().model()

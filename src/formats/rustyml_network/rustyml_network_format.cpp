@@ -1,5 +1,6 @@
 // The Format of RustyML's binary network files: those of 0.13, which it only reads, and formats 1, 3 and 4.
 
+#include "core/work_scope.h"
 #include "formats/format.h"
 #include "formats/rustyml/sidecar.h"
 #include "formats/rustyml_network/channels_last.h"
@@ -59,6 +60,8 @@ void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
   const int format = format_of(target);
   announce_migration(model, layers);
   fit_to_release(layers, source_release(model), target);
+  if (format == 1 && model.fields().contains("nodes"))
+    warn("this network is a graph, and RustyML before 0.16 can only run its layers as a chain");
   ByteWriter out(sink);
   write_file(out, format, layers);
 }

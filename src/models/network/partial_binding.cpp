@@ -111,13 +111,9 @@ bool fits(const Value* offer, const Shape& shape, std::optional<DType> dtype) {
   return dtype ? found == *dtype : found == DType::f32 || found == DType::f64;
 }
 
-void refuse_older_layers(const Record& fields, const Model& weights) {
+void refuse_older_layers(const Model& weights) {
   const Dialect& native = native_dialect(weights, "the weights of a network");
-  if (native.upgrade == nullptr) return;
-  Record upgraded_fields = fields;
-  Model upgraded = weights;
-  native.upgrade(upgraded_fields, upgraded);
-  if (upgraded.fields() == weights.fields()) return;
+  if (native.needs_upgrade == nullptr || !native.needs_upgrade(weights)) return;
   throw UnsupportedFormat(
       "a partial load cannot take the layers of an old release; load the file with its own architecture, and "
       "load part of that network");
@@ -127,7 +123,7 @@ void refuse_older_layers(const Record& fields, const Model& weights) {
 
 Record with_matching_weights(const Record& fields, const Model& model, LoadReport& report) {
   const Model weights = flat_record_as_tensors(model);
-  refuse_older_layers(fields, weights);
+  refuse_older_layers(weights);
   const Description network = describe(fields);
   const LayerUses uses = check_unfinished(network);
   Offers offers(network, uses, weights);
@@ -140,8 +136,7 @@ Record with_matching_weights(const Record& fields, const Model& model, LoadRepor
       if (used.empty() && layer.is_applied) {
         throw InvalidInput(
             "a partial load must know the shape of each weight; state the input's shape, and the sizes of "
-            "this "
-            "layer and those before it",
+            "this layer and those before it",
             {.field = layer.path});
       }
       const Value* offer = offers.find(layer, name);

@@ -52,6 +52,8 @@ std::vector<const Field*> tensors_in_layer_order(const Description& network, con
   const NameMatch match = match_names(network, tensors);
   if (match.problem.empty()) return match.tensors;
   if (match.layers_are_named && has_names(tensors)) refuse_tensors(match.problem);
+  // Every weight has a tensor of its name, so those that are left over explain more than a count would.
+  if (has_names(tensors) && std::ranges::count(match.tensors, nullptr) == 0) refuse_tensors(match.problem);
   if (const auto warning = warning_if_sorted_by_name(tensors))
     refuse_tensors(*warning + ", or give each layer the `name` that its tensors start with");
   if (match.tensors.size() != tensors.size())

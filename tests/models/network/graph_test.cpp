@@ -157,6 +157,15 @@ TEST(Graph, IsAKindOfItsOwnSoThatItNeverRunsAsAChain) {
               ElementsAre(HasSubstr("these weights come from a graph, but the architecture has no `nodes`")));
 }
 
+TEST(Graph, WarnsWhenItIsSavedForAReleaseWithoutGraphs) {
+  const Model model = load(fixture_path("portable/v1/graph.safetensors"));
+  std::vector<std::string> warnings;
+  const WorkOptions work{.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }};
+  for (const char* release : {"0.15", "0.16"})
+    (void)save_to_bytes(model, {.format = "rustyml", .version = release, .work = work});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("before 0.16 can only run its layers as a chain")));
+}
+
 TEST(Graph, ABadIndexNamesItsColumnInTheWholeRow) {
   const Model model = load(fixture_path("portable/v1/graph-towers.safetensors"));
   expect_stored_answers(model, "graph_towers");
@@ -219,6 +228,8 @@ TEST(Architecture, ATemplateOffersNodesWhereTheFileProvesAGraph) {
   EXPECT_TRUE(blank("graph_heads").contains("nodes"));
   EXPECT_FALSE(blank("graph_shared").contains("nodes"));
   EXPECT_THAT(blank("graph_shared").at("note").text(), HasSubstr("cannot show its wiring"));
+  EXPECT_TRUE(blank("block").at("layers").list().at(0).record().at("nodes").is_null());
+  EXPECT_THAT(blank("block").at("note").text(), HasSubstr("what a custom layer does with its sublayers"));
   EXPECT_EQ(blank("block").at("layers").list().at(0).record().at("sublayers").record().at("up"),
             parse_json(R"({"type": "Dense", "input_dim": 3, "units": 5, "activation": null})"));
 }
@@ -308,6 +319,10 @@ TEST(PartialLoad, SkipsALayerThatWasBuiltForAnotherInputAndNeedsEverySize) {
               }),
               HasSubstr("layers[0]: a partial load must know the shape of each weight"));
   EXPECT_THROW(network.load_partial_weights(fixture_path("grx/1/xor_mlp.grx")), StructureMismatch);
+  EXPECT_THAT(error_of<UnsupportedFormat>([&] {
+                return network.load_partial_weights(fixture_path("rustyml_network/headerless/mlp.bin"));
+              }),
+              HasSubstr("a partial load cannot take the layers of an old release"));
 
   Sequential block = Sequential::from_architecture(saved("block").replace_extension(".json").string());
   EXPECT_THAT(block.load_partial_weights(saved("block")).applied,

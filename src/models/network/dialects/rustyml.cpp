@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+#include "core/work_scope.h"
 #include "models/network/dialects/dialect.h"
 #include "models/network/dialects/rustyml_notes.h"
 #include "models/network/dialects/rustyml_template.h"
@@ -123,6 +125,25 @@ std::string stored_type(const LayerDescription& layer) {
   return fmt::format("Reverse({})", layer["axis"].whole_number(-last, last));
 }
 
+/// No RustyML layer has a tensor called `weight`, but nearly all of PyTorch's do. Such a tensor can fit by
+/// its shape and still be laid out for other arithmetic, which nothing else would reveal.
+void warn_of_pytorch_names(const Record& tensors) {
+  const auto* found = std::ranges::find_if(tensors, [](const Field& tensor) {
+    return std::string_view(tensor.name).substr(tensor.name.rfind('.') + 1).starts_with("weight");
+  });
+  if (found == tensors.end()) return;
+  warn(fmt::format(
+      "{} is named as in PyTorch, but RustyML's layers take kernels as [size..., in, out], flatten with the "
+      "channels last, and have another GRU, so the answers may be wrong. Once you have allowed for that, use "
+      "their names, such as `kernel`",
+      in_quotes(found->name)));
+}
+
+void check_rustyml_binding(const Description& network, const Model& weights) {
+  if (const Value* tensors = weights.fields().find("tensors")) warn_of_pytorch_names(tensors->record());
+  rustyml_notes::compare_with_architecture(network, weights);
+}
+
 }  // namespace
 
 const Dialect& rustyml_dialect() {
@@ -137,8 +158,9 @@ const Dialect& rustyml_dialect() {
       .stored_input = rustyml_notes::network_input,
       .was_built_for = rustyml_notes::was_built_for,
       .blank_architecture = blank_rustyml_architecture,
+      .needs_upgrade = is_old_rustyml,
       .upgrade = upgrade_old_rustyml,
-      .check_binding = rustyml_notes::compare_with_architecture,
+      .check_binding = check_rustyml_binding,
   };
   return dialect;
 }

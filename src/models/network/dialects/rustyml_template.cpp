@@ -46,7 +46,8 @@ Record blank_layer(const Record& layer, bool newer_format) {
     Record sublayers;
     for (const auto& [key, sublayer] : stored)
       sublayers.set(key, blank_layer(sublayer.record(), newer_format));
-    return settings.set("sublayers", std::move(sublayers));
+    // The file's order of sublayers need not be the order in which they run, so the user must decide.
+    return settings.set("sublayers", std::move(sublayers)).set("nodes", Value());
   }
   const LayerType* type = rustyml_dialect().find_type(name);
   if (type == nullptr) return settings;
@@ -112,11 +113,14 @@ List blank_nodes(const Record& weights, const List& layers) {
 
 constexpr std::string_view note_on_graph =
     "This is a graph model, but a file cannot show its wiring. Copy the nodes from the program that built "
-    "it: "
-    "one for each input and one for each use of a layer, in the order in which they were added.";
+    "it: one for each input and one for each use of a layer, in the order in which they were added.";
 constexpr std::string_view note_on_chain =
     "A file cannot show its wiring. These layers run as a chain, each once. If the model was a graph that "
     "branches or applies a layer twice, add `nodes` and `outputs`.";
+constexpr std::string_view note_on_sublayers =
+    " Nor does it show what a custom layer does with its sublayers: add any steps that the layer's own code "
+    "takes, and either give it `nodes`, or delete that blank and list the sublayers in the order in which "
+    "they run.";
 
 }  // namespace
 
@@ -133,15 +137,19 @@ Record blank_rustyml_architecture(const Record& weights) {
   const bool newer_format = !std::ranges::all_of(inputs, &Value::is_null);
   List layers;
   for (const Value& layer : stored) layers.emplace_back(blank_layer(layer.record(), newer_format));
+  const bool has_sublayers =
+      std::ranges::any_of(layers, [](const Value& layer) { return layer.record().contains("sublayers"); });
+  const std::string further_note(has_sublayers ? note_on_sublayers : "");
   Record architecture;
   if (proves_graph(weights, layers)) {
-    architecture = {{"note", note_on_graph},
+    architecture = {{"note", std::string(note_on_graph) + further_note},
                     {"layers", layers},
                     {"nodes", blank_nodes(weights, layers)},
                     {"outputs", Value()}};
   } else {
-    architecture = {
-        {"note", note_on_chain}, {"input_shape", blank_input_shape(weights, layers)}, {"layers", layers}};
+    architecture = {{"note", std::string(note_on_chain) + further_note},
+                    {"input_shape", blank_input_shape(weights, layers)},
+                    {"layers", layers}};
   }
   return architecture.set(newer_format ? "layer_inputs" : "layer_outputs", newer_format ? inputs : outputs);
 }

@@ -295,9 +295,9 @@ List describable_layers(const List& layers, const List& stored) {
 
 }  // namespace
 
+bool is_old_rustyml(const Model& weights) { return old_release_of(weights).has_value(); }
+
 void upgrade_old_rustyml(Record& architecture, Model& weights) {
-  const std::optional<int> minor = old_release_of(weights);
-  if (!minor) return;
   if (architecture.contains("nodes"))
     throw UnsupportedFormat("RustyML had no graph models before 0.16", {.field = "nodes"});
   if (record_or_empty(architecture, "origin").contains("upgraded_from")) {
@@ -315,7 +315,7 @@ void upgrade_old_rustyml(Record& architecture, Model& weights) {
   if (!input)
     throw InvalidInput("must be given, since the first layer does not show it", {.field = "input_shape"});
 
-  Upgrader upgrader(*minor, *input);
+  Upgrader upgrader(old_release_of(old_weights).value(), *input);
   for (std::size_t index = 0; index < stored.size(); ++index)
     upgrader.add_old_layer(network.layers[index], stored[index].record(),
                            layer_notes(old_weights.fields(), index));
