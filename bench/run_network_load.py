@@ -1,4 +1,4 @@
-"""Loading 256 MB of network weights into a built model, beside the RustyML crate's load_from_path.
+"""Loading 256 MB of network weights into a built model, beside RustyML's load_from_path.
 
 RustyML writes four Dense layers of 4000 x 4000 in format 1 and in format 4. The page cache is warm. Each
 side loads once and is then timed on the median of three more loads. Both answer one row, and must agree.

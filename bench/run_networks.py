@@ -1,7 +1,7 @@
-"""Three networks beside the RustyML crate (0.17, release build) and ONNX Runtime, on the same weights.
+"""Three networks beside RustyML (0.17, release build) and ONNX Runtime, on the same weights.
 
-The crate writes random weights. Each contender uses every CPU, and its time is the median call after a
-warm-up. modelkeep and the crate time themselves in their own processes. ONNX Runtime is called from Python
+RustyML writes random weights. Each contender uses every CPU, and its time is the median call after a
+warm-up. modelkeep and RustyML time themselves in their own processes. ONNX Runtime is called from Python
 with its input and output bound beforehand, and gets its convolutions channels first, as it prefers.
 Outputs must agree to 1e-4.
 """
