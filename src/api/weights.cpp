@@ -39,9 +39,10 @@ template <class Use>
 auto with_weights_in(const std::filesystem::path& path, const LoadOptions& options, const Use& use) {
   const WorkScope scope(options.work);
   try {
-    const Source source = Source::open(path);
-    require_known_header(source);
-    return use(open_source(source, options).decoded.model);
+    return use(with_source(path, [&](const Source& source) {
+      require_known_header(source);
+      return open_source(source, options).decoded.model;
+    }));
   } catch (Error& error) {
     name_file(error, path.string());
     throw;
