@@ -1,9 +1,13 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "core/lazy.h"
+#include "models/tree/engine_choice.h"
 #include "models/tree/node_engines.h"
 
 namespace modelkeep {
@@ -29,14 +33,26 @@ class NodeEnsemble final : public Ensemble {
             .output_axis = leaves_.output_axis,
             .float32_sums = leaves_.float32_sums};
   }
-  [[nodiscard]] const TreeEngine& engine(std::size_t /*rows*/) const override {
-    return *walk_.get([this] { return make_walk_engine(nodes_, leaves_); });
-  }
+  [[nodiscard]] const TreeEngine& engine(std::size_t rows) const override { return engine_of(choose(rows)); }
+
+  /// The first few rows that a model is given go to an engine that needs no preparing, so that opening a file
+  /// to answer one row is quick. After those, this picks whichever is quickest for a batch of `rows` rows.
+  [[nodiscard]] EngineKind choose(std::size_t rows) const;
+  /// `kind` must be one that can run these trees.
+  [[nodiscard]] const TreeEngine& engine_of(EngineKind kind) const;
 
  private:
+  struct Grouping {
+    std::optional<std::vector<TestGroup>> groups;
+    EngineChoice choice;
+  };
+  [[nodiscard]] const Grouping& grouping() const;
+
   TreeNodes nodes_;
   TreeLeaves leaves_;
-  Lazy<std::unique_ptr<TreeEngine>> walk_;
+  mutable std::atomic<std::size_t> rows_seen_ = 0;
+  Lazy<Grouping> grouping_;
+  std::array<Lazy<std::unique_ptr<TreeEngine>>, 4> engines_;  ///< By EngineKind.
 };
 
 }  // namespace modelkeep

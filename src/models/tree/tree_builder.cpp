@@ -126,14 +126,17 @@ Record TreeBuilder::finish() && {
                 {"threshold", Tensor(std::move(threshold_))},
                 {"left", Tensor(std::move(left_))},
                 {"right", Tensor(std::move(right_))}};
-  if (!missing_left_.empty()) fields.set("missing_left", flag_tensor(missing_left_, nodes));
+  const std::size_t width = leaf_count_ == 0 ? 1 : leaf_values_.size() / leaf_count_;
+  // Leaves that have values and no split above them can answer any row, but had no chance to say so.
+  const bool only_values = leaf_count_ == nodes && width > 0;
+  if (!missing_left_.empty() || only_values) fields.set("missing_left", flag_tensor(missing_left_, nodes));
   if (!zero_is_missing_.empty()) fields.set("zero_is_missing", flag_tensor(zero_is_missing_, nodes));
   if (!set_nodes_.empty()) {
     fields.set("set_nodes", Tensor(std::move(set_nodes_)))
         .set("set_offsets", Tensor(std::move(set_offsets_)))
         .set("set_codes", Tensor(std::move(set_codes_)));
   }
-  if (const std::size_t width = leaf_count_ == 0 ? 1 : leaf_values_.size() / leaf_count_; width > 0) {
+  if (width > 0) {
     fields.set("leaf_values",
                Tensor(std::move(leaf_values_), width == 1 ? Shape{leaf_count_} : Shape{leaf_count_, width}));
   }

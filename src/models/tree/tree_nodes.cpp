@@ -212,6 +212,13 @@ double TreeNodes::category_key(double value) const {
              : value;
 }
 
+std::vector<std::uint32_t> TreeNodes::leaf_numbers() const {
+  std::vector<std::uint32_t> numbers(size());
+  for (std::size_t node = 1; node < size(); ++node)
+    numbers[node] = numbers[node - 1] + (is_leaf(node - 1) ? 1 : 0);
+  return numbers;
+}
+
 std::vector<std::int32_t> TreeNodes::leaf_depths() const {
   std::vector<std::int32_t> depths(size());
   std::vector<std::int32_t> of_leaves;

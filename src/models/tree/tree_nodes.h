@@ -78,6 +78,8 @@ struct TreeNodes {
   /// text does, in which "-0.000000" differs from "0.000000". So -0 gets a key just below 0.
   [[nodiscard]] double category_key(double value) const;
 
+  /// For each node, the number of leaves before it.
+  [[nodiscard]] std::vector<std::uint32_t> leaf_numbers() const;
   /// For each leaf, the number of splits above it.
   [[nodiscard]] std::vector<std::int32_t> leaf_depths() const;
 

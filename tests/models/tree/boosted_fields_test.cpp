@@ -112,7 +112,8 @@ TEST(BoostedTrees, RefuseFieldsThatDisagree) {
   EXPECT_EQ(refusal({{"round_ends", Indices{1}}}),
             "round_ends: expected the rounds to end at tree 2, found 1");
   EXPECT_THAT(refusal({{"rounds", 3}}), ::testing::StartsWith("rounds: "));
-  EXPECT_THAT(refusal({{"missing_value", -9.0}}), ::testing::StartsWith("missing_left: "));
+  EXPECT_THAT(refusal({{"missing_value", -9.0}, {"missing_left", Value()}}),
+              ::testing::StartsWith("missing_left: "));
   EXPECT_EQ(refusal({{"set_nodes", Indices{0}}, {"set_offsets", Indices{0, 0}}, {"set_codes", Indices{}}}),
             "set_nodes[0]: expected a split that comes after the one before it, found 0");
   EXPECT_EQ(refusal({{"linear_intercepts", Numbers{0, 0}},

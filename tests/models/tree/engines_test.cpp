@@ -1,0 +1,149 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/numbers.h"
+#include "kernels/every_target.h"
+#include "modelkeep/model.h"
+#include "models/tree/drawn_ensemble.h"
+#include "models/tree/node_ensemble.h"
+#include "models/tree/tree_builder.h"
+#include "models/tree/tree_scores.h"
+
+namespace modelkeep::testing {
+namespace {
+
+/// A model's scores, with the engine left for the test to pick.
+class OpenedTrees {
+ public:
+  explicit OpenedTrees(Record record) : record_(std::move(record)) {}
+
+  [[nodiscard]] const NodeEnsemble& ensemble() const { return *ensemble_; }
+
+  [[nodiscard]] std::vector<double> scores(EngineKind kind, const TensorView& rows) const {
+    const TreeEngine& engine = ensemble_->engine_of(kind);
+    const auto compute = [&](const RowBlock& block, double* out) { scores_.compute(engine, block, out); };
+    return map_rows(rows, engine.plan(), scores_.shape().outputs(), compute).to_doubles();
+  }
+
+ private:
+  Record record_;
+  Fields fields_{record_};
+  NodeEnsemble* ensemble_ = new NodeEnsemble(fields_);
+  TreeScores scores_{fields_, std::unique_ptr<Ensemble>(ensemble_)};
+};
+
+void expect_every_engine_right(unsigned seed, const EnsembleSize& size, std::size_t count) {
+  SCOPED_TRACE(seed);
+  DrawnEnsemble drawn(seed, size);
+  const OpenedTrees trees(drawn.fields());
+  const std::vector<double> doubles = drawn.draw_rows(count);
+  const std::vector<float> floats(doubles.begin(), doubles.end());
+  const std::vector<double> of_doubles = drawn.answers(doubles);
+  const std::vector<double> of_floats = drawn.answers({floats.begin(), floats.end()});
+  const auto expect_right = [&](EngineKind kind) {
+    EXPECT_TRUE(trees.scores(kind, TensorView(doubles, {count, size.features})) == of_doubles) << int(kind);
+    EXPECT_TRUE(trees.scores(kind, TensorView(floats, {count, size.features})) == of_floats) << int(kind);
+  };
+  expect_right(EngineKind::plain);
+  expect_right(EngineKind::walk);
+  on_every_target([&] {
+    expect_right(EngineKind::row);
+    expect_right(EngineKind::bits);
+  });
+}
+
+TEST(TreeEngines, AllFollowEveryRuleOnEveryTarget) {
+  for (unsigned seed = 0; seed < 80; ++seed) expect_every_engine_right(seed, {}, 1 + seed);
+}
+
+TEST(TreeEngines, AllTakeBatchesOnEitherSideOfAWholeSet) {
+  for (const unsigned rows : {511, 512, 513, 1100}) expect_every_engine_right(rows, {.trees = 9}, rows);
+}
+
+TEST(TreeEngines, AllTakeTreesOnEitherSideOfEachSizeThatMatters) {
+  for (const unsigned leaves : {1, 2, 16, 17, 32, 33, 64, 65, 256, 257, 4096}) {
+    const EnsembleSize size{
+        .trees = leaves < 1000 ? 18U : 3U, .most_leaves = leaves, .features = 19, .thresholds = 6000};
+    for (unsigned seed = leaves; seed < leaves + (leaves < 100 ? 4 : 2); ++seed)
+      expect_every_engine_right(seed, size, 70);
+  }
+}
+
+TEST(TreeEngines, AllTakeAModelOfSeveralGroups) {
+  const EnsembleSize size{.trees = 250, .most_leaves = 64, .features = 6000};
+  const Record record = DrawnEnsemble(1, size).fields().set("rounds", size.trees);
+  Fields fields(record);
+  const TreeNodes nodes(fields);
+  ASSERT_GT(group_tests(nodes, TreeLeaves::read(fields, nodes)).value().size(), 1U);
+  expect_every_engine_right(1, size, 20);
+}
+
+TEST(TreeEngines, GiveTheSameBitsOnAnyNumberOfThreads) {
+  DrawnEnsemble drawn(5, {.trees = 100, .most_leaves = 32});
+  const Model model("tree_regressor", drawn.fields());
+  const std::vector<double> rows = drawn.draw_rows(3000);
+  const std::vector<double> expected = drawn.answers(rows);
+  for (const std::size_t threads : {1, 2, 5})
+    EXPECT_TRUE(model.predict(TensorView(rows, {3000, 5}), {.threads = threads}).to_doubles() == expected);
+}
+
+/// Complete trees, whose splits take turns among 20 features and 100 thresholds.
+Record complete_trees(std::size_t count, std::size_t leaves) {
+  TreeBuilder builder;
+  const double value = 1;
+  for (std::size_t tree = 0; tree < count; ++tree) {
+    builder.add_tree(2 * leaves - 1, [&](std::size_t node) {
+      if (node + 1 >= leaves) return SourceNode{.values = {&value, 1}};
+      const SplitTest test{.feature = node % 20, .threshold = double((node + tree) % 100)};
+      return SourceNode{
+          .test = test, .left = std::int64_t(2 * node + 1), .right = std::int64_t(2 * node + 2)};
+    });
+  }
+  return std::move(builder).finish().set("feature_count", 20);
+}
+
+TEST(TreeEngines, AreChosenByTheRowsSoFarAndTheSizeOfTheBatch) {
+  const OpenedTrees boosted(complete_trees(200, 64));
+  EXPECT_EQ(boosted.ensemble().choose(1), EngineKind::plain);
+  EXPECT_EQ(boosted.ensemble().choose(1000), EngineKind::bits);
+  EXPECT_EQ(boosted.ensemble().choose(1), EngineKind::row);
+  EXPECT_EQ(OpenedTrees(complete_trees(1, 8192)).ensemble().choose(1000), EngineKind::walk);
+}
+
+/// One split that sends 2.5, -infinity and 7 to `children`, and other values to node 1. Leaves hold their
+/// node.
+Record listed_values(std::vector<std::int32_t> children) {
+  using Indices = std::vector<std::int32_t>;
+  const auto nodes = static_cast<std::size_t>(std::ranges::max(children)) + 1;
+  Indices feature(nodes, -1), left(nodes, -1), offsets(nodes + 1, 3);
+  std::tie(feature[0], left[0], offsets[0]) = std::tuple(0, 1, 0);
+  std::vector<double> values{1, 2, 3};
+  values.resize(nodes - 1);
+  return {{"feature_count", 1},
+          {"roots", Indices{0}},
+          {"feature", feature},
+          {"threshold", std::vector<double>(nodes)},
+          {"left", left},
+          {"right", Indices(nodes, -1)},
+          {"missing_left", std::vector<bool>(nodes)},
+          {"allow_infinite", true},
+          {"category_offsets", offsets},
+          {"category_values", std::vector<double>{2.5, -infinity, 7}},
+          {"category_children", children},
+          {"leaf_values", values}};
+}
+
+TEST(TreeEngines, TakeListedValuesIfTheyLeadToTwoChildren) {
+  const OpenedTrees two(listed_values({2, 2, 1}));
+  const Tensor rows(std::vector{2.5, -infinity, 7.0, std::nextafter(2.5, 3), std::nan(""), infinity}, {6, 1});
+  for (const EngineKind kind : {EngineKind::walk, EngineKind::row, EngineKind::bits})
+    EXPECT_EQ(two.scores(kind, rows), (std::vector<double>{2, 2, 1, 1, 1, 1})) << int(kind);
+  const OpenedTrees three(listed_values({2, 3, 1}));
+  EXPECT_EQ(three.ensemble().choose(1), EngineKind::walk);
+  EXPECT_EQ(three.ensemble().choose(1000), EngineKind::walk);
+}
+
+}  // namespace
+}  // namespace modelkeep::testing
