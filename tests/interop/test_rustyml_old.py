@@ -80,6 +80,22 @@ def newest_release_predicts(path, architecture, rows):
     return json.loads(subprocess.check_output(arguments))["cases"][0]["output"]
 
 
+def within_softmax_clamp(model, job):
+    """For each row, whether no input of a Softmax goes beyond the 500 at which 0.9 to 0.11 clamp it."""
+    within = np.ones(len(job["rows"]), bool)
+    layers = model["layers"] if 9 <= cases.minor(job["release"]) <= 11 else []
+    for number, layer in enumerate(layers):
+        if layer["type"] == "Softmax":
+            before = [*layers[:number], {"type": "Linear"}]
+        elif layer["type"] == "Dense" and layer.get("activation") == "Softmax":
+            before = [*layers[:number], layer | {"activation": "Linear"}]
+        else:
+            continue
+        start = modelkeep.Model("network", {"input_shape": job["input_shape"], "layers": before})
+        within &= np.abs(start.predict(job["rows"])).reshape(len(within), -1).max(axis=1) <= 500
+    return within
+
+
 def trained(jobs, folder):
     jobs = [job | {"path": folder / f"{number}.model"} for number, job in enumerate(jobs)]
     results = rustyml_old_crate.train_networks(jobs)
@@ -91,20 +107,28 @@ def test_random_networks_answer_as_their_release_and_migrate(command, tmp_path, 
     random = np.random.default_rng(cases.minor(release))
     done = trained([networks.random_network(release, random) for _ in range(NETWORKS_PER_RELEASE)], tmp_path)
     assert len(done) >= NETWORKS_PER_RELEASE // 2
+    compared = 0
     for job, result in done:
         options = {"version": release, "architecture": networks.architecture_of(job)}
         if networks.has_no_equal(job):
             with pytest.raises(modelkeep.UnsupportedFormat, match="no equal"):
                 modelkeep.load(job["path"], **options)
             continue
-        model, expected = modelkeep.load(job["path"], **options), result["answers"]["predict"]
-        networks.assert_close(model.predict(job["rows"]), expected, job)
+        model = modelkeep.load(job["path"], **options)
+        kept = within_softmax_clamp(model, job)
+        if not kept.any():
+            continue
+        rows = np.array(job["rows"])[kept]
+        expected = np.reshape(result["answers"]["predict"], (len(kept), -1))[kept]
+        networks.assert_close(model.predict(rows), expected, job)
+        compared += len(rows)
 
         portable, migrated = tmp_path / "net.safetensors", tmp_path / "net.bin"
         modelkeep.save(model, portable, durable=False)
         modelkeep.save(model, migrated, durable=False)
         architecture = json.loads(command("inspect", portable, "--arch-template").stdout)
-        networks.assert_close(newest_release_predicts(migrated, architecture, job["rows"]), expected, job)
+        networks.assert_close(newest_release_predicts(migrated, architecture, rows), expected, job)
+    assert compared >= 0.8 * networks.SAMPLES * len(done)
 
 
 @pytest.mark.parametrize("release", cases.NETWORK_RELEASES)
