@@ -1,5 +1,9 @@
-// The inner loop of every distance: a few rows against a few vectors of points, in registers.
-// Highway compiles this header once per target, hence the toggling guard.
+// The inner loop of every distance, shared by the full scan and the kd-tree so that both give the same bits.
+// It works on a tile: a few input rows against a few SIMD vectors of points, with one point in each lane. The
+// tile's sums stay in registers while the loop goes through the features.
+//
+// Highway includes this header again for each instruction set, and flips HWY_TARGET_TOGGLE each time. The
+// guard below flips with it, where `#pragma once` would let only the first one through.
 #if defined(MODELKEEP_KERNELS_DISTANCE_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MODELKEEP_KERNELS_DISTANCE_TILE_INL_H
 #undef MODELKEEP_KERNELS_DISTANCE_TILE_INL_H
@@ -74,8 +78,8 @@ struct AddPower {
 /// Calls `body` with the function for `norm`.
 template <class Body>
 HWY_INLINE void with_norm(Norm norm, std::size_t features, Body&& body) {
-  // Few features are where ties are common. Rounding each square, as the training libraries do,
-  // keeps (a, b) and (b, a) equally far away.
+  // With few features, points are often exactly as far away as each other. A fused multiply-add would break
+  // such ties, since it rounds a² + b² and b² + a² differently. The training libraries round each square.
   if (norm.power == 2 && features <= 8) return body(AddRoundedSquare{});
   if (norm.power == 2) return body(AddFusedSquare{});
   if (norm.power == 1) return body(AddMagnitude{});
@@ -83,8 +87,8 @@ HWY_INLINE void with_norm(Norm norm, std::size_t features, Body&& body) {
   body(AddPower{norm.power});
 }
 
-/// Sums for `Height` rows and the `Width` vectors of points from `first` on. Lanes past the last
-/// point hold meaningless values.
+/// Computes the sums between `Height` rows and the `Width` vectors of points that start at point `first`.
+/// Lanes past the last point hold meaningless values.
 template <std::size_t Height, std::size_t Width, class Add>
 HWY_INLINE void distance_tile(const double* const* rows, const Points& points, std::size_t first, Add add,
                               DoubleVector (&sums)[Height][Width]) {

@@ -1,3 +1,7 @@
+// Compares every input row with every stored point. `visit_pairs` covers the pairs with tiles (see
+// distance_tile-inl.h) and hands each tile's sums to a "sink", which either stores them all or keeps the
+// nearest. The search for the single nearest of a few points, as in k-means, has its own path at the end.
+
 #include "kernels/distances.h"
 
 #include <algorithm>
@@ -32,6 +36,7 @@ HWY_INLINE void visit_tile(const double* const* rows, std::size_t row, const Poi
   for (std::size_t i = 0; i < Height; ++i) sink(row + i, first, sums[i]);
 }
 
+/// Visits the tiles of `Height` rows and the points [begin, end): full ones first, then single vectors.
 template <std::size_t Height, class Add, class Sink>
 HWY_INLINE void visit_strip(const StridedRows<double>& rows, std::size_t row, const Points& points,
                             std::size_t begin, std::size_t end, Add add, const Sink& sink) {
@@ -61,6 +66,7 @@ void visit_pairs(const StridedRows<double>& rows, const Points& points, Norm nor
   });
 }
 
+/// A sink that writes every sum to a matrix of `count` columns.
 struct StoreSums {
   double* out;
   std::size_t stride;
@@ -77,6 +83,7 @@ struct StoreSums {
   }
 };
 
+/// A sink that keeps a heap of the `k` nearest points for each row.
 struct KeepNearest {
   Neighbor* out;
   std::size_t k;
@@ -88,6 +95,7 @@ struct KeepNearest {
     DoubleVector least = sums[0];
 #pragma GCC unroll 8
     for (std::size_t j = 1; j < Width; ++j) least = hn::Min(least, sums[j]);
+    // Most points are farther than the farthest that is kept, which one comparison shows for the whole tile.
     if (HWY_LIKELY(hn::AllFalse(d, hn::Le(least, hn::Set(d, out[row * k].sum))))) return;
 #pragma GCC unroll 8
     for (std::size_t j = 0; j < Width; ++j) offer(row, first + j * double_lanes, sums[j]);
@@ -132,7 +140,8 @@ Neighbor first_minimum(const double* sums, std::size_t count) {
   return {hn::GetLane(overall), static_cast<std::size_t>(static_cast<int>(hn::GetLane(first)))};
 }
 
-// Among few points the nearest so far changes often, so a heap's branches would be mispredicted.
+// Among few points the nearest so far changes often, so a heap's branches would be mispredicted. Up to
+// this many, it is faster to store all the sums and then find their minimum with no branches.
 constexpr std::size_t few_points = 512;
 
 void nearest_of_few(const StridedRows<double>& rows, const Points& points, Norm norm, double limit,
@@ -141,6 +150,7 @@ void nearest_of_few(const StridedRows<double>& rows, const Points& points, Norm 
   const std::size_t count = points.columns();
   const std::size_t stride = hwy::RoundUpTo(count, double_lanes);
   const std::size_t block = std::min(rows.count, few_points / stride * tile_height);
+  // Pad each row of sums with infinity. Storing the real sums leaves the lanes past the last point alone.
   for (std::size_t i = 0; i < block; ++i) {
     hn::Store(hn::Set(Doubles(), std::numeric_limits<double>::infinity()), Doubles(),
               sums + (i + 1) * stride - double_lanes);

@@ -5,19 +5,20 @@
 #include "kernels/dense.h"
 #include "kernels/neighbor_heap.h"
 
-// Distances between rows and stored points, on the calling thread. Each is one sum of differences
-// over ascending features, so it does not cancel and does not depend on the other rows of a call.
+// Distances between input rows and a model's stored points, computed on the calling thread. Each is summed
+// from the differences, feature by feature in order. The faster form |a|² + |b|² - 2 a·b is avoided, because
+// it loses most of its digits for points that are close together. No result depends on the other rows.
 namespace modelkeep::kernels {
 
-/// A p-norm. Searches rank by its sum (of squares, say), and take the root only of what they keep.
+/// A p-norm. Searches compare the "sum" of |difference|^power, and take the root only of those they keep.
 struct Norm {
   double power = 2;  ///< At least 1; infinity gives the largest difference.
 
-  [[nodiscard]] double root(double sum) const;
-  [[nodiscard]] double raise(double distance) const;
+  [[nodiscard]] double root(double sum) const;        ///< From a sum to a distance.
+  [[nodiscard]] double raise(double distance) const;  ///< From a distance to a sum.
 };
 
-/// Points are the columns of a packed matrix.
+/// The stored points, as the columns of a packed matrix. Its `depth()` is the number of features.
 using Points = PackedMatrix<double>;
 
 /// out[i * out_stride + j] = the sum for row i and point j.

@@ -1,3 +1,10 @@
+// Finds nearest points without looking at most of them. Building halves the points again and again, each time
+// along the feature in which they are most spread out, until each part (a "cell") fits in a leaf. The tree
+// needs no pointers: a cell is a range of leaves, and its halves are the halves of that range.
+//
+// A search goes down to the row's own side first. It visits the other side only if that cell could hold a
+// point as near as the farthest one kept so far.
+
 #include "kernels/kd_tree.h"
 
 #include <algorithm>
@@ -22,7 +29,7 @@ HWY_BEFORE_NAMESPACE();
 namespace modelkeep::kernels::HWY_NAMESPACE {
 namespace {
 
-/// One row's descent. The tree is balanced, so the recursion is at most 64 deep.
+/// The search for one row. The tree is balanced, so the recursion is at most 64 deep.
 template <class Add>
 struct Search {
   const KdTree& tree;
@@ -47,6 +54,7 @@ struct Search {
     }
   }
 
+  /// Searches the cell of the leaves [begin, end), none of whose points has a sum below `bound`.
   void descend(std::size_t begin, std::size_t end, double bound) {
     if (end - begin == 1) return scan_leaf(begin);
     const std::size_t middle = std::midpoint(begin, end);
@@ -56,6 +64,7 @@ struct Search {
     const bool left_first = past_left <= before_right;
     descend(left_first ? begin : middle, left_first ? middle : end, bound);
 
+    // The other side is at least `gap` away in this feature, which replaces the feature's share of the bound.
     const double gap = left_first ? before_right : past_left;
     const double share = hn::GetLane(add(hn::Zero(Doubles()), hn::Set(Doubles(), gap)));
     const double earlier = shares[split.feature];
@@ -94,6 +103,7 @@ HWY_EXPORT(search_tree);
 
 namespace {
 
+/// Sorts the points into the order of the leaves, and records the splits on the way.
 class Builder {
  public:
   Builder(const double* values, std::size_t count, std::size_t features)
@@ -127,7 +137,8 @@ class Builder {
     bool operator<(const Keyed& other) const { return key < other.key; }
   };
 
-  /// Judged on a sample of a large cell: a poor choice costs time, never an answer.
+  /// The feature with the widest range. A large cell is only sampled, since a poor choice slows searches
+  /// down but cannot change their results.
   [[nodiscard]] std::size_t widest_feature(std::span<const Keyed> cell) const {
     const std::size_t step = cell.size() / 128 + 1;
     std::size_t widest = 0;

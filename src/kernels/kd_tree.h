@@ -13,17 +13,17 @@ struct KdTree {
   static constexpr std::size_t max_features = 8;
   static constexpr std::size_t leaf_size = 32;
 
-  /// A range of leaves [begin, end) splits at its middle, and that is the position of its Split.
+  /// How the leaves [begin, end) divide in two. It is stored in `splits` at the middle of that range.
   struct Split {
     std::size_t feature = 0;
-    double left_max = 0;
-    double right_min = 0;
+    double left_max = 0;   ///< The largest value of the feature in the first half.
+    double right_min = 0;  ///< Its smallest value in the second half.
   };
 
-  /// From row-major, finite `values`, of at least one point and at most max_features features.
+  /// Copies the row-major, finite `values`. There must be a point, and at most `max_features` features.
   KdTree(const double* values, std::size_t count, std::size_t features);
 
-  /// As scan_nearest.
+  /// Takes the same arguments as scan_nearest.
   void nearest(const StridedRows<double>& rows, Norm norm, std::size_t k, double limit, Neighbor* out) const;
 
   std::vector<Split> splits;         ///< One for each leaf; the first is unused.

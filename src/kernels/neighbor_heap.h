@@ -20,7 +20,7 @@ struct Neighbor {
   friend bool operator==(const Neighbor&, const Neighbor&) = default;
 };
 
-/// Keeps the nearest points offered so far in the caller's slots, the farthest of them first.
+/// Keeps the nearest points offered so far, as a heap in the caller's slots with the farthest at the front.
 class NeighborHeap {
  public:
   explicit NeighborHeap(std::span<Neighbor> slots) : slots_(slots) {}

@@ -1,3 +1,6 @@
+// Each function here is a small lambda on SIMD vectors, run over an array by `map` or `fold`. Those two pad
+// the last few values to a whole vector instead of finishing with scalar code, which could round differently.
+
 #include "kernels/row_math.h"
 
 #include <algorithm>

@@ -4,14 +4,15 @@
 
 #include "kernels/dense.h"
 
-// Passes over rows of doubles, on the calling thread. No result depends on its position.
+// The simple loops over doubles that the classical kinds need: checks, scaling, norms and the functions of
+// SVM kernels. They run on the calling thread, and a row gets the same result wherever it is in a batch.
 namespace modelkeep::kernels {
 
 /// Whether every value is below `bound` in magnitude, which NaN never is.
 [[nodiscard]] bool all_below(const double* values, std::size_t count, double bound);
 [[nodiscard]] bool all_below(const float* values, std::size_t count, double bound);
 
-/// The same, but NaN passes.
+/// Whether no value is `bound` or more in magnitude. Unlike `all_below`, this accepts NaN.
 [[nodiscard]] bool none_reaches(const double* values, std::size_t count, double bound);
 [[nodiscard]] bool none_reaches(const float* values, std::size_t count, double bound);
 
@@ -22,14 +23,15 @@ void widen(const float* values, std::size_t count, double* out);
 void dot_rows(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
               double* out, std::size_t out_stride);
 
-/// Each step is rounded, as in the scalers of other libraries.
+/// One or two operations on each value. Two are never fused, so that they round as other libraries' do.
 enum class Scaling { subtract, multiply, divide, subtract_divide, multiply_add };
 
-/// Applies `steps` to dense rows, perhaps in place. Each step has an operand for each column.
+/// Applies `steps` to contiguous rows; `out` may be `values`. `first` and `second` hold the operands of the
+/// first and the second operation, one for each column.
 void scale_rows(Scaling steps, const double* values, std::size_t rows, std::size_t columns,
                 const double* first, const double* second, double* out);
 
-/// Keeps NaN.
+/// Limits each value to [low, high]. NaN stays NaN.
 void clamp(double* values, std::size_t count, double low, double high);
 
 /// The p-norm of a row, for any power above 0, infinity too.
@@ -39,7 +41,8 @@ void divide(const double* values, std::size_t count, double divisor, double* out
 
 void square_roots(double* values, std::size_t count);
 
-/// Divides a row's dot products by its length and each point's; 0 where the divisor is at most 2^-52.
+/// Turns a row's dot products with `count` points into cosines, given the `lengths` of the points. The
+/// cosine is 0 where the two lengths multiply to at most 2^-52.
 void to_cosines(double* products, const double* lengths, std::size_t count, double row_length);
 
 /// Replaces x by x - means - the row's own mean + overall_mean.

@@ -1,3 +1,7 @@
+// The product of a reservoir's sparse weights with its state. A row has too few entries to fill SIMD vectors
+// well, so each lane works on a row of its own, in the layout that sparse.h describes. Most of the time goes
+// to fetching the values of `x` that the entries point at.
+
 #include "kernels/sparse.h"
 
 #include <algorithm>
@@ -36,7 +40,7 @@ HWY_INLINE std::array<std::size_t, height> unpack(const SparseMatrix::Columns<In
   return indices;
 }
 
-/// Merges broadcast loads, which is faster than a hardware gather.
+/// Loads x[columns[i]] into lane i. Blending one load for each lane is faster than the gather instruction.
 HWY_INLINE hn::Vec<Tag> gather(const double* x, const std::size_t* columns) {
   const Tag d;
   auto values = hn::Set(d, x[columns[lanes - 1]]);
@@ -125,6 +129,7 @@ SparseMatrix::SparseMatrix(const CompressedRows& rows) {
 
 template <class Index>
 void SparseMatrix::fill(const CompressedRows& rows, std::vector<Columns<Index>>& columns) {
+  // Padding points at the zero that follows `x`. At a real value it would give NaN if that were infinite.
   Columns<Index> padding;
   padding.fill(static_cast<Index>(rows.offsets.size() - 1));
   columns.assign(values_.size(), padding);

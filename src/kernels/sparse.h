@@ -8,7 +8,7 @@
 
 namespace modelkeep::kernels {
 
-/// Row r has the entries offsets[r] to offsets[r + 1] - 1.
+/// A sparse matrix in the CSR layout: row r has the entries from offsets[r] up to offsets[r + 1].
 struct CompressedRows {
   std::span<const std::int32_t> offsets;
   std::span<const std::int32_t> columns;
@@ -16,8 +16,11 @@ struct CompressedRows {
 };
 
 /// A square sparse matrix laid out for repeated products with a vector (sliced ELLPACK).
-/// Within a band, rows are sorted by length and taken in slices, one row to a vector lane. A slice is a
-/// run of steps, and step k holds the k-th entry of each of its rows, or padding.
+///
+/// Eight rows make a slice and are multiplied together, one in each SIMD lane. A slice is stored as a run of
+/// steps: step k holds the k-th entry of each row, or padding if the row is shorter. To keep padding rare,
+/// each band of 128 consecutive rows is sorted by length before it is cut into slices. Bands are also the
+/// unit that threads can share.
 class SparseMatrix {
  public:
   static constexpr std::size_t band_height = 128;
@@ -37,8 +40,8 @@ class SparseMatrix {
 
   explicit SparseMatrix(const CompressedRows& rows);
 
-  /// Rows [begin, end) of out += this * x, where `begin` starts a band and `end` finishes one.
-  /// Padding reads one value past the matrix's size in `x`, which must be zero.
+  /// Adds the rows [begin, end) of this * x to the same rows of `out`. The range must be of whole bands.
+  /// `x` must have one more value than the matrix has columns, and that value must be zero.
   void add_product(const double* x, double* out, std::size_t begin, std::size_t end) const;
 
  private:

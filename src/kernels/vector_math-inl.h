@@ -1,5 +1,9 @@
-// Elementary functions and partial loads on float and double vectors, for use inside kernels.
-// Highway compiles this header once per target, hence the toggling guard.
+// exp, tanh and the sigmoid on SIMD vectors of floats or doubles, and loads and stores of part of a vector.
+// All the functions rest on exp: x is split into n ln 2 + r with a whole n and a small r, exp(r) comes from a
+// short Taylor series, and 2^n is made by writing n into the exponent bits.
+//
+// Highway includes this header again for each instruction set, and flips HWY_TARGET_TOGGLE each time. The
+// guard below flips with it, where `#pragma once` would let only the first one through.
 #if defined(MODELKEEP_KERNELS_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MODELKEEP_KERNELS_VECTOR_MATH_INL_H
 #undef MODELKEEP_KERNELS_VECTOR_MATH_INL_H
@@ -62,8 +66,10 @@ template <>
 struct Constants<float> {
   // Adding this rounds to a whole number and leaves its biased exponent in the low bits.
   static constexpr float shifter = 0x1.8p23F + 127;
+  // ln 2 in two parts. The first has so few bits that multiplying it by n is exact.
   static constexpr float ln2_high = 0x1.62e4p-1F;
   static constexpr float ln2_low = 1.4286068203094173e-6F;
+  // Beyond these, exp is 0 or infinite.
   static constexpr float underflow = -105;
   static constexpr float overflow = 89;
   static constexpr int degree = 7;
@@ -137,6 +143,7 @@ HWY_INLINE V vector_expm1(D d, V x) {
   return hn::MulAdd(fraction, scale, hn::Sub(scale, hn::Set(d, 1)));
 }
 
+/// With e = exp(-2|x|) - 1, tanh |x| is -e / (e + 2). This form cannot overflow, and stays accurate near 0.
 template <class D, class V>
 HWY_INLINE V vector_tanh(D d, V x) {
   const V grown = vector_expm1(d, hn::Mul(hn::Abs(x), hn::Set(d, -2)));

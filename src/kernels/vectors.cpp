@@ -1,3 +1,7 @@
+// The vector arithmetic of readouts that learn. Recursive least squares multiplies and updates a symmetric
+// matrix at every time step, and is limited by how fast that matrix can be read, so only one triangle of it
+// is used.
+
 #include "kernels/vectors.h"
 
 #include <algorithm>
@@ -62,8 +66,9 @@ void blend_f64(const double* shares, const double* x, double* y, std::size_t cou
   for (; i < count; ++i) y[i] = (shares[i] * y[i]) + ((1 - shares[i]) * x[i]);
 }
 
-/// Each entry is read once, and serves both its row and its column. Columns are taken in the same
-/// groups for every row, so that a load of `out` meets the store before it exactly.
+/// Each entry of the triangle is read once, and adds to the outputs of both its row and its column. Every row
+/// starts its vectors at a multiple of the lane count. A load of `out` then covers exactly what the previous
+/// row stored, so the CPU can forward it without waiting for the cache.
 double symmetric_product_f64(const double* upper, std::size_t size, const double* x, double* out) {
   const Tag d;
   const std::size_t lanes = hn::Lanes(d);
@@ -98,7 +103,7 @@ double symmetric_product_f64(const double* upper, std::size_t size, const double
   return magnitude + sum_of(magnitudes);
 }
 
-/// Goes upwards, since a product has just left the last rows in the cache.
+/// Starts from the last row, which the product that comes before an update has just left in the cache.
 void symmetric_update_f64(double* upper, std::size_t size, double keep, double scale, const double* x) {
   for (std::size_t i = size; i-- > 0;)
     combine_f64(scale * x[i], x + i, keep, upper + (i * size) + i, size - i);

@@ -14,7 +14,8 @@ void add_scaled(double scale, const double* x, double* y, std::size_t count);
 /// y = share * y + (1 - share) * x, with a share for each value.
 void blend(const double* shares, const double* x, double* y, std::size_t count);
 
-/// out = S x. Returns the sum of the magnitudes in the triangle, which bounds each of them.
+/// out = S x, where `upper` holds S. Also returns the sum of the magnitudes of the entries, from which a
+/// caller can tell whether an update could overflow.
 double symmetric_product(const double* upper, std::size_t size, const double* x, double* out);
 
 /// S[i, j] = keep * S[i, j] + (scale * x[i]) * x[j]. Entries below the diagonal are not touched.

@@ -1,3 +1,6 @@
+// Every kernel is computed in two passes over a block: first the dot products of its rows with all the points
+// (or, for rbf, their squared distances), and then a function of each of those numbers.
+
 #include "models/classical/kernel_map.h"
 
 #include <limits>

@@ -1,3 +1,6 @@
+// fit_linear: checks the rows and targets, has least_squares.h solve for the coefficients, and stores them as
+// the fields of a "linear_regressor".
+
 #include "modelkeep/fit.h"
 
 #include <fmt/core.h>

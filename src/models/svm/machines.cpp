@@ -34,8 +34,8 @@ void Machines::add_up(const kernels::StridedRows<double>& kernel_values, double*
   if (count() == 1)
     return kernels::dot_rows(kernel_values, coefficients_.values, vectors_.rows, intercepts_[0], out, 1);
   // The coefficients have LIBSVM's layout, with a column for each support vector and a row for each class but
-  // the vector's own. So in the machine of classes i < j, the vectors of class i have their weights in row j
-  // - 1, and those of class j in row i.
+  // the vector's own. So in the machine of classes i < j, the vectors of class i have their weights in
+  // row j - 1, and those of class j in row i.
   const auto weigh_class = [&](std::size_t of_class, std::size_t by_row, double bias, double* to,
                                std::size_t stride) {
     const std::size_t first = class_offsets_[of_class];
