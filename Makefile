@@ -60,7 +60,7 @@ fuzz: clang $(VENV)/tests.installed
 	cmake --build build-fuzz -j $(JOBS) --target fuzzer
 	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-interop: develop crate $(OLDEST_VENV)/installed
+interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop test_api
 	build/test_api --gtest_also_run_disabled_tests --gtest_filter='Load.*'
 	$(PYTHON) -m pytest -q tests/interop
@@ -100,4 +100,4 @@ $(VENV)/%.installed: %/requirements.txt
 	@echo "Installing $< into .venv"
 	@test -d $(VENV) || python3 -m venv $(VENV)
 	@$(VENV)/bin/pip install -q -r $<
-	@touch $@
+	@mkdir -p $(@D) && touch $@

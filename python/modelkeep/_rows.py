@@ -62,6 +62,10 @@ def prepare(rows: Rows, inputs: Inputs) -> Prepared:
             return Prepared(prepare(rows.sparse.to_dense(), inputs).values, "sparse_matrix")
         return Prepared(_from_table(rows, table, dtypes, inputs), "data_frame")
     array = as_array(rows)
+    is_list_of_floats = array.dtype.kind == "f" and isinstance(rows, list | tuple)
+    if is_list_of_floats and any(column.type == "text" for column in inputs.columns):
+        # NumPy has made floats of any integers that stand for categories.
+        array = np.asarray(rows, dtype=object)
     if array.dtype.kind != "O":
         return Prepared(array, "sparse_matrix" if hasattr(type(rows), "toarray") else "plain")
     matrix = as_2d(array, inputs.width)
@@ -148,6 +152,15 @@ def as_column(name: str, values: Any) -> Array:
     return array
 
 
+def _as_categories(name: str, values: Any) -> Array:
+    """A column for a text input. Some models take integers there, so integers must stay integers."""
+    cells = as_column(name, values if not is_pandas(values) else np.asarray(values))
+    is_whole = cells.dtype.kind == "O" and all(
+        isinstance(cell, int | np.integer | np.bool_) for cell in cells
+    )
+    return np.asarray(cells.tolist()) if is_whole and len(cells) else cells
+
+
 def _named(columns: list[Array], inputs: Inputs) -> Columns:
     return list(zip(inputs.names or map(str, range(len(columns))), columns, strict=True))
 
@@ -162,8 +175,9 @@ def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> 
             return numbers if is_block else _named(list(numbers.T), inputs)
 
     names = inputs.names or [str(position) for position in range(len(positions))]
+    texts = {index for index, column in enumerate(inputs.columns) if column.type == "text"}
     used = {
-        index: as_column(names[index], table.column(position))
+        index: (_as_categories if index in texts else as_column)(names[index], table.column(position))
         for index, position in enumerate(positions)
         if position is not None and not (inputs.columns and inputs.columns[index].type == "unused")
     }

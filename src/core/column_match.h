@@ -4,6 +4,7 @@
 // Python's data frames all come here, so that they cannot disagree.
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,6 +25,9 @@ struct KnownText {
   /// The model's name for the column, if that is a number such as "2", which must not be taken for a
   /// position.
   std::string numeric_name = {};
+  /// Set if the model keeps only the hashes of its categories. It tells whether a text is known to be one.
+  /// Such a column has no missing cells, and may be given integers, which stand for their decimal text.
+  std::function<bool(std::string_view)> holds_hash_of = {};
 };
 
 /// Whether these columns are to be found by name. One of the names may be empty, as polars leaves that of an

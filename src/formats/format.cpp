@@ -13,6 +13,7 @@ const std::vector<Format>& all_formats() {
       rustyml_json_format(),
       rustyml_format(),
       grx_format(),
+      catboost_format(),
       json_format(),
       csv_format(),
   };

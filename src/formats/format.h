@@ -67,6 +67,7 @@ struct Format {
                      FunctionRef<void(ByteSink&)> produce) = nullptr;
 };
 
+Format catboost_format();
 Format csv_format();
 Format grx_format();
 Format json_format();

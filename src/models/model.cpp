@@ -42,8 +42,9 @@ Inputs describe_inputs(const Signature& signature, const std::vector<std::string
   for (const auto& [input, known] : signature.known_texts) inputs.columns[input].known = known;
   for (ColumnSpec& column : inputs.columns) {
     if (column.name.empty() || column.name.find_first_not_of("0123456789") != std::string::npos) continue;
-    column.known = std::make_shared<const KnownText>(
-        KnownText{column.known->texts, column.known->takes_missing, column.name});
+    KnownText known = *column.known;
+    known.numeric_name = column.name;
+    column.known = std::make_shared<const KnownText>(std::move(known));
   }
   return inputs;
 }

@@ -33,9 +33,12 @@ Tensor as_doubles(const TensorView& tensor, Shape shape) {
   return std::move(numbers).finish();
 }
 
+bool is_whole(DType dtype) { return is_integer(dtype) || dtype == DType::boolean; }
+
 std::vector<Column> split_columns(const TensorView& tensor, const Shape& shape) {
-  const Tensor matrix = tensor.dtype() == DType::text ? Tensor(DType::text, shape, tensor.data(), nullptr)
-                                                      : as_doubles(tensor, shape);
+  const Tensor matrix = tensor.dtype() == DType::text || is_whole(tensor.dtype())
+                            ? Tensor(tensor.dtype(), shape, tensor.data(), nullptr)
+                            : as_doubles(tensor, shape);
   std::vector<Column> columns;
   for (std::size_t column = 0; column < shape[1]; ++column)
     columns.push_back({std::to_string(column), strided_copy(matrix, column, shape[0], shape[1])});
@@ -58,6 +61,32 @@ bool all_missing(const Column& column) {
   }
   return static_cast<std::size_t>(std::count(column.missing.begin(), column.missing.end(), true)) ==
          column.values.size();
+}
+
+template <class Integer>
+Tensor decimal_texts(std::span<const Integer> integers) {
+  std::vector<std::string> texts;
+  texts.reserve(integers.size());
+  for (const Integer integer : integers) texts.push_back(std::to_string(integer));
+  return Tensor(std::move(texts));
+}
+
+/// For a column whose categories the model hashes: an integer becomes its decimal text, and a boolean 1 or 0.
+/// Floats are refused, because nothing tells whether 1.0 was "1" or "1.0" in training.
+void spell_categories(Column& column) {
+  const Tensor& cells = column.values;
+  if (cells.dtype() == DType::i64) {
+    column.values = decimal_texts(cells.values<std::int64_t>());
+  } else if (cells.dtype() == DType::u64) {
+    column.values = decimal_texts(cells.values<std::uint64_t>());
+  } else if (is_whole(cells.dtype())) {
+    const std::vector<double> exact = cells.to_doubles();
+    column.values = decimal_texts<std::int64_t>(std::vector<std::int64_t>(exact.begin(), exact.end()));
+  } else if (is_real(cells.dtype()) && !all_missing(column)) {
+    throw InvalidInput(expected_found("categories as text or integers, with none missing",
+                                      fmt::format("{} numbers", dtype_name(cells.dtype()))),
+                       {.field = "column " + in_quotes(column.name)});
+  }
 }
 
 /// Whether a column holds the `type` that the model wants. If it does not but all its cells are missing, it
@@ -105,6 +134,8 @@ InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
     Column& column = columns[i];
     dtypes.push_back(column.values.dtype());
     const ColumnType type = inputs.columns.empty() ? ColumnType::number : inputs.columns[i].type;
+    if (type == ColumnType::text && inputs.columns[i].known && inputs.columns[i].known->holds_hash_of)
+      spell_categories(column);
     if (type != ColumnType::unused && has_type(column, type)) continue;
     if (!no_numbers) no_numbers.emplace(std::vector(count, std::numeric_limits<double>::quiet_NaN()));
     column = {column.name, *no_numbers};

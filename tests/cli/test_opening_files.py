@@ -101,8 +101,8 @@ def test_a_conversion_never_replaces_what_it_could_not_give_back(
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["verify", "in.rclib", "--from", "onnx"], 'or grx, found "onnx"'),
-        (["diff", "in.rclib", "in.rclib", "--from", "onnx"], 'or grx, found "onnx"'),
+        (["verify", "in.rclib", "--from", "onnx"], ', found "onnx"'),
+        (["diff", "in.rclib", "in.rclib", "--from", "onnx"], ', found "onnx"'),
         (["convert", "in.rclib", "out", "--to", "onnx"], 'or csv, found "onnx"'),
         (["convert", "in.rclib", "out", "--to", "rclib:"], "expected FORMAT or FORMAT:VERSION"),
         (["inspect", "in.rclib", "--from", ":1"], "expected FORMAT or FORMAT:VERSION"),

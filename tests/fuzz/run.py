@@ -41,6 +41,19 @@ def architectures() -> Iterator[bytes]:
                 yield f"rustyml_old/{release}/{case['file']}\n{json.dumps(kept)}".encode()
 
 
+def catboost_documents() -> Iterator[bytes]:
+    """Without the white space and the training parameters, which would not fit."""
+    for path in sorted(FIXTURES.glob("catboost/*/*.json")):
+        document = json.loads(path.read_text())
+        if "model_info" in document:
+            info = document["model_info"]
+            document["model_info"] = {
+                "class_params": info.get("class_params", ""),
+                "params": {"loss_function": info["params"]["loss_function"]},
+            }
+            yield json.dumps(document, separators=(",", ":")).encode()
+
+
 def forgeries() -> Iterator[bytes]:
     for path in sorted(FIXTURES.glob("portable/*/*.safetensors")):
         yield f"{path.relative_to(FIXTURES / 'portable')}\n".encode() + bytes(range(1, 24))
@@ -52,6 +65,8 @@ SEEDS = {
     "rustyml_json": files("rustyml_old/*/*-*.json"),
     "rustyml_network": (*files("rustyml_network/*/*.bin"), *files("rustyml_old/0.13/*.bin")),
     "grx": files("grx/*/*.grx"),
+    "catboost_cbm": files("catboost/*/*.cbm"),
+    "catboost_json": catboost_documents(),
     "safetensors": files("portable/*/*.safetensors"),
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),

@@ -88,6 +88,10 @@ void open_rustyml_network(Input input) {
   }
 }
 
+void open_catboost(Input input) {
+  if (const std::optional<Model> model = try_load(input, {.format = "catboost"})) exercise(*model);
+}
+
 /// The file with a header checksum that holds, so that changes reach the description.
 std::string resealed(Input input) {
   constexpr std::size_t digits_at = 47;
@@ -178,6 +182,9 @@ Target target_named(std::string_view name) {
   static const std::map<std::string_view, Target> targets{
       {"rclib", [](Input input) { open_native(input, {.format = "rclib"}); }},
       {"grx", [](Input input) { open_native(input, {.format = "grx"}); }},
+      // These two differ only in their seeds.
+      {"catboost_cbm", open_catboost},
+      {"catboost_json", open_catboost},
       {"rustyml", open_rustyml},
       {"rustyml_json", open_rustyml_json},
       {"rustyml_network", open_rustyml_network},

@@ -3,6 +3,8 @@
 Run it with the built package on the path: PYTHONPATH=build/python python tests/interop/freeze_portable.py
 """
 
+import csv
+import json
 from pathlib import Path
 
 import modelkeep
@@ -100,7 +102,36 @@ def imported():
     }
 
 
+def from_catboost(name, encoder_alone=False):
+    """A frozen CatBoost model with CatBoost's raw scores as probes, or its encoder with our output."""
+    path = FIXTURES / "catboost/1.2.10" / f"{name}.cbm"
+    model = modelkeep.load(path)
+    _, *lines = list(csv.reader(path.with_suffix(".csv").open(encoding="utf-8")))[:9]
+    cells = np.array(lines, object)
+    rows, texts = np.zeros(cells.shape), []
+    for (row, position), cell in np.ndenumerate(cells):
+        type = model.inputs.columns[position].type if model.inputs.columns else "number"
+        if type == "text":
+            rows[row, position] = len(texts)
+            cells[row, position] = {"True": "1", "False": "0"}.get(cell, cell)
+            texts.append(cells[row, position])
+        else:
+            rows[row, position] = cells[row, position] = float(cell or "nan") if type == "number" else 0
+    scores = json.loads(path.with_suffix(".answers.json").read_text())["decision_function"]
+    outputs = {"decision_function": np.array(scores[: len(rows)], float)}
+    if encoder_alone:
+        model = modelkeep.Model("hashed_encoder", model["steps"][0]["fields"])
+        outputs = {"transform": model.transform(cells)}
+    probes = {"rows": rows, "tolerance": 0.0, "outputs": outputs} | (
+        {"texts": np.array(texts)} if texts else {}
+    )
+    return modelkeep.Model(model.kind, {**model.fields, "probes": probes})
+
+
 def models():
+    yield "hashed_encoder", from_catboost("every_ctr", encoder_alone=True)
+    yield "pipeline-hashed", from_catboost("absent_class")
+    yield "tree_regressor-symmetric", from_catboost("scaled")
     for name, source in CONVERTED.items():
         yield name, modelkeep.load(FIXTURES / source)
     for name, source in RUSTYML.items():

@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
-NOT_MODELS = {".json", ".txt", ".md", ".input"}
+NOT_MODELS = {".json", ".csv", ".txt", ".md", ".input"}
 HEADERLESS = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
 # test_rustyml_old_files.py and the C++ tests replay these.
 OLD_RUSTYML = sorted([*FIXTURES.glob("rustyml_old/*/*.bin"), *FIXTURES.glob("rustyml_odd/*.bin")])
+# test_catboost_files.py and the C++ tests replay these.
+CATBOOST = sorted(FIXTURES.glob("catboost/*/*.cbm"))
 
 RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
 NETWORKS = sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")])
@@ -53,7 +55,7 @@ def assert_same(found, expected):
 
 def test_no_fixture_is_left_out():
     models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOT_MODELS}
-    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, *OLD_RUSTYML, HEADERLESS}
+    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, *OLD_RUSTYML, *CATBOOST, HEADERLESS}
 
 
 @each(RCLIB)

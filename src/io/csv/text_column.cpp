@@ -5,6 +5,7 @@ namespace modelkeep::csv {
 TextColumn::TextColumn(const KnownText* known, const MissingSpellings& missing) {
   if (known == nullptr) return;
   takes_missing_ = known->takes_missing;
+  if (known->holds_hash_of) hashed_ = known;
   for (const Tensor& texts : known->texts) {
     for (const std::string& text : texts.values<std::string>()) {
       if (without_padding(text) != text || missing.in_text(without_padding(text))) exceptions_.insert(text);
@@ -12,9 +13,21 @@ TextColumn::TextColumn(const KnownText* known, const MissingSpellings& missing) 
   }
 }
 
+/// The cell as it is written, unless the model holds no such category but holds another reading of it: the
+/// cell without its spaces, or the 1 or 0 that a column of booleans was trained as.
+std::string_view TextColumn::read_hashed(std::string_view padded, std::string_view cell) const {
+  std::string_view digit;
+  if (cell == "True" || cell == "true" || cell == "TRUE") digit = "1";
+  if (cell == "False" || cell == "false" || cell == "FALSE") digit = "0";
+  if ((padded == cell && digit.empty()) || hashed_->holds_hash_of(padded)) return padded;
+  if (hashed_->holds_hash_of(cell)) return cell;
+  return !digit.empty() && hashed_->holds_hash_of(digit) ? digit : padded;
+}
+
 std::optional<std::string_view> TextColumn::read(const Row& row, std::size_t position,
                                                  const MissingSpellings& missing) const {
   const std::string_view cell = row[position];
+  if (hashed_ != nullptr) return read_hashed(row.padded(position), cell);
   if (!exceptions_.empty()) {
     const std::string_view padded = row.padded(position);
     // If the model knows both the empty text and a missing value, quotes tell them apart, as they do for

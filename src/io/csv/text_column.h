@@ -12,7 +12,8 @@
 namespace modelkeep::csv {
 
 /// Reads the cells of one text column. A cell normally loses its outer spaces, and is missing if it is
-/// spelled like NA. But if the model holds that very text as a category, the cell is that category.
+/// spelled like NA. But if the model holds that very text as a category, the cell is that category. For a
+/// model that keeps only the hashes of its categories, no cell is missing.
 class TextColumn {
  public:
   /// `known` is null if the column is not for a model, and otherwise must outlive this.
@@ -23,9 +24,13 @@ class TextColumn {
                                                      const MissingSpellings& missing) const;
 
  private:
+  [[nodiscard]] std::string_view read_hashed(std::string_view padded, std::string_view cell) const;
+
   /// Those of the model's texts that the normal reading would lose.
   std::unordered_set<std::string_view> exceptions_;
   bool takes_missing_ = false;
+  /// Null unless the model keeps only hashes.
+  const KnownText* hashed_ = nullptr;
 };
 
 }  // namespace modelkeep::csv

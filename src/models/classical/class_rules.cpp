@@ -7,10 +7,12 @@
 #include <limits>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "core/numbers.h"
 #include "core/text.h"
 #include "kernels/activations.h"
+#include "models/classical/learned.h"
 #include "models/classical/links.h"
 
 namespace modelkeep {
@@ -63,10 +65,34 @@ ScoreRule::ScoreRule(Fields& fields, std::size_t scores, std::string_view source
     labels_.share_among(scores);
     return;
   }
-  const std::size_t classes = std::max<std::size_t>(scores, 2);
+  if (scores > 1 && fields.has("score_classes")) read_score_classes(fields);
+  const std::size_t classes = std::max<std::size_t>(scores_, 2);
   if (labels_.size() != classes) {
     fields.refuse("classes",
                   fmt::format("{} labels, as {} gives {}", classes, source, counted(scores, "score")));
+  }
+}
+
+void ScoreRule::read_score_classes(Fields& fields) {
+  score_classes_ = fields.tensor("score_classes", DType::i32, {scores_}).values<std::int32_t>();
+  scores_ = labels_.size();
+  for (std::size_t i = 0; i < score_classes_.size(); ++i) {
+    const std::int32_t least = i == 0 ? 0 : score_classes_[i - 1] + 1;
+    if (score_classes_[i] < least || std::cmp_greater_equal(score_classes_[i], scores_))
+      refuse_element(fields, "score_classes", i, "a position among the classes, above the one before");
+  }
+}
+
+/// Moves each score to its class's place, and gives the other classes minus infinity. It works backwards, so
+/// that it overwrites no score that is still to be moved.
+void ScoreRule::spread_scores(double* values, std::size_t rows) const {
+  for (std::size_t row = rows; row-- > 0;) {
+    std::size_t left = score_classes_.size();
+    for (std::size_t place = scores_; place-- > 0;) {
+      const bool has_score = left > 0 && std::cmp_equal(score_classes_[left - 1], place);
+      values[(row * scores_) + place] =
+          has_score ? values[(row * score_classes_.size()) + --left] : -infinity;
+    }
   }
 }
 
@@ -117,6 +143,14 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
 }
 
 Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const {
+  if (score_classes_.empty()) return answer(method, rows, plan, scores);
+  return answer(method, rows, plan, [&](const RowBlock& block, double* out) {
+    scores(block, out);
+    spread_scores(out, block.count);
+  });
+}
+
+Tensor ScoreRule::answer(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const {
   if (method == Method::decision_function) {
     return map_rows(rows, plan, scores_ == 1 && !multilabel_ ? std::nullopt : std::optional(scores_), scores);
   }

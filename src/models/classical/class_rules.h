@@ -55,6 +55,10 @@ class ScoreRule {
   /// Whether each score chooses between two classes, rather than standing for one.
   [[nodiscard]] bool is_binary() const { return scores_ == 1 || multilabel_; }
   [[nodiscard]] std::size_t probability_count() const { return multilabel_ ? scores_ : labels_.size(); }
+  void read_score_classes(Fields& fields);
+  void spread_scores(double* values, std::size_t rows) const;
+  [[nodiscard]] Tensor answer(Method method, const TensorView& rows, BlockPlan plan,
+                              BlockFunction scores) const;
   void to_probabilities(double* values, std::size_t rows) const;
 
   ClassLabels labels_;
@@ -63,6 +67,8 @@ class ScoreRule {
   double slope_;
   bool multilabel_;
   std::size_t scores_;
+  /// The class of each score that the kind computes, if some classes have none. `scores_` then counts all.
+  std::span<const std::int32_t> score_classes_;
 };
 
 /// A classifier that has a share of the vote for each class, which is also its probability. The largest share

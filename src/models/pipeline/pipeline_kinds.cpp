@@ -30,6 +30,7 @@ constexpr std::array step_kinds = {
     enclosing_kind<open_pipeline>("pipeline"),
     enclosing_kind<open_column_transformer>("column_transformer"),
     step_kind<open_column_selector>("column_selector"),
+    step_kind<open_hashed_encoder>("hashed_encoder"),
     step_kind<open_imputer>("imputer"),
     step_kind<open_one_hot_encoder>("one_hot_encoder"),
     step_kind<open_ordinal_encoder>("ordinal_encoder"),

@@ -83,6 +83,7 @@ using StepPointer = std::unique_ptr<const Step>;
 StepPointer open_pipeline(Fields& fields, Nesting nesting);
 StepPointer open_column_transformer(Fields& fields, Nesting nesting);
 StepPointer open_column_selector(Fields& fields);
+StepPointer open_hashed_encoder(Fields& fields);
 StepPointer open_imputer(Fields& fields);
 StepPointer open_one_hot_encoder(Fields& fields);
 StepPointer open_ordinal_encoder(Fields& fields);

@@ -20,12 +20,16 @@
 #include "models/kinds.h"
 #include "models/tree/isolation_forest.h"
 #include "models/tree/node_ensemble.h"
+#include "models/tree/symmetric_ensemble.h"
 #include "models/tree/tree_scores.h"
 
 namespace modelkeep {
 namespace {
 
-std::unique_ptr<Ensemble> open_ensemble(Fields& fields) { return std::make_unique<NodeEnsemble>(fields); }
+std::unique_ptr<Ensemble> open_ensemble(Fields& fields) {
+  if (SymmetricEnsemble::is_stored_in(fields)) return std::make_unique<SymmetricEnsemble>(fields);
+  return std::make_unique<NodeEnsemble>(fields);
+}
 
 template <class T>
 Tensor with_zeros_missing(const TensorView& rows) {

@@ -1,0 +1,98 @@
+#include "models/pipeline/count_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "models/classical/learned.h"
+#include "models/pipeline/step.h"
+
+namespace modelkeep::pipeline {
+
+CountTable::CountTable(Fields& fields) : keys_(&fields.tensor("keys", DType::u64, {any_extent})) {
+  const auto keys = keys_->values<std::uint64_t>();
+  if (!std::in_range<std::int32_t>(keys.size())) fields.refuse("keys", "fewer than 2^31 keys");
+  if (const auto pair = std::ranges::adjacent_find(keys, std::greater_equal()); pair != keys.end()) {
+    refuse_element(fields, "keys", static_cast<std::size_t>(pair - keys.begin()) + 1,
+                   "a key above the one before");
+  }
+  const Tensor& counts = fields.tensor("counts", DType::i32, {keys.size(), any_extent});
+  counts_ = counts.values<std::int32_t>();
+  counts_per_key_ = keys.empty() ? 0 : counts.shape()[1];
+  smoothing_ = fields.tensor("smoothing", DType::f32, {any_extent, smoothing_terms}).values<float>();
+  if (fields.has("total")) total_ = fields.integer("total");
+  if (fields.has("sums")) {
+    sums_ = fields.tensor("sums", DType::f32, {keys.size()}).values<float>();
+    return;
+  }
+  count_ranges_ = fields.tensor("count_ranges", DType::i32, {statistic_count(), 2}).values<std::int32_t>();
+  for (std::size_t i = 0; i < count_ranges_.size(); ++i) {
+    const std::int32_t least = i % 2 == 0 ? 0 : count_ranges_[i - 1];
+    if (count_ranges_[i] >= least && std::cmp_less_equal(count_ranges_[i], counts.shape()[1])) continue;
+    refuse_element(fields, "count_ranges", i,
+                   fmt::format("a position from {} to {}", least, counts.shape()[1]));
+  }
+}
+
+CountTable::Index CountTable::build_index() const {
+  const auto keys = keys_->values<std::uint64_t>();
+  const auto bits = static_cast<unsigned>(std::bit_width(keys.size() | 1U));
+  Index index{.starts = std::vector<std::uint32_t>((std::size_t{1} << bits) + 1), .shift = 64 - bits};
+  for (const std::uint64_t key : keys) ++index.starts[(key >> index.shift) + 1];
+  std::partial_sum(index.starts.begin(), index.starts.end(), index.starts.begin());
+  return index;
+}
+
+void CountTable::find(std::span<const std::uint64_t> keys, std::uint32_t* entries) const {
+  const auto stored = keys_->values<std::uint64_t>();
+  const auto absent = static_cast<std::uint32_t>(stored.size());
+  if (stored.empty()) return void(std::fill_n(entries, keys.size(), absent));
+  const Index& index = index_.get([this] { return build_index(); });
+  for (const std::uint64_t key : keys) {
+    const std::uint32_t* range = &index.starts[key >> index.shift];
+    std::uint32_t entry = range[0];
+    // A range seldom has more than three keys. Stepping through them without a branch lets the processor
+    // wait for the memory of several rows at once.
+    if (range[1] - range[0] > 3) {
+      entry = static_cast<std::uint32_t>(
+          std::lower_bound(stored.data() + range[0], stored.data() + range[1], key) - stored.data());
+    }
+    for (int step = 0; step < 2; ++step) entry += stored[std::min(entry, absent - 1)] < key ? 1U : 0U;
+    *entries++ = stored[std::min(entry, absent - 1)] == key ? entry : absent;
+  }
+}
+
+/// `running` has room for one more than a key's counts.
+void CountTable::compute_statistics(std::size_t entry, std::int64_t* running, double* out) const {
+  const bool seen = entry < keys_->size();
+  running[0] = 0;
+  for (std::size_t i = 0; seen && i < counts_per_key_; ++i)
+    running[i + 1] = running[i] + counts_[(entry * counts_per_key_) + i];
+  const auto denominator = static_cast<float>(total_.value_or(seen ? running[counts_per_key_] : 0));
+  for (std::size_t i = 0; i < statistic_count(); ++i) {
+    float numerator = 0;
+    if (seen) {
+      numerator =
+          count_ranges_.empty()
+              ? sums_[entry]
+              : static_cast<float>(running[count_ranges_[(2 * i) + 1]] - running[count_ranges_[2 * i]]);
+    }
+    const float* terms = &smoothing_[i * smoothing_terms];
+    out[i] = (((numerator + terms[0]) / (denominator + terms[1])) + terms[2]) * terms[3];
+  }
+}
+
+void CountTable::write_statistics(std::span<const std::uint32_t> entries, double* out,
+                                  std::size_t stride) const {
+  std::vector<std::int64_t> running(counts_per_key_ + 1);
+  for (const std::uint32_t entry : entries) {
+    compute_statistics(entry, running.data(), out);
+    out += stride;
+  }
+}
+
+}  // namespace modelkeep::pipeline
