@@ -27,7 +27,8 @@ Array = NDArray[np.float32]
 Layer = dict[str, Any]
 
 CRATE = rustyml_crate.program("network")
-SECONDS = 0.1
+# A new process can take a tenth of a second to get its threads onto different CPUs.
+SECONDS = 0.5
 
 
 def dense(units: int, activation: str) -> Layer:
