@@ -35,7 +35,7 @@ constexpr std::size_t summed_rows = 16;
 constexpr std::size_t max_group_trees = 32;
 constexpr std::size_t max_group_values = 2048;
 /// With fewer rows than this, it is quicker to take them one at a time.
-constexpr std::size_t min_tiled_rows = 4;
+constexpr std::size_t min_tiled_rows = 8;
 
 // ---- A tile of rows at a time ----
 

@@ -26,6 +26,11 @@ OF_THE_NEWEST = {
         True,
         ("cbm",),
     ),
+    "combinations": (
+        {"iterations": 24, "max_ctr_complexity": 3, "model_size_reg": 0, "ignored_features": ["city"]},
+        True,
+        ("cbm",),
+    ),
     "absent_class": (
         {"loss": "MultiClass", "labels": [0, 2, 3], "classes_count": 5, "grow_policy": "Depthwise"},
         True,

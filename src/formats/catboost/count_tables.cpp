@@ -50,7 +50,7 @@ std::array<std::int32_t, 2> counted_classes(const Ctr& ctr, std::size_t classes)
 
 }  // namespace
 
-Record count_table_fields(const CtrTable& table, std::span<const Ctr* const> ctrs) {
+void add_count_fields(const CtrTable& table, std::span<const Ctr* const> ctrs, Record& fields) {
   const std::size_t row_count = table.rows.size() / std::max<std::size_t>(table.row_width, 1);
   if (table.entries.size() > row_count) {
     refuse_table(
@@ -77,7 +77,7 @@ Record count_table_fields(const CtrTable& table, std::span<const Ctr* const> ctr
     smoothing.insert(smoothing.end(), {ctr->prior_numerator, ctr->prior_denominator, ctr->shift, ctr->scale});
     if (!is_mean(type)) std::ranges::copy(counted_classes(*ctr, counts_per_row), std::back_inserter(ranges));
   }
-  Record fields{{"keys", std::move(keys).finish()}, {"counts", std::move(counts).finish()}};
+  fields.set("keys", std::move(keys).finish()).set("counts", std::move(counts).finish());
   if (is_mean(type)) {
     fields.set("sums", Tensor(std::move(sums)));
   } else {
@@ -85,12 +85,6 @@ Record count_table_fields(const CtrTable& table, std::span<const Ctr* const> ctr
   }
   if (is_counter(type)) fields.set("total", table.counter_denominator);
   fields.set("smoothing", Tensor(std::move(smoothing), {ctrs.size(), 4}));
-  return fields;
-}
-
-Record constant_table() {
-  const Ctr zero{.base = {.type = CtrType::counter}};
-  return count_table_fields({.row_width = 1}, std::array{&zero});
 }
 
 }  // namespace modelkeep::catboost

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -110,7 +111,8 @@ class EncoderBuilder {
     List tables = translate_ctrs(inputs);
     if (inputs.width == 0) {
       // The trees are single leaves, but must be given some column.
-      tables.emplace_back(table_fields({}, constant_table()));
+      const Ctr zero{.base = {.type = CtrType::counter}};
+      tables.emplace_back(table_fields({.row_width = 1}, std::array{&zero}));
       inputs.width = 1;
     }
     inputs.encoder = Record{{"feature_count", static_cast<std::int64_t>(column_count)},
@@ -146,14 +148,16 @@ class EncoderBuilder {
     return test_of(feature.column, test.value, border, missing_passes(feature, border));
   }
 
-  Record table_fields(const CtrBase& base, const Record& counts) {
+  Record table_fields(const CtrTable& table, std::span<const Ctr* const> ctrs) {
+    const CtrBase& base = ctrs.front()->base;
     std::vector<std::int64_t> columns;
     for (const std::int32_t feature : base.category_features) columns.push_back(categories_[feature].column);
     std::vector<std::int64_t> tests;
     for (const CombinedTest test : base.float_tests) tests.push_back(float_test(test));
     for (const CombinedTest test : base.one_hot_tests) tests.push_back(one_hot_test(test));
-    Record fields{{"columns", columns}, {"tests", tests}};
-    for (const Field& field : counts) fields.set(field.name, field.value);
+    Record fields;
+    fields.set("columns", Tensor(std::move(columns))).set("tests", Tensor(std::move(tests)));
+    add_count_fields(table, ctrs, fields);
     return fields;
   }
 
@@ -170,7 +174,7 @@ class EncoderBuilder {
         throw CorruptFile("the file has no table for this CTR",
                           {.field = fmt::format("ctrs[{}]", ctrs.front() - saved_->ctrs.data())});
       }
-      tables.emplace_back(table_fields(base, count_table_fields(table.mapped(), ctrs)));
+      tables.emplace_back(table_fields(table.mapped(), ctrs));
       for (const Ctr* ctr : ctrs) columns[ctr] = inputs.width++;
     }
     for (const Ctr& ctr : saved_->ctrs) {

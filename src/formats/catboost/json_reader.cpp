@@ -52,7 +52,9 @@ std::size_t choice_of(const JsonNode& node, std::initializer_list<std::string_vi
 }
 
 Feature feature_of(const JsonNode& node) {
-  const std::optional<JsonNode> name = node.find("feature_id");
+  // Older releases have only the second, and only if they were given the training data when saving.
+  std::optional<JsonNode> name = node.find("feature_id");
+  if (!name) name = node.find("feature_name");
   return {.index = int_of(node["feature_index"]),
           .column = int_of(node["flat_feature_index"]),
           .name = std::string(name ? name->text() : "")};

@@ -128,6 +128,12 @@ Record training_fields(SavedModel& saved) {
   return training;
 }
 
+Record pipeline_step(std::string_view kind, Record fields) {
+  Record step{{"kind", kind}};
+  step.set("fields", std::move(fields));
+  return step;
+}
+
 }  // namespace
 
 Model to_model(SavedModel saved) {
@@ -143,8 +149,8 @@ Model to_model(SavedModel saved) {
     fields.set("training", std::move(training));
   if (inputs.encoder) {
     List steps;
-    steps.emplace_back(Record{{"kind", "hashed_encoder"}}.set("fields", std::move(*inputs.encoder)));
-    steps.emplace_back(Record{{"kind", kind}}.set("fields", std::move(fields)));
+    steps.emplace_back(pipeline_step("hashed_encoder", std::move(*inputs.encoder)));
+    steps.emplace_back(pipeline_step(kind, std::move(fields)));
     fields = Record();
     fields.set("steps", std::move(steps));
     kind = "pipeline";

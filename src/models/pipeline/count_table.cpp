@@ -12,6 +12,12 @@
 #include "models/pipeline/step.h"
 
 namespace modelkeep::pipeline {
+namespace {
+
+/// Statistics are worked out in advance if they take at most this many times the memory of keys and counts.
+constexpr std::size_t max_stored_statistics = 4;
+
+}  // namespace
 
 CountTable::CountTable(Fields& fields) : keys_(&fields.tensor("keys", DType::u64, {any_extent})) {
   const auto keys = keys_->values<std::uint64_t>();
@@ -40,10 +46,15 @@ CountTable::CountTable(Fields& fields) : keys_(&fields.tensor("keys", DType::u64
 
 CountTable::Index CountTable::build_index() const {
   const auto keys = keys_->values<std::uint64_t>();
-  const auto bits = static_cast<unsigned>(std::bit_width(keys.size() | 1U));
+  const auto bits = static_cast<unsigned>(std::bit_width(keys.size())) + 1;
   Index index{.starts = std::vector<std::uint32_t>((std::size_t{1} << bits) + 1), .shift = 64 - bits};
   for (const std::uint64_t key : keys) ++index.starts[(key >> index.shift) + 1];
   std::partial_sum(index.starts.begin(), index.starts.end(), index.starts.begin());
+  if (statistic_count() > max_stored_statistics * (counts_per_key_ + 2)) return index;
+  index.statistics.resize((keys.size() + 1) * statistic_count());
+  std::vector<std::int64_t> running(counts_per_key_ + 1);
+  for (std::size_t entry = 0; entry <= keys.size(); ++entry)
+    compute_statistics(entry, running.data(), index.statistics.data() + (entry * statistic_count()));
   return index;
 }
 
@@ -51,23 +62,24 @@ void CountTable::find(std::span<const std::uint64_t> keys, std::uint32_t* entrie
   const auto stored = keys_->values<std::uint64_t>();
   const auto absent = static_cast<std::uint32_t>(stored.size());
   if (stored.empty()) return void(std::fill_n(entries, keys.size(), absent));
-  const Index& index = index_.get([this] { return build_index(); });
+  const std::uint32_t* starts = index().starts.data();
+  const unsigned shift = index().shift;
   for (const std::uint64_t key : keys) {
-    const std::uint32_t* range = &index.starts[key >> index.shift];
-    std::uint32_t entry = range[0];
-    // A range seldom has more than three keys. Stepping through them without a branch lets the processor
-    // wait for the memory of several rows at once.
-    if (range[1] - range[0] > 3) {
-      entry = static_cast<std::uint32_t>(
-          std::lower_bound(stored.data() + range[0], stored.data() + range[1], key) - stored.data());
+    const std::uint32_t* range = starts + (key >> shift);
+    std::uint32_t entry = std::min(range[0], absent - 1);
+    // A range seldom has more than two keys, and choosing between those needs no branch.
+    if (range[1] - range[0] > 2) {
+      entry = static_cast<std::uint32_t>(std::lower_bound(&stored[range[0]], &stored[range[1] - 1], key) -
+                                         stored.data());
+    } else {
+      entry = std::min(entry + static_cast<std::uint32_t>(stored[entry] < key), absent - 1);
     }
-    for (int step = 0; step < 2; ++step) entry += stored[std::min(entry, absent - 1)] < key ? 1U : 0U;
-    *entries++ = stored[std::min(entry, absent - 1)] == key ? entry : absent;
+    *entries++ = std::min(entry | (0 - static_cast<std::uint32_t>(stored[entry] != key)), absent);
   }
 }
 
 /// `running` has room for one more than a key's counts.
-void CountTable::compute_statistics(std::size_t entry, std::int64_t* running, double* out) const {
+void CountTable::compute_statistics(std::size_t entry, std::int64_t* running, float* out) const {
   const bool seen = entry < keys_->size();
   running[0] = 0;
   for (std::size_t i = 0; seen && i < counts_per_key_; ++i)
@@ -88,10 +100,19 @@ void CountTable::compute_statistics(std::size_t entry, std::int64_t* running, do
 
 void CountTable::write_statistics(std::span<const std::uint32_t> entries, double* out,
                                   std::size_t stride) const {
+  const std::size_t count = statistic_count();
+  if (const std::vector<float>& stored = index().statistics; !stored.empty()) {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t row = 0; row < entries.size(); ++row)
+        out[(row * stride) + i] = stored[(entries[row] * count) + i];
+    }
+    return;
+  }
   std::vector<std::int64_t> running(counts_per_key_ + 1);
-  for (const std::uint32_t entry : entries) {
-    compute_statistics(entry, running.data(), out);
-    out += stride;
+  std::vector<float> statistics(count);
+  for (std::size_t row = 0; row < entries.size(); ++row) {
+    compute_statistics(entries[row], running.data(), statistics.data());
+    std::ranges::copy(statistics, out + (row * stride));
   }
 }
 

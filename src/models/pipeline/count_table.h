@@ -35,10 +35,16 @@ class CountTable {
     /// `starts[n]` up to `starts[n + 1]`.
     std::vector<std::uint32_t> starts;
     unsigned shift = 0;
+    /// The statistics of each key, and then those of an absent one. Empty if they would take far more memory
+    /// than the counts do.
+    std::vector<float> statistics = {};
   };
 
+  [[nodiscard]] const Index& index() const {
+    return index_.get([this] { return build_index(); });
+  }
   [[nodiscard]] Index build_index() const;
-  void compute_statistics(std::size_t entry, std::int64_t* running, double* out) const;
+  void compute_statistics(std::size_t entry, std::int64_t* running, float* out) const;
 
   const Tensor* keys_;
   std::span<const std::int32_t> counts_;

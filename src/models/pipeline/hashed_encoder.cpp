@@ -25,10 +25,13 @@ namespace {
 
 std::int32_t category_hash(std::string_view text) { return static_cast<std::int32_t>(city_hash(text)); }
 
-/// Mixes one more part into a key, which starts as 0.
-std::uint64_t extended_key(std::uint64_t key, std::int64_t part) {
-  constexpr std::uint64_t multiplier = 0x4906ba494954cb65;
-  return multiplier * (key + (multiplier * static_cast<std::uint64_t>(part)));
+/// A key starts as 0, and taking in a part v makes it M (key + M v). So it is also the sum of the last part
+/// times M², the one before times M³, and so on, which takes half the multiplications.
+constexpr std::uint64_t key_multiplier = 0x4906ba494954cb65;
+constexpr std::uint64_t last_weight = key_multiplier * key_multiplier;
+
+std::uint64_t weighted(std::int64_t part, std::uint64_t weight) {
+  return static_cast<std::uint64_t>(part) * weight;
 }
 
 /// The categories of one column that the model can be seen to hold. It may hold more inside combinations.
@@ -40,7 +43,7 @@ struct HeldCategories {
     const std::int32_t hash = category_hash(text);
     return std::ranges::count(tested_hashes, hash) > 0 ||
            std::ranges::any_of(table_keys, [&](const Tensor& keys) {
-             return std::ranges::binary_search(keys.values<std::uint64_t>(), extended_key(0, hash));
+             return std::ranges::binary_search(keys.values<std::uint64_t>(), weighted(hash, last_weight));
            });
   }
 };
@@ -199,13 +202,19 @@ class HashedEncoder final : public Step {
                BlockContext& context) const {
     std::vector<std::uint64_t> keys(matrix.shape()[0]);
     std::vector<std::uint32_t> entries(keys.size());
-    const auto extend = [&](std::span<const std::int32_t> parts) {
-      std::ranges::transform(keys, parts, keys.begin(), extended_key);
-    };
     for (const KeyedTable& table : tables_) {
       std::ranges::fill(keys, 0);
-      for (const std::size_t column : table.columns) extend(hashes[column]);
-      for (const std::size_t test : table.tests) extend(passes[test]);
+      std::uint64_t weight = last_weight;
+      const auto add_part = [&](std::span<const std::int32_t> part) {
+        std::ranges::transform(keys, part, keys.begin(), [weight](std::uint64_t key, std::int32_t value) {
+          return key + weighted(value, weight);
+        });
+        weight *= key_multiplier;
+      };
+      std::for_each(table.tests.rbegin(), table.tests.rend(),
+                    [&](std::size_t test) { add_part(passes[test]); });
+      std::for_each(table.columns.rbegin(), table.columns.rend(),
+                    [&](std::size_t column) { add_part(hashes[column]); });
       table.counts.find(keys, entries.data());
       if (table.reports_unseen) report_unseen(table, entries, matrix, context);
       table.counts.write_statistics(entries, out, shape_.outputs.size());
