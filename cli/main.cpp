@@ -57,7 +57,7 @@ Exit run(int argc, char** argv) {
   } catch (const UsageError& error) {
     return wrong_usage(error.what());
   } catch (const Error& error) {
-    if (names_no_format(error)) return wrong_usage("format: " + error.problem());
+    if (is_wrong_option(error)) return wrong_usage(error.place().field + ": " + error.problem());
     complain(error.what());
   } catch (const std::bad_alloc&) {
     complain("not enough memory");

@@ -22,8 +22,9 @@ Options with_format(Options options, const std::string& format_and_version) {
 
 }  // namespace
 
-bool names_no_format(const Error& error) {
-  return error.category() == ErrorCategory::invalid_input && error.place().field == "format";
+bool is_wrong_option(const Error& error) {
+  const std::string& field = error.place().field;
+  return error.category() == ErrorCategory::invalid_input && (field == "format" || field == "rounds");
 }
 
 void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output) {
@@ -44,7 +45,8 @@ void declare_threads(Command& command, std::size_t& threads) {
 
 void ReadingOptions::declare(Command& command) {
   command.option("--from", "FORMAT[:VERSION]", from_, "Insist on a format, such as rustyml:0.13");
-  command.option("--as", "TYPE", options_.type, "The type in a RustyML file, such as KMeans or KNN:i32");
+  command.option("--as", "TYPE", options_.type,
+                 "The type in a RustyML file, such as KMeans; or codes, for boosted trees");
   command.option("--arch", "FILE.json", options_.architecture, "The architecture of a weights-only file");
   command.option("--expect-tag", "TAG", options_.tag, "The schema tag that a RustyML sidecar must hold");
   command.option("--rounds", "all|best|N", options_.rounds, "Which rounds of a boosted model to use");
@@ -59,7 +61,7 @@ LoadOptions ReadingOptions::load_options(std::string activity) const {
 
 void WritingOptions::declare(Command& command) {
   command.option("--to", "FORMAT[:VERSION]", to_,
-                 "safetensors, rclib, rustyml, grx, json or csv (default: by the extension)");
+                 "safetensors, rclib, rustyml, grx, xgboost, json or csv (default: by the extension)");
   command.flag("--sidecar", options_.sidecar, "Write a .version file beside a RustyML file");
   command.option("--tag", "TAG", options_.tag, "Your own schema tag, for that sidecar");
 }

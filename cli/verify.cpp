@@ -24,7 +24,7 @@ Outcome try_verify(const std::string& file, const LoadOptions& options) {
   try {
     return {.found = verify(file, options)};
   } catch (Error& error) {
-    if (names_no_format(error)) throw;
+    if (is_wrong_option(error)) throw;
     if (error.place().file == file) error.relocate({"", error.place().offset, error.place().field});
     return {.error = error.what()};
   } catch (const std::bad_alloc&) {

@@ -96,7 +96,8 @@ void refuse_export_over_model(const Format& format, const std::filesystem::path&
     return;
   const Source existing = Source::open(path);
   for (const Format& other : all_formats()) {
-    if (other.encode != nullptr || other.match(existing) < Match::likely) continue;
+    const bool may_be_json = other.encode == nullptr || other.encode_json != nullptr;
+    if (!may_be_json || other.match(existing) < Match::likely) continue;
     throw InvalidInput(
         fmt::format("the file holds a {} model, and a {} export cannot be loaded again; choose another name, "
                     "or save as .{}",
@@ -117,7 +118,10 @@ void save(const Model& model, const std::filesystem::path& path, const SaveOptio
     if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }
-    const auto produce = [&](ByteSink& sink) { format.encode(model, options, sink); };
+    const bool as_json = format.encode_json != nullptr && ascii_lower(path.extension().string()) == ".json";
+    const auto produce = [&](ByteSink& sink) {
+      (as_json ? format.encode_json : format.encode)(model, options, sink);
+    };
     if (format.write_file != nullptr) {
       format.write_file(model, options, path, produce);
     } else {

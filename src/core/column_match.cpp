@@ -49,6 +49,12 @@ std::string loose_heading(std::string_view heading) {
   return ascii_lower(without_padding(heading));
 }
 
+std::string underscored_heading(std::string_view heading) {
+  std::string form = loose_heading(heading);
+  std::ranges::replace(form, ' ', '_');
+  return form;
+}
+
 ColumnFinder::ColumnFinder(std::span<const std::string> headings, std::span<const ColumnSpec> model_columns)
     : headings_(headings), model_columns_(model_columns) {
   for (std::size_t position = 0; position < headings.size(); ++position)
@@ -58,9 +64,15 @@ ColumnFinder::ColumnFinder(std::span<const std::string> headings, std::span<cons
 std::vector<std::size_t> ColumnFinder::find(std::string_view name) {
   if (const auto match = exact_.find(name); match != exact_.end()) return match->second;
   if (auto unheaded = find_unheaded(name); !unheaded.empty()) return unheaded;
-  if (!has_loose_index_) index_loose_headings();
-  const auto match = loose_.find(loose_heading(name));
-  return match == loose_.end() ? std::vector<std::size_t>() : match->second;
+  if (auto loose = find_loosely(name, loose_heading, loose_); !loose.empty()) return loose;
+  return find_loosely(name, underscored_heading, underscored_);
+}
+
+std::vector<std::size_t> ColumnFinder::find_loosely(std::string_view name, LooseForm form,
+                                                    std::optional<LooseIndex>& index) const {
+  if (!index) index = index_headings(form);
+  const auto match = index->find(form(name));
+  return match == index->end() ? std::vector<std::size_t>() : match->second;
 }
 
 std::vector<std::size_t> ColumnFinder::find_unheaded(std::string_view name) const {
@@ -76,19 +88,20 @@ std::vector<std::size_t> ColumnFinder::find_unheaded(std::string_view name) cons
 
 // A loose match must never give one column to two inputs. So a heading that is exactly one of the model's
 // names serves no other, and two names that both lack an exact heading cannot share a loose one.
-void ColumnFinder::index_loose_headings() {
-  has_loose_index_ = true;
+ColumnFinder::LooseIndex ColumnFinder::index_headings(LooseForm form) const {
+  LooseIndex index;
   std::unordered_set<std::string_view> own_names;
   std::unordered_map<std::string, std::size_t> seekers;
   for (const ColumnSpec& column : model_columns_) {
     own_names.insert(column.name);
-    if (!exact_.contains(column.name)) ++seekers[loose_heading(column.name)];
+    if (!exact_.contains(column.name)) ++seekers[form(column.name)];
   }
   for (std::size_t position = 0; position < headings_.size(); ++position) {
-    std::string loose = loose_heading(headings_[position]);
+    std::string loose = form(headings_[position]);
     if (loose.empty() || own_names.contains(headings_[position]) || seekers[loose] > 1) continue;
-    loose_[std::move(loose)].push_back(position);
+    index[std::move(loose)].push_back(position);
   }
+  return index;
 }
 
 void expect_row_width(std::size_t found, std::optional<std::size_t> expected) {

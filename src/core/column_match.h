@@ -39,6 +39,8 @@ struct KnownText {
 
 /// A heading as it is compared when none matches exactly: without letter case, padding or a leading "#".
 [[nodiscard]] std::string loose_heading(std::string_view heading);
+/// The same with underscores for spaces, as some libraries store names. It is tried last.
+[[nodiscard]] std::string underscored_heading(std::string_view heading);
 
 /// Looks names up among a table's headings.
 class ColumnFinder {
@@ -53,14 +55,18 @@ class ColumnFinder {
 
  private:
   [[nodiscard]] std::vector<std::size_t> find_unheaded(std::string_view name) const;
-  void index_loose_headings();
+  using LooseIndex = std::unordered_map<std::string, std::vector<std::size_t>>;
+  using LooseForm = std::string (*)(std::string_view);
+  [[nodiscard]] std::vector<std::size_t> find_loosely(std::string_view name, LooseForm form,
+                                                      std::optional<LooseIndex>& index) const;
+  [[nodiscard]] LooseIndex index_headings(LooseForm form) const;
 
   std::span<const std::string> headings_;
   std::span<const ColumnSpec> model_columns_;
   std::unordered_map<std::string_view, std::vector<std::size_t>> exact_;
   /// Filled on first use, since most tables have the exact names.
-  std::unordered_map<std::string, std::vector<std::size_t>> loose_;
-  bool has_loose_index_ = false;
+  std::optional<LooseIndex> loose_;
+  std::optional<LooseIndex> underscored_;
 };
 
 /// Throws ShapeMismatch unless `found` is the `expected` number of values in a row, where that is known.

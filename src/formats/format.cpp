@@ -14,6 +14,8 @@ const std::vector<Format>& all_formats() {
       rustyml_format(),
       grx_format(),
       catboost_format(),
+      xgboost_format(),
+      lightgbm_format(),
       json_format(),
       csv_format(),
   };

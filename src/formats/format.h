@@ -61,6 +61,9 @@ struct Format {
   /// Null for a format that is only read. Throws UnsupportedFormat, naming the field, for what the layout
   /// cannot hold.
   void (*encode)(const Model& model, const SaveOptions& options, ByteSink& sink) = nullptr;
+  /// For a library that has a JSON spelling of its format too: takes the place of `encode` for a ".json"
+  /// path.
+  void (*encode_json)(const Model& model, const SaveOptions& options, ByteSink& sink) = nullptr;
   /// For a format that keeps a second file beside the model: puts what `produce` writes at `path`, and brings
   /// the other file up to date. Null means `write_atomically`.
   void (*write_file)(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
@@ -71,12 +74,14 @@ Format catboost_format();
 Format csv_format();
 Format grx_format();
 Format json_format();
+Format lightgbm_format();
 Format rclib_format();
 Format rustyml_format();
 Format rustyml_json_format();
 Format rustyml_json_network_format();
 Format rustyml_network_format();
 Format safetensors_format();
+Format xgboost_format();
 
 [[nodiscard]] const std::vector<Format>& all_formats();
 

@@ -5,9 +5,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <charconv>
 #include <variant>
 
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "io/json_document.h"
@@ -101,11 +101,9 @@ class JsonTextReader {
 
   template <class Number>
   bool read_number(std::string_view token, JsonType type) {
-    Number number{};
-    const auto [stop, error] = std::from_chars(token.data(), token.data() + token.size(), number);
-    if (error != std::errc() || stop != token.data() + token.size()) return false;
-    document_.add_number(static_cast<double>(number), type);
-    return true;
+    const std::optional<Number> number = whole_text_as<Number>(token);
+    if (number) document_.add_number(static_cast<double>(*number), type);
+    return number.has_value();
   }
 
   [[noreturn]] void fail(std::string_view problem) const {

@@ -92,6 +92,20 @@ void open_catboost(Input input) {
   if (const std::optional<Model> model = try_load(input, {.format = "catboost"})) exercise(*model);
 }
 
+/// A boosted model has no byte-exact round trip, but what is written for XGBoost must open again.
+void open_boosted(Input input, const char* format) {
+  for (const char* type : {"", "codes"}) {
+    const std::optional<Model> model = try_load(input, {.format = format, .type = type});
+    if (!model) continue;
+    exercise(*model);
+    Bytes written;
+    const SaveOptions options{.format = "xgboost", .version = input.size() % 2 == 0 ? "json" : "ubj"};
+    if (attempt([&] { written = save_to_bytes(*model, options); }))
+      require(try_load(written, {}).has_value(), "a converted model opens");
+    if (model->kind() != "pipeline") break;
+  }
+}
+
 /// The file with a header checksum that holds, so that changes reach the description.
 std::string resealed(Input input) {
   constexpr std::size_t digits_at = 47;
@@ -188,6 +202,10 @@ Target target_named(std::string_view name) {
       {"rustyml", open_rustyml},
       {"rustyml_json", open_rustyml_json},
       {"rustyml_network", open_rustyml_network},
+      {"xgboost_binary", [](Input input) { open_boosted(input, "xgboost"); }},
+      {"xgboost_json", [](Input input) { open_boosted(input, "xgboost"); }},
+      {"xgboost_ubjson", [](Input input) { open_boosted(input, "xgboost"); }},
+      {"lightgbm", [](Input input) { open_boosted(input, "lightgbm"); }},
       {"safetensors", open_safetensors},
       {"architecture", attach},
       {"csv", read_csv_text},

@@ -136,7 +136,7 @@ class HeaderSearch {
 
   void find_named_header() {
     std::unordered_set<std::string> wanted;
-    for (const ColumnSpec& column : options_->columns) wanted.insert(loose_heading(column.name));
+    for (const ColumnSpec& column : options_->columns) wanted.insert(underscored_heading(column.name));
     // A name that is a number could just as well be a cell of the data.
     std::erase_if(wanted,
                   [this](const std::string& name) { return type_of(name, missing_) != CellType::text; });
@@ -151,7 +151,7 @@ class HeaderSearch {
           below_headings || (!row.is_comment() && width_ > 1 && count_of(row, CellType::text) >= width_);
       std::unordered_set<std::string> found;
       for (std::size_t column = 0; column < row.size(); ++column) {
-        if (std::string name = loose_heading(row[column]); wanted.contains(name))
+        if (std::string name = underscored_heading(row[column]); wanted.contains(name))
           found.insert(std::move(name));
       }
       // A title may be the name of a column too, so of two rows with as many names, the wider one wins.

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <vector>
 
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
 #include "models/kind.h"
@@ -36,10 +36,8 @@ std::optional<std::size_t> best_round(const Record& fields, std::size_t stored) 
 }
 
 std::size_t rounds_wanted(std::string_view wanted, const std::optional<BoostingRounds>& rounds) {
-  std::size_t count = 0;
-  const auto [stop, error] = std::from_chars(wanted.data(), wanted.data() + wanted.size(), count);
-  const bool is_count = error == std::errc() && stop == wanted.data() + wanted.size() && count > 0;
-  if (!is_count && wanted != "all" && wanted != "best")
+  const std::size_t count = whole_text_as<std::size_t>(wanted).value_or(0);
+  if (count == 0 && wanted != "all" && wanted != "best")
     throw InvalidInput(expected_found("all, best or a number from 1", in_quotes(wanted)),
                        {.field = "rounds"});
   if (!rounds)

@@ -78,8 +78,7 @@ TreeLeaves TreeLeaves::read(Fields& fields, const TreeNodes& nodes) {
   if (fields.has("tree_outputs")) read_tree_outputs(fields, nodes.roots.size(), leaves);
   leaves.float32_sums = fields.choice("sum_precision", {"f64", "f32"}, 0) == 1;
   if (fields.has("linear_intercepts")) {
-    if (leaves.width != 1 || leaves.float32_sums)
-      fields.fail("linear_intercepts", "applies only to leaves of one value that are summed in f64");
+    if (leaves.width != 1) fields.fail("linear_intercepts", "applies only to leaves of one value");
     leaves.linear.emplace(fields, nodes);
   }
   return leaves;
@@ -88,10 +87,13 @@ TreeLeaves TreeLeaves::read(Fields& fields, const TreeNodes& nodes) {
 void TreeLeaves::add(std::size_t tree, const std::uint32_t* reached, const RowBlock& block,
                      double* sums) const {
   sums += first_output(tree);
-  if (float32_sums) return add_values_as<float>(*this, {reached, block.count}, sums);
+  if (!linear && float32_sums) return add_values_as<float>(*this, {reached, block.count}, sums);
   if (!linear) return add_values_as<double>(*this, {reached, block.count}, sums);
-  for (std::size_t row = 0; row < block.count; ++row)
-    sums[row * outputs()] += linear->value(reached[row], block, row).value_or(values[reached[row]]);
+  for (std::size_t row = 0; row < block.count; ++row) {
+    const double value = linear->value(reached[row], block, row).value_or(values[reached[row]]);
+    double& sum = sums[row * outputs()];
+    sum = float32_sums ? static_cast<float>(sum) + static_cast<float>(value) : sum + value;
+  }
 }
 
 }  // namespace modelkeep
