@@ -10,36 +10,16 @@
 //
 #include <hwy/highway.h>
 
+#include "kernels/threshold_search-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace modelkeep::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-/// `Levels` is the height of the tree, fixed at compile time for the common cases. 0 stands for any.
 template <std::size_t Levels, class T>
 HWY_INLINE void search_levels(const SearchTree<T>& tree, std::uint32_t missing_bin, const T* values,
                               std::size_t stride, std::size_t count, std::uint32_t* HWY_RESTRICT bins) {
-  constexpr std::size_t keys = SearchTree<T>::keys_per_node;
-  const hn::CappedTag<T, keys> d;
-  const std::size_t levels = Levels == 0 ? tree.levels.size() : Levels;
-  const auto* const nodes = tree.nodes.data();
-  const std::uint32_t* const starts = tree.levels.data();
-  for (std::size_t i = 0; i < count; ++i) {
-    const T value = values[i * stride];
-    const auto wanted = hn::Set(d, value);
-    std::size_t position = 0;
-#pragma GCC unroll 3
-    for (std::size_t level = 0; level < levels; ++level) {
-      const T* const node = nodes[level == 0 ? 0 : starts[level] + position].keys.data();
-      position *= keys + 1;
-#pragma GCC unroll 4
-      for (std::size_t key = 0; key < keys; key += hn::Lanes(d))
-        position += hn::CountTrue(d, hn::Lt(hn::Load(d, node + key), wanted));
-    }
-    // No key is below NaN, so its position is 0. A branch here would often be mispredicted.
-    bins[i] = static_cast<std::uint32_t>(position) | (missing_bin & -std::uint32_t{std::isnan(value)});
-  }
+  for (std::size_t i = 0; i < count; ++i) bins[i] = find_bin<Levels>(tree, missing_bin, values[i * stride]);
 }
 
 template <class T>
@@ -87,13 +67,14 @@ SearchTree<T> build_search_tree(std::span<const double> thresholds) {
   std::size_t span = 1;
   while (span * children <= thresholds.size()) span *= children;
   SearchTree<T> tree;
+  for (const double threshold : thresholds) tree.ascending.push_back(key_for<T>(threshold));
   for (; span > 0; span /= children) {
     tree.levels.push_back(static_cast<std::uint32_t>(tree.nodes.size()));
     for (std::size_t first = 0; first <= thresholds.size(); first += span * children) {
       std::size_t end = first;
       for (T& key : tree.nodes.emplace_back().keys) {
         end += span;
-        key = end <= thresholds.size() ? key_for<T>(thresholds[end - 1]) : std::numeric_limits<T>::infinity();
+        key = end <= thresholds.size() ? tree.ascending[end - 1] : std::numeric_limits<T>::infinity();
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,6 +21,7 @@ struct SearchTree {
     std::array<T, keys_per_node> keys;
   };
 
+  std::vector<T> ascending;  ///< The keys as a plain list.
   std::vector<Node> nodes;
   /// Where each level starts in `nodes`, from the root down.
   std::vector<std::uint32_t> levels;
@@ -37,6 +39,16 @@ class ThresholdSearch {
   /// Writes the bins of `count` values that lie `stride` apart. A float gets the same bin as its double.
   void find_bins(const float* values, std::size_t stride, std::size_t count, std::uint32_t* bins) const;
   void find_bins(const double* values, std::size_t stride, std::size_t count, std::uint32_t* bins) const;
+
+  /// For kernels that inline the search; see threshold_search-inl.h.
+  template <class T>
+  [[nodiscard]] const SearchTree<T>& tree() const {
+    if constexpr (std::same_as<T, float>) {
+      return floats_;
+    } else {
+      return doubles_;
+    }
+  }
 
  private:
   std::uint32_t size_;

@@ -84,7 +84,49 @@ HWY_INLINE void write_code_bytes(const RowSet* later, std::size_t leaves, std::s
   planes_to_bytes(planes.data(), bytes);
 }
 
+/// Each lane works out one byte of every set, from the eight rows that share that byte.
+template <class T>
+HWY_INLINE void compare_with_each(const T* values, std::span<const T> thresholds, bool missing_is_high,
+                                  RowSet* sets) {
+  const hn::CappedTag<T, sizeof(RowSet) / sizeof(T)> d;
+  const hn::RebindToUnsigned<decltype(d)> whole;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  for (std::size_t byte = 0; byte < sizeof(RowSet); byte += hn::Lanes(d)) {
+    const auto bits_where = [&](auto holds) HWY_ATTR {
+      auto bits = hn::Zero(whole);
+#pragma GCC unroll 8
+      for (std::size_t bit = 0; bit < 8; ++bit) {
+        // A true mask is -1, so this shifts the bits up and appends one.
+        const auto mask = holds(hn::LoadU(d, values + (7 - bit) * sizeof(RowSet) + byte));
+        bits = hn::Sub(hn::Add(bits, bits), hn::BitCast(whole, hn::VecFromMask(d, mask)));
+      }
+      return bits;
+    };
+    const auto store = [&](auto bits, RowSet& set) HWY_ATTR {
+      hn::StoreU(hn::TruncateTo(bytes, bits), bytes, reinterpret_cast<std::uint8_t*>(&set) + byte);
+    };
+    const auto missing = bits_where([](auto x) HWY_ATTR { return hn::Not(hn::Eq(x, x)); });
+    const auto always = missing_is_high ? missing : hn::Zero(whole);
+    RowSet* set = sets + 1;
+    for (const T threshold : thresholds) {
+      const auto limit = hn::Set(d, threshold);
+      store(hn::Or(always, bits_where([&](auto x) HWY_ATTR { return hn::Gt(x, limit); })), *set++);
+    }
+    store(missing, *set);
+  }
+}
+
 }  // namespace
+
+void compare_floats(const float* values, std::span<const float> thresholds, bool missing_is_high,
+                    RowSet* sets) {
+  compare_with_each(values, thresholds, missing_is_high, sets);
+}
+
+void compare_doubles(const double* values, std::span<const double> thresholds, bool missing_is_high,
+                     RowSet* sets) {
+  compare_with_each(values, thresholds, missing_is_high, sets);
+}
 
 void mark_each_bin(std::span<const std::uint32_t> bins, std::uint32_t missing_bin, bool missing_is_high,
                    RowSet* sets) {
@@ -179,6 +221,8 @@ void add_by_loads(std::span<const CodedLeaves<Sum>> trees, const LeafCodes* code
 
 }  // namespace
 
+HWY_EXPORT(compare_floats);
+HWY_EXPORT(compare_doubles);
 HWY_EXPORT(mark_each_bin);
 HWY_EXPORT(follow_recipes);
 HWY_EXPORT(divide_leaves);
@@ -194,6 +238,15 @@ LeafDivision LeafDivision::of(std::size_t low, std::size_t middle, std::size_t h
 void mark_bins(std::span<const std::uint32_t> bins, std::uint32_t missing_bin, bool missing_is_high,
                RowSet* sets) {
   HWY_DYNAMIC_DISPATCH(mark_each_bin)(bins, missing_bin, missing_is_high, sets);
+}
+
+void mark_above(const float* values, std::span<const float> thresholds, bool missing_is_high, RowSet* sets) {
+  HWY_DYNAMIC_DISPATCH(compare_floats)(values, thresholds, missing_is_high, sets);
+}
+
+void mark_above(const double* values, std::span<const double> thresholds, bool missing_is_high,
+                RowSet* sets) {
+  HWY_DYNAMIC_DISPATCH(compare_doubles)(values, thresholds, missing_is_high, sets);
 }
 
 void combine_sets(std::span<const std::uint32_t> recipes, const RowSet* sets, RowSet* out) {

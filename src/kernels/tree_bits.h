@@ -9,7 +9,7 @@
 // no branches to mispredict and no gathers, and a tree costs the same whatever its shape.
 //
 // 1. For each distinct test in the trees, make the set of rows that it sends to its second child
-//    (`mark_bins`, then `combine_sets` for tests that are more than one threshold).
+//    (`mark_bins` or `mark_above`, then `combine_sets` for tests that are more than one threshold).
 // 2. Number a tree's leaves from left to right, and let later[j] be the set of rows that end at leaf j or a
 //    later one. later[0] is every row, and later[leaves] is empty. A split whose leaves run from `low` up to
 //    `high`, with those of its second child starting at `middle`, then gives
@@ -20,7 +20,7 @@
 //    3, and turns the bits into a byte for each row.
 // 4. `add_coded_leaves` looks the codes up in tables that hold the leaves in the order of their Gray codes.
 //
-// Only whole-vector logic and shifts are used, so the same code serves vectors of every width.
+// No step moves data between the lanes of a vector, so the same code serves vectors of every width.
 namespace modelkeep::kernels {
 
 inline constexpr std::size_t rows_in_set = 512;
@@ -35,6 +35,11 @@ struct alignas(64) RowSet {
 /// sets[0] is overwritten.
 void mark_bins(std::span<const std::uint32_t> bins, std::uint32_t missing_bin, bool missing_is_high,
                RowSet* sets);
+
+/// Fills the same sets by comparing each of `rows_in_set` values with each threshold, which is quicker than
+/// finding their bins if the thresholds are few.
+void mark_above(const float* values, std::span<const float> thresholds, bool missing_is_high, RowSet* sets);
+void mark_above(const double* values, std::span<const double> thresholds, bool missing_is_high, RowSet* sets);
 
 /// A recipe is a count followed by that many positions in `sets`. For each, writes to the next place in `out`
 /// the rows that are in an odd number of those sets, which may include sets that were just written.

@@ -49,8 +49,8 @@ EngineChoice::EngineChoice(std::span<const TestGroup> groups, const TreeLeaves& 
 void EngineChoice::count_tests(const TestGroup& group) {
   for (const TestedFeature& feature : group.features) {
     const auto thresholds = static_cast<double>(feature.thresholds.size());
-    row_per_row_ += 35 + static_cast<double>(feature.tests.size()) / 12;
-    bits_per_row_ += thresholds <= 16 ? 6 : thresholds <= 288 ? 9 : 14;
+    row_per_row_ += 50 + static_cast<double>(feature.tests.size()) / 12;
+    bits_per_row_ += 4 + std::min(thresholds / 6, thresholds <= 288 ? 12.0 : 16.0);
     bits_per_set_ += 100 + 8 * thresholds;
     for (const FeatureTest& test : feature.tests) bits_per_set_ += 3 + static_cast<double>(test.cuts.size());
   }
@@ -60,8 +60,10 @@ EngineKind EngineChoice::for_rows(std::size_t rows) const {
   const auto count = static_cast<double>(rows);
   const double bits =
       count * bits_per_row_ + static_cast<double>(ceil_div(rows, kernels::rows_in_set)) * bits_per_set_;
-  if (bits < count * std::min(walk_per_row_, row_per_row_)) return EngineKind::bits;
-  return row_per_row_ < walk_per_row_ ? EngineKind::row : EngineKind::walk;
+  // The walk's first row also pays to bring each tree into the cache.
+  const double walk = (count + 1) * walk_per_row_;
+  if (bits < std::min(walk, count * row_per_row_)) return EngineKind::bits;
+  return count * row_per_row_ < walk ? EngineKind::row : EngineKind::walk;
 }
 
 }  // namespace modelkeep

@@ -1,5 +1,7 @@
 #include "models/tree/node_ensemble.h"
 
+#include <algorithm>
+
 namespace modelkeep {
 
 const NodeEnsemble::Grouping& NodeEnsemble::grouping() const {
@@ -14,11 +16,18 @@ const NodeEnsemble::Grouping& NodeEnsemble::grouping() const {
 }
 
 EngineKind NodeEnsemble::choose(std::size_t rows) const {
-  // Preparing any other engine takes about as long as the plain one needs for this many rows.
-  constexpr std::size_t unprepared_rows = 64;
-  if (rows_seen_.load(std::memory_order_relaxed) <= unprepared_rows &&
-      rows_seen_.fetch_add(rows, std::memory_order_relaxed) + rows <= unprepared_rows)
-    return nodes_.category_values.empty() ? EngineKind::plain : EngineKind::walk;
+  // Each step up is taken when the rows so far have cost about as much as preparing it will. The walk is no
+  // step on the way for trees with categories, as it would be slow both to prepare and to run.
+  constexpr std::size_t plain_rows = 64;
+  const bool has_categories = !nodes_.set_nodes.empty() || !nodes_.category_values.empty();
+  const std::size_t mean_leaves = nodes_.leaf_count / std::max<std::size_t>(nodes_.roots.size(), 1);
+  const std::size_t ungrouped_rows = plain_rows + (has_categories ? 0 : 16 * mean_leaves);
+  // Once past both steps the count is only read, so threads do not fight over it.
+  if (rows_seen_.load(std::memory_order_relaxed) <= ungrouped_rows) {
+    const std::size_t seen = rows_seen_.fetch_add(rows, std::memory_order_relaxed) + rows;
+    if (seen <= plain_rows && nodes_.category_values.empty()) return EngineKind::plain;
+    if (seen <= ungrouped_rows) return EngineKind::walk;
+  }
   return grouping().choice.for_rows(rows);
 }
 

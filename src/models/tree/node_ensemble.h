@@ -36,7 +36,8 @@ class NodeEnsemble final : public Ensemble {
   [[nodiscard]] const TreeEngine& engine(std::size_t rows) const override { return engine_of(choose(rows)); }
 
   /// The first few rows that a model is given go to an engine that needs no preparing, so that opening a file
-  /// to answer one row is quick. After those, this picks whichever is quickest for a batch of `rows` rows.
+  /// to answer one row is quick. As more come, it prepares more, and in the end picks whichever is quickest
+  /// for a batch of `rows` rows.
   [[nodiscard]] EngineKind choose(std::size_t rows) const;
   /// `kind` must be one that can run these trees.
   [[nodiscard]] const TreeEngine& engine_of(EngineKind kind) const;

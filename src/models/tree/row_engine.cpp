@@ -1,9 +1,9 @@
-// Prepares groups of trees for kernels/tree_outcomes.h. Each feature has a table with a line of bits for each
-// of its bins, which holds the outcomes of all its tests for a value in that bin. A row's lines are put end
-// to end and spread into bytes, and then the trees are walked.
+// Prepares groups of trees for kernels/tree_outcomes.h: a table of outcomes for each feature, and nodes that
+// name their tests by where `find_outcomes` puts them.
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "core/sizes.h"
 #include "kernels/tree_outcomes.h"
@@ -16,38 +16,19 @@ namespace {
 // The last tree that a full group takes may bring a new feature with each of its splits.
 static_assert(max_grouped_leaves + full_group_tests + 9 * max_grouped_leaves <= 65'536);
 
-class OutcomeTable {
- public:
-  explicit OutcomeTable(const TestedFeature& feature)
-      : feature_(feature),
-        line_(ceil_div(feature.tests.size(), 8)),
-        bits_((feature.thresholds.missing_bin() + std::size_t{1}) * line_) {
-    // First mark the bins at which an outcome changes, and then carry the changes up through the bins.
-    const std::size_t missing = feature.thresholds.missing_bin();
-    for (std::size_t i = 0; i < feature.tests.size(); ++i) {
-      const auto bit = static_cast<std::uint8_t>(1U << (i % 8));
-      for (const std::size_t cut : feature.tests[i].cuts) bits_[(cut + 1) * line_ + i / 8] |= bit;
-      if (feature.tests[i].missing_second) bits_[missing * line_ + i / 8] |= bit;
-    }
-    for (std::size_t byte = line_; byte < missing * line_; ++byte) bits_[byte] ^= bits_[byte - line_];
+std::vector<std::uint8_t> outcome_lines(const TestedFeature& feature, std::size_t line_bytes) {
+  const std::size_t missing = feature.thresholds.missing_bin();
+  std::vector<std::uint8_t> bits((missing + 1) * line_bytes + kernels::OutcomeTable::slack);
+  // First mark the bins at which an outcome changes, and then carry the changes up through the bins.
+  for (std::size_t i = 0; i < feature.tests.size(); ++i) {
+    const auto bit = static_cast<std::uint8_t>(1U << (i % 8));
+    for (const std::size_t cut : feature.tests[i].cuts) bits[(cut + 1) * line_bytes + i / 8] |= bit;
+    if (feature.tests[i].missing_second) bits[missing * line_bytes + i / 8] |= bit;
   }
-
-  [[nodiscard]] std::size_t line_bytes() const { return line_; }
-
-  /// Copies the line for `row` to `out`, and returns where it ends.
-  template <class T>
-  std::uint8_t* copy_line(const T* row, std::uint8_t* out) const {
-    std::uint32_t bin = 0;
-    feature_.thresholds.find_bins(row + feature_.feature, 0, 1, &bin);
-    std::memcpy(out, &bits_[bin * line_], line_);
-    return out + line_;
-  }
-
- private:
-  const TestedFeature& feature_;
-  std::size_t line_;
-  std::vector<std::uint8_t> bits_;
-};
+  for (std::size_t byte = line_bytes; byte < missing * line_bytes; ++byte)
+    bits[byte] ^= bits[byte - line_bytes];
+  return bits;
+}
 
 /// `Sum` is the type in which leaves are added.
 template <class Sum>
@@ -60,7 +41,10 @@ class RowGroup {
       std::size_t outcome = first_test_ + 8 * line_bytes_;
       for (const FeatureTest& test : feature.tests)
         outcome_of[test.number] = static_cast<std::uint16_t>(outcome++);
-      line_bytes_ += tables_.emplace_back(feature).line_bytes();
+      const std::size_t bytes = ceil_div(feature.tests.size(), 8);
+      tables_.push_back({feature.feature, &feature.thresholds, bytes,
+                         lines_.emplace_back(outcome_lines(feature, bytes)).data()});
+      line_bytes_ += bytes;
     }
     double depths = 0;
     for (const TestedTree& tree : group.trees) {
@@ -73,19 +57,16 @@ class RowGroup {
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const {
-    return first_test_ + 9 * (line_bytes_ + kernels::outcome_slack);
+    return first_test_ + 8 * (line_bytes_ + kernels::OutcomeTable::slack);
   }
 
-  /// `bytes` and `ends` are working memory.
-  void add(const RowBlock& row, std::uint8_t* bytes, std::uint32_t* ends, double* sums) const {
-    std::uint8_t* const outcomes = bytes + line_bytes_ + kernels::outcome_slack;
-    std::uint8_t* line = bytes;
-    for (const OutcomeTable& table : tables_)
-      line = row.floats != nullptr ? table.copy_line(row.floats, line) : table.copy_line(row.values, line);
-    std::memset(line, 0, kernels::outcome_slack + first_test_);
-    kernels::spread_outcomes({bytes, line_bytes_}, outcomes + first_test_);
-    kernels::follow_outcomes(forest_, outcomes, ends);
-    leaves_.linear ? add_linear(row, ends, sums) : add_constant(ends, sums);
+  /// `outcomes` and `reached` are working memory.
+  void add(const RowBlock& row, std::uint8_t* outcomes, std::uint32_t* reached, double* sums) const {
+    std::memset(outcomes, 0, first_test_);
+    row.floats != nullptr ? kernels::find_outcomes(tables_, row.floats, outcomes + first_test_)
+                          : kernels::find_outcomes(tables_, row.values, outcomes + first_test_);
+    kernels::follow_outcomes(forest_, outcomes, reached);
+    leaves_.linear ? add_linear(row, reached, sums) : add_constant(reached, sums);
   }
 
  private:
@@ -115,23 +96,22 @@ class RowGroup {
     runs_.back().end = forest_.roots.size();
   }
 
-  void add_constant(const std::uint32_t* ends, double* sums) const {
+  void add_constant(const std::uint32_t* reached, double* sums) const {
     const std::size_t width = leaves_.width;
     std::size_t begin = 0;
     for (const auto [output, end] : runs_) {
       for (std::size_t column = 0; column < width; ++column) {
         auto sum = static_cast<Sum>(sums[output + column]);
         for (std::size_t tree = begin; tree < end; ++tree)
-          sum += values_[first_values_[tree] + forest_.nodes[ends[tree]].test * width + column];
+          sum += values_[first_values_[tree] + reached[tree] * width + column];
         sums[output + column] = sum;
       }
       begin = end;
     }
   }
 
-  void add_linear(const RowBlock& row, const std::uint32_t* ends, double* sums) const {
-    for (const TestedTree& tree : group_.trees)
-      leaves_.add(tree.number, &tree.leaves[forest_.nodes[*ends++].test], row, sums);
+  void add_linear(const RowBlock& row, const std::uint32_t* reached, double* sums) const {
+    for (const TestedTree& tree : group_.trees) leaves_.add(tree.number, &tree.leaves[*reached++], row, sums);
   }
 
   const TestGroup& group_;
@@ -139,7 +119,8 @@ class RowGroup {
   /// The outcomes before this one belong to leaves.
   std::size_t first_test_ = 0;
   std::size_t line_bytes_ = 0;
-  std::vector<OutcomeTable> tables_;
+  std::vector<kernels::OutcomeTable> tables_;
+  std::vector<std::vector<std::uint8_t>> lines_;  ///< What the tables point into.
   kernels::OutcomeForest forest_;
   std::vector<Sum> values_;
   std::vector<std::size_t> first_values_;  ///< Where each tree's are.
@@ -153,7 +134,7 @@ class RowEngine final : public TreeEngine {
       : nodes_(nodes), leaves_(leaves) {
     for (const TestGroup& group : groups) {
       scratch_bytes_ = std::max(scratch_bytes_, groups_.emplace_back(group, leaves).scratch_bytes());
-      scratch_ends_ = std::max(scratch_ends_, kernels::outcome_scratch(group.trees.size()));
+      scratch_numbers_ = std::max(scratch_numbers_, kernels::outcome_scratch(group.trees.size()));
     }
   }
 
@@ -162,8 +143,8 @@ class RowEngine final : public TreeEngine {
   }
 
   void add(const RowBlock& block, double* sums) const override {
-    const Scratch<std::uint32_t> scratch(scratch_ends_ + ceil_div(scratch_bytes_, sizeof(std::uint32_t)));
-    auto* const bytes = reinterpret_cast<std::uint8_t*>(scratch.data() + scratch_ends_);
+    const Scratch<std::uint32_t> scratch(scratch_numbers_ + ceil_div(scratch_bytes_, sizeof(std::uint32_t)));
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(scratch.data() + scratch_numbers_);
     for (const RowGroup<Sum>& group : groups_) {
       for (std::size_t row = 0; row < block.count; ++row)
         group.add(part_of(block, row, 1), bytes, scratch.data(), sums + row * leaves_.outputs());
@@ -173,9 +154,9 @@ class RowEngine final : public TreeEngine {
  private:
   const TreeNodes& nodes_;
   const TreeLeaves& leaves_;
-  std::vector<RowGroup<Sum>> groups_;
+  std::deque<RowGroup<Sum>> groups_;
   std::size_t scratch_bytes_ = 0;
-  std::size_t scratch_ends_ = 0;
+  std::size_t scratch_numbers_ = 0;
 };
 
 }  // namespace

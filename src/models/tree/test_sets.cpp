@@ -78,7 +78,7 @@ void TestSets::fill_from(const T* values, const RowBlock& rows, kernels::RowSet*
   // The features in one cache line of a row are copied into columns together, so that the line is read once.
   // The columns have some spare room, or they would all compete for the same places in the cache.
   constexpr std::size_t together = 64 / sizeof(T);
-  std::array<std::array<T, kernels::rows_in_set + together>, together> columns;
+  std::array<std::array<T, kernels::rows_in_set + together>, together> columns{};
   std::array<std::uint32_t, kernels::rows_in_set> bins;
   for (std::size_t start = 0; start < features_.size(); start += together) {
     const auto features = std::span(features_).subspan(start, std::min(together, features_.size() - start));
@@ -86,15 +86,23 @@ void TestSets::fill_from(const T* values, const RowBlock& rows, kernels::RowSet*
     std::ranges::transform(features, inputs.begin(),
                            [](const FeatureSets& one) { return one.tested->feature; });
     for (std::size_t row = 0; row < rows.count; ++row) {
+      // Wide rows lie too far apart for the processor to fetch ahead by itself.
+      __builtin_prefetch(
+          &values[std::min(row + 16, rows.count - 1) * rows.stride + inputs[features.size() - 1]]);
 #pragma GCC unroll 16
       for (std::size_t i = 0; i < together; ++i) columns[i][row] = values[row * rows.stride + inputs[i]];
     }
     for (std::size_t i = 0; i < features.size(); ++i) {
       const kernels::ThresholdSearch& thresholds = features[i].tested->thresholds;
       kernels::RowSet* const own = sets + features[i].first_set;
-      thresholds.find_bins(columns[i].data(), 1, rows.count, bins.data());
-      kernels::mark_bins({bins.data(), rows.count}, thresholds.missing_bin(), features[i].missing_is_high,
-                         own);
+      if (thresholds.size() * sizeof(T) <= rows.count * 3 / 4) {
+        kernels::mark_above(columns[i].data(), thresholds.tree<T>().ascending, features[i].missing_is_high,
+                            own);
+      } else {
+        thresholds.find_bins(columns[i].data(), 1, rows.count, bins.data());
+        kernels::mark_bins({bins.data(), rows.count}, thresholds.missing_bin(), features[i].missing_is_high,
+                           own);
+      }
       kernels::combine_sets(features[i].recipes, sets, own + thresholds.missing_bin() + 1);
     }
   }

@@ -59,7 +59,11 @@ TEST(TreeEngines, AllFollowEveryRuleOnEveryTarget) {
 }
 
 TEST(TreeEngines, AllTakeBatchesOnEitherSideOfAWholeSet) {
-  for (const unsigned rows : {511, 512, 513, 1100}) expect_every_engine_right(rows, {.trees = 9}, rows);
+  for (const unsigned rows : {511, 512, 513, 1100}) {
+    // A feature's thresholds are compared one by one if they are few, and otherwise searched.
+    expect_every_engine_right(rows, {.trees = 9}, rows);
+    expect_every_engine_right(rows, {.trees = 9, .most_leaves = 80, .features = 1, .thresholds = 1000}, rows);
+  }
 }
 
 TEST(TreeEngines, AllTakeTreesOnEitherSideOfEachSizeThatMatters) {
@@ -107,9 +111,10 @@ Record complete_trees(std::size_t count, std::size_t leaves) {
 TEST(TreeEngines, AreChosenByTheRowsSoFarAndTheSizeOfTheBatch) {
   const OpenedTrees boosted(complete_trees(200, 64));
   EXPECT_EQ(boosted.ensemble().choose(1), EngineKind::plain);
-  EXPECT_EQ(boosted.ensemble().choose(1000), EngineKind::bits);
+  EXPECT_EQ(boosted.ensemble().choose(100), EngineKind::walk);
+  EXPECT_EQ(boosted.ensemble().choose(2000), EngineKind::bits);
   EXPECT_EQ(boosted.ensemble().choose(1), EngineKind::row);
-  EXPECT_EQ(OpenedTrees(complete_trees(1, 8192)).ensemble().choose(1000), EngineKind::walk);
+  EXPECT_EQ(OpenedTrees(complete_trees(1, 8192)).ensemble().choose(1'000'000), EngineKind::walk);
 }
 
 /// One split that sends 2.5, -infinity and 7 to `children`, and other values to node 1. Leaves hold their
