@@ -10,7 +10,7 @@
 namespace modelkeep::network {
 namespace {
 
-const FieldValue& filled(const FieldValue& value) {
+FieldValue filled(FieldValue value) {
   if (value.is(ValueType::null)) value.fail("fill in this blank");
   return value;
 }
