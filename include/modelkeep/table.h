@@ -28,6 +28,10 @@ struct ColumnSpec {
   std::shared_ptr<const KnownText> known = {};
 };
 
+/// How pandas held a column of numbers. Like Container below, it matters only to an imported model that
+/// follows its source's float32 arithmetic.
+enum class ColumnStorage : std::uint8_t { plain, nullable, categorical };
+
 /// One column of a Table.
 struct Column {
   std::string name;
@@ -35,6 +39,7 @@ struct Column {
   Tensor values;
   /// For a text column, whether each cell is missing. It may be left empty if none is.
   std::vector<bool> missing = {};
+  ColumnStorage storage = ColumnStorage::plain;
 };
 
 /// Named columns of equal length. Copies share their data.
@@ -61,10 +66,11 @@ class MODELKEEP_API Table {
 enum class Container : std::uint8_t {
   /// A dense array, a CSV file, or a Table that you built.
   plain,
+  /// Its absent entries are 0.0, and a zero that it stores is -0.0.
   sparse_matrix,
   /// A pandas data frame, or columns of Python objects.
   data_frame,
-  /// An Arrow table or a polars frame.
+  /// An Arrow table, a polars frame, or anything else that has no NumPy dtype, such as a list of arrays.
   arrow,
 };
 

@@ -16,6 +16,7 @@ from modelkeep._tensors import Array
 # An array, nested lists, a sparse matrix, a dict of columns, a list of dicts, or a data frame.
 Rows: TypeAlias = Any
 Columns: TypeAlias = list[tuple[str, Array]]
+Storage: TypeAlias = Literal["plain", "nullable", "categorical"]
 
 NUMBER_CODES = "dfqlihbQLIHB?e"
 # A mix of these dtypes is worked on as float64, so nothing is lost by joining them in one array.
@@ -51,6 +52,8 @@ class Prepared(NamedTuple):
 
     values: Array | Columns
     container: Literal["plain", "sparse_matrix", "data_frame", "arrow"] = "plain"
+    # How pandas held each column (see ColumnStorage in table.h). It may be empty if all are plain.
+    storage: tuple[Storage, ...] = ()
 
 
 def prepare(rows: Rows, inputs: Inputs) -> Prepared:
@@ -60,17 +63,19 @@ def prepare(rows: Rows, inputs: Inputs) -> Prepared:
         dtypes = rows.dtypes.tolist() if is_pandas(rows) and rows.ndim == 2 else []
         if dtypes and all(type(dtype).__name__ == "SparseDtype" for dtype in dtypes):
             return Prepared(prepare(rows.sparse.to_dense(), inputs).values, "sparse_matrix")
-        return Prepared(_from_table(rows, table, dtypes, inputs), "data_frame")
+        return _from_table(rows, table, dtypes, inputs)
     array = as_array(rows)
     is_list_of_floats = array.dtype.kind == "f" and isinstance(rows, list | tuple)
     if is_list_of_floats and any(column.type == "text" for column in inputs.columns):
         # NumPy has made floats of any integers that stand for categories.
         array = np.asarray(rows, dtype=object)
     if array.dtype.kind != "O":
-        return Prepared(array, "sparse_matrix" if hasattr(type(rows), "toarray") else "plain")
+        if hasattr(type(rows), "toarray"):
+            return Prepared(array, "sparse_matrix")
+        return Prepared(array, "arrow" if isinstance(rows, list | tuple) else "plain")
     matrix = as_2d(array, inputs.width)
     columns = Table([""] * matrix.shape[1], lambda position: matrix[:, position], has_own_labels=False)
-    return Prepared(_from_table(matrix, columns, [], inputs), "data_frame")
+    return _from_table(matrix, columns, [], inputs)
 
 
 def as_matrix(rows: Rows, inputs: Inputs) -> Array:
@@ -107,12 +112,13 @@ def read_arrow(capsule: object, inputs: Inputs) -> list[Array]:
 def as_array(values: Any) -> Array:
     """An array of numbers, or else of objects."""
     if hasattr(type(values), "toarray"):
-        values = values.toarray()
+        values = _dense(values)
     elif hasattr(type(values), "to_pylist") and (values.null_count or hasattr(values.type, "index_type")):
         # NumPy would get a category in place of a null from one of pyarrow's dictionary columns.
         values = values.to_pylist()
     if isinstance(values, np.ndarray) and type(values) is not np.ndarray and np.ma.is_masked(values):
-        return np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values))
+        missing = np.array(np.nan, values.dtype) if values.dtype.kind == "f" else np.array(None)
+        return np.where(np.ma.getmaskarray(values), missing, np.asarray(values))
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -146,9 +152,6 @@ def as_column(name: str, values: Any) -> Array:
         raise ShapeMismatch(
             f"column {name!r}: expected a value for each row, found shape {list(array.shape)}"
         )
-    # scikit-learn takes pandas' nullable and categorical numbers as float64, whatever their own width.
-    if array.dtype.kind != "O" and is_pandas(values) and not isinstance(values.dtype, np.dtype):
-        return array.astype(np.float64)
     return array
 
 
@@ -161,18 +164,29 @@ def _as_categories(name: str, values: Any) -> Array:
     return np.asarray(cells.tolist()) if is_whole and len(cells) else cells
 
 
+def _dense(matrix: Any) -> Array:
+    """A zero that the matrix stores becomes -0.0, since some models take only an absent entry as missing."""
+    dense: Array = matrix.toarray()
+    if np.count_nonzero(dense) < matrix.nnz:
+        stored = matrix.tocoo()
+        dense = dense if dense.dtype.kind == "f" else dense.astype(np.float64)
+        cells, places = np.atleast_2d(dense), (stored.row, stored.col)
+        cells[places] = np.where(cells[places] == 0, -0.0, cells[places])
+    return dense
+
+
 def _named(columns: list[Array], inputs: Inputs) -> Columns:
     return list(zip(inputs.names or map(str, range(len(columns))), columns, strict=True))
 
 
-def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> Array | Columns:
+def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> Prepared:
     """`dtypes` are those of a pandas frame's columns, and are empty for any other table."""
     positions = match(table, inputs)
     if all(column.type == "number" for column in inputs.columns):
         numbers = _numbers_of_frame(rows, dtypes, positions) if dtypes else _one_row(rows, table, positions)
         if numbers is not None:
             is_block = len(numbers) < _BLOCK_ROWS or numbers.flags.c_contiguous
-            return numbers if is_block else _named(list(numbers.T), inputs)
+            return Prepared(numbers if is_block else _named(list(numbers.T), inputs), "data_frame")
 
     names = inputs.names or [str(position) for position in range(len(positions))]
     texts = {index for index, column in enumerate(inputs.columns) if column.type == "text"}
@@ -181,8 +195,9 @@ def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> 
         for index, position in enumerate(positions)
         if position is not None and not (inputs.columns and inputs.columns[index].type == "unused")
     }
+    storage = tuple("plain" if at is None else _storage(dtypes[at]) for at in positions) if dtypes else ()
     if len(used) == len(positions):
-        return _named(list(used.values()), inputs)
+        return Prepared(_named(list(used.values()), inputs), "data_frame", storage)
     count = len(next(iter(used.values())) if used else np.atleast_1d(table.column(0)))
 
     def stand_in(position: int | None) -> Array:
@@ -192,6 +207,8 @@ def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> 
             dtype = (
                 dtypes[position] if dtypes else getattr(table.column(position), "dtype", np.dtype(np.float64))
             )
+        if hasattr(dtype, "categories"):
+            dtype = dtype.categories.dtype
         if isinstance(dtype, np.dtype) and dtype.char in NUMBER_CODES:
             return np.zeros(count, dtype)
         return np.zeros(count, bool if dtype is None else np.float64)
@@ -199,7 +216,14 @@ def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> 
     columns = [
         used[index] if index in used else stand_in(position) for index, position in enumerate(positions)
     ]
-    return _named(columns, inputs)
+    return Prepared(_named(columns, inputs), "data_frame", storage)
+
+
+def _storage(dtype: Any) -> Storage:
+    if isinstance(dtype, np.dtype):
+        return "plain"
+    # A sparse column among dense ones is treated as a categorical one is.
+    return "categorical" if type(dtype).__name__ in ("CategoricalDtype", "SparseDtype") else "nullable"
 
 
 def _one_row(rows: Rows, table: Table, positions: list[int | None]) -> Array | None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelkeep._errors import InvalidInput
+from modelkeep._errors import InvalidInput, warn
 
 
 class Table(NamedTuple):
@@ -23,14 +23,25 @@ def is_pandas(rows: Any) -> bool:
 def is_arrow(rows: Any) -> bool:
     """Whether this is a table to be read as an Arrow stream, such as polars' or DuckDB's."""
     kind = type(rows)
-    is_one_column = kind.__name__ in ("Series", "ChunkedArray")
-    return hasattr(kind, "__arrow_c_stream__") and not is_pandas(rows) and not is_one_column
+    if not hasattr(kind, "__arrow_c_stream__") or is_pandas(rows):
+        return False
+    # A single column is a table too if its values are records.
+    is_column = kind.__name__ in ("Series", "ChunkedArray")
+    return not is_column or str(rows.dtype if kind.__name__ == "Series" else rows.type).lower().startswith(
+        "struct"
+    )
 
 
 def as_table(rows: Any, names: list[str]) -> Table | None:
     """`rows` as a Table, or None if their columns have no labels. `names` are those of the model's inputs."""
+    if hasattr(type(rows), "toarray"):
+        return None
+    if hasattr(type(rows), "collect_schema") and not is_arrow(rows):
+        raise InvalidInput("this is a lazy frame; call its collect() first")
     if isinstance(rows, Mapping):
-        return _labelled(list(rows), list(rows.values()).__getitem__)
+        columns = list(rows.values())
+        _expect_one_index([column for column in columns if is_pandas(column)])
+        return _labelled(list(rows), columns.__getitem__)
     if is_pandas(rows) and rows.ndim == 2:
         return _frame(rows)
     if record := _as_record(rows, names):
@@ -44,6 +55,14 @@ def as_table(rows: Any, names: list[str]) -> Table | None:
         return None
     keys = list(labels)
     return _labelled(keys, lambda position: rows[keys[position]])
+
+
+def _expect_one_index(series: list[Any]) -> None:
+    """pandas would line such columns up by their labels, and here they would be taken in order."""
+    if not all(one.index.equals(series[0].index) for one in series[1:]):
+        raise InvalidInput(
+            "the columns are pandas Series with different indexes; make a DataFrame of them first"
+        )
 
 
 def _labelled(labels: list[Any], column: Callable[[int], Any]) -> Table:
@@ -65,16 +84,20 @@ def _frame(frame: Any) -> Table:
 
 
 def _as_record(row: Any, names: list[str]) -> Mapping[Any, Any] | None:
-    """One row that has labels of its own: a dict, a named tuple, or a Series such as `iloc[0]` gives."""
+    """One row that has labels of its own: a dict, a named tuple, a database's row, or a Series."""
     if isinstance(row, Mapping):
         return row
     if not names:
         return None
-    if isinstance(row, tuple) and hasattr(row, "_fields"):
-        # A named tuple has `_2` in place of a third name that is no identifier.
-        fits = len(row) == len(names)
-        labels = [names[i] if fits and field == f"_{i}" else field for i, field in enumerate(row._fields)]
-        return dict(zip(labels, row, strict=True))
+    if hasattr(row, "_fields") or hasattr(row, "__fields__"):
+        return dict(
+            zip(_field_names(getattr(row, "_fields", None) or row.__fields__, names), row, strict=True)
+        )
+    if isinstance(row, np.void) and row.dtype.names:
+        return {label: row[label] for label in row.dtype.names}
+    # The rows of sqlite3 and of other database drivers have keys, though they are no mappings.
+    if hasattr(row, "keys") and not is_pandas(row):
+        return {label: row[label] for label in row.keys()}  # noqa: SIM118
     if not is_pandas(row) or row.ndim != 1:
         return None
     labels = row.index.tolist()
@@ -83,7 +106,19 @@ def _as_record(row: Any, names: list[str]) -> Mapping[Any, Any] | None:
         return None
     if len(set(labels)) < len(labels):
         raise InvalidInput("the row has two values under one label")
-    return dict(row.items())
+    # Unlike `items`, this keeps a float32 as one.
+    return dict(zip(labels, row.to_numpy(), strict=True))
+
+
+def _field_names(fields: Sequence[str], names: list[str]) -> list[str]:
+    """A named tuple has `_2` in place of a third name that is no identifier, such as "petal width"."""
+    lost = [index for index, field in enumerate(fields) if field == f"_{index}" and len(fields) == len(names)]
+    if len(lost) > 1:
+        warn(
+            "these named tuples have lost some of their names, so those values are taken in the model's "
+            "order; pass the frame, or its to_dict('records'), to match them by name"
+        )
+    return [names[index] if index in lost else field for index, field in enumerate(fields)]
 
 
 def _holds_records(rows: Any, names: list[str]) -> bool:

@@ -64,10 +64,16 @@ Column to_column(std::string name, nb::handle array) {
   return number_column(std::move(name), objects.cells());
 }
 
-std::variant<Tensor, Table> convert(nb::handle values) {
-  if (is_array(values)) return to_tensor(values, Hold::borrow);
+/// `storage` names that of each column, or is empty if all are plain.
+Table to_table(nb::handle pairs, nb::handle storage) {
   std::vector<Column> columns;
-  for (const nb::handle pair : values) columns.push_back(to_column(from_str(pair[0]), pair[1]));
+  for (const nb::handle pair : pairs) columns.push_back(to_column(from_str(pair[0]), pair[1]));
+  for (std::size_t i = 0; i < nb::len(storage); ++i) {
+    const std::string name = from_str(nb::object(storage[i]));
+    columns.at(i).storage = name == "nullable"      ? ColumnStorage::nullable
+                            : name == "categorical" ? ColumnStorage::categorical
+                                                    : ColumnStorage::plain;
+  }
   return Table(std::move(columns));
 }
 
@@ -81,10 +87,14 @@ Container container_named(std::string_view name) {
 
 GivenRows::GivenRows(nb::handle rows) {
   if (is_array(rows)) {
-    rows_ = convert(rows);
+    rows_ = to_tensor(rows, Hold::borrow);
     return;
   }
-  rows_ = convert(nb::object(rows.attr("values")));
+  if (const nb::object values = rows.attr("values"); is_array(values)) {
+    rows_ = to_tensor(values, Hold::borrow);
+  } else {
+    rows_ = to_table(values, nb::object(rows.attr("storage")));
+  }
   container_ = container_named(from_str(nb::object(rows.attr("container"))));
 }
 

@@ -16,12 +16,14 @@ namespace {
 /// pandas names an unheaded column so, with its position from 0 at the end.
 constexpr std::string_view unheaded_prefix = "Unnamed: ";
 
+std::optional<std::size_t> whole_number(std::string_view text) {
+  std::size_t number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
 std::optional<std::size_t> unheaded_position(std::string_view name) {
-  if (!name.starts_with(unheaded_prefix)) return std::nullopt;
-  name.remove_prefix(unheaded_prefix.size());
-  std::size_t position = 0;
-  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), position);
-  return error == std::errc() && stop == name.data() + name.size() ? std::optional(position) : std::nullopt;
+  return name.starts_with(unheaded_prefix) ? whole_number(name.substr(unheaded_prefix.size())) : std::nullopt;
 }
 
 /// The first few names, in single quotes.
@@ -62,6 +64,7 @@ ColumnFinder::ColumnFinder(std::span<const std::string> headings, std::span<cons
 }
 
 std::vector<std::size_t> ColumnFinder::find(std::string_view name) {
+  if (auto renamed = find_renamed(name); !renamed.empty()) return renamed;
   if (const auto match = exact_.find(name); match != exact_.end()) return match->second;
   if (auto unheaded = find_unheaded(name); !unheaded.empty()) return unheaded;
   if (auto loose = find_loosely(name, loose_heading, loose_); !loose.empty()) return loose;
@@ -73,6 +76,26 @@ std::vector<std::size_t> ColumnFinder::find_loosely(std::string_view name, Loose
   if (!index) index = index_headings(form);
   const auto match = index->find(form(name));
   return match == index->end() ? std::vector<std::size_t>() : match->second;
+}
+
+// pandas reads the headings a, a as "a" and "a.1". It also reads an empty first heading as "Unnamed: 0.1" if
+// the file has an "Unnamed: 0" already, as one that was saved twice does.
+std::vector<std::size_t> ColumnFinder::find_renamed(std::string_view name) const {
+  if (const auto own = exact_.find(name); own != exact_.end()) {
+    if (own->second.size() == 1) return {};
+    const std::string second = fmt::format("{}.1", name);
+    const bool model_has_both =
+        !exact_.contains(second) && std::ranges::count(model_columns_, second, &ColumnSpec::name) > 0;
+    return model_has_both ? std::vector{own->second.front()} : std::vector<std::size_t>();
+  }
+  const std::size_t point = name.rfind('.');
+  const std::size_t repeat =
+      point == std::string_view::npos ? 0 : whole_number(name.substr(point + 1)).value_or(0);
+  const auto first = exact_.find(name.substr(0, point));
+  if (repeat == 0 || first == exact_.end()) return {};
+  if (repeat < first->second.size()) return {first->second[repeat]};
+  const bool is_next_name = repeat == 1 || exact_.contains(fmt::format("{}.{}", first->first, repeat - 1));
+  return is_next_name ? find_unheaded(first->first) : std::vector<std::size_t>();
 }
 
 std::vector<std::size_t> ColumnFinder::find_unheaded(std::string_view name) const {

@@ -50,10 +50,11 @@ class ColumnFinder {
   ColumnFinder(std::span<const std::string> headings, std::span<const ColumnSpec> model_columns);
 
   /// The positions of the columns that `name` could stand for: those headed exactly so, or else the unheaded
-  /// column that pandas would give this name, or else those whose headings match loosely.
+  /// or repeated column that pandas would give this name, or else those whose headings match loosely.
   [[nodiscard]] std::vector<std::size_t> find(std::string_view name);
 
  private:
+  [[nodiscard]] std::vector<std::size_t> find_renamed(std::string_view name) const;
   [[nodiscard]] std::vector<std::size_t> find_unheaded(std::string_view name) const;
   using LooseIndex = std::unordered_map<std::string, std::vector<std::size_t>>;
   using LooseForm = std::string (*)(std::string_view);

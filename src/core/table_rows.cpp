@@ -74,6 +74,7 @@ Table slice_rows(const Table& table, std::size_t first, std::size_t count) {
   std::vector<Column> columns;
   for (const Column& column : table.columns()) {
     Column& part = columns.emplace_back(Column{column.name, strided_copy(column.values, first, count, 1)});
+    part.storage = column.storage;
     for (std::size_t row = first; row < first + count && !column.missing.empty(); ++row)
       part.missing.push_back(column.missing[row]);
   }

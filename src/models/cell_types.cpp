@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "core/dtype.h"
 #include "core/numbers.h"
 
 namespace modelkeep {
@@ -30,27 +31,31 @@ DType promoted(DType left, DType right) {
   if (left == right || right == DType::boolean) return left;
   if (left == DType::boolean) return right;
   const int bits = std::max(float_bits_for(left), float_bits_for(right));
+  if (is_integer(left) && is_integer(right)) return bits == 64 ? DType::i64 : DType::i16;
   if (bits == 64) return DType::f64;
-  if (!is_narrow_float(left) && !is_narrow_float(right)) return DType::i16;
   return bits == 16 ? DType::f16 : DType::f32;
 }
 
 }  // namespace
 
 DType CellTypes::joined() const {
-  DType dtype = at(0);
-  for (const DType column : each_) dtype = promoted(dtype, column);
+  DType dtype = at(0).dtype;
+  for (const ColumnDType& column : each_)
+    dtype = promoted(dtype, column.storage == ColumnStorage::nullable ? DType::f64 : column.dtype);
   return dtype;
 }
 
 DType CellTypes::for_arithmetic() const {
   const DType dtype = joined();
-  return is_narrow_float(dtype) && container_ != Container::arrow ? dtype : DType::f64;
+  const bool has_numpy_dtype =
+      container_ != Container::arrow &&
+      std::ranges::count(each_, ColumnStorage::categorical, &ColumnDType::storage) == 0;
+  return is_narrow_float(dtype) && has_numpy_dtype ? dtype : DType::f64;
 }
 
 CellTypes CellTypes::take(std::span<const std::size_t> columns) const {
   if (each_.empty()) return *this;
-  std::vector<DType> taken;
+  std::vector<ColumnDType> taken;
   for (const std::size_t column : columns) taken.push_back(each_[column]);
   return {std::move(taken), container_};
 }

@@ -16,22 +16,29 @@
 
 namespace modelkeep {
 
-/// The dtype of each column of some rows, and the container that holds them.
+/// A column's dtype as the source would have seen it.
+struct ColumnDType {
+  DType dtype = DType::f64;
+  ColumnStorage storage = ColumnStorage::plain;
+};
+
+/// The type of each column of some rows, and the container that holds them.
 class CellTypes {
  public:
   explicit CellTypes(DType all = DType::f64, Container container = Container::plain)
-      : all_(all), container_(container) {}
-  CellTypes(std::vector<DType> each, Container container) : each_(std::move(each)), container_(container) {}
+      : all_{all}, container_(container) {}
+  CellTypes(std::vector<ColumnDType> each, Container container)
+      : each_(std::move(each)), container_(container) {}
 
-  [[nodiscard]] DType at(std::size_t column) const { return each_.empty() ? all_ : each_[column]; }
+  [[nodiscard]] ColumnDType at(std::size_t column) const { return each_.empty() ? all_ : each_[column]; }
   [[nodiscard]] Container container() const { return container_; }
   [[nodiscard]] bool is_sparse() const { return container_ == Container::sparse_matrix; }
   void move_to(Container container) { container_ = container; }
 
-  /// The dtype that NumPy would give one array of all the columns.
+  /// The dtype that the source would give one array of all the columns. A nullable column makes it f64.
   [[nodiscard]] DType joined() const;
-  /// The dtype of arithmetic on the columns: `joined` if that is a float, but f64 for integers and for Arrow
-  /// data.
+  /// The dtype of arithmetic on the columns: `joined` if that is a float, but f64 for integers, for Arrow
+  /// data and for categorical columns.
   [[nodiscard]] DType for_arithmetic() const;
   /// The types of these columns alone.
   [[nodiscard]] CellTypes take(std::span<const std::size_t> columns) const;
@@ -41,9 +48,9 @@ class CellTypes {
   }
 
  private:
-  DType all_ = DType::f64;
+  ColumnDType all_;
   /// Empty if every column is of `all_`.
-  std::vector<DType> each_;
+  std::vector<ColumnDType> each_;
   Container container_;
 };
 

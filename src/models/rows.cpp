@@ -127,12 +127,12 @@ InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
   const std::size_t count = table != nullptr ? table->rows() : shape.front();
   std::vector<Column> columns =
       table != nullptr ? pick_columns(*table, inputs) : split_columns(*rows.tensor(), shape);
-  std::vector<DType> dtypes;
-  dtypes.reserve(columns.size());
+  std::vector<ColumnDType> types;
+  types.reserve(columns.size());
   std::optional<Tensor> no_numbers;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = columns[i];
-    dtypes.push_back(column.values.dtype());
+    types.push_back({column.values.dtype(), column.storage});
     const ColumnType type = inputs.columns.empty() ? ColumnType::number : inputs.columns[i].type;
     if (type == ColumnType::text && inputs.columns[i].known && inputs.columns[i].known->holds_hash_of)
       spell_categories(column);
@@ -140,7 +140,7 @@ InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
     if (!no_numbers) no_numbers.emplace(std::vector(count, std::numeric_limits<double>::quiet_NaN()));
     column = {column.name, *no_numbers};
   }
-  return {Table(std::move(columns)), CellTypes(std::move(dtypes), rows.container())};
+  return {Table(std::move(columns)), CellTypes(std::move(types), rows.container())};
 }
 
 void require_finite(const TensorView& matrix) {

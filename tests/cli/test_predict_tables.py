@@ -160,3 +160,37 @@ def test_a_forecast_beside_an_id_says_which_row_it_is_for(command, root, tmp_pat
         in command("predict", model, table, "--id", "date").stderr
     )
     assert command("predict", model, table).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "status"),
+    [
+        ('"a" "b" "c"\n"1" 1  3\n"2" 4  6\n', "hide an empty cell", 1),
+        ("a b c\n1 1 2 \n2 4 5 \n", "hide an empty cell", 1),
+        ('"a"\t"b"\t"c"\n"7"\t2\t3\t\n"9"\t5\t6\t\n', "if the rows start with R's row names", 0),
+        ('a,b,c\n1,2,3\n# old, "was\n4,5,6\n# to here"\n', "row 3: this comment has a quote", 1),
+        ("id,a,b,c\nx,1,2,3\n# 1,1,2,3,4\n", "for comments", 0),
+        ("id,a,b,c\nx,1,2,3\n# 1,1,2\n", "for comments", 0),
+    ],
+)
+def test_what_could_shift_or_swallow_a_record_is_told(predict, table, message, status):
+    assert message in predict(weighted(["a", "b", "c"]), table, status=status)[1]
+
+
+@pytest.mark.parametrize("first", ["10,5,5", "2021.0,2022.0,2023.0", "0.5,1.5,2.5", '"1.5","0.5","0.5"'])
+def test_a_first_row_that_could_be_labels_is_told_of(predict, first):
+    unnamed = modelkeep.Model("linear_regressor", {"coefficients": np.ones(3)})
+    assert "took row 1 for data" in predict(unnamed, first + "\n3.5,2.5,3.5\n")[1]
+    assert predict(unnamed, "0.5,2.5,1.5\n3.5,2.5,3.5\n") == ([4.5, 9.5], "")
+
+
+def test_rare_records_in_narrow_or_numbered_tables(predict):
+    assert "give --separator ' '" in predict(weighted(["a"]), "a\n1 100\n2 200\n")[1]
+    assert predict(weighted(["a"]), '""\n1.5\n')[0] == [7, 1.5]
+    assert "equal the header" in predict(weighted(["2021", "2022"]), "2022,2021\n1,2\n2022,2021\n1,2\n")[1]
+
+
+@pytest.mark.parametrize("header", [",Unnamed: 0,a", "a,b,a", "a,a,a", ",Unnamed: 0.1,Unnamed: 0"])
+def test_the_names_that_pandas_makes_up_find_their_columns(predict, header):
+    table = header + "\n1,2,3\n"
+    assert predict(weighted(list(pd.read_csv(io.StringIO(table)).columns)), table) == ([321], "")

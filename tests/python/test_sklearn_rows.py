@@ -44,6 +44,14 @@ EXACT = [
     make_pipeline(
         make_column_transformer(("passthrough", [0, 1]), (StandardScaler(), [3])), StandardScaler()
     ),
+    make_pipeline(make_column_transformer(("passthrough", [0]), (StandardScaler(), [3])), StandardScaler()),
+    make_pipeline(SelectKBest(k=2), StandardScaler()).set_output(transform="pandas"),
+    make_pipeline(
+        FeatureUnion(
+            [("kept", "passthrough"), ("scaled", StandardScaler())], transformer_weights={"kept": 0.3}
+        ),
+        StandardScaler(),
+    ).set_output(transform="pandas"),
 ]
 
 
@@ -52,7 +60,10 @@ def forms(matrix):
     yield from (frame.astype(dtype) for dtype in ("float64", "float32", "float16", "Float32"))
     for other in ("float64", "int16", "int32", "bool"):
         yield frame.astype("float32").astype({"b": other})
+    yield frame.astype("float32").astype({"a": "category"})
+    yield frame.astype("float32").astype({"a": "Float32"})
     yield pl.from_pandas(frame.astype("float32"))
+    yield pl.from_pandas(frame.astype("float32").astype({"b": "int64"}))
 
 
 def dense(values):
@@ -66,6 +77,8 @@ def test_preprocessing_has_scikit_learns_bits_in_every_dtype(estimator, fitted_d
     source = clone(estimator).fit(train, LABELS)
     model = modelkeep.from_sklearn(source, sample=train)
     for rows in forms(FRESH):
+        if "transformer_weights" in str(estimator) and "category" in str(rows.dtypes):
+            continue  # scikit-learn cannot multiply a categorical column.
         found = model.transform(rows)
         assert found.dtype == np.float64
         np.testing.assert_array_equal(found, source.transform(rows), err_msg=str(rows.dtypes))
@@ -84,12 +97,58 @@ def test_a_sparse_row_is_scaled_and_not_centred(estimator, dtype):
 
 @pytest.mark.parametrize("make", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize(
-    "row", [np.float32([1e-8, 0, 2e-8, 0]), np.float64([1e-8, 0, 0, 0]), np.full(4, 1e-17)]
+    "row",
+    [np.float32([1e-8, 0, 2e-8, 0]), np.float64([1e-8, 0, 0, 0]), np.full(4, 1e-17), np.full(4, 1e-23, "f")],
 )
 def test_a_tiny_row_is_normalized_only_where_scikit_learn_does(row, make):
     source, rows = Normalizer().fit(TRAIN), make(row[np.newaxis])
     found = modelkeep.from_sklearn(source, sample=TRAIN).transform(rows)
     np.testing.assert_allclose(found, dense(source.transform(rows)), rtol=1e-6)
+
+
+def test_float32_keeps_its_meaning_in_lists_masks_and_sparse_products():
+    single = FRESH.astype(np.float32)
+    source = make_pipeline(SimpleImputer(), StandardScaler(), preprocessing.PolynomialFeatures(3)).fit(TRAIN)
+    model = modelkeep.from_sklearn(source, sample=TRAIN)
+    masked = np.ma.masked_invalid(np.where(single > 1, np.nan, single))
+    for rows in (list(single), masked):
+        np.testing.assert_array_equal(model.transform(rows), source.transform(rows))
+    for source in (
+        preprocessing.PolynomialFeatures(3),
+        preprocessing.PolynomialFeatures(4, interaction_only=True),
+    ):
+        model, rows = modelkeep.from_sklearn(source.fit(TRAIN), sample=TRAIN), sparse.csr_matrix(single)
+        np.testing.assert_array_equal(model.transform(rows), dense(source.transform(rows)))
+
+
+def test_a_fill_for_integer_rows_loses_its_fraction():
+    rows = np.array([[1.5], [1.5], [-1]])
+    source = SimpleImputer(missing_values=-1, strategy="most_frequent").fit(rows)
+    model = modelkeep.from_sklearn(source, sample=rows)
+    assert model.transform(np.array([[-1]])).item() == source.transform([[-1]]).item() == 1
+
+
+@pytest.mark.filterwarnings("ignore::modelkeep.ModelWarning")
+@pytest.mark.parametrize("cells", [["a", "b", None, "a"], ["a", None, None, "b"], [True, False, None, True]])
+def test_none_that_got_past_an_imputer_in_training_stays_a_category(cells):
+    rows = pl.DataFrame({"s": cells})
+    source = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    assert_same_answers(modelkeep.from_sklearn(source.fit(rows), sample=rows), source, rows)
+
+
+@pytest.mark.parametrize("dtype", ["string", pd.ArrowDtype(pa.string())])
+def test_a_sample_may_spell_missing_text_otherwise_than_the_training_rows(dtype):
+    rows = pd.DataFrame({"s": pd.Series(["a", "b", np.nan], dtype=object)})
+    source = OneHotEncoder(handle_unknown="ignore").fit(rows)
+    assert_same_answers(modelkeep.from_sklearn(source, sample=rows.astype(dtype)), source, rows)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.from_pandas])
+def test_a_wide_table_keeps_its_names(make):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 1100))).add_prefix("gene")
+    for source in (Ridge(), make_pipeline(make_column_transformer((StandardScaler(), ["gene7"])), Ridge())):
+        model = modelkeep.from_sklearn(source.fit(rows, np.arange(5.0)), sample=make(rows.iloc[:, ::-1]))
+        np.testing.assert_allclose(model.predict(rows.iloc[:, ::-1]), source.predict(rows), atol=1e-12)
 
 
 def test_a_model_with_no_step_that_rounds_has_no_notes_that_an_older_release_would_refuse():

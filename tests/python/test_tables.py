@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import sqlite3
 import subprocess
 import sys
 
@@ -162,3 +163,24 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 """
     grown_kib = int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)
     assert grown_kib < 500_000 * 32 * 8 / 1024 / 4
+
+
+def test_rows_with_labels_of_their_own_are_never_taken_by_position():
+    model, frame = weighted(["a a", "b b"]), pd.DataFrame({"b b": [3.0, 4], "a a": [1.0, 2]})
+    database = sqlite3.connect(":memory:")
+    frame.to_sql("rows", database, index=False)
+    database.row_factory = sqlite3.Row
+    for rows in (
+        database.execute("select * from rows").fetchall(),
+        pl.from_pandas(frame).to_struct(),
+        pa.Table.from_pandas(frame).to_struct_array(),
+        list(frame.to_records(index=False)),
+    ):
+        assert model.predict(rows).tolist() == [31, 42]
+    database.close()
+    with pytest.warns(modelkeep.ModelWarning, match="lost some of their names"):
+        assert model.predict(list(frame[["a a", "b b"]].itertuples(index=False))).tolist() == [31, 42]
+    with pytest.raises(modelkeep.InvalidInput, match="different indexes"):
+        model.predict({"a a": frame["a a"], "b b": frame["b b"][::-1]})
+    with pytest.raises(modelkeep.InvalidInput, match="collect"):
+        model.predict(pl.from_pandas(frame).lazy())

@@ -59,8 +59,9 @@ def side_by_side(width: int, parts: Sequence[tuple[str, Part, Any, float]]) -> P
 
 def _selector(estimator: Estimator, columns: Columns) -> Part:
     part = selection(columns, estimator.get_support(indices=True))
-    if not frame_output(estimator):
-        part.fields["joins_dtypes"] = True
+    part.fields["joins_dtypes"] = True
+    if frame_output(estimator):
+        part.fields["keeps_frames"] = True
     return part
 
 
@@ -88,12 +89,12 @@ def check_none_in_text(inputs: Sequence[Input], *, from_arrow: bool) -> None:
     for source in inputs:
         if source.nan_imputer is None or source.missing_text == "none":
             continue
-        if from_arrow:
+        if from_arrow and source.is_text:
             warn(
                 f"modelkeep fills the nulls in column {source.name}. SimpleImputer fills only NaN there, "
                 "and so leaves those of polars and Arrow as they are unless its missing_values is None"
             )
-        elif source.has_none:
+        elif source.has_none and not from_arrow:
             raise UnsupportedFormat(
                 f"cannot import SimpleImputer with None in column {source.name}, which it does not count as "
                 "missing; use NaN"
@@ -107,8 +108,14 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         known = np.array([not is_missing(fill) for fill in statistics])
         statistics = statistics.astype(object)
         statistics[known] = statistics[known].astype(estimator._fill_dtype)
-    kept = [i for i, fill in enumerate(statistics) if estimator.keep_empty_features or not is_missing(fill)]
-    for position in kept:
+    # To an imputer of NaN, None is a value, and may be the most frequent one. The cell then stays missing.
+    unfilled = [position for position, fill in enumerate(statistics) if fill is None]
+    kept = [
+        position
+        for position, fill in enumerate(statistics)
+        if estimator.keep_empty_features or fill is None or not is_missing(fill)
+    ]
+    for position in set(kept).difference(unfilled):
         if source := columns[position]:
             _check_fill(estimator, source, statistics[position])
 
@@ -121,6 +128,8 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         fields |= text_columns | {
             "text_fill": texts(fill if isinstance(fill, str) else "" for fill in statistics)
         }
+    if unfilled:
+        fields["unfilled"] = i64(unfilled)
     if not is_missing(marker):
         fields["marker"] = marker if isinstance(marker, str) else float(marker)
     indicators = estimator.indicator_.features_ if estimator.add_indicator else []
@@ -132,7 +141,7 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         if estimator.strategy in ("most_frequent", "constant"):
             fields["keeps_dtype"] = True
     for position in kept:
-        if (source := columns[position]) and source.is_text and isinstance(marker, float):
+        if (source := columns[position]) and estimator._fit_dtype.kind == "O" and isinstance(marker, float):
             source.nan_imputer = (fields, position)
     return step("imputer", fields, [columns[position] for position in kept] + [None] * len(indicators))
 

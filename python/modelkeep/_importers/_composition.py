@@ -190,6 +190,8 @@ def _union(estimator: Estimator, columns: Columns, name: str) -> Part:
         weight = (estimator.transformer_weights or {}).get(label, 1.0)
         if getattr(estimator, "sparse_output_", False):
             part.output_notes["container"] = "array"
+        elif class_name(member) == "FunctionTransformer" and not member.validate:
+            part.output_notes |= frame_output(estimator)
         given = _outputs(part)
         if weight != 1 and any(source and source.is_text for source in given):
             refuse(estimator, f"a weight on the text that {label!r} gives")

@@ -16,9 +16,9 @@ def frame_output(estimator: Estimator) -> Fields:
     """The note for a step whose `set_output` asks for a data frame, or else nothing."""
     from sklearn.utils._set_output import _get_output_config
 
-    library = (
-        _get_output_config("transform", estimator)["dense"] if hasattr(estimator, "set_output") else None
-    )
+    # A step that cannot name its columns ignores the request.
+    obeys = hasattr(estimator, "set_output") and hasattr(estimator, "get_feature_names_out")
+    library = _get_output_config("transform", estimator)["dense"] if obeys else None
     return {"container": _CONTAINERS[library]} if library in _CONTAINERS else {}
 
 
@@ -35,6 +35,7 @@ def drop_needless_notes(model: Part) -> None:
         return
     for part in parts:
         part.fields.pop("joins_dtypes", None)
+        part.fields.pop("keeps_frames", None)
         for entry in part.fields.get("steps", []) + part.fields.get("parts", []):
             for note in ("container", "dtype", "sparse"):
                 entry.pop(note, None)

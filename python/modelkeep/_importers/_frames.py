@@ -33,15 +33,23 @@ def frame_of(library: str, labels: Sequence[Any], columns: Sequence[Any]) -> Any
         ]
         return module.DataFrame(dict(enumerate(kept))).set_axis(list(labels), axis=1)
     names = [str(label) for label in labels]
-    values = [_without_nan(column) if column.dtype == object else column for column in columns]
     if library == "pyarrow":
-        return module.table([module.array(column) for column in values], names=names)
-    return module.DataFrame(dict(zip(names, values, strict=True)), strict=False)
+        arrays = [module.array(*_for_arrow(column, module.string())) for column in columns]
+        return module.table(arrays, names=names)
+    return module.DataFrame(
+        [
+            module.Series(name, *_for_arrow(one, module.String), strict=False)
+            for name, one in zip(names, columns, strict=True)
+        ]
+    )
 
 
-def _without_nan(cells: Array) -> list[Any]:
-    """Arrow's text has only one way to be missing."""
-    return [None if cell != cell else cell for cell in cells.tolist()]
+def _for_arrow(column: Array, text_type: Any) -> tuple[Any, Any]:
+    """A column's values, and its type if they do not show it. Arrow has only one way to be missing."""
+    if column.dtype != object:
+        return column, None
+    cells = [None if cell != cell else cell for cell in column.tolist()]
+    return cells, text_type if all(cell is None for cell in cells) else None
 
 
 def take_rows(rows: Any, kept: Array) -> Any:

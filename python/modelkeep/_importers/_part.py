@@ -27,7 +27,7 @@ class Input:
     has_only_none: bool = False
     # How a missing cell of text was spelled in training, if any step shows that.
     missing_text: Literal["nan", "none"] | None = None
-    # The fields of an imputer that fills NaN in this text but leaves None alone, and the column's position
+    # The fields of an imputer that fills NaN in this column but leaves None alone, and the column's position
     # there.
     nan_imputer: tuple[Fields, int] | None = None
     categories: list[Any] | None = None

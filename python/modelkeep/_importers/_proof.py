@@ -183,7 +183,9 @@ class Proof:
         if len(names) < 2:
             return
         first = self._sample.take(np.arange(min(len(self._sample), 8)))
-        columns = {name: first.texts.get(index, first.numbers[:, index]) for index, name in enumerate(names)}
+        # One record is far quicker to read than a column for each of very many names.
+        numbers = first.numbers.T if first.texts else first.numbers[0].tolist()
+        columns = {name: first.texts.get(index, numbers[index]) for index, name in enumerate(names)}
         method = self._model.methods[0]
         with suppress(InvalidInput):
             expected = {method: self._model.run(method, columns)}

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from modelkeep import _native, _rows
-from modelkeep._errors import InvalidInput, ShapeMismatch
+from modelkeep._errors import InvalidInput, ShapeMismatch, warn
 from modelkeep._importers._cells import Cells, Form
 from modelkeep._importers._frames import first_installed, frame_of, take_rows
 from modelkeep._importers._part import Input, f64, is_missing, sklearn_release
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
+
+# A wider table of numbers is held as one matrix, since work on each column would make the import slow.
+_MAX_SEPARATE_COLUMNS = 1024
 
 
 @contextmanager
@@ -47,24 +50,33 @@ class Sample:
             # Until the model is known, any column may be one that it does not use.
             optional = tuple(ColumnSpec(name, "unused") for name in names)
             self._positions = _rows.match(self._table, Inputs(width, optional))
-            self._columns = self._pick(self._table)
-            count, width = len(self._columns[0]), len(self._columns)
+            self._matrix = self._wide_matrix(self._table)
+            self._columns = self._pick(self._table) if self._matrix is None else []
+            count, width = (
+                (len(self._columns[0]), len(self._columns)) if self._columns else self._matrix.shape
+            )
         if count == 0:
             raise ShapeMismatch(f"expected a matrix of one row or more, found shape {[count, width]}")
         self.count: int = count
         self.inputs = [Input(repr(name)) for name in names] or [Input(str(index)) for index in range(width)]
         for position in self._object_positions():
-            _describe(self.inputs[position], self._column(position), self.is_arrow)
+            _describe(self.inputs[position], self._column(position))
+        for source in self.inputs if self.is_arrow else []:
+            source.has_only_none = True
 
-    def for_model(self, taken: Inputs) -> tuple[Any, Cells, Form]:
-        """The sample as rows for the source, the same as Cells, and the Form that makes more such rows."""
-        if self._table is not None:
+    def for_model(self, taken: Inputs, *, needs_labels: bool = True) -> tuple[Any, Cells, Form]:
+        """The sample as rows for the source, the same as Cells, and the Form that makes more such rows.
+
+        `needs_labels` is false if a source that was fitted with names also takes an array.
+        """
+        if self._table is not None and self._matrix is None:
             self._expect_columns(self._table, taken)
-        cells, form = self._cells(taken), self._form()
+        cells, form = self._cells(taken), self._form(needs_labels)
+        if self._matrix is not None:
+            return self._matrix if not form.is_frame else form.build(cells), cells, form
         if form.library == "pandas" and is_pandas(self._given) and self._given.ndim == 2:
-            return frame_of("pandas", form.labels, self._columns), cells, form
-        if self._matrix is not None and not self._names:
-            return self._matrix, cells, form
+            columns = [self._as_fitted(position, cells, form) for position in range(cells.width)]
+            return frame_of("pandas", form.labels, columns), cells, form
         if not self.is_arrow:
             return form.build(cells), cells, form
         # Integers and booleans keep their dtype, which can decide the precision of a step.
@@ -72,6 +84,30 @@ class Sample:
                    for position, column in enumerate(self._columns)]  # fmt: skip
         rows = form.assemble(columns)
         return take_rows(rows, form.can_hold(cells)), cells, form
+
+    def _as_fitted(self, position: int, cells: Cells, form: Form) -> Any:
+        """A column of the user's frame, but with its missing cells spelled as they were in training."""
+        column, source = self._columns[position], self.inputs[position]
+        if type(column.dtype).__name__ == "ArrowDtype":
+            return form.column(cells, position)
+        if position not in cells.texts or source.missing_text is None or hasattr(column.dtype, "categories"):
+            return column
+        if source.has_none and source.missing_text == "nan":
+            warn(f"modelkeep takes None in column {source.name} for NaN, which scikit-learn does not")
+        return form.column(cells, position)
+
+    def _wide_matrix(self, table: Table) -> Array | None:
+        positions = [position for position in self._positions if position is not None]
+        if len(positions) <= _MAX_SEPARATE_COLUMNS or len(positions) < len(self._positions):
+            return None
+        if is_pandas(self._given):
+            matrix: Array = self._given.iloc[:, positions].to_numpy()
+        else:
+            columns = [np.atleast_1d(table.column(position)) for position in positions]
+            if len({column.shape for column in columns}) > 1:
+                return None
+            matrix = np.array(columns).T
+        return matrix if matrix.dtype.kind in "biuf" else None
 
     def _expect_columns(self, table: Table, taken: Inputs) -> None:
         labels = set(table.labels)
@@ -131,24 +167,25 @@ class Sample:
                 ) from None
         return cells
 
-    def _form(self) -> Form:
+    def _form(self, needs_labels: bool) -> Form:
         if self._matrix is not None:
             dtypes = [_float_dtype(self._matrix.dtype)] * len(self.inputs)
         else:
             dtypes = [_float_dtype(column.dtype) for column in self._columns]
         labels: list[Any] = list(self._names) or list(range(len(self.inputs)))
-        return Form(self._choose_library(), labels, dtypes, self.inputs)
+        return Form(self._choose_library(needs_labels), labels, dtypes, self.inputs)
 
-    def _choose_library(self) -> str:
+    def _choose_library(self, needs_labels: bool) -> str:
         """The sample's own library if the source can take it, and otherwise one that is installed."""
-        if self._matrix is not None and not self._names:
+        is_wide = len(self.inputs) > _MAX_SEPARATE_COLUMNS
+        if self._matrix is not None and (not self._names or (is_wide and not needs_labels)):
             return "scipy" if hasattr(self._matrix, "tocsr") else "numpy"
         preferred = ["pandas", "polars", "pyarrow"]
         # Only pandas can hold NaN among text, and older scikit-learns do not know today's polars or pyarrow.
         needs_pandas = sklearn_release() < (1, 8) or any(
             source.missing_text == "nan" for source in self.inputs
         )
-        if self.is_arrow and not needs_pandas:
+        if self.is_arrow and not needs_pandas and not is_wide:
             preferred.insert(0, "polars" if self._library == "polars" else "pyarrow")
         return first_installed(preferred) or "numpy"
 
@@ -176,11 +213,11 @@ def _readable(values: Any) -> Array | None:
         return None
 
 
-def _describe(source: Input, cells: Array, is_arrow: bool) -> None:
+def _describe(source: Input, cells: Array) -> None:
     types = set(map(type, cells))
     source.is_text = any(issubclass(one, str) for one in types)
     source.has_none = type(None) in types
-    source.has_only_none = is_arrow or (source.has_none and not any(issubclass(one, float) for one in types))
+    source.has_only_none = source.has_none and not any(issubclass(one, float) for one in types)
 
 
 def _float_dtype(dtype: Any) -> np.dtype[Any]:

@@ -50,8 +50,9 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
         raise UnsupportedFormat(
             f"cannot import a {type(estimator).__name__} that gives both text and numbers"
         )
+    needs_labels = any(one.kind == "column_transformer" for one in part.walk())
     with naming_the_sample():
-        rows, cells, form = given.for_model(model.inputs)
+        rows, cells, form = given.for_model(model.inputs, needs_labels=needs_labels)
 
     steps = [step for _, step in steps_of(estimator)] or [estimator]
     proof = Proof(Source(estimator, steps, model.methods), part, model, cells, form)

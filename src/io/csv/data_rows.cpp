@@ -60,7 +60,15 @@ bool DataRows::look_past_footer(Row& row) {
 bool DataRows::next_with_content(Row& row) {
   while (splitter_.next(row)) {
     if (row.number() <= layout_->preamble) continue;
-    if (!row.is_empty() && !row.is_comment() && !repeats_header(row)) return true;
+    const bool like_header = repeats_header(row);
+    // A header that ends in a number could also be a record, so such a row is kept.
+    const bool is_doubtful = like_header && type_of(row[row.size() - 1]) != CellType::text;
+    if (is_doubtful && !std::exchange(saw_repeated_header_, true)) {
+      warn(fmt::format(
+          "{}: took row {} and others that equal the header for data; delete them if they are not", name_,
+          row.number()));
+    }
+    if (!row.is_empty() && !row.is_comment() && (!like_header || is_doubtful)) return true;
     warn_of_skipping(row);
   }
   return false;
@@ -69,7 +77,11 @@ bool DataRows::next_with_content(Row& row) {
 /// Warns of an empty row, a comment or a repeated header if it would also fit the table as a record.
 void DataRows::warn_of_skipping(const Row& row) {
   const std::vector<Tally>& columns = layout_->columns;
-  if (columns.empty() || row.size() < columns.size() || row.extent() > columns.size()) return;
+  // A comment with a number in a later cell could be a record that has a cell too many or too few.
+  bool could_be_record = row.size() >= columns.size() && row.extent() <= columns.size();
+  for (std::size_t column = 1; column < row.size() && layout_->separator != ' '; ++column)
+    could_be_record = could_be_record || is_number(row[column]);
+  if (columns.empty() || !could_be_record) return;
   const auto has_numbers = [&] { return std::ranges::any_of(columns, &Tally::mostly_numbers); };
   if (row.is_empty()) {
     if (std::exchange(saw_empty_row_, true)) return;
@@ -84,8 +96,7 @@ void DataRows::warn_of_skipping(const Row& row) {
   }
 }
 
-/// Files that were joined end to end repeat their header, and perhaps their byte order mark. A header that
-/// ends in a number could also be a record, so it does not count.
+/// Files that were joined end to end repeat their header, and perhaps their byte order mark.
 bool DataRows::repeats_header(const Row& row) const {
   if (!layout_->header || row.size() == 1 || row.size() != layout_->header->size()) return false;
   const Row& header = *layout_->header;
@@ -93,7 +104,7 @@ bool DataRows::repeats_header(const Row& row) const {
   for (std::size_t column = 1; column < row.size(); ++column) {
     if (row[column] != header[column]) return false;
   }
-  return type_of(row[row.size() - 1]) == CellType::text;
+  return true;
 }
 
 /// A note is a sentence alone on its row, such as "Source: the harbour". A record that was cut off, or that

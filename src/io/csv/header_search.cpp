@@ -10,12 +10,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
 #include <span>
 #include <unordered_set>
 
 #include "core/column_match.h"
 #include "io/csv/cells.h"
+#include "io/csv/row_names.h"
 
 namespace modelkeep::csv {
 namespace {
@@ -30,9 +33,33 @@ bool is_spoiled_number(std::string_view cell) {
   return cell.find_first_of("0123456789+-<>") == 0 || (cell.starts_with('#') && cell.ends_with('!'));
 }
 
-bool is_whole_number(std::string_view cell) {
-  if (cell.starts_with('-')) cell.remove_prefix(1);
-  return !cell.empty() && cell.find_first_not_of("0123456789") == std::string_view::npos;
+/// What all the numbers in one row have in common.
+struct NumberPattern {
+  std::size_t count = 0;
+  bool whole = true;
+  bool distinct = true;
+  bool rising = true;
+  bool quoted = true;
+};
+
+NumberPattern pattern_of(const Row& row) {
+  NumberPattern pattern;
+  std::unordered_set<std::string_view> seen;
+  double last = 0;
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    if (!is_number(row[column])) continue;
+    double number = 0;
+    const char* const end = row[column].data() + row[column].size();
+    const bool is_plain =
+        std::from_chars(row[column].data(), end, number, std::chars_format::fixed).ptr == end;
+    pattern.whole = pattern.whole && is_plain && number == std::floor(number);
+    pattern.distinct = seen.insert(row[column]).second && pattern.distinct;
+    pattern.rising = pattern.rising && is_plain && (pattern.count == 0 || number > last);
+    pattern.quoted = pattern.quoted && row.is_quoted(column);
+    last = number;
+    ++pattern.count;
+  }
+  return pattern;
 }
 
 /// The number of cells that most rows have, less those at the end that are empty in all of them.
@@ -48,25 +75,6 @@ std::size_t usual_width(RowSpan rows) {
   for (const auto& [size, rows_and_extent] : rows_and_extent_by_size)
     usual = std::max(usual, rows_and_extent);
   return usual.second;
-}
-
-/// R's write.table starts each row with the row's name, and leaves that column out of the header. The names
-/// are distinct. They are numbers from 1, or are in quotes, unless the user chose otherwise.
-bool starts_with_row_names(const Row& header, RowSpan rows, std::size_t width, char separator) {
-  if (rows.empty() || std::ranges::any_of(rows, &Row::has_doubtful_escape)) return false;
-  std::unordered_set<std::string_view> names;
-  bool counted = true;
-  bool quoted = true;
-  for (const Row& row : rows) {
-    if (!names.insert(row[0]).second) return false;
-    counted = counted && row[0] == std::to_string(names.size());
-    quoted = quoted && row.is_quoted(0) && row.size() == header.size() + 1;
-  }
-  // This holds even if the last column is empty throughout, which otherwise reads as a trailing separator.
-  if (counted && quoted) return true;
-  // With commas, a row is more often too wide because a decimal comma has split a cell.
-  return header.size() + 1 == width && ((quoted && header.is_quoted(0) && separator != ',') ||
-                                        (width >= 3 && (counted || separator != ',')));
 }
 
 class HeaderSearch {
@@ -258,22 +266,21 @@ class HeaderSearch {
     if (first_data_ + 1 == rows_.size()) return false;
     const Row& row = rows_[first_data_];
     const bool counts = counts_columns(row);
-    if (counts && row[0].empty()) return true;
+    if (counts && row[0].empty()) return width_ > 1;
     const bool decimals_follow =
         rows_[first_data_ + 1][width_ - 1].find_first_of(".,") != std::string_view::npos;
     const bool is_header = holds_wanted_names(row) || (counts && decimals_follow && width_ >= 3);
-    if (is_header || could_be_labels(row)) warn_of_guess(row, is_header);
+    if (is_header || could_be_labels(row, rows_[first_data_ + 1])) warn_of_guess(row, is_header);
     return is_header;
   }
 
-  /// Whether the row's numbers could label the columns, as years do: they are whole, and no two are alike.
-  [[nodiscard]] bool could_be_labels(const Row& row) const {
-    std::unordered_set<std::string_view> labels;
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (!is_number(row[column])) continue;
-      if (!is_whole_number(row[column]) || !labels.insert(row[column]).second) return false;
-    }
-    return !labels.empty();
+  /// Whether the row's numbers could label the columns. Years are whole and distinct, and wavelengths rise.
+  /// Other labels show only by differing in form from the `next` row.
+  [[nodiscard]] static bool could_be_labels(const Row& row, const Row& next) {
+    const NumberPattern own = pattern_of(row);
+    const NumberPattern below = pattern_of(next);
+    return own.count > 0 && ((own.whole && (own.distinct || !below.whole)) || (own.quoted && !below.quoted) ||
+                             (own.rising && own.count >= 3 && !below.rising));
   }
 
   /// Whether the row reads 0, 1, 2 and so on, perhaps after the empty heading of an index.
@@ -302,12 +309,21 @@ class HeaderSearch {
   }
 
   void read_headings(const Row& header) {
-    const bool row_names = starts_with_row_names(header, layout_.sample, width_, layout_.separator);
+    const RowNames found = find_row_names(header, layout_.sample, width_, layout_.separator);
+    const bool row_names = found == RowNames::present;
     if (row_names) {
       layout_.headings.emplace_back();
       layout_.warnings.emplace_back(
           "each row has one cell more than the header, so took its first for a row name, as R writes them; "
           "if the extra cell is another, give it a heading");
+    } else if (found == RowNames::perhaps_with_empty_end) {
+      layout_.warnings.emplace_back(
+          "each row ends in an empty cell that the header lacks, so left that out; if the rows start with "
+          "R's row names instead, save the table with write.csv");
+    } else if (found == RowNames::perhaps_with_hidden_gap) {
+      layout_.refusal =
+          "cannot tell whether the extra spaces in each row hide an empty cell, as they do after R's row "
+          "names; write NA for a missing value, or part the columns with commas";
     }
     // NumPy writes its header as a comment.
     const std::size_t first = layout_.separator == ' ' && header[0] == "#" ? 1 : 0;

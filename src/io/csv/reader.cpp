@@ -114,6 +114,7 @@ class CsvReader::State {
     const CsvOptions options = csv::with_file_names(given);
     csv::TextStart text(input);
     layout_ = csv::find_layout(text, options);
+    if (!layout_.refusal.empty()) throw InvalidInput(layout_.refusal);
     replay_ = std::move(text).replay();
     rows_ = std::make_unique<csv::DataRows>(*replay_, layout_, name_);
     if (layout_.sample.empty()) {
@@ -195,7 +196,7 @@ class CsvReader::State {
         !missing_.in_text("NA") || std::exchange(saw_unquoted_na_, true))
       return;
     warn(fmt::format(
-        R"({}: {}: took NA for the model's category; if R wrote it for a missing value, save with na="")",
+        R"({}: {}: took NA for the model's category; if R wrote it for a missing value, use write.csv with na="")",
         name_, place(row.number(), column).field));
   }
 

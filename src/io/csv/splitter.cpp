@@ -44,6 +44,7 @@ bool Splitter::next(Row& row) {
   const bool hash = input_->sgetc() == '#';
   row.number_ = ++rows_;
   row.doubtful_escape_ = false;
+  row.extra_spaces_ = false;
   row.text_.clear();
   row.cells_.clear();
   while (read_cell(row)) {
@@ -51,6 +52,9 @@ bool Splitter::next(Row& row) {
   }
   row.comment_ =
       hash && (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
+  // Leaving such a comment out would also leave out the records that its quote has swallowed.
+  if (row.comment_ && row.text_.find_first_of("\r\n") != std::string::npos)
+    fail(row, "this comment has a quote that is not closed on its line");
   return true;
 }
 
@@ -76,6 +80,7 @@ bool Splitter::read_cell(Row& row) {
                         static_cast<std::uint32_t>(row.text_.size()), quoted});
 
   if (character == ' ') {
+    if (is_padding(input_->sgetc()) || ends_row(input_->sgetc())) row.extra_spaces_ = true;
     while (is_padding(input_->sgetc())) input_->sbumpc();
     if (ends_row(input_->sgetc())) character = input_->sbumpc();
   }

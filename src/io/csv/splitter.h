@@ -40,6 +40,8 @@ class Row {
   [[nodiscard]] bool is_comment() const { return comment_; }
   /// Whether it has a quote after a backslash that was not read as an escape, though it may be one.
   [[nodiscard]] bool has_doubtful_escape() const { return doubtful_escape_; }
+  /// In a table parted by spaces, whether it has two spaces together or ends in one.
+  [[nodiscard]] bool has_extra_spaces() const { return extra_spaces_; }
 
  private:
   friend class Splitter;
@@ -54,6 +56,7 @@ class Row {
   std::size_t number_ = 0;
   bool comment_ = false;
   bool doubtful_escape_ = false;
+  bool extra_spaces_ = false;
   std::string text_;
   std::vector<Cell> cells_;
 };

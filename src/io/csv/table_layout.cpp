@@ -10,6 +10,7 @@
 
 #include "core/column_match.h"
 #include "io/csv/header_search.h"
+#include "io/csv/row_names.h"
 
 namespace modelkeep::csv {
 namespace {
@@ -69,7 +70,7 @@ TableLayout by_spaces_or_whole(const Candidate& by_spaces, const Candidate& sing
   if (std::ranges::any_of(parted.sample, [](const Row& row) { return row.size() == 1; })) return whole;
   if (whole.columns[0].texts > 0 || wants_several(options) || by_spaces.names_found > single.names_found)
     return parted;
-  if (!whole.header || (parted.header && single.names_found == 0)) {
+  if (!whole.header || (parted.header && single.names_found == 0) || starts_with_row_numbers(parted.sample)) {
     whole.warnings.emplace_back(
         "took the spaces in numbers for thousands; give --separator ' ' if they part columns (in C++, the "
         "option `separator`)");

@@ -36,6 +36,8 @@ struct TableLayout {
   std::size_t preamble = 0;
   /// Guesses that the user should hear of.
   std::vector<std::string> warnings = {};
+  /// Why the table cannot be read in this layout, if it cannot.
+  std::string refusal = {};
 };
 
 /// Finds the separator, the header and where the data begins, unless `options` gives them.

@@ -11,7 +11,8 @@ namespace {
 
 class ColumnSelector final : public Step {
  public:
-  explicit ColumnSelector(Fields& fields) : joins_(fields.flag("joins_dtypes", false)) {
+  explicit ColumnSelector(Fields& fields)
+      : joins_(fields.flag("joins_dtypes", false)), keeps_frames_(fields.flag("keeps_frames", false)) {
     const std::size_t width = fields.count("feature_count", 1, max_width);
     const std::vector<ColumnType> types = read_types(fields, width);
     columns_ = read_positions(fields, "columns", width);
@@ -23,7 +24,8 @@ class ColumnSelector final : public Step {
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
-    context.types = (joins_ ? context.types.as_array(context.types.joined()) : context.types).take(columns_);
+    const bool joins = joins_ && !(keeps_frames_ && context.types.container() == Container::data_frame);
+    context.types = (joins ? context.types.as_array(context.types.joined()) : context.types).take(columns_);
     return take_columns(rows, columns_);
   }
 
@@ -34,6 +36,8 @@ class ColumnSelector final : public Step {
  private:
   /// Whether the source made one array of all the columns before it chose among them.
   bool joins_;
+  /// Whether it made an exception for a pandas frame.
+  bool keeps_frames_;
   std::vector<std::size_t> columns_;
 };
 
@@ -63,27 +67,22 @@ class ColumnTransformer final : public Step {
     const std::size_t width = shape_.outputs.size();
     TensorBuffer<double> joined({count, width});
     const CellTypes input_types = context.types;
-    std::vector<DType> dtypes;
+    std::vector<ColumnDType> types;
     bool sparse = false;
     for (const Part& part : parts_) {
       context.types = input_types.take(part.columns);
       const auto source = [&part](std::size_t column) { return std::optional(part.columns[column]); };
       const Tensor given = part.step.run(method, take_columns(rows, part.columns), context, source);
-      const bool rounds = part.weight != 1 && precision_ == Precision::rows;
-      const DType product = rounds ? context.types.for_arithmetic() : DType::f64;
-      const double weight = rounded(part.weight, product);
-      const double* cell = given.values<double>().data();
       const std::size_t part_width = part.step->shape().outputs.size();
-      for (std::size_t row = 0; row < count; ++row) {
-        double* out = joined.data() + (row * width) + part.first_output;
-        for (std::size_t column = 0; column < part_width; ++column)
-          out[column] = rounded(*cell++ * weight, product);
-      }
-      if (part.weight != 1) context.types = context.types.as_array(product);
+      double* const out = joined.data() + part.first_output;
+      for (std::size_t row = 0; row < count; ++row)
+        std::copy_n(given.values<double>().data() + (row * part_width), part_width, out + (row * width));
+      if (part.weight != 1) apply_weight(part, out, count, context.types);
+      part.step.place_output(context.types);
       sparse = sparse || context.types.is_sparse();
-      append_dtypes(part, context.types, dtypes);
+      append_types(part, context.types, types);
     }
-    context.types = CellTypes(std::move(dtypes), sparse ? Container::sparse_matrix : Container::plain);
+    context.types = CellTypes(std::move(types), sparse ? Container::sparse_matrix : Container::plain);
     return std::move(joined).finish();
   }
 
@@ -108,16 +107,39 @@ class ColumnTransformer final : public Step {
     std::size_t first_output;
   };
 
-  /// Appends the dtypes that a part's output has once it stands beside the others.
-  static void append_dtypes(const Part& part, const CellTypes& types, std::vector<DType>& dtypes) {
-    const std::size_t first = dtypes.size();
+  /// Multiplies a part's columns, which start at `out` in the joined rows. An array has one dtype for the
+  /// product, and a pandas frame has one for each column.
+  void apply_weight(const Part& part, double* out, std::size_t rows, CellTypes& types) const {
+    const DType of_array = types.for_arithmetic();
+    std::vector<ColumnDType> products;
+    for (std::size_t column = 0; column < part.step->shape().outputs.size(); ++column) {
+      ColumnDType type =
+          types.container() == Container::data_frame ? types.at(column) : ColumnDType{of_array};
+      if (precision_ == Precision::float64 || !is_narrow_float(type.dtype)) type.dtype = DType::f64;
+      const double weight = rounded(part.weight, type.dtype);
+      for (std::size_t row = 0; row < rows; ++row) {
+        double& cell = out[(row * shape_.outputs.size()) + column];
+        cell = rounded(cell * weight, type.dtype);
+      }
+      products.push_back(type);
+    }
+    types = CellTypes(std::move(products), types.container());
+  }
+
+  /// Appends the types that a part's output has once it stands beside the others.
+  static void append_types(const Part& part, const CellTypes& given, std::vector<ColumnDType>& types) {
+    const std::size_t first = types.size();
     for (std::size_t column = 0; column < part.step->shape().outputs.size(); ++column)
-      dtypes.push_back(types.at(column));
-    if (types.container() != Container::data_frame || part.step.states_container()) return;
-    // pandas turns a frame of both booleans and numbers into an array of objects, which count as f64.
-    const auto added = std::span(dtypes).subspan(first);
-    const auto booleans = std::ranges::count(added, DType::boolean);
-    if (booleans > 0 && booleans < std::ssize(added)) std::ranges::fill(added, DType::f64);
+      types.push_back(given.at(column));
+    if (given.container() != Container::data_frame || part.step.states_container()) return;
+    // Here the frame becomes an array. pandas makes it one of objects, which count as f64, if it has both
+    // booleans and numbers, or a nullable column beside any other.
+    const auto added = std::span(types).subspan(first);
+    const auto booleans = std::ranges::count(added, DType::boolean, &ColumnDType::dtype);
+    const bool has_nullable = std::ranges::count(added, ColumnStorage::nullable, &ColumnDType::storage) > 0;
+    const bool of_objects =
+        (booleans > 0 && booleans < std::ssize(added)) || (has_nullable && added.size() > 1);
+    for (ColumnDType& type : added) type = {of_objects ? DType::f64 : type.dtype};
   }
 
   /// Records the type that a part wants each of its columns in.

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/buffer.h"
+#include "core/column_match.h"
+#include "core/dtype.h"
 #include "core/text.h"
 #include "models/pipeline/step.h"
 
@@ -61,7 +63,7 @@ class Imputer final : public Step {
         } else if (!missing) {
           *out++ = cells[column];
         } else {
-          *out++ = is_text(column) ? context.add_text(text_fill_[column]) : rounded(fill_[column], dtype);
+          *out++ = is_text(column) ? context.add_text(text_fill_[column]) : fill_as(column, dtype);
         }
       }
     }
@@ -89,6 +91,11 @@ class Imputer final : public Step {
     } else {
       number_marker_ = fields.number("marker", Range::finite());
     }
+  }
+
+  /// A fill that is written into an array of integers loses its fraction.
+  [[nodiscard]] double fill_as(std::size_t column, DType dtype) const {
+    return is_integer(dtype) ? std::trunc(fill_[column]) : rounded(fill_[column], dtype);
   }
 
   [[nodiscard]] bool is_text(std::size_t column) const { return shape_.inputs[column] == ColumnType::text; }

@@ -28,7 +28,7 @@ Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& conte
     for (Unseen& unseen : std::span(context.unseen).subspan(reported)) {
       if (unseen.column) unseen.column = outer_column(*unseen.column);
     }
-    if (method == Method::transform) describe_output(context.types);
+    if (method == Method::transform && dtype_) context.types = context.types.as_array(*dtype_);
     return result;
   } catch (const InvalidCell& error) {
     const std::optional<std::size_t> column =
@@ -38,8 +38,7 @@ Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& conte
   }
 }
 
-void InnerStep::describe_output(CellTypes& types) const {
-  if (dtype_) types = types.as_array(*dtype_);
+void InnerStep::place_output(CellTypes& types) const {
   if (container_ == Container::plain) {
     types = types.as_array(types.joined());
   } else if (container_) {

@@ -22,10 +22,10 @@ class InnerStep {
   /// Runs the step, and restates its errors and unseen categories in terms of the outer step's columns.
   [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context,
                            OuterColumn outer_column) const;
+  /// Moves the types that `run` left into the container that the entry names.
+  void place_output(CellTypes& types) const;
 
  private:
-  void describe_output(CellTypes& types) const;
-
   StepPointer step_;
   std::optional<DType> dtype_;
   /// `plain` stands for one array, which may be sparse.

@@ -56,6 +56,7 @@ class Pipeline final : public Step {
         const auto source = [this, done](std::size_t column) { return source_before(done, column); };
         result =
             steps_[done].run(done + 1 == steps_.size() ? method : Method::transform, input, context, source);
+        steps_[done].place_output(context.types);
       }
     }
     return result;

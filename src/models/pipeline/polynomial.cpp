@@ -20,7 +20,7 @@ class PolynomialFeatures final : public Step {
     const std::size_t width = fields.count("feature_count", 1, max_width);
     const std::size_t max_degree = fields.count("max_degree", 0, highest_degree);
     const std::size_t min_degree = fields.count("min_degree", 0, max_degree, 0);
-    const std::size_t skip = fields.flag("interaction_only", false) ? 1 : 0;
+    skip_ = fields.flag("interaction_only", false) ? 1 : 0;
 
     // In the latest degree, starts[i] is the first term that begins with feature i, and starts[width] is the
     // end.
@@ -33,7 +33,7 @@ class PolynomialFeatures final : public Step {
       const std::size_t end = starts[width];
       if (starts[0] == end) break;
       for (std::size_t feature = 0; feature < width; ++feature) {
-        const std::size_t begin = starts[feature + skip];
+        const std::size_t begin = starts[feature + skip_];
         starts[feature] = terms_;
         if (begin < end) runs_.push_back({feature, begin, end});
         terms_ += end - begin;
@@ -54,17 +54,17 @@ class PolynomialFeatures final : public Step {
     const DType dtype = precision_ == Precision::rows ? context.types.for_arithmetic() : DType::f64;
     context.types = context.types.as_array(dtype);
     std::vector<double> terms(terms_);
+    std::vector<std::size_t> last_factors;
     double* out = result.data();
     for (std::size_t row = 0; row < rows.shape()[0]; ++row) {
-      double* next = std::copy_n(matrix.values<double>().data() + (row * width), width, terms.data());
-      for (const Run& run : runs_) {
-        const double factor = terms[run.feature];
-        double* const products = next;
-        for (std::size_t term = run.begin; term < run.end; ++term) *next++ = terms[term] * factor;
-        round_all({products, next}, dtype);
+      std::copy_n(matrix.values<double>().data() + (row * width), width, terms.data());
+      if (precision_ == Precision::rows && context.types.is_sparse()) {
+        multiply_from_the_left(terms, last_factors, dtype);
+      } else {
+        multiply_by_runs(terms, dtype);
       }
       out = std::fill_n(out, bias_, 1.0);
-      out = std::copy(terms.data() + first_kept_, next, out);
+      out = std::copy(terms.data() + first_kept_, terms.data() + terms_, out);
     }
     return std::move(result).finish();
   }
@@ -81,7 +81,35 @@ class PolynomialFeatures final : public Step {
     std::size_t end;
   };
 
+  /// `terms` starts with the inputs, and this fills in the products.
+  void multiply_by_runs(std::vector<double>& terms, DType dtype) const {
+    double* next = terms.data() + shape_.inputs.size();
+    for (const Run& run : runs_) {
+      const double factor = terms[run.feature];
+      double* const products = next;
+      for (std::size_t term = run.begin; term < run.end; ++term) *next++ = terms[term] * factor;
+      round_all({products, next}, dtype);
+    }
+  }
+
+  /// The same terms as (a * b) * c in place of a * (b * c), which is how the source multiplies a sparse row.
+  /// `last_factors` is room for the last feature in each term.
+  void multiply_from_the_left(std::vector<double>& terms, std::vector<std::size_t>& last_factors,
+                              DType dtype) const {
+    const std::size_t width = shape_.inputs.size();
+    last_factors.resize(terms_);
+    std::iota(last_factors.begin(), last_factors.begin() + static_cast<std::ptrdiff_t>(width), 0);
+    for (std::size_t shorter = 0, next = width; next < terms_; ++shorter) {
+      for (std::size_t feature = last_factors[shorter] + skip_; feature < width; ++feature, ++next) {
+        terms[next] = rounded(terms[shorter] * terms[feature], dtype);
+        last_factors[next] = feature;
+      }
+    }
+  }
+
   std::size_t bias_;
+  /// 1 if no feature may occur twice in a term, and otherwise 0.
+  std::size_t skip_ = 0;
   Precision precision_;
   std::size_t terms_ = 0;
   std::size_t first_kept_ = 0;

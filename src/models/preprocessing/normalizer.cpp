@@ -49,8 +49,8 @@ class Normalizer : public Rescaling {
     return map_rows(rows, {}, features_, [&](const RowBlock& block, double* out) {
       for (std::size_t i = 0; i < block.count; ++i) {
         const double* const row = block.row(i).data();
-        const double exact = kernels::row_norm(row, features_, power_);
-        const double norm = sparse ? exact : rounded_norm(exact, dtype);
+        const double norm = sparse ? sparse_norm(block.row(i), dtype)
+                                   : rounded_norm(kernels::row_norm(row, features_, power_), dtype);
         if (std::isinf(norm)) block.refuse_overflow(i);
         kernels::divide(row, features_, norm < least ? 1 : norm, out + (i * features_));
       }
@@ -65,6 +65,14 @@ class Normalizer : public Rescaling {
     const double power = fields.number("power", Range::above(0), unless_fitted(fitted && norm == "lp", 2.0));
     if (norm == "lp") return power;
     return norm == "l1" ? 1 : norm == "l2" ? 2 : infinity;
+  }
+
+  /// Each square is rounded to `dtype`, and may underflow there, but their sum is a double.
+  [[nodiscard]] double sparse_norm(std::span<const double> row, DType dtype) const {
+    if (power_ != 2 || dtype == DType::f64) return kernels::row_norm(row.data(), features_, power_);
+    double sum = 0;
+    for (const double value : row) sum += rounded(value * value, dtype);
+    return std::sqrt(sum);
   }
 
   /// The Euclidean norm is the root of a sum that is itself held in `dtype`, and may overflow there.
