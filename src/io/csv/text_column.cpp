@@ -14,14 +14,18 @@ TextColumn::TextColumn(const KnownText* known, const MissingSpellings& missing) 
 }
 
 /// The cell as it is written, unless the model holds no such category but holds another reading of it: the
-/// cell without its spaces, or the 1 or 0 that a column of booleans was trained as.
+/// cell without its spaces, or the integer that it spells in another way, such as 7.0, or True for 1.
 std::string_view TextColumn::read_hashed(std::string_view padded, std::string_view cell) const {
-  std::string_view digit;
-  if (cell == "True" || cell == "true" || cell == "TRUE") digit = "1";
-  if (cell == "False" || cell == "false" || cell == "FALSE") digit = "0";
-  if ((padded == cell && digit.empty()) || hashed_->holds_hash_of(padded)) return padded;
-  if (hashed_->holds_hash_of(cell)) return cell;
-  return !digit.empty() && hashed_->holds_hash_of(digit) ? digit : padded;
+  std::string_view integer = cell;
+  if (cell == "True" || cell == "true" || cell == "TRUE") integer = "1";
+  if (cell == "False" || cell == "false" || cell == "FALSE") integer = "0";
+  if (cell.ends_with(".0") && cell.find_first_not_of("-0123456789") == cell.size() - 2)
+    integer.remove_suffix(2);
+  if (padded == integer) return padded;
+  for (const std::string_view reading : {padded, cell, integer}) {
+    if (hashed_->holds_hash_of(reading)) return reading;
+  }
+  return padded;
 }
 
 std::optional<std::string_view> TextColumn::read(const Row& row, std::size_t position,

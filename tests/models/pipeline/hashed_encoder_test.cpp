@@ -145,10 +145,10 @@ TEST(HashedEncoder, SpellsIntegersAndBooleansButRefusesFloatsAndMissingCells) {
 
 TEST(HashedEncoder, GetsCsvCellsAsWrittenUnlessItHoldsAnotherReading) {
   const Model model("hashed_encoder", shops());
-  std::istringstream text("price,shop\n1, a\n2, b\n3,NA\n4,\n5,True\n6,False\n");
+  std::istringstream text("price,shop\n1, a\n2, b\n3,NA\n4,\n5,True\n6,False\n7,1.0\n8,2.0\n");
   const Table rows = CsvReader(text, "rows", {.columns = model.inputs().columns}).rest();
-  EXPECT_EQ(rows.at("shop").values, Tensor(Texts{"a", " b", "NA", "", "1", "False"}));
-  EXPECT_EQ(model.transform(rows).shape()[0], 6U);
+  EXPECT_EQ(rows.at("shop").values, Tensor(Texts{"a", " b", "NA", "", "1", "False", "1", "2.0"}));
+  EXPECT_EQ(model.transform(rows).shape()[0], 8U);
 }
 
 TEST(HashedEncoder, RefusesFieldsThatDoNotFitTogether) {
