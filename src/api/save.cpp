@@ -1,3 +1,7 @@
+// Saves a model in any format. The format is the one that the caller names, or else the one that the path's
+// extension stands for. Its encoder then writes through an atomic file. The JSON and CSV exports cannot be
+// loaded again, so they are refused wherever they could take the place of a model.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,3 +1,8 @@
+// Scorer runs a model over a stream of rows in bounded memory. It takes a block from the reader and answers
+// it in slices, so that a model with wide answers still gives tables of a few megabytes. Each method has a
+// Runner of its own. A stateful model is taken to be a reservoir, and each method has an Esn instead, which
+// carries the state from one slice to the next.
+
 #include "modelkeep/scorer.h"
 
 #include <fmt/core.h>

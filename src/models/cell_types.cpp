@@ -1,3 +1,7 @@
+// Works out the dtype that NumPy, pandas and scikit-learn would have given some columns. For example, a
+// float32 column beside an int16 one makes a float32 array, but beside an int32 one it makes a float64 array.
+// A scaler that follows its source library must then round in the first case and not in the second.
+
 #include "models/cell_types.h"
 
 #include <algorithm>
@@ -25,8 +29,8 @@ int float_bits_for(DType dtype) {
   }
 }
 
-/// NumPy's promotion, as far as it decides a later precision: which integer results does not matter, only
-/// which float can hold it.
+/// The dtype that NumPy gives an array of both, with one simplification. An integer dtype matters later only
+/// for the float that can hold it, so i16 stands for any that fits in f32, and i64 for the rest.
 DType promoted(DType left, DType right) {
   if (left == right || right == DType::boolean) return left;
   if (left == DType::boolean) return right;

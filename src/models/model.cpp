@@ -1,3 +1,7 @@
+// The public class Model. Its constructor has the kind validate the fields and make a Predictor, checks the
+// fields that every kind may have, and refuses any that are left. Its methods check that the Signature has
+// what was asked for, and hand the rows to a Runner. All copies of a Model share one State.
+
 #include "modelkeep/model.h"
 
 #include <fmt/core.h>

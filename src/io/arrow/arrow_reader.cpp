@@ -1,3 +1,7 @@
+// ArrowReader reads a table through Arrow's C stream interface, which needs no Arrow library. It matches the
+// stream's columns to a model's inputs once, from the schema, and then turns each chunk into a Table.
+// column_decoder.h converts the values.
+
 #include <fmt/core.h>
 
 #include <limits>
@@ -25,6 +29,7 @@ void expect_success(ArrowArrayStream& stream, int code) {
                                  message != nullptr ? message : std::generic_category().message(code)));
 }
 
+/// "+s" is Arrow's code for a struct, whose children are the columns. Any other stream is a single column.
 bool holds_records(const ArrowSchema& schema) { return std::string_view(schema.format) == "+s"; }
 
 std::vector<const ArrowSchema*> column_schemas(const ArrowSchema& schema) {

@@ -4,6 +4,11 @@
 // cells' types decide: the data starts at about the first row with a number, and the header is the row of
 // text above it. Wherever a row could be read either way, the layout gets a warning, so that no record is
 // dropped or added in silence.
+//
+// `find_layout` calls this once for each separator that the table might have, and keeps the best result. To
+// follow the search, start at `HeaderSearch::run`. A title is whatever stands above the header, and is
+// skipped. A row is full if it has something in every column. A row has three measures: `size` counts all its
+// cells, `extent` those up to the last that is not empty, and `filled` those that are not empty.
 
 #include "io/csv/header_search.h"
 
@@ -28,7 +33,7 @@ using RowSpan = std::span<const Row>;
 /// A full row of text this near the top is the header, even if a title above it holds a number.
 constexpr std::size_t max_title_rows = 8;
 
-/// Text such as "1.5x", "<0.1" or "#DIV/0!".
+/// Whether a cell of text looks like a number that went wrong, such as "1.5x", "<0.1" or "#DIV/0!".
 bool is_spoiled_number(std::string_view cell) {
   return cell.find_first_of("0123456789+-<>") == 0 || (cell.starts_with('#') && cell.ends_with('!'));
 }
@@ -62,7 +67,8 @@ NumberPattern pattern_of(const Row& row) {
   return pattern;
 }
 
-/// The number of cells that most rows have, less those at the end that are empty in all of them.
+/// The table's width: the commonest number of cells in a row, less the cells at the end that are empty in all
+/// rows of that size. If two sizes are equally common, the greater width wins.
 std::size_t usual_width(RowSpan rows) {
   std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_and_extent_by_size;
   for (const Row& row : rows) {
@@ -82,12 +88,14 @@ class HeaderSearch {
   HeaderSearch(std::vector<Row> rows, char separator, const CsvOptions& options)
       : options_(&options), missing_(options.missing), rows_(std::move(rows)), width_(usual_width(rows_)) {
     layout_.separator = separator;
-    // A comment at the top is NumPy's header only if it has a cell for each column.
+    // NumPy writes its header as a comment, "# a,b". A first comment that does not have a cell for each
+    // column is only a remark, and is dropped. Where spaces part the cells, the "#" is one cell more.
     if (!rows_.empty() && rows_[0].is_comment() && rows_[0].extent() != width_ + (separator == ' ' ? 1 : 0))
       rows_.erase(rows_.begin());
   }
 
   Candidate run() && {
+    // `has_header` is optional, so `!= false` means that the caller said yes or said nothing.
     if (options_->has_header != false) find_named_header();
     if (names_found_ == 0) find_start_by_types();
     layout_.sample.assign(rows_.begin() + static_cast<std::ptrdiff_t>(first_data_), rows_.end());
@@ -142,6 +150,7 @@ class HeaderSearch {
     return row.size() + 1 >= width_ && row.filled() >= 2;
   }
 
+  /// Takes the row with the most wanted names for the header. If no row has any, it changes nothing.
   void find_named_header() {
     std::unordered_set<std::string> wanted;
     for (const ColumnSpec& column : options_->columns) wanted.insert(underscored_heading(column.name));
@@ -149,6 +158,7 @@ class HeaderSearch {
     std::erase_if(wanted,
                   [this](const std::string& name) { return type_of(name, missing_) != CellType::text; });
     if (wanted.empty()) return;
+    // The best row's count of names, and whether it spans the table.
     std::pair<std::size_t, bool> best;
     bool below_headings = false;
     for (std::size_t index = 0; index < rows_.size() && best < std::pair(wanted.size(), true); ++index) {
@@ -177,7 +187,8 @@ class HeaderSearch {
     if (header_ && std::ranges::any_of(RowSpan(rows_).first(*header_), like_data)) warn_of_title(*header_);
   }
 
-  /// The first row with a number. A number in a short title above a full row of headings does not count.
+  /// The first row that has a number and a cell for each column, or `rows_.size()` if there is none. A number
+  /// in a title, such as a year, does not count if a full row of headings follows it.
   [[nodiscard]] std::size_t first_row_of_numbers() const {
     std::size_t first = rows_.size();
     for (std::size_t index = 0; index < rows_.size(); ++index) {
@@ -191,6 +202,8 @@ class HeaderSearch {
     return first;
   }
 
+  /// Starts at the first row of numbers, moves up over any rows that are data too, and looks for the header
+  /// above them. If there is none, the first row of numbers may itself be the header.
   void find_start_by_types() {
     const std::optional<bool> has_header = options_->has_header;
     first_data_ = first_row_of_numbers();
@@ -211,7 +224,8 @@ class HeaderSearch {
     if (first > 0 && first < rows_.size() && !rows_[first - 1].is_comment()) warn_of_title(first);
   }
 
-  /// In a table with no number at all, nothing tells a header from a record.
+  /// In a table with no number at all, nothing tells a header from a record. So unless the caller says which
+  /// it is, the first row that spans the table is taken for the header, with a warning.
   void find_start_of_text() {
     const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
     first_data_ = static_cast<std::size_t>(first - rows_.begin());
@@ -220,6 +234,7 @@ class HeaderSearch {
     if (!options_->has_header) warn_of_guess(*first, true);
   }
 
+  /// Whether a supposed header could be a record, with a spoiled number in every column of numbers.
   [[nodiscard]] bool is_spoiled_data(const Row& row, const std::vector<Tally>& columns) const {
     for (std::size_t column = 0; column < width_; ++column) {
       if (columns[column].mostly_numbers() && !is_spoiled_number(row[column])) return false;
@@ -308,6 +323,7 @@ class HeaderSearch {
            !std::ranges::all_of(options_->columns, is_position);
   }
 
+  /// Gives each column its heading, allowing for R's row names and NumPy's "#", and settles the width.
   void read_headings(const Row& header) {
     const RowNames found = find_row_names(header, layout_.sample, width_, layout_.separator);
     const bool row_names = found == RowNames::present;

@@ -1,3 +1,7 @@
+// The public class Sequential, with which a network is built in code and given its weights. It holds the
+// fields of a network that may be unfinished. A change makes a new State from changed fields and checks it,
+// so a call that throws leaves the network as it was. The Model is made only when it is first needed.
+
 #include "modelkeep/sequential.h"
 
 #include <fmt/core.h>

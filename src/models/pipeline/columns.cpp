@@ -1,3 +1,7 @@
+// The two steps that route columns. A column_selector keeps some of them. A column_transformer gives chosen
+// columns to each of its parts, which are steps themselves, and joins their outputs side by side. Much of the
+// code only follows the dtypes that scikit-learn's output would have had; models/cell_types.h says why.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,6 +1,12 @@
-// Fusion walks the steps in order and tries to fold each into the step that computes its latest input. A
-// step that was folded away keeps its place until the end, with a stand-in: the value that its readers read
-// instead. The remaining steps are then numbered afresh.
+// Fusion shortens a plan by having one step do the work of its neighbours too, while the values are still in
+// the cache. For example, padding, a convolution, a batch normalization, a residual addition and a ReLU
+// become a single convolution. A fused step works in a fixed order: its own operation, then `affine`, then
+// the addition of its second input, and then its activation. Every merge must keep to that order.
+//
+// The steps are visited in order, and each is offered to the step that computes its latest input. It must be
+// the latest, so that any other input is ready by the time that step runs. A step that was merged away keeps
+// its place until the end, with a stand-in: the value that its readers read instead. The remaining steps are
+// then numbered afresh.
 
 #include "models/network/engine/fusion.h"
 
@@ -11,8 +17,9 @@
 namespace modelkeep::network {
 namespace {
 
-// A convolution that pads for itself works on bands along its first axis, one sample at a time. With fewer
-// positions than these, bands are too coarse to share among threads, or too small to fill a product's tiles.
+// A convolution that pads for itself does so one band at a time, such as a few rows of one image (see
+// BandPadder in products.cpp). If the window has fewer positions than these, along the first axis or in all,
+// bands are too few to share among threads or too small for a fast matrix product. Padding then stays a step.
 constexpr std::size_t least_band_axis_positions = 8;
 constexpr std::size_t least_positions = 48;
 
@@ -23,6 +30,7 @@ std::size_t product_columns(const PlanStep& step) {
   return convolution != nullptr && convolution->mode == Convolution::Mode::plain ? convolution->channels : 0;
 }
 
+/// Whether the step only adds two values of the same shape, as a residual connection does.
 bool is_plain_sum(const PlanStep& step) {
   const auto* op = std::get_if<Elementwise>(&step.op);
   return op != nullptr && op->combination == kernels::Combination::add && op->divisor == 1 &&
@@ -59,7 +67,8 @@ class Fuser {
   }
 
  private:
-  /// The step that computes a value, if it may be changed: the value has one reader and no activation yet.
+  /// The step that computes a value, or null if it may not be changed: a second reader needs the value as it
+  /// is, or the step already has an activation, which must stay last.
   PlanStep* open_source(ValueId value) {
     if (value == input_row || readers_[value] != 1) return nullptr;
     return steps_[value - 1].activation.is_identity() ? &steps_[value - 1] : nullptr;
@@ -67,6 +76,8 @@ class Fuser {
 
   /// `source` computes the latest input of `step`. Returns whether it now does the work of both.
   static bool merge_into(PlanStep& source, const PlanStep& step) {
+    // A product with a second input has already absorbed an addition, and can now take only an activation.
+    // That comes as a Copy, which any step can absorb.
     const std::size_t columns = source.inputs.size() == 1 ? product_columns(source) : 0;
     const auto* affine = std::get_if<Affine>(&step.op);
     if (affine != nullptr && affine->width == columns && !source.affine) {
@@ -80,7 +91,9 @@ class Fuser {
     return true;
   }
 
-  /// Axes are padded from the first to the last, so they are absorbed from the last to the first.
+  /// Has a convolution read the unpadded value and add the zeros itself. A plan pads with one AxisRemap step
+  /// for each axis, first axis first, so walking back from the convolution meets the last axis first. A step
+  /// does not name its axis, which is recognised by `inner`, the number of values at each position along it.
   void absorb_padding(PlanStep& step) {
     auto* convolution = std::get_if<Convolution>(&step.op);
     if (convolution == nullptr || convolution->mode != Convolution::Mode::plain) return;
@@ -116,6 +129,7 @@ class Fuser {
   }
 
   std::vector<PlanStep>& steps_;
+  /// For each value, how many times it is read.
   std::vector<std::size_t> readers_;
   /// For each value, the one that its readers read instead. That is itself unless its step was merged away.
   std::vector<ValueId> stand_ins_;
