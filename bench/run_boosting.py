@@ -17,7 +17,8 @@ from boosted_models import MODELS, Array, Boosted, draw_rows
 from boosted_peers import load_in_library, peers_of, with_library
 from harness import BUILD, THREADS, median_call, output_of, race, report, timed
 
-SECONDS = 0.1
+# Threads can take a tenth of a second to spread over the CPUs.
+SECONDS = 0.35
 SINGLE_ROWS = 5_000
 
 
