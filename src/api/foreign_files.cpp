@@ -16,9 +16,8 @@ constexpr std::string_view pickle =
 
 /// A pickle starts with the names of its classes, so one of a booster says which library made it.
 constexpr std::string_view booster_pickle =
-    "this is a Python pickle of an XGBoost or LightGBM model, which modelkeep never opens because loading "
-    "one "
-    "runs code; load it in Python and call its booster's save_model, whose file modelkeep reads";
+    "this is a Python pickle of an XGBoost, LightGBM or CatBoost model, which modelkeep never opens because "
+    "loading one runs code; load it in Python and call its booster's save_model, whose file modelkeep reads";
 constexpr std::string_view xgboost_dump =
     "this is a dump of an XGBoost model, which lacks the objective and the starting score; save the model "
     "with "
@@ -67,7 +66,8 @@ constexpr auto dumps = std::to_array<ForeignStart>({
 bool names_a_booster(std::string_view head) {
   const std::string_view first_class = head.substr(0, 40);
   return first_class.find("xgboost.") != std::string_view::npos ||
-         first_class.find("lightgbm.") != std::string_view::npos;
+         first_class.find("lightgbm.") != std::string_view::npos ||
+         first_class.find("catboost.") != std::string_view::npos;
 }
 
 bool is_text(std::string_view head) {

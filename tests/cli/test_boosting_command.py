@@ -75,9 +75,9 @@ def test_lightgbm_is_only_read(command, fixtures, tmp_path):
         ("xgboost/others/dump.txt", "a dump of an XGBoost model"),
         ("xgboost/others/dump.json", "a dump of an XGBoost model"),
         ("xgboost/others/config.json", "XGBoost's save_config"),
-        ("xgboost/others/booster.pickle", "pickle of an XGBoost or LightGBM model"),
+        ("xgboost/others/booster.pickle", "pickle of an XGBoost, LightGBM or CatBoost model"),
         ("lightgbm/others/dump.json", "a dump of a LightGBM model"),
-        ("lightgbm/others/booster.pickle", "pickle of an XGBoost or LightGBM model"),
+        ("lightgbm/others/booster.pickle", "pickle of an XGBoost, LightGBM or CatBoost model"),
     ],
 )
 def test_dumps_and_pickles_are_named_for_what_they_are(command, fixtures, name, message):

@@ -1,6 +1,7 @@
 """Trains models with the real CatBoost, on random settings, and compares its answers with ours."""
 
 import contextlib
+import pickle
 
 import modelkeep
 import numpy as np
@@ -88,6 +89,8 @@ def draw_settings(random, loss):
         "max_ctr_complexity": pick(1, 3, 4),
         "named": pick(True, True, False),
     }
+    if loss == "RMSPE":
+        settings["bootstrap_type"] = "No"  # CatBoost's own sampling can leave it too few rows.
     if settings["depth"] > 6:
         settings.update(iterations=min(settings["iterations"], 7), border_count=32)
     if loss.startswith(("Logloss", "Focal", "MultiClass")):
@@ -203,6 +206,11 @@ def test_a_ranker(loss):
     assert (
         modelkeep.loads(saved(library, "cbm")).predict(trained).tolist() == library.predict(trained).tolist()
     )
+
+
+def test_a_pickle_is_named_as_catboosts():
+    with pytest.raises(modelkeep.UnsupportedFormat, match="pickle of an XGBoost, LightGBM or CatBoost model"):
+        modelkeep.loads(pickle.dumps(catboost.CatBoostRegressor()))
 
 
 class SquaredError:

@@ -9,13 +9,15 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 
 #include "core/text.h"
+#include "formats/boosting/boosted_model.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::catboost {
 namespace {
+
+using boosting::numbered_classes;
 
 enum class Task : std::uint8_t {
   regression,
@@ -135,18 +137,12 @@ Tensor labels_of(std::span<const JsonNode> names, const std::optional<JsonNode>&
   });
 }
 
-Tensor numbered_labels(std::size_t count) {
-  std::vector<std::int64_t> labels(count);
-  std::iota(labels.begin(), labels.end(), 0);
-  return Tensor(std::move(labels));
-}
-
 Tensor two_labels(ModelInfo& info) {
   const std::optional<JsonNode> parameters = class_parameters(info);
   std::vector<JsonNode> names = list_in(parameters, "class_names");
   if (const std::optional<JsonNode> training = info.json("params"); training && !parameters)
     names = list_in(training->find("data_processing_options"), "class_names");
-  return names.empty() ? numbered_labels(2) : labels_of(names, parameters);
+  return names.empty() ? numbered_classes(2) : labels_of(names, parameters);
 }
 
 /// A model may be told of classes that its training rows lacked. It has no scores for those, and
@@ -159,10 +155,10 @@ void add_many_labels(const std::optional<JsonNode>& parameters, std::size_t dime
                             : stated       ? static_cast<std::size_t>(stated->integer(0, max_classes))
                                            : 0;
   if (count == 0) {
-    fields.set("classes", scored.empty() ? numbered_labels(dimension) : labels_of(scored, parameters));
+    fields.set("classes", scored.empty() ? numbered_classes(dimension) : labels_of(scored, parameters));
     return;
   }
-  fields.set("classes", names.empty() ? numbered_labels(count) : labels_of(names, parameters));
+  fields.set("classes", names.empty() ? numbered_classes(count) : labels_of(names, parameters));
   std::vector<std::int32_t> positions;
   for (const JsonNode& position : scored)
     positions.push_back(static_cast<std::int32_t>(position.integer(0, static_cast<std::int64_t>(count) - 1)));
@@ -192,7 +188,7 @@ std::string_view add_answer_fields(ModelInfo& info, std::size_t dimension, Recor
     return "tree_regressor";
   }
   if (loss.task == Task::multilabel) {
-    fields.set("classes", numbered_labels(2)).set("multilabel", true).set("probability", "sigmoids");
+    fields.set("classes", numbered_classes(2)).set("multilabel", true).set("probability", "sigmoids");
     add_threshold(info, fields);
   } else if (dimension == 1) {
     fields.set("classes", two_labels(info)).set("probability", "logistic");

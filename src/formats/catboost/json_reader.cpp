@@ -185,6 +185,45 @@ void read_inputs(const JsonNode& features, SavedModel& saved) {
   }
 }
 
+/// A split gives the number of its test, and also describes the test. The two are compared, because old
+/// releases list one-hot values under the wrong features, and the numbers alone would not show that.
+class SplitReader {
+ public:
+  explicit SplitReader(const SavedModel& saved) {
+    for (const Feature& feature : saved.float_features) {
+      for (const float border : feature.borders) tests_.emplace_back("FloatFeature", feature.index, border);
+    }
+    for (const OneHotFeature& feature : saved.one_hot_features) {
+      for (const std::int32_t hash : feature.hashes)
+        tests_.emplace_back("OneHotFeature", feature.category_feature, hash);
+    }
+    for (const Ctr& ctr : saved.ctrs) {
+      for (const float border : ctr.borders) tests_.emplace_back("OnlineCtr", ctr.target_border, border);
+    }
+  }
+
+  [[nodiscard]] std::int32_t test_number(const JsonNode& split) const {
+    const std::int32_t number = int_of(split["split_index"]);
+    const auto position = static_cast<std::size_t>(number);
+    if (position >= tests_.size() || tests_[position] != described(split))
+      split.fail(fmt::format("this is not test {} of features_info, as its split_index says", number));
+    return number;
+  }
+
+ private:
+  /// The type, the feature or a CTR's target border, and the border or hash.
+  using Test = std::tuple<std::string_view, std::int32_t, double>;
+
+  static Test described(const JsonNode& split) {
+    const std::string_view type = split["split_type"].text();
+    if (type == "OneHotFeature") return {type, int_of(split["cat_feature_index"]), int_of(split["value"])};
+    return {type, int_of(split[type == "OnlineCtr" ? "ctr_target_border_idx" : "float_feature_index"]),
+            float_of(split["border"])};
+  }
+
+  std::vector<Test> tests_;
+};
+
 /// Adds the values of `leaves` leaves. The first in the file set the dimension.
 void add_leaf_values(const JsonNode& node, std::size_t leaves, SavedTrees& trees) {
   const double lone = node.is(JsonType::array) ? 0 : node.number();
@@ -198,16 +237,16 @@ void add_leaf_values(const JsonNode& node, std::size_t leaves, SavedTrees& trees
   trees.leaf_values.insert(trees.leaf_values.end(), values.begin(), values.end());
 }
 
-void add_symmetric_tree(const JsonNode& tree, SavedTrees& trees) {
+void add_symmetric_tree(const JsonNode& tree, const SplitReader& reader, SavedTrees& trees) {
   const std::vector<JsonNode> splits = items_in(tree, "splits");
   if (splits.size() > max_symmetric_depth)
     tree["splits"].refuse(fmt::format("at most {} splits", max_symmetric_depth));
   trees.sizes.push_back(static_cast<std::int32_t>(splits.size()));
-  for (const JsonNode& split : splits) trees.splits.push_back(int_of(split["split_index"]));
+  for (const JsonNode& split : splits) trees.splits.push_back(reader.test_number(split));
   add_leaf_values(tree["leaf_values"], std::size_t{1} << splits.size(), trees);
 }
 
-void add_nested_tree(const JsonNode& root, SavedTrees& trees) {
+void add_nested_tree(const JsonNode& root, const SplitReader& reader, SavedTrees& trees) {
   struct Pending {
     JsonNode node;
     std::size_t parent;
@@ -223,7 +262,7 @@ void add_nested_tree(const JsonNode& root, SavedTrees& trees) {
     trees.steps.emplace_back();
     trees.leaf_offsets.push_back(static_cast<std::uint32_t>(trees.leaf_values.size()));
     const std::optional<JsonNode> value = node.find("value");
-    trees.splits.push_back(value ? 0 : int_of(node["split"]["split_index"]));
+    trees.splits.push_back(value ? 0 : reader.test_number(node["split"]));
     if (value) {
       add_leaf_values(*value, 1, trees);
       continue;
@@ -256,10 +295,12 @@ SavedModel read_json(const JsonNode& root) {
   read_inputs(root["features_info"], saved);
   read_ctrs(root, saved);
   refuse_lost_tables(saved);
+  const SplitReader reader(saved);
   if (root.find("oblivious_trees")) {
-    for (const JsonNode& tree : items_in(root, "oblivious_trees")) add_symmetric_tree(tree, saved.trees);
+    for (const JsonNode& tree : items_in(root, "oblivious_trees"))
+      add_symmetric_tree(tree, reader, saved.trees);
   } else {
-    for (const JsonNode& tree : root["trees"].items()) add_nested_tree(tree, saved.trees);
+    for (const JsonNode& tree : root["trees"].items()) add_nested_tree(tree, reader, saved.trees);
   }
   if (const std::optional<JsonNode> pair = root.find("scale_and_bias")) read_scale_and_bias(*pair, saved);
   return saved;

@@ -138,6 +138,11 @@ TEST(CatBoostFile, RefusesJsonThatHasLostATable) {
               EndsWith("save the model as .cbm"));
 }
 
+TEST(CatBoostFile, RefusesJsonWhoseSplitsDisagreeWithItsFeatures) {
+  EXPECT_THAT(error_after<CorruptFile>("binary.json", "1134866413", "1134866414"),
+              HasSubstr("of features_info, as its split_index says"));
+}
+
 TEST(CatBoostFile, IsRefusedWhereverItIsCutOffAndIfBytesFollow) {
   for (const auto& [name, step] : {std::pair("binary.cbm", 31U), std::pair("binary.json", 211U)}) {
     const Bytes bytes = read_bytes(newest(name));
