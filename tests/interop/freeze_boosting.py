@@ -20,6 +20,7 @@ RECIPES = {
         "3.0.5": "reg_logistic reg_absoluteerror rank_ndcg",
         "3.2.0": "binary_logistic vector_classes linear_classes named accents targets dart",
         "3.3.0": "dart",
+        "3.4.0": "unsigned",
         "3.4.1": "reg_quantileerror reg_expectileerror accents vector_named_dart wrapper multi_softprob",
     },
     "lightgbm": {

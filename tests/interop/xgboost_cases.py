@@ -50,6 +50,7 @@ OTHERS = {
     "named": ((3, 1), {"categories": "names"}),
     "accents": ((3, 1), {"categories": "accents"}),
     "vector_named_dart": ((3, 4), {"vector": True, "targets": 2, "categories": "names", "booster": "dart"}),
+    "unsigned": ((3, 3), {"categories": "unsigned"}),
 }
 RECIPES = {
     name.replace(":", "_"): {"objective": name} for name, first in OBJECTIVES.items() if first <= RELEASE
@@ -151,6 +152,10 @@ def make_cases(random, stem, count, objective=None, booster="gbtree", parallel=1
         return made
 
     def frame(rows):
+        if categories == "unsigned":
+            made = data.as_frame(rows)
+            large = (made["zone"].cat.categories + 40_000).astype("uint16")
+            return made.assign(zone=made["zone"].cat.rename_categories(large))
         if categories == "accents":
             return data.as_frame(rows, ["é a", "b", "c", "大", "d"])
         return data.as_frame(rows) if categories == "names" else rows
@@ -181,7 +186,7 @@ def make_cases(random, stem, count, objective=None, booster="gbtree", parallel=1
     case = {"files": save_all(model, stem, count < 100, not categories and not vector)}
     if categories == "accents" and RELEASE < (3, 4):
         case.update(rows=rows, warning="damages category names", options={"type": "codes"})
-    elif categories in ("names", "accents"):
+    elif categories in ("names", "accents", "unsigned"):
         case["table"] = data.as_table(frame(rows))
     else:
         case["rows"] = rows

@@ -14,7 +14,9 @@ def answers_for(job):
     if "table" in job:
         frame = pd.DataFrame(job["table"])
         frame["size class"] = frame["size class"].astype("category")
-        frame["zone"] = frame["zone"].astype("category")
+        frame["zone"] = (
+            frame["zone"].astype("uint16" if "unsigned" in job["file"] else int).astype("category")
+        )
         rows = xgboost.DMatrix(frame.astype({"age": float, "debt": float}), enable_categorical=True)
     else:
         rows = xgboost.DMatrix(np.array(job["rows"]), missing=job["missing"])

@@ -54,6 +54,18 @@ def test_writing_warns_of_what_xgboost_cannot_hold(name, message):
     assert any(message in str(one.message) for one in caught)
 
 
+def test_category_names_are_indexed_in_the_order_that_xgboost_searches():
+    written = modelkeep.dumps(modelkeep.load(XGBOOST / "3.4.1/accents.ubj"), format="xgboost", version="json")
+    # XGBoost's own file has these for "é a", "b", "c", "大" and "d".
+    assert json.loads(written)["learner"]["gradient_booster"]["model"]["cats"]["sorted_idx"][:5] == [
+        0,
+        3,
+        1,
+        2,
+        4,
+    ]
+
+
 def test_only_an_unchanged_xgboost_model_is_written_for_xgboost():
     with pytest.raises(modelkeep.UnsupportedFormat, match="cannot hold this tree_classifier"):
         modelkeep.dumps(modelkeep.load(LIGHTGBM / "4.7.0/binary.txt"), format="xgboost")

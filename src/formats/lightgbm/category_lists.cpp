@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/error_place.h"
 #include "core/parse_number.h"
 #include "core/text.h"
 #include "io/json_document.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep::lightgbm {
 namespace {
@@ -39,8 +39,7 @@ std::vector<Tensor> read_lists(std::string_view json) {
     const JsonDocument document = read_json_document(json);
     for (const JsonNode list : document.root().items()) lists.push_back(read_list(list));
   } catch (Error& error) {
-    error.relocate({.field = error.place().field});
-    nest_field(error, lists_field);
+    error.relocate({.field = std::string(lists_field) + error.place().field});
     throw;
   }
   return lists;

@@ -39,6 +39,11 @@ struct Tree {
   std::vector<float> cover;
 };
 
+/// XGBoost numbers the types of integer categories from this one up, in pairs of signed and unsigned, from 8
+/// bits to 64.
+inline constexpr std::int32_t first_integer_type = 9;
+inline constexpr std::int32_t last_integer_type = 16;
+
 struct Booster {
   Release release = {};
   std::size_t features = 0;

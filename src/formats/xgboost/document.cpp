@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/parse_number.h"
@@ -166,6 +167,16 @@ std::vector<std::string> read_category_texts(JsonNode entry) {
   return names;
 }
 
+/// UBJSON has no unsigned type wider than a byte, so a large unsigned category is stored as a negative
+/// number.
+std::vector<double> read_category_numbers(JsonNode values, std::int32_t type) {
+  const bool is_unsigned = (type - first_integer_type) % 2 == 1;
+  const int bits = 8 << ((type - first_integer_type) / 2);
+  std::vector<double> numbers = copy_numbers(values);
+  for (double& number : numbers) number += is_unsigned && number < 0 ? std::ldexp(1.0, bits) : 0;
+  return numbers;
+}
+
 /// Before 3.4, XGBoost measured the names from pandas in characters and then cut them as if in bytes. The
 /// pieces can look sound, so none can be trusted once a name goes beyond ASCII.
 bool may_be_miscut(const std::vector<std::string>& names, const Release& release) {
@@ -184,9 +195,11 @@ void read_category_names(JsonNode encodings, Booster& booster) {
   for (std::size_t feature = 0; feature < entries.size(); ++feature) {
     const JsonNode entry = entries[feature];
     if (!entry.find("offsets")) {
-      booster.category_types[feature] = static_cast<std::int32_t>(entry["type"].integer(0, INT8_MAX));
-      if (!entry["values"].numbers().empty())
-        booster.categories.emplace(feature, Tensor(copy_numbers(entry["values"])));
+      if (entry["values"].numbers().empty()) continue;
+      const auto type =
+          static_cast<std::int32_t>(entry["type"].integer(first_integer_type, last_integer_type));
+      booster.category_types[feature] = type;
+      booster.categories.emplace(feature, Tensor(read_category_numbers(entry["values"], type)));
       continue;
     }
     std::vector<std::string> names = read_category_texts(entry);

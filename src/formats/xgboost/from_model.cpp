@@ -152,9 +152,7 @@ Record number_encoding(std::span<const double> values, std::int32_t type) {
     }
     return Record{{"type", type}, {"values", stored}};
   };
-  // The types are numbered in pairs, signed and then unsigned, from 8 bits up to 64.
-  constexpr std::int32_t signed_byte = 9;
-  switch (type - signed_byte) {
+  switch (std::int64_t{type} - first_integer_type) {
     case 0: return as(std::int8_t{});
     case 1: return as(std::uint8_t{});
     case 2:
@@ -167,13 +165,21 @@ Record number_encoding(std::span<const double> values, std::int32_t type) {
   }
 }
 
+bool comes_before(double first, double second) { return first < second; }
+/// XGBoost compares text as signed bytes, so that which goes beyond ASCII comes first.
+bool comes_before(const std::string& first, const std::string& second) {
+  return std::ranges::lexicographical_compare(first, second, std::less<signed char>());
+}
+
 /// Appends the codes in the order of their categories, which XGBoost searches by halving.
 template <class T>
 void append_sorted_codes(std::span<const T> categories, std::vector<std::int32_t>& codes) {
   std::vector<std::int32_t> order(categories.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(
-      order, {}, [&](std::int32_t code) -> const T& { return categories[static_cast<std::size_t>(code)]; });
+  std::ranges::sort(order, [&](std::int32_t first, std::int32_t second) {
+    return comes_before(categories[static_cast<std::size_t>(first)],
+                        categories[static_cast<std::size_t>(second)]);
+  });
   codes.insert(codes.end(), order.begin(), order.end());
 }
 

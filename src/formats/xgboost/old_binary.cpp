@@ -109,7 +109,8 @@ void read_binary_attributes(ByteReader& in, Booster& booster) {
 
 bool starts_like_old_binary(std::span<const std::byte> head) {
   const std::string_view text = text_of(head);
-  if (text.size() <= header_used_bytes) return false;
+  // It takes a good run of the zeros to tell this header from other numbers.
+  if (text.size() < 2 * header_used_bytes) return false;
   ByteReader in(head);
   const auto base_score = in.read<float>("");
   const auto features = in.read<std::int32_t>("");

@@ -108,7 +108,7 @@ TEST(LightgbmFiles, NamesWhatIsUnknownOrDamaged) {
       error_after<StructureMismatch>(text, "pandas_categorical:null", R"(pandas_categorical:[["a"]])"),
       HasSubstr("they fit none"));
   EXPECT_THAT(error_after<UnsupportedFormat>("lightgbm/4.7.0/named.txt", "\"small\"", "7"),
-              HasSubstr("expected only text or only numbers"));
+              HasSubstr("pandas_categorical[0]: expected only text or only numbers"));
 }
 
 }  // namespace
