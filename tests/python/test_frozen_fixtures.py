@@ -16,6 +16,17 @@ HEADERLESS = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
 OLD_RUSTYML = sorted([*FIXTURES.glob("rustyml_old/*/*.bin"), *FIXTURES.glob("rustyml_odd/*.bin")])
 # test_catboost_files.py and the C++ tests replay these.
 CATBOOST = sorted(FIXTURES.glob("catboost/*/*.cbm"))
+# test_boosting_files.py replays those that each cases.json lists, and test_boosting_command.py the pickles.
+BOOSTERS = [
+    *(
+        listing.parent / name
+        for listing in FIXTURES.glob("xgboost/*/cases.json")
+        for case in json.loads(listing.read_text())
+        for name in case["files"]
+        if not name.endswith(".json")
+    ),
+    *FIXTURES.glob("*/others/booster.pickle"),
+]
 
 RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
 NETWORKS = sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")])
@@ -55,7 +66,16 @@ def assert_same(found, expected):
 
 def test_no_fixture_is_left_out():
     models = {path for path in FIXTURES.rglob("*.*") if path.is_file() and path.suffix not in NOT_MODELS}
-    assert models == {*RCLIB, *NETWORKS, *PORTABLE, *CLASSICAL, *OLD_RUSTYML, *CATBOOST, HEADERLESS}
+    assert models == {
+        *RCLIB,
+        *NETWORKS,
+        *PORTABLE,
+        *CLASSICAL,
+        *OLD_RUSTYML,
+        *CATBOOST,
+        *BOOSTERS,
+        HEADERLESS,
+    }
 
 
 @each(RCLIB)
