@@ -50,6 +50,8 @@ CountTable::Index CountTable::build_index() const {
   Index index{.starts = std::vector<std::uint32_t>((std::size_t{1} << bits) + 1), .shift = 64 - bits};
   for (const std::uint64_t key : keys) ++index.starts[(key >> index.shift) + 1];
   std::partial_sum(index.starts.begin(), index.starts.end(), index.starts.begin());
+  index.keys.assign(keys.size() + 1, std::numeric_limits<std::uint64_t>::max());
+  std::ranges::copy(keys, index.keys.begin());
   if (statistic_count() > max_stored_statistics * (counts_per_key_ + 2)) return index;
   index.statistics.resize((keys.size() + 1) * statistic_count());
   std::vector<std::int64_t> running(counts_per_key_ + 1);
@@ -59,22 +61,20 @@ CountTable::Index CountTable::build_index() const {
 }
 
 void CountTable::find(std::span<const std::uint64_t> keys, std::uint32_t* entries) const {
-  const auto stored = keys_->values<std::uint64_t>();
-  const auto absent = static_cast<std::uint32_t>(stored.size());
-  if (stored.empty()) return void(std::fill_n(entries, keys.size(), absent));
   const std::uint32_t* starts = index().starts.data();
+  const std::uint64_t* stored = index().keys.data();
   const unsigned shift = index().shift;
+  const auto absent = static_cast<std::uint32_t>(keys_->size());
   for (const std::uint64_t key : keys) {
-    const std::uint32_t* range = starts + (key >> shift);
-    std::uint32_t entry = std::min(range[0], absent - 1);
-    // A range seldom has more than two keys, and choosing between those needs no branch.
-    if (range[1] - range[0] > 2) {
-      entry = static_cast<std::uint32_t>(std::lower_bound(&stored[range[0]], &stored[range[1] - 1], key) -
-                                         stored.data());
-    } else {
-      entry = std::min(entry + static_cast<std::uint32_t>(stored[entry] < key), absent - 1);
+    // Few keys lie more than one step from the start of their range, and that step needs no branch.
+    std::size_t entry = starts[key >> shift];
+    entry += static_cast<std::size_t>(stored[entry] < key);
+    if (stored[entry] < key) [[unlikely]] {
+      entry = static_cast<std::size_t>(
+          std::lower_bound(stored + entry, stored + starts[(key >> shift) + 1], key) - stored);
     }
-    *entries++ = std::min(entry | (0 - static_cast<std::uint32_t>(stored[entry] != key)), absent);
+    const std::uint32_t ones_if_absent = 0 - static_cast<std::uint32_t>(stored[entry] != key);
+    *entries++ = std::min(static_cast<std::uint32_t>(entry) | ones_if_absent, absent);
   }
 }
 

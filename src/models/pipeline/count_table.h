@@ -35,6 +35,8 @@ class CountTable {
     /// `starts[n]` up to `starts[n + 1]`.
     std::vector<std::uint32_t> starts;
     unsigned shift = 0;
+    /// The keys, and then the highest possible one, at which every search stops.
+    std::vector<std::uint64_t> keys = {};
     /// The statistics of each key, and then those of an absent one. Empty if they would take far more memory
     /// than the counts do.
     std::vector<float> statistics = {};

@@ -25,13 +25,15 @@ namespace {
 
 std::int32_t category_hash(std::string_view text) { return static_cast<std::int32_t>(city_hash(text)); }
 
-/// A key starts as 0, and taking in a part v makes it M (key + M v). So it is also the sum of the last part
-/// times M², the one before times M³, and so on, which takes half the multiplications.
-constexpr std::uint64_t key_multiplier = 0x4906ba494954cb65;
-constexpr std::uint64_t last_weight = key_multiplier * key_multiplier;
+/// Mixes one more part into a key, which starts as 0.
+std::uint64_t extended_key(std::uint64_t key, std::int32_t part) {
+  constexpr std::uint64_t multiplier = 0x4906ba494954cb65;
+  return (multiplier * key) + (multiplier * multiplier * static_cast<std::uint64_t>(std::int64_t{part}));
+}
 
-std::uint64_t weighted(std::int64_t part, std::uint64_t weight) {
-  return static_cast<std::uint64_t>(part) * weight;
+void extend_keys(const std::uint64_t* keys, std::span<const std::int32_t> parts, std::uint64_t* out) {
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < parts.size(); ++row) out[row] = extended_key(keys[row], parts[row]);
 }
 
 /// The categories of one column that the model can be seen to hold. It may hold more inside combinations.
@@ -43,7 +45,7 @@ struct HeldCategories {
     const std::int32_t hash = category_hash(text);
     return std::ranges::count(tested_hashes, hash) > 0 ||
            std::ranges::any_of(table_keys, [&](const Tensor& keys) {
-             return std::ranges::binary_search(keys.values<std::uint64_t>(), weighted(hash, last_weight));
+             return std::ranges::binary_search(keys.values<std::uint64_t>(), extended_key(0, hash));
            });
   }
 };
@@ -189,9 +191,10 @@ class HashedEncoder final : public Step {
         std::ranges::transform(hashes[column], results.begin(), [=](double hash) { return hash == value; });
         continue;
       }
+      const std::int32_t if_missing = missing_passes_[test] ? 1 : 0;
       for (std::size_t row = 0; row < results.size(); ++row) {
         const auto number = static_cast<float>(cells[(row * types_.size()) + column]);
-        results[row] = (std::isnan(number) ? missing_passes_[test] : number > value) ? 1 : 0;
+        results[row] = (number > value ? 1 : 0) | (std::isnan(number) ? if_missing : 0);
       }
     }
     return passes;
@@ -200,21 +203,23 @@ class HashedEncoder final : public Step {
   /// `out` points at the first row's first statistic.
   void look_up(const Tensor& matrix, const KeyParts& hashes, const KeyParts& passes, double* out,
                BlockContext& context) const {
-    std::vector<std::uint64_t> keys(matrix.shape()[0]);
-    std::vector<std::uint32_t> entries(keys.size());
+    std::vector<std::uint32_t> entries(matrix.shape()[0]);
+    // Neighbouring tables often differ only in their tests, and then share the first part of their keys.
+    std::span<const std::size_t> columns;
+    std::vector<std::uint64_t> of_columns(entries.size());
+    std::vector<std::uint64_t> with_tests(entries.size());
     for (const KeyedTable& table : tables_) {
-      std::ranges::fill(keys, 0);
-      std::uint64_t weight = last_weight;
-      const auto add_part = [&](std::span<const std::int32_t> part) {
-        std::ranges::transform(keys, part, keys.begin(), [weight](std::uint64_t key, std::int32_t value) {
-          return key + weighted(value, weight);
-        });
-        weight *= key_multiplier;
-      };
-      std::for_each(table.tests.rbegin(), table.tests.rend(),
-                    [&](std::size_t test) { add_part(passes[test]); });
-      std::for_each(table.columns.rbegin(), table.columns.rend(),
-                    [&](std::size_t column) { add_part(hashes[column]); });
+      if (!std::ranges::equal(columns, table.columns)) {
+        columns = table.columns;
+        std::ranges::fill(of_columns, 0);
+        for (const std::size_t column : columns)
+          extend_keys(of_columns.data(), hashes[column], of_columns.data());
+      }
+      std::span<const std::uint64_t> keys = of_columns;
+      for (const std::size_t test : table.tests) {
+        extend_keys(keys.data(), passes[test], with_tests.data());
+        keys = with_tests;
+      }
       table.counts.find(keys, entries.data());
       if (table.reports_unseen) report_unseen(table, entries, matrix, context);
       table.counts.write_statistics(entries, out, shape_.outputs.size());
