@@ -23,6 +23,13 @@ bool is_whole_within(double number, std::int64_t low, std::int64_t high) {
 
 JsonNode JsonDocument::root() const { return {*this, 0}; }
 
+void JsonDocument::expect_input_of(std::size_t bytes) {
+  constexpr std::size_t bytes_for_number = 3;
+  constexpr std::size_t bytes_for_entry = 128;
+  numbers_.reserve(bytes / bytes_for_number);
+  entries_.reserve(bytes / bytes_for_entry);
+}
+
 JsonDocument::Run JsonDocument::store(std::string_view text) {
   texts_ += text;
   return {texts_.size() - text.size(), text.size()};

@@ -29,6 +29,10 @@ class JsonDocument {
   /// The nodes point into the document, which must stay where it is while they are used.
   [[nodiscard]] JsonNode root() const;
 
+  /// Makes room for what an input of this size usually holds. Growing step by step would touch three times
+  /// the memory, which takes longer than the parsing.
+  void expect_input_of(std::size_t bytes);
+
   // A parser calls these in the order of its input, with `key` before each member of an object.
 
   void key(std::string_view name);

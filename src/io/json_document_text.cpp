@@ -81,7 +81,7 @@ class JsonTextReader {
   }
 
   void read_item(simdjson::simdjson_result<ondemand::value> item) {
-    ondemand::value value = std::move(item).take_value();
+    ondemand::value value = item.value();
     std::string_view token = value.raw_json_token();
     at_ = token.data();
     switch (token.empty() ? '}' : token.front()) {
@@ -125,6 +125,7 @@ class JsonTextReader {
 
 JsonDocument read_json_document(std::string_view text, JsonReals reals, std::size_t max_depth) {
   JsonDocument document(std::min(max_depth, Limits{}.nesting));
+  document.expect_input_of(text.size());
   JsonTextReader(without_byte_order_mark(text), reals, document).read();
   return document;
 }

@@ -31,6 +31,17 @@ bool with_number_type(char marker, const Use& use) {
 template <class T>
 constexpr JsonType json_type_of = std::is_integral_v<T> ? JsonType::integer : JsonType::real;
 
+/// Nearly all of a file is read by this, so it leaves the check of the size to its caller.
+template <class T>
+T from_big_endian(const std::byte* bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes, sizeof(T));
+  bits = __builtin_bswap64(bits) >> (8 * (sizeof bits - sizeof(T)));
+  T value{};
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 class UbjsonReader {
  public:
   UbjsonReader(std::span<const std::byte> bytes, JsonDocument& document) : in_(bytes), document_(document) {}
@@ -108,9 +119,11 @@ class UbjsonReader {
     const auto read_numbers = [this]<class T>(T) {
       if (const char next = next_marker(); next != '#') refuse_marker("the number of items", next);
       const std::uint64_t count = read_length();
-      ByteReader items(in_.take("", count, sizeof(T)));
-      for (double& number : document_.add_numbers(count, json_type_of<T>))
-        number = static_cast<double>(items.read<T>("", std::endian::big));
+      const std::byte* item = in_.take("", count, sizeof(T)).data();
+      for (double& number : document_.add_numbers(count, json_type_of<T>)) {
+        number = static_cast<double>(from_big_endian<T>(item));
+        item += sizeof(T);
+      }
     };
     if (!with_number_type(marker, read_numbers)) refuse_marker("a type of number", marker);
   }
@@ -124,6 +137,7 @@ class UbjsonReader {
 
 JsonDocument read_ubjson(std::span<const std::byte> bytes, std::size_t max_depth) {
   JsonDocument document(max_depth);
+  document.expect_input_of(bytes.size());
   UbjsonReader(bytes, document).read();
   return document;
 }
