@@ -24,7 +24,8 @@ def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     """Reads and validates a model of any format, from a path or from the rest of a binary file object.
 
     format, version: what the file must be; by default both are told from its bytes.
-    type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
+    type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32". For boosted trees,
+        "codes" takes categories by their codes and not by their names.
     architecture: makes a weights-only file runnable; a path, JSON text or a dict.
     tag: the schema tag that a RustyML sidecar must hold.
     rounds: which rounds of a boosted model to use: "all", "best" or how many; by default those that the
