@@ -36,11 +36,11 @@ def test_ctrl_c_from_another_thread_interrupts_work(endless):
 
 @pytest.fixture
 def soon():
-    """Runs a function as a signal handler once the process has worked for 50 ms."""
+    """Runs a function as a signal handler once the process has worked for `after` seconds."""
 
-    def schedule(handler):
+    def schedule(handler, after=0.05):
         signal.signal(signal.SIGVTALRM, lambda *_: handler())
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+        signal.setitimer(signal.ITIMER_VIRTUAL, after)
 
     yield schedule
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
@@ -88,3 +88,36 @@ def test_an_esn_takes_one_call_at_a_time_and_an_interrupted_one_changes_nothing(
     with pytest.raises(RuntimeError, match="one at a time"):
         esn.fit(series[:-1], series[1:])
     assert esn.model() == before
+
+
+def long_sample(layer, channels, kernel=None, **settings):
+    network = modelkeep.Sequential([400_000, channels]).add(layer, stride=1, **settings)
+    if kernel:
+        network.set_weights(0, {"kernel": np.ones(kernel, np.float32), "bias": np.ones(channels, np.float32)})
+    model, sample = network.model(), np.ones((1, 400_000, channels), np.float32)
+    return lambda: model.predict(sample, threads=1)
+
+
+def wide_fit():
+    rows = np.random.default_rng(0).random((3000, 3000), dtype=np.float32)
+    return lambda: modelkeep.fit_linear(rows, rows[:, 0], fit_intercept=False)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda: long_sample("MaxPooling1D", 1, pool_size=40_000),
+        lambda: long_sample("AveragePooling1D", 1, pool_size=40_000),
+        lambda: long_sample("DepthwiseConv1D", 1, (40_000, 1, 1), activation="Linear"),
+        lambda: long_sample("Conv1DTranspose", 1, (10_000, 1, 1), activation="Linear"),
+        wide_fit,
+    ],
+    ids=["maximum", "average", "depthwise", "transposed", "least_squares"],
+)
+def test_ctrl_c_does_not_wait_for_one_long_step(soon, prepare):
+    call = prepare()
+    soon(lambda: signal.default_int_handler(signal.SIGINT, None), after=0.4)
+    started = time.process_time()
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    assert time.process_time() - started < 3

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 #include "core/dtype.h"
 #include "core/work_scope.h"
@@ -12,6 +15,8 @@ namespace modelkeep {
 namespace {
 
 using Eigen::Index;
+
+constexpr std::size_t rows_read_between_checks = 1024;
 
 /// Reads a matrix with each column scaled to below 1 and, if asked, centred. Otherwise a column in tiny units
 /// would look like rounding noise beside one in huge units, and be dropped from the fit. The scales are
@@ -54,6 +59,7 @@ class ScaledColumns {
   template <class Visit>
   void for_each_cell(const Visit& visit) {
     for (std::size_t row = 0; row < matrix_.shape()[0]; ++row) {
+      if ((row + 1) % rows_read_between_checks == 0) check_cancelled();
       copy_as_doubles(matrix_, row * columns(), row_);
       for (std::size_t j = 0; j < columns(); ++j) visit(j, row_[j]);
     }
@@ -65,6 +71,28 @@ class ScaledColumns {
   std::vector<double> origins_;
   std::vector<double> means_;
 };
+
+/// Leaves R in the upper triangle and the reflections that make up Q below it, and returns their strengths.
+/// Eigen cannot be cancelled, so it is given a panel of columns at a time.
+Eigen::VectorXd qr_in_place(Eigen::MatrixXd& matrix) {
+  // Eigen applies reflections as matrix products once there are this many.
+  constexpr Index panel_width = 48;
+  constexpr Index update_width = 256;
+  Eigen::VectorXd strengths(std::min(matrix.rows(), matrix.cols()));
+  for (Index first = 0; first < strengths.size(); first += panel_width) {
+    const Index width = std::min(panel_width, strengths.size() - first);
+    const Index height = matrix.rows() - first;
+    const Eigen::HouseholderQR<Eigen::MatrixXd> panel(matrix.block(first, first, height, width));
+    matrix.block(first, first, height, width) = panel.matrixQR();
+    strengths.segment(first, width) = panel.hCoeffs();
+    for (Index column = first + width; column < matrix.cols(); column += update_width) {
+      check_cancelled();
+      matrix.block(first, column, height, std::min(update_width, matrix.cols() - column))
+          .applyOnTheLeft(panel.householderQ().adjoint());
+    }
+  }
+  return strengths;
+}
 
 /// Returns R of the QR factorisation of the matrix [x y]. R has the same least-squares solutions as [x y],
 /// but no more rows than columns. Each block of rows is stacked under the R so far and factorised again.
@@ -78,14 +106,64 @@ Eigen::MatrixXd triangular_factor(ScaledColumns& x, ScaledColumns& y, std::size_
     Index at = factor.rows();
     factor.conservativeResize(at + static_cast<Index>(end - first), Eigen::NoChange);
     for (std::size_t row = first; row < end; ++row, ++at) {
+      if ((row + 1) % rows_read_between_checks == 0) check_cancelled();
       x.copy_row(row, factor, at, 0);
       y.copy_row(row, factor, at, static_cast<Index>(x.columns()));
     }
-    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(factor);
-    factor = qr.matrixQR().topRows(std::min(at, factor.cols())).triangularView<Eigen::Upper>();
+    qr_in_place(factor);
+    factor = Eigen::MatrixXd(factor.topRows(std::min(at, factor.cols())).triangularView<Eigen::Upper>());
   }
   report_progress(rows, rows);
   return factor;
+}
+
+/// Makes the first columns of [x y] triangular, always taking next the column of x that has the most left
+/// outside the span of those before. `order` follows the swaps. Returns the rank: it stops when what is left
+/// is no larger than `noise`, the rounding error of the data, and that of the arithmetic.
+Index pivot_columns(Eigen::MatrixXd& system, std::vector<Index>& order, double noise) {
+  const auto unknowns = static_cast<Index>(order.size());
+  Eigen::VectorXd left_over = system.colwise().norm();
+  const double largest = left_over.head(unknowns).maxCoeff();
+  const double negligible = noise + 64 * std::numeric_limits<double>::epsilon() * largest;
+  Index rank = 0;
+  for (; rank < std::min(system.rows(), unknowns); ++rank) {
+    check_cancelled();
+    Index ahead = 0;
+    if (left_over.segment(rank, unknowns - rank).maxCoeff(&ahead) <= negligible) break;
+    system.col(rank).swap(system.col(rank + ahead));
+    std::swap(order[static_cast<std::size_t>(rank)], order[static_cast<std::size_t>(rank + ahead)]);
+    const Index below = system.rows() - rank - 1;
+    double strength = 0;
+    double diagonal = 0;
+    system.col(rank).tail(below + 1).makeHouseholderInPlace(strength, diagonal);
+    system(rank, rank) = diagonal;
+    auto direction = system.col(rank).tail(below);
+    for (Index j = rank + 1; j < system.cols(); ++j) {
+      auto rest = system.col(j).tail(below);
+      const double along = strength * (system(rank, j) + direction.dot(rest));
+      system(rank, j) -= along;
+      rest -= along * direction;
+      left_over[j] = rest.norm();
+    }
+    direction.setZero();
+  }
+  return rank;
+}
+
+/// The shortest solution of the first `rank` equations of a system that `pivot_columns` has made triangular.
+Eigen::MatrixXd shortest_solution(const Eigen::MatrixXd& system, Index unknowns, Index rank) {
+  const Index targets = system.cols() - unknowns;
+  Eigen::MatrixXd solution = Eigen::MatrixXd::Zero(unknowns, targets);
+  if (rank == 0) return solution;
+  solution.topRows(rank) = system.topRightCorner(rank, targets);
+  if (rank == unknowns)
+    return system.topLeftCorner(rank, rank).triangularView<Eigen::Upper>().solve(solution);
+  // If the equations' transpose is Q R, the solution is Q times that of R's transpose, padded with zeros.
+  Eigen::MatrixXd transposed = system.topLeftCorner(rank, unknowns).transpose();
+  const Eigen::VectorXd strengths = qr_in_place(transposed);
+  transposed.topRows(rank).transpose().triangularView<Eigen::Lower>().solveInPlace(solution.topRows(rank));
+  solution.applyOnTheLeft(Eigen::householderSequence(transposed, strengths));
+  return solution;
 }
 
 }  // namespace
@@ -94,20 +172,18 @@ LeastSquares solve_least_squares(const TensorView& features, const TensorView& t
   const std::size_t rows = features.shape()[0];
   ScaledColumns x(features, with_intercept);
   ScaledColumns y(targets, with_intercept);
-  const Eigen::MatrixXd factor = triangular_factor(x, y, rows);
+  Eigen::MatrixXd system = triangular_factor(x, y, rows);
 
-  Eigen::CompleteOrthogonalDecomposition<Eigen::MatrixXd> solver;
-  // A column counts as dependent when its pivot is no larger than the rounding error of the scaled data.
-  // Eigen takes that threshold relative to the largest pivot.
-  const Eigen::MatrixXd left = factor.leftCols(static_cast<Index>(x.columns()));
   const double noise =
       4 * std::numeric_limits<double>::epsilon() * std::sqrt(static_cast<double>(features.size()));
-  const double largest_pivot = left.colwise().norm().maxCoeff();
-  solver.setThreshold(std::min(1.0, noise / largest_pivot) + 64 * std::numeric_limits<double>::epsilon());
-  solver.compute(left);
-  const Eigen::MatrixXd solution = solver.solve(factor.rightCols(static_cast<Index>(y.columns())));
+  std::vector<Index> order(x.columns());
+  std::iota(order.begin(), order.end(), Index{0});
+  const Index rank = pivot_columns(system, order, noise);
+  const Eigen::MatrixXd pivoted = shortest_solution(system, static_cast<Index>(order.size()), rank);
+  Eigen::MatrixXd solution(pivoted.rows(), pivoted.cols());
+  for (std::size_t j = 0; j < order.size(); ++j) solution.row(order[j]) = pivoted.row(static_cast<Index>(j));
 
-  LeastSquares fit{.coefficients = {}, .intercepts = {}, .rank = static_cast<std::size_t>(solver.rank())};
+  LeastSquares fit{.coefficients = {}, .intercepts = {}, .rank = static_cast<std::size_t>(rank)};
   for (std::size_t t = 0; t < y.columns(); ++t) {
     double intercept = y.mean(t);
     for (std::size_t j = 0; j < x.columns(); ++j) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/work_scope.h"
 #include "kernels/dense.h"
 #include "kernels/layers.h"
 #include "models/network/engine/products.h"
@@ -9,6 +10,23 @@
 
 namespace modelkeep::network {
 namespace {
+
+/// Some milliseconds of work, in cells read or products made.
+constexpr std::size_t window_work_between_checks = std::size_t{1} << 22U;
+
+/// Calls `piece(windows, first)` for runs of windows, so that a long sample can be cancelled between them.
+template <class Piece>
+void in_runs_of_windows(const WindowOffsets& window, const Piece& piece) {
+  const kernels::Windows all = window.view();
+  const std::size_t work = all.taps.size() * all.channels;
+  if (all.starts.size() * work <= window_work_between_checks) return piece(all, 0);
+  const std::size_t length = std::max<std::size_t>(1, window_work_between_checks / work);
+  for (std::size_t first = 0; first < all.starts.size(); first += length) {
+    check_cancelled();
+    const std::size_t count = std::min(length, all.starts.size() - first);
+    piece(kernels::Windows{all.starts.subspan(first, count), all.taps, all.channels}, first);
+  }
+}
 
 /// Runs `body(in, out)` for each sample.
 template <class T, class Body>
@@ -32,8 +50,10 @@ template <class T>
 Operation<T> depthwise_convolution(const Convolution& convolution, const PlanStep& step) {
   const auto sample = [window = WindowOffsets(convolution.window), weights = convolution.weights,
                        bias = bias_or_zeros<T>(convolution)](const T* in, T* out, T* /*scratch*/) {
-    kernels::LayerKernels<T>::best().window_dot(in, window.view(), weights.values<T>().data(), bias.data(),
-                                                out);
+    in_runs_of_windows(window, [&](const kernels::Windows& run, std::size_t first) {
+      kernels::LayerKernels<T>::best().window_dot(in, run, weights.values<T>().data(), bias.data(),
+                                                  out + first * run.channels);
+    });
   };
   return {.run = for_each_sample<T>(step, sample)};
 }
@@ -51,7 +71,13 @@ Operation<T> transposed_convolution(const Convolution& convolution, const PlanSt
                                                         depth)](const T* in, T* out, T* scratch) {
     const auto add_scaled = kernels::LayerKernels<T>::best().add_scaled;
     for (std::size_t i = 0; i < out_size; i += bias.size()) std::ranges::copy(bias, out + i);
+    std::size_t unchecked_work = 0;
     for (std::size_t first = 0; first < window.starts.size(); first += block) {
+      unchecked_work += block * columns * depth;
+      if (unchecked_work > window_work_between_checks) {
+        check_cancelled();
+        unchecked_work = 0;
+      }
       const std::size_t count = std::min(block, window.starts.size() - first);
       kernels::multiply({in + first * depth, count, depth}, weights, scratch, columns);
       const T* contribution = scratch;
@@ -99,8 +125,10 @@ Operation<T> prepare(const Pooling& pooling, const PlanStep& step, PackedWeights
                        scales = pooling.average ? averaging_scales<T>(pooling) : std::vector<T>()](
                           const T* in, T* out, T* /*scratch*/) {
     const auto& kernels = kernels::LayerKernels<T>::best();
-    if (scales.empty()) return kernels.window_maximum(in, window.view(), out);
-    kernels.window_sum(in, window.view(), scales.data(), out);
+    in_runs_of_windows(window, [&](const kernels::Windows& run, std::size_t first) {
+      if (scales.empty()) return kernels.window_maximum(in, run, out + first * run.channels);
+      kernels.window_sum(in, run, scales.data() + first, out + first * run.channels);
+    });
   };
   return {.run = for_each_sample<T>(step, sample)};
 }
