@@ -111,3 +111,58 @@ def test_an_architecture_may_take_its_sizes_from_numpy():
     network = modelkeep.Sequential.from_architecture({"input_shape": np.array([2]), "layers": [layer]})
     network.set_weights(0, dense().weights(0))
     assert network.model() == dense().model()
+
+
+@pytest.mark.parametrize(
+    ("prefix", "bias"), [("rnn.", "bias"), ("", "bias"), ("0.", "biases"), ("layers.7.", "bias")]
+)
+def test_a_tensor_goes_to_the_weight_that_it_is_named_after(prefix, bias):
+    network = modelkeep.Sequential([4, 2]).add("SimpleRNN", activation="Tanh")
+    network.set_weights(
+        {f"{prefix}recurrent_kernel": -KERNEL, f"{prefix}kernel": KERNEL, prefix + bias: BIAS}
+    )
+    assert network.weights(0)["kernel"].tolist() == KERNEL.tolist()
+    assert network.weights(0)["recurrent_kernel"].tolist() == (-KERNEL).tolist()
+
+
+@pytest.mark.parametrize(
+    "names", [("a.recurrent_kernel", "b.kernel", "b.bias"), ("a.recurrent_kernel", "a.w", "a.bias")]
+)
+def test_a_name_that_contradicts_its_position_and_settles_nothing_is_refused(names):
+    network = modelkeep.Sequential([4, 2]).add("SimpleRNN", activation="Tanh")
+    with pytest.raises(
+        modelkeep.StructureMismatch, match=r'"a.recurrent_kernel" is the `kernel` of layers\[0'
+    ):
+        network.set_weights(dict(zip(names, [KERNEL, KERNEL, BIAS], strict=True)))
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [("layers.0.kernel", "layers.1.kernel"), ("0.kernel", "2.kernel"), ("h.9.a.w", "h.10.a.w")],
+)
+def test_tensors_whose_layer_numbers_run_backwards_are_refused(early, late):
+    layer = {"type": "Dense", "activation": "Linear", "use_bias": False}
+    network = modelkeep.Sequential.from_architecture({"input_shape": [2], "layers": [layer, layer]})
+    with pytest.raises(modelkeep.StructureMismatch, match=f'"{late}" comes before "{early}"'):
+        network.set_weights({late: KERNEL.T, early: KERNEL})
+    network.set_weights({early: KERNEL, late: KERNEL.T})
+    assert network.predict(np.eye(2)).tolist() == (KERNEL @ KERNEL.T).tolist()
+
+
+def test_a_long_sample_is_pooled_and_convolved_as_a_short_one_is():
+    x = np.random.default_rng(0).integers(-9, 9, (1, 6000, 2)).astype(np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 1000, axis=1)
+    for name, expected in [("MaxPooling1D", windows.max(-1)), ("AveragePooling1D", windows.mean(-1))]:
+        network = modelkeep.Sequential([6000, 2]).add(name, pool_size=1000, stride=1)
+        np.testing.assert_allclose(network.predict(x), expected, atol=1e-6)
+    network = modelkeep.Sequential([6000, 2]).add("DepthwiseConv1D", stride=1, activation="Linear")
+    network.set_weights(0, {"kernel": np.ones((1000, 2, 1), np.float32), "bias": np.zeros(2, np.float32)})
+    np.testing.assert_array_equal(network.predict(x), windows.sum(-1))
+
+
+def test_layers_that_sorting_may_have_swapped_are_warned_of(tmp_path):
+    layer = {"type": "Dense", "activation": "Linear", "use_bias": False}
+    network = modelkeep.Sequential.from_architecture({"input_shape": [2], "layers": [layer, layer]})
+    save_file({"hidden.kernel": KERNEL, "fc.kernel": -KERNEL}, tmp_path / "sorted.safetensors")
+    with pytest.warns(modelkeep.ModelWarning, match='"fc.kernel" is taken before "hidden.kernel"'):
+        network.load_weights(tmp_path / "sorted.safetensors")

@@ -271,7 +271,7 @@ TEST(Sequential, RefusesTensorsThatWereSortedByName) {
         << names[0];
   }
   for (const auto& names : std::vector<std::array<const char*, 2>>{{"ln.weight", "ln.bias"},
-                                                                   {"0.bias", "1.weight"},
+                                                                   {"a_bias", "b_weight"},
                                                                    {"09", "10"},
                                                                    {"9", "10"},
                                                                    {"1", "10"},
