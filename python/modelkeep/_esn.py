@@ -12,9 +12,19 @@ from modelkeep import _esn_settings, _native, _rows
 from modelkeep._arguments import count, number
 from modelkeep._errors import InvalidInput
 from modelkeep._esn_settings import Readout, Reservoir
-from modelkeep._model import Model, wrap
+from modelkeep._model import Model, target_names, wrap
 from modelkeep._rows import Inputs, Rows
+from modelkeep._tables import as_table
 from modelkeep._tensors import Array
+
+
+def _may_have_labels(row: Rows) -> bool:
+    """A quick test that spares a loop over plain rows the search for labels."""
+    return row.dtype.names is not None if type(row) is np.ndarray else type(row) not in (list, tuple, float)
+
+
+def _only_row(values: Array) -> Array:
+    return values.ravel() if values.ndim == 2 and len(values) == 1 else values
 
 
 class Esn:
@@ -64,6 +74,7 @@ class Esn:
                 raise TypeError("a model has its own readout and connection; see set_readout")
             self._handle = _native.Esn(source._handle)
             self._inputs = source.inputs
+            self._target_names = target_names(source)
         elif isinstance(source, str | os.PathLike):
             raise TypeError("expected a Model or reservoirs, found a path; open it with modelkeep.load")
         else:
@@ -72,6 +83,12 @@ class Esn:
                 reservoirs, readout or Esn.Ridge(), connection or "serial", count("threads", threads)
             )
             self._inputs = Inputs()
+            self._target_names = []
+
+    def _targets(self, targets: Rows, *, may_widen: bool = False) -> Array:
+        # The names no longer hold once the network has been fitted to another number of targets.
+        names = self._target_names if len(self._target_names) == self.output_width else []
+        return _rows.targets_by_name(targets, names, may_widen=may_widen)
 
     def model(self) -> Model:
         """A snapshot of everything that later calls depend on, for `save` or Checkpoints."""
@@ -111,7 +128,7 @@ class Esn:
         """Resets, runs the inputs and trains the readout afresh on all rows but the first `washout`."""
         rows = _rows.prepare(inputs, self._inputs)
         self._handle.fit(
-            rows, _rows.as_targets(targets), count("washout", washout), count("threads", threads)
+            rows, self._targets(targets, may_widen=True), count("washout", washout), count("threads", threads)
         )
         return self
 
@@ -120,7 +137,7 @@ class Esn:
     ) -> Self:
         """The same on pairs of inputs and targets, with a reset and a washout for each."""
         pairs = [
-            (_rows.as_matrix(inputs, self._inputs), _rows.as_targets(targets))
+            (_rows.as_matrix(inputs, self._inputs), self._targets(targets, may_widen=True))
             for inputs, targets in sequences
         ]
         self._handle.fit_sequences(pairs, count("washout", washout), count("threads", threads))
@@ -129,7 +146,7 @@ class Esn:
     def partial_fit(self, inputs: Rows, targets: ArrayLike, *, threads: int = 0) -> Self:
         """Runs the inputs from the current state and updates an Rls or Lms readout with the whole batch."""
         self._handle.partial_fit(
-            _rows.prepare(inputs, self._inputs), _rows.as_targets(targets), count("threads", threads)
+            _rows.prepare(inputs, self._inputs), self._targets(targets), count("threads", threads)
         )
         return self
 
@@ -144,12 +161,16 @@ class Esn:
         """Fixes a new network's widths and starts its readout (not Ridge) at zero, so `step` can begin."""
         self._handle.prepare(count("input_width", input_width), count("output_width", output_width))
 
-    def step(self, row: ArrayLike) -> Array:
+    def step(self, row: Rows) -> Array:
         """The output of one time step."""
+        if _may_have_labels(row) and (names := self._inputs.names) and as_table(row, names):
+            row = _only_row(_rows.as_matrix(row, self._inputs))
         return self._handle.step(np.asarray(row, dtype=np.float64))
 
-    def learn(self, target: ArrayLike) -> None:
+    def learn(self, target: Rows) -> None:
         """Updates an Rls or Lms readout towards `target` from the current state."""
+        if _may_have_labels(target) and self._target_names:
+            target = _only_row(self._targets(target))
         self._handle.learn(np.asarray(target, dtype=np.float64))
 
     def act(self, inputs: Rows, explore: bool = True, *, threads: int = 0) -> Array:

@@ -13,7 +13,7 @@ from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell, InvalidInput, warn
 from modelkeep._model import Model, first_few, name_column, wrap
 from modelkeep._rows import Columns, ColumnSpec, Inputs, Prepared, Rows
-from modelkeep._tables import Table, as_table, is_arrow
+from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
 # A column's label, or several. The columns of an array are labelled with their positions, from 0.
@@ -45,6 +45,16 @@ def fit_linear(rows: Rows, targets: Rows, *, fit_intercept: bool = True, threads
     `targets` has one value, or one row of values, for each row. If columns depend on each other, many fits
     are equally good; it returns one of them with a ModelWarning.
     """
+    if (
+        is_pandas(rows)
+        and is_pandas(targets)
+        and len(rows) == len(targets)
+        and not rows.index.equals(targets.index)
+    ):
+        raise InvalidInput(
+            "the rows and the targets have different indexes; line them up with targets.loc[rows.index], "
+            "or pass targets.to_numpy() to pair them in order"
+        )
     x, y = _all_columns(rows), _all_columns(targets)
     try:
         return wrap(
@@ -96,6 +106,8 @@ def fit_esn(
         "alpha": alpha,
     }
     labelled = _labelled(table) or _numbered(_rows.as_array(table))
+    if not labelled.has_own_labels:
+        _expect_own_order(labelled, settings["columns"])
     read = _series_to_read(labelled, settings["columns"], settings["targets"])
     try:
         handle, settled, training_rows, holdout_rows, errors = _native.fit_esn(
@@ -178,6 +190,15 @@ def _holds_numbers(table: Table, position: int) -> bool:
     return array.dtype.kind != "O" or any(
         isinstance(cell, Real | Decimal) and not math.isnan(cell) for cell in array.flat
     )
+
+
+def _expect_own_order(table: Table, columns: list[str]) -> None:
+    """The model of an array has no names, so it would take that array too, with its columns mixed up."""
+    if columns != table.labels and sorted(columns) == sorted(table.labels):
+        raise InvalidInput(
+            "columns: a model cannot reorder columns that have no names; leave `columns` out, "
+            "or reorder the array itself"
+        )
 
 
 def _series_to_read(table: Table, columns: list[str], targets: list[str]) -> Columns:

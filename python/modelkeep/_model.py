@@ -87,7 +87,7 @@ class Model:
 
     def score(self, rows: Rows, targets: ArrayLike | None = None, *, threads: int = 0) -> float:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
-        expected = None if targets is None else _rows.as_targets(targets)
+        expected = None if targets is None else _rows.targets_by_name(targets, target_names(self))
         try:
             return self._handle.score(_rows.prepare(rows, self.inputs), expected, count("threads", threads))
         except InvalidCell as error:
@@ -155,6 +155,11 @@ class Model:
 
 
 Saveable: TypeAlias = Model | Mapping[str, Any]
+
+
+def target_names(model: Model) -> list[str]:
+    has_names = model.kind != STATE_KIND and "targets" in model._handle.field_names()
+    return [str(name) for name in model["targets"]] if has_names else []
 
 
 def name_column(error: InvalidCell, names: list[str]) -> None:

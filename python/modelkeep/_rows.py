@@ -4,12 +4,13 @@ Which column serves which input is decided in C++, by the same code as for a CSV
 the model needs are then converted, and numbers are not copied where their layout allows.
 """
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from modelkeep import _native
-from modelkeep._errors import InvalidInput, ShapeMismatch
+from modelkeep._errors import InvalidInput, ShapeMismatch, StructureMismatch
 from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
@@ -91,6 +92,32 @@ def as_targets(targets: Any) -> Array:
     if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
         return as_array(array.tolist())
     return array
+
+
+def targets_by_name(targets: Any, names: list[str], *, may_widen: bool = False) -> Array:
+    """Like `as_targets`, but labelled columns that include all of `names` are taken by name.
+
+    With `may_widen`, a table that has another number of columns stands for new targets, and is taken whole.
+    """
+    is_column = is_pandas(targets) and targets.ndim == 1 and not any(name in targets.index for name in names)
+    table = as_table(targets, names) if names and not is_column else None
+    if table is None:
+        return as_targets(targets)
+    positions: list[int | None] = list(range(len(table.labels)))
+    if not may_widen or len(positions) == len(names):
+        try:
+            positions = match(table, Inputs(len(names), tuple(ColumnSpec(name, "number") for name in names)))
+        except (InvalidInput, StructureMismatch):
+            for label, name in zip(table.labels, names, strict=False):
+                if label != name and label in names:
+                    raise InvalidInput(
+                        f"the column {label!r} is in the place of the target {name!r}; "
+                        "label the columns with the model's targets, or pass an array"
+                    ) from None
+    if positions == list(range(len(table.labels))) and not isinstance(targets, Mapping):
+        return as_targets(targets)
+    columns = [as_column(table.labels[at], table.column(at)) for at in positions if at is not None]
+    return as_targets(np.column_stack(columns))
 
 
 def match(table: Table, inputs: Inputs) -> list[int | None]:

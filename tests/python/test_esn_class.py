@@ -4,6 +4,7 @@ import pickle
 import modelkeep
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from modelkeep import Esn
 
@@ -108,3 +109,49 @@ def test_a_wrong_setting_is_named(arguments, name):
 def test_only_an_esn_model_makes_an_esn():
     with pytest.raises(modelkeep.StructureMismatch, match="kmeans"):
         Esn(modelkeep.Model("kmeans", {"centers": np.eye(2)}))
+
+
+TIDES = pd.DataFrame({"a": 100 + 50 * np.sin(np.arange(300) / 5), "b": np.cos(np.arange(300) / 5)})
+
+
+@pytest.fixture(scope="module")
+def named():
+    return modelkeep.fit_esn(TIDES, n_neurons=20).model
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.from_pandas, lambda frame: frame.to_dict("list")])
+def test_labelled_targets_are_matched_by_name(named, table):
+    def answers(targets):
+        online = Esn(named)
+        online.set_readout(Esn.Rls(delta=1e6))
+        online.partial_fit(TIDES[:-1], targets)
+        networks = [
+            online,
+            Esn(named).fit(TIDES[:-1], targets, washout=20),
+            Esn(named).fit_sequences([(TIDES[:-1], targets)], washout=20),
+        ]
+        return [named.score(TIDES[:-1], targets), *(esn.predict(TIDES).tolist() for esn in networks)]
+
+    expected = answers(TIDES[1:].to_numpy())
+    assert answers(table(TIDES[1:][["b", "a"]])) == expected
+    assert answers(table(TIDES[1:].set_axis(["p", "q"], axis=1))) == expected
+    with pytest.raises(modelkeep.InvalidInput, match="'b' is in the place of the target 'a'"):
+        answers(table(TIDES[1:].set_axis(["b", "q"], axis=1)))
+
+
+def test_a_wider_table_of_targets_is_picked_from_by_score_and_fitted_whole(named):
+    wider = TIDES.assign(c=1.0)[["c", "b", "a"]][1:]
+    assert named.score(TIDES[:-1], wider) == named.score(TIDES[:-1], TIDES[1:].to_numpy())
+    assert Esn(named).fit(TIDES[:-1], wider).output_width == 3
+
+
+@pytest.mark.parametrize("labelled", [pd.Series, dict])
+def test_the_labelled_rows_of_one_step_are_matched_by_name(named, labelled):
+    def answers(row, target):
+        esn = Esn(named)
+        esn.set_readout(Esn.Rls())
+        first = esn.step(row)
+        esn.learn(target)
+        return [first.tolist(), esn.step(row).tolist()]
+
+    assert answers(labelled({"b": 0.5, "a": 90}), labelled({"b": 1, "a": 70})) == answers([90, 0.5], [70, 1])

@@ -118,3 +118,25 @@ def test_a_forecaster_names_what_is_wrong(table, options, message):
 def test_saving_the_result_in_place_of_its_model_says_so():
     with pytest.raises(TypeError, match="pass its model"):
         modelkeep.dumps(fit_esn(RIVER.level, n_neurons=10))
+
+
+def test_an_array_cannot_be_reordered_by_a_model_with_no_names():
+    with pytest.raises(InvalidInput, match="reorder the array itself"):
+        fit_esn(RIVER[["rain", "level"]].to_numpy(), columns=[1, 0], n_neurons=20)
+
+
+def test_least_squares_refuse_targets_with_another_index():
+    shuffled = PRICE.sort_values()
+    with pytest.raises(InvalidInput, match="different indexes"):
+        fit_linear(HOUSES, shuffled)
+    assert fit_linear(HOUSES, shuffled.loc[HOUSES.index]) == fit_linear(HOUSES, PRICE)
+
+
+@pytest.mark.filterwarnings("ignore::modelkeep.ModelWarning")
+@pytest.mark.parametrize(("rows", "columns", "copies"), [(1500, 330, 0), (400, 110, 20), (70, 330, 0)])
+def test_wide_least_squares_give_the_shortest_solution(rows, columns, copies):
+    random = np.random.default_rng(1)
+    x, y = random.uniform(-1, 1, (rows, columns)), random.normal(size=(rows, 2))
+    x = np.hstack([x[:, :copies], x])
+    model = fit_linear(x, y, fit_intercept=False)
+    np.testing.assert_allclose(model.predict(np.eye(x.shape[1])), np.linalg.lstsq(x, y)[0], atol=1e-11)
