@@ -150,3 +150,44 @@ def test_an_export_never_replaces_a_json_model(tmp_path):
     assert path.read_bytes() == before
     for _ in range(2):
         modelkeep.save(modelkeep.load(path), tmp_path / "export.json")
+
+
+def old_file(folder, *layers):
+    """A network file of 0.12, from each layer's type, printed output shape and weights."""
+
+    def stored(kind, shape, weights):
+        arrays = {k: {"v": 1, "dim": a.shape, "data": a.ravel().tolist()} for k, a in weights.items()}
+        info = {"layer_type": kind, "output_shape": shape}
+        return {"info": info, "weights": {"type": kind if weights else "Empty", **arrays}}
+
+    (folder / "old.json").write_text(json.dumps({"layers": [stored(*layer) for layer in layers]}, indent=2))
+    return modelkeep.load(folder / "old.json", version="0.12")
+
+
+KERNEL = np.arange(24.0).reshape(12, 2)
+FLATTEN_AND_DENSE = [
+    ("Flatten", "(4, 12)", {}),
+    ("Dense", "(None, 2)", {"weight": KERNEL, "bias": np.zeros((1, 2))}),
+]
+
+
+def test_a_network_that_flattens_first_migrates_with_its_samples_as_they_were(tmp_path):
+    ones, zeros = np.ones(2), np.zeros(2)
+    norm = {"gamma": ones, "beta": zeros, "running_mean": zeros, "running_var": ones}
+    old = old_file(tmp_path, *FLATTEN_AND_DENSE, ("BatchNormalization", "(4, 2)", norm))
+    with pytest.warns(modelkeep.ModelWarning, match="do not move their channels") as warnings:
+        migrated = modelkeep.dumps(old, format="rustyml")
+    assert not any("channels last" in str(warning.message) for warning in warnings)
+    layers = [
+        {"type": "Flatten"},
+        {"type": "Dense", "activation": "Linear"},
+        {"type": "BatchNormalization", "epsilon": 1e-7},
+    ]
+    model = modelkeep.loads(migrated, architecture={"input_shape": [3, 2, 2], "layers": layers})
+    np.testing.assert_allclose(model.predict(np.eye(12).reshape(12, 3, 2, 2)), KERNEL, rtol=1e-6)
+
+
+def test_pooled_samples_of_unknown_channels_migrate_only_with_an_architecture(tmp_path):
+    old = old_file(tmp_path, ("MaxPooling2D", "Unknown", {}), *FLATTEN_AND_DENSE)
+    with pytest.raises(modelkeep.UnsupportedFormat, match=r"layers\[1\], a Flatten.*channels.*--arch"):
+        modelkeep.dumps(old, format="rustyml")

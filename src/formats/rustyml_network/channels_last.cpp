@@ -125,6 +125,7 @@ bool reorder_after_flatten(std::span<Layer> later, std::size_t channels) {
 std::string follow_channels(std::vector<Layer>& layers) {
   std::string obstacle;
   std::optional<std::size_t> channels;
+  bool after_pooling = false;
   for (std::size_t index = 0; index < layers.size(); ++index) {
     Layer& layer = layers[index];
     const auto object = [&](std::string_view reason) {
@@ -138,6 +139,7 @@ std::string follow_channels(std::vector<Layer>& layers) {
     } else if (layer.type.starts_with("Global") || layer.type == "Dense" || is_recurrent(layer.type)) {
       if (channels && is_recurrent(layer.type)) object("takes the channels for its time steps");
       channels.reset();
+      after_pooling = false;
     } else if (layer.type == "Flatten" && channels) {
       const auto later = std::span(layers).subspan(index + 1);
       if (reorder_after_flatten(later, *channels)) {
@@ -146,12 +148,32 @@ std::string follow_channels(std::vector<Layer>& layers) {
         object("is not followed by a Dense layer that could take its values in another order");
       }
       channels.reset();
+      after_pooling = false;
+    } else if (layer.type == "Flatten" && after_pooling) {
+      object("takes samples whose number of channels the file does not show");
     } else if (!channels && layer.type != "LayerNormalization" &&
                (has_part(layer.type, "Pooling") || has_part(layer.type, "Normalization"))) {
       channels = printed_channels(layer.output_shape);
+      after_pooling |= has_part(layer.type, "Pooling");
     }
   }
   return obstacle;
+}
+
+bool has_channel_axis(const Layer& layer) {
+  constexpr auto parts =
+      std::to_array<std::string_view>({"Conv", "Pooling", "GroupNorm", "InstanceNorm", "BatchNorm"});
+  return std::ranges::any_of(parts, [&](std::string_view part) { return has_part(layer.type, part); });
+}
+
+/// Whether samples are flattened before any layer has shown their channels. The weights then keep their
+/// order.
+bool flattens_first(const std::vector<Layer>& layers) {
+  const auto first = std::ranges::find_if(layers, [](const Layer& layer) {
+    return has_channel_axis(layer) || layer.type == "Flatten" || layer.type == "Dense" ||
+           is_recurrent(layer.type);
+  });
+  return first != layers.end() && first->type == "Flatten";
 }
 
 }  // namespace
@@ -198,7 +220,12 @@ void announce_migration(const Model& model, std::vector<Layer>& layers) {
     });
   };
   std::vector<std::string> exceptions;
-  if (any_type_has({"Conv", "Pooling", "GroupNorm", "InstanceNorm", "BatchNorm"})) {
+  if (flattens_first(layers)) {
+    warn(
+        fmt::format("the network flattens its samples first, so the new file takes their values in the same "
+                    "order as in RustyML {}: do not move their channels",
+                    source->text()));
+  } else if (std::ranges::any_of(layers, has_channel_axis)) {
     warn(
         fmt::format("samples with spatial axes were channels first in RustyML {}, and the new file takes "
                     "them channels last",
