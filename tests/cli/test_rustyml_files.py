@@ -47,6 +47,39 @@ def test_svc_warns_until_its_release_is_stated(command, copy_of):
     assert predictions(settled) == answers["predict"]
 
 
+def test_a_save_through_a_symlink_makes_one_sidecar_for_both_names(command, copy_of, tmp_path):
+    model, rows, answers = copy_of("0.13.0", "SVC-0.bin")
+    (tmp_path / "store").mkdir()
+    link, target = tmp_path / "current.bin", tmp_path / "store" / "svc.bin"
+    link.symlink_to("store/svc.bin")
+    command("convert", model, link, "--from", "rustyml:0.13", "--sidecar")
+    for path in link, target:
+        assert predictions(command("predict", path, rows)) == answers["predict"]
+    command("convert", model, target, "--from", "rustyml:0.14")
+    assert (tmp_path / "current.bin.version").read_text() == "rustyml-0.14"
+
+
+def test_the_two_sidecars_of_a_symlink_and_its_file_must_agree(command, copy_of, tmp_path):
+    model, rows, answers = copy_of("0.13.0", "SVC-0.bin")
+    link = tmp_path / "current.bin"
+    link.symlink_to("model.bin")
+    of_link, of_file = tmp_path / "current.bin.version", tmp_path / "model.bin.version"
+    of_link.write_text("rustyml-0.13 v1")
+    assert predictions(command("predict", link, rows)) == answers["predict"]
+
+    of_file.write_text("rustyml-0.14")
+    refusal = command("predict", link, rows, status=1).stderr
+    assert f"{of_link} says RustyML 0.13, but {of_file} says 0.14" in refusal
+    command("convert", link, link, "--from", "rustyml:0.13")
+    assert (of_link.read_text(), of_file.read_text()) == ("rustyml-0.13 v1", "rustyml-0.13")
+    assert predictions(command("predict", model, rows)) == answers["predict"]
+
+    command("convert", link, link, "--from", "rustyml:0.14")
+    assert (of_link.read_text(), of_file.read_text()) == ("rustyml-0.14 v1", "rustyml-0.14")
+    of_file.write_text("rustyml-0.14 v2")
+    assert 'has "v2"' in command("predict", link, rows, "--expect-tag", "v1", status=1).stderr
+
+
 def test_migration_in_place_updates_the_sidecar(command, copy_of, tmp_path):
     model, rows, answers = copy_of("0.13.0", "KMeans-0.bin")
     sidecar = tmp_path / "model.bin.version"

@@ -28,13 +28,25 @@ struct Sidecar {
   std::string tag = {};
 };
 
-/// A symlink that has no sidecar of its own shares that of the file it leads to.
-fs::path sidecar_path(const fs::path& model) {
+/// The sidecar belongs beside the model's file. A symlink to that file may have one beside it as well.
+struct SidecarPlaces {
+  fs::path beside_file;
+  /// Empty unless the model's path is a symlink.
+  fs::path beside_link = {};
+
+  [[nodiscard]] bool link_has_one() const { return !beside_link.empty() && has_companion(beside_link); }
+  /// Whether there are two, and neither just leads to the other.
+  [[nodiscard]] bool has_two() const {
+    std::error_code absent;
+    return link_has_one() && has_companion(beside_file) && !fs::equivalent(beside_link, beside_file, absent);
+  }
+};
+
+SidecarPlaces sidecar_places(const fs::path& model) {
   const fs::path own = model.native() + ".version";
   const LinkTarget target = follow_links(model);
-  if (target.path == model || target.is_open_file || has_companion(own)) return own;
-  const fs::path shared = target.path.native() + ".version";
-  return has_companion(shared) ? shared : own;
+  if (target.path == model || target.is_open_file) return {own};
+  return {target.path.native() + ".version", own};
 }
 
 /// Empty if the file is absent or holds something else.
@@ -109,14 +121,45 @@ std::string sidecar_text(Release release, const SaveOptions& options, const Side
   return text;
 }
 
+/// One of two sidecars that disagree is out of date, and nothing shows which.
+void refuse_disagreement(const Sidecar& of_link, const Source& source, const SidecarPlaces& places,
+                         const LoadOptions& options) {
+  const std::optional<Sidecar> of_file = parse_sidecar(read_companion(source, places.beside_file));
+  if (!of_file) return;
+  const std::string link_name = places.beside_link.string();
+  const std::string file_name = places.beside_file.string();
+  if (options.tag && !of_file->tag.empty() && of_file->tag != of_link.tag) {
+    throw StructureMismatch(fmt::format("the sidecar {} has the tag {}, but {} has {}; correct or delete one",
+                                        link_name, in_quotes(of_link.tag), file_name,
+                                        in_quotes(of_file->tag)));
+  }
+  if (options.version.empty() && release_in(of_link, link_name) != release_in(of_file, file_name)) {
+    throw StructureMismatch(fmt::format(
+        "the sidecar {} says RustyML {}, but {} says {}; correct or delete one, or override them with {}",
+        link_name, of_link.release, file_name, of_file->release, how_to_state("RELEASE")));
+  }
+}
+
+/// A program that opens the model by its symlink looks for the sidecar under that name too.
+void link_to_sidecar(const SidecarPlaces& places) {
+  std::error_code error;
+  const fs::path target = fs::relative(places.beside_file, folder_of(places.beside_link), error);
+  if (!error) fs::create_symlink(target, places.beside_link, error);
+  if (!error) return;
+  warn(fmt::format("the sidecar is {}, and {} could not be made a symlink to it: {}",
+                   places.beside_file.string(), places.beside_link.string(), error.message()));
+}
+
 }  // namespace
 
 std::optional<StatedRelease> stated_release(const Source& source, const LoadOptions& options) {
-  const fs::path path = source.path() ? sidecar_path(*source.path()) : fs::path();
+  const SidecarPlaces places = source.path() ? sidecar_places(*source.path()) : SidecarPlaces();
+  const fs::path& path = places.link_has_one() ? places.beside_link : places.beside_file;
   const bool needed = source.path() && (options.version.empty() || options.tag);
   const std::optional<std::string> content = needed ? read_companion(source, path) : std::nullopt;
   const std::optional<Sidecar> sidecar = parse_sidecar(content);
   if (options.tag) check_tag(sidecar, path.string(), *options.tag);
+  if (sidecar && places.has_two()) refuse_disagreement(*sidecar, source, places, options);
   if (!options.version.empty()) return StatedRelease{parse_release(options.version)};
   if (!content) return std::nullopt;
   return StatedRelease{release_in(sidecar, path.string()), path.string()};
@@ -143,15 +186,31 @@ void save_with_sidecar(Release release, const SaveOptions& options, const fs::pa
   if (asked && !is_file)
     throw InvalidInput(
         "a sidecar lies beside a regular file, which a pipe, device, descriptor or folder is not");
-  const fs::path sidecar = sidecar_path(path);
-  if (!asked && (!is_file || !has_companion(sidecar)))
+  const SidecarPlaces places = sidecar_places(path);
+  const bool link_has_one = is_file && places.link_has_one();
+  if (!asked && !link_has_one && (!is_file || !has_companion(places.beside_file)))
     return write_atomically(path, options.durable, produce);
 
-  refuse_other_file(sidecar, options);
-  write_with_companion(path, sidecar, options.durable, produce,
-                       [&](const std::optional<std::string>& previous) {
-                         return sidecar_text(release, options, parse_sidecar(previous).value_or(Sidecar{}));
-                       });
+  const auto next_text = [&](const std::optional<std::string>& previous) {
+    return sidecar_text(release, options, parse_sidecar(previous).value_or(Sidecar{}));
+  };
+  const auto save_with = [&](const fs::path& sidecar) {
+    refuse_other_file(sidecar, options);
+    write_with_companion(path, sidecar, options.durable, produce, next_text);
+  };
+  if (!link_has_one) {
+    save_with(places.beside_file);
+    if (asked && !places.beside_link.empty()) link_to_sidecar(places);
+  } else if (places.has_two() && parse_sidecar(stored_companion(places.beside_file))) {
+    // The journal covers one sidecar. Until the second follows, a load through the link is refused.
+    refuse_other_file(places.beside_link, options);
+    const std::string text = next_text(stored_companion(places.beside_link));
+    StagedFile second(places.beside_link, options.durable, [&](ByteSink& sink) { sink.write_text(text); });
+    save_with(places.beside_file);
+    second.commit();
+  } else {
+    save_with(places.beside_link);
+  }
 }
 
 }  // namespace modelkeep::rustyml
