@@ -229,7 +229,7 @@ def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> 
 
     def stand_in(position: int | None) -> Array:
         """An unused column is never converted, but its dtype can decide the precision of a step."""
-        dtype = None
+        dtype: Any = None
         if position is not None:
             dtype = (
                 dtypes[position] if dtypes else getattr(table.column(position), "dtype", np.dtype(np.float64))
