@@ -15,7 +15,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::size_t set_words = sizeof(RowSet) / sizeof(std::uint64_t);
+constexpr std::size_t set_bytes = sizeof(RowSet);
+constexpr std::size_t set_words = set_bytes / sizeof(std::uint64_t);
 using Words = hn::CappedTag<std::uint64_t, set_words>;
 using WordVector = hn::Vec<Words>;
 constexpr std::size_t word_lanes = hn::MaxLanes(Words());
@@ -66,7 +67,7 @@ HWY_INLINE void planes_to_bytes(const RowSet* planes, std::uint8_t* bytes) {
     for (std::size_t b = 0; b < 4; ++b) exchange_bits<4>(v[b], v[b + 4], 0x0F0F'0F0F'0F0F'0F0F);
 #pragma GCC unroll 8
     for (std::size_t b = 0; b < 8; ++b)
-      hn::Store(v[b], Words(), reinterpret_cast<std::uint64_t*>(bytes + b * sizeof(RowSet)) + word);
+      hn::Store(v[b], Words(), reinterpret_cast<std::uint64_t*>(bytes + b * set_bytes) + word);
   }
 }
 
@@ -88,16 +89,16 @@ HWY_INLINE void write_code_bytes(const RowSet* later, std::size_t leaves, std::s
 template <class T>
 HWY_INLINE void compare_with_each(const T* values, std::span<const T> thresholds, bool missing_is_high,
                                   RowSet* sets) {
-  const hn::CappedTag<T, sizeof(RowSet) / sizeof(T)> d;
+  const hn::CappedTag<T, set_bytes / sizeof(T)> d;
   const hn::RebindToUnsigned<decltype(d)> whole;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
-  for (std::size_t byte = 0; byte < sizeof(RowSet); byte += hn::Lanes(d)) {
+  for (std::size_t byte = 0; byte < set_bytes; byte += hn::Lanes(d)) {
     const auto bits_where = [&](auto holds) HWY_ATTR {
       auto bits = hn::Zero(whole);
 #pragma GCC unroll 8
       for (std::size_t bit = 0; bit < 8; ++bit) {
         // A true mask is -1, so this shifts the bits up and appends one.
-        const auto mask = holds(hn::LoadU(d, values + (7 - bit) * sizeof(RowSet) + byte));
+        const auto mask = holds(hn::LoadU(d, values + (7 - bit) * set_bytes + byte));
         bits = hn::Sub(hn::Add(bits, bits), hn::BitCast(whole, hn::VecFromMask(d, mask)));
       }
       return bits;
@@ -130,13 +131,13 @@ void compare_doubles(const double* values, std::span<const double> thresholds, b
 
 void mark_each_bin(std::span<const std::uint32_t> bins, std::uint32_t missing_bin, bool missing_is_high,
                    RowSet* sets) {
-  std::memset(sets, 0, (missing_bin + std::size_t{1}) * sizeof(RowSet));
-  for (std::size_t first = 0; first < bins.size(); first += sizeof(RowSet)) {
-    const auto bit = static_cast<std::uint8_t>(1U << (first / sizeof(RowSet)));
+  std::memset(sets, 0, (missing_bin + std::size_t{1}) * set_bytes);
+  for (std::size_t first = 0; first < bins.size(); first += set_bytes) {
+    const auto bit = static_cast<std::uint8_t>(1U << (first / set_bytes));
     auto* byte = reinterpret_cast<std::uint8_t*>(sets);
 #pragma GCC unroll 4
-    for (const std::size_t bin : bins.subspan(first, std::min(sizeof(RowSet), bins.size() - first)))
-      (byte++)[bin * sizeof(RowSet)] |= bit;
+    for (const std::size_t bin : bins.subspan(first, std::min(set_bytes, bins.size() - first)))
+      (byte++)[bin * set_bytes] |= bit;
   }
   // A row is in one bin only, so toggling is the same as adding.
   HeldSet from_here_up;

@@ -145,8 +145,11 @@ Tensor Runner::run_blocks(std::size_t count, const BlockContext& start, MakeBloc
   } else {
     // A block runs on one thread, so there must be enough blocks to keep all the threads busy.
     const std::size_t share = std::max<std::size_t>(ceil_div(count, 4 * thread_count()), 96);
+    // Some kernels take 512 rows at once, and a few rows over would cost them nearly as much as another 512.
+    std::size_t step = std::min(block_rows, share);
+    if (step > 512) step -= step % 512;
     JoinedAnswers answers(count);
-    parallel_for(count, std::min(block_rows, share), [&](std::size_t begin, std::size_t end) {
+    parallel_for(count, step, [&](std::size_t begin, std::size_t end) {
       answers.put(begin, end, run_block(begin, end, start, make));
     });
     result = std::move(answers).finish();

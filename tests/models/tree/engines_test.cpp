@@ -5,6 +5,7 @@
 
 #include "core/numbers.h"
 #include "kernels/every_target.h"
+#include "modelkeep/error.h"
 #include "modelkeep/model.h"
 #include "models/tree/drawn_ensemble.h"
 #include "models/tree/node_ensemble.h"
@@ -91,6 +92,34 @@ TEST(TreeEngines, GiveTheSameBitsOnAnyNumberOfThreads) {
   const std::vector<double> expected = drawn.answers(rows);
   for (const std::size_t threads : {1, 2, 5})
     EXPECT_TRUE(model.predict(TensorView(rows, {3000, 5}), {.threads = threads}).to_doubles() == expected);
+}
+
+TEST(TreeEngines, AgreeOnAModelWithOneIndexChangedUnlessItIsRefused) {
+  std::mt19937 random(1);
+  std::size_t opened = 0;
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    DrawnEnsemble drawn(seed, {.trees = 3});
+    Record fields = drawn.fields();
+    const auto& [name, value] = fields.begin()[random() % fields.size()];
+    if (value.type() != ValueType::tensor || value.tensor().dtype() != DType::i32 ||
+        value.tensor().size() == 0)
+      continue;
+    const auto stored = value.tensor().values<std::int32_t>();
+    std::vector<std::int32_t> changed(stored.begin(), stored.end());
+    changed[random() % changed.size()] += random() % 2 == 0 ? 1 : -1;
+    fields.set(std::string(name), changed);
+    std::optional<OpenedTrees> trees;
+    try {
+      trees.emplace(fields);
+    } catch (const InvalidInput&) {
+      continue;
+    }
+    const Tensor rows(drawn.draw_rows(20), {20, 5});
+    for (const EngineKind kind : {EngineKind::walk, EngineKind::row, EngineKind::bits})
+      EXPECT_EQ(trees->scores(kind, rows), trees->scores(EngineKind::plain, rows)) << seed;
+    ++opened;
+  }
+  EXPECT_GT(opened, 10U);
 }
 
 /// Complete trees, whose splits take turns among 20 features and 100 thresholds.
