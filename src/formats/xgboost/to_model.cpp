@@ -20,6 +20,14 @@ namespace {
 /// Collects the trees, with the statistics of their nodes in the new order.
 class ForestBuilder {
  public:
+  explicit ForestBuilder(const std::vector<Tree>& trees) {
+    std::size_t nodes = 0;
+    for (const Tree& tree : trees) nodes += tree.left.size();
+    builder_.reserve(nodes);
+    gain_.reserve(nodes);
+    cover_.reserve(nodes);
+  }
+
   void add(const Tree& tree, float weight) {
     rows_left_ = tree.leaf_values.size() / tree.leaf_width;
     builder_.add_tree(tree.left.size(), [&](std::size_t node) {
@@ -72,7 +80,7 @@ Record forest_fields(const Booster& booster, Record& training) {
     throw CorruptFile(expected_found(counted(count, "number"), std::to_string(booster.tree_weights->size())),
                       {.field = "weight_drop"});
   }
-  ForestBuilder forest;
+  ForestBuilder forest(booster.trees);
   for (std::size_t index = 0; index < count; ++index) {
     check_cancelled();
     try {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/buffer.h"
 #include "modelkeep/error.h"
 #include "models/classical/learned.h"
 #include "models/tree/tree_nodes.h"
@@ -13,14 +14,14 @@ namespace modelkeep {
 namespace {
 
 void set_flag(std::vector<std::uint8_t>& flags, TreeBuilder::Node node, bool value) {
-  flags.resize(static_cast<std::size_t>(node) + 1);
-  flags.back() = value ? 1 : 0;
+  while (std::cmp_less(flags.size(), node)) flags.push_back(0);
+  flags.push_back(value ? 1 : 0);
 }
 
 Tensor flag_tensor(const std::vector<std::uint8_t>& flags, std::size_t nodes) {
-  std::vector<bool> all(flags.begin(), flags.end());
-  all.resize(nodes);
-  return Tensor(all);
+  TensorBuffer<bool> all({nodes});
+  std::fill(std::ranges::copy(flags, all.data()).out, all.data() + nodes, false);
+  return std::move(all).finish();
 }
 
 /// The length of a list that the nodes share, as it is stored among the offsets into that list.
@@ -31,6 +32,14 @@ std::int32_t end_offset(const std::vector<std::int32_t>& list, std::string_view 
 }
 
 }  // namespace
+
+void TreeBuilder::reserve(std::size_t nodes) {
+  feature_.reserve(nodes);
+  threshold_.reserve(nodes);
+  left_.reserve(nodes);
+  right_.reserve(nodes);
+  leaf_values_.reserve(nodes);
+}
 
 void TreeBuilder::add_tree(std::size_t node_count, FunctionRef<SourceNode(std::size_t)> describe,
                            std::size_t root) {

@@ -49,6 +49,9 @@ class TreeBuilder {
   using Node = std::int32_t;
   static constexpr Node no_node = -1;
 
+  /// Makes room for this many nodes in all, which spares copying them as more are added.
+  void reserve(std::size_t nodes);
+
   /// Adds a tree whose file numbers its nodes from 0 to `node_count` - 1, in any order. `describe` is called
   /// once for each node that `root` reaches, and other nodes are dropped. Refuses a child that is out of
   /// range or is reached twice, which also rules out cycles. Does not recurse.
