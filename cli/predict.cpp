@@ -38,7 +38,7 @@ void check_usage(const PredictArguments& arguments) {
   refuse_to_overwrite(arguments.model, "the model", arguments.output);
   if (arguments.data) refuse_to_overwrite(*arguments.data, "the data", arguments.output);
   const std::string extension = lower_case(std::filesystem::path(arguments.output).extension().string());
-  for (const char* of_model : {".safetensors", ".rclib", ".grx", ".cbm", ".bin"}) {
+  for (const char* of_model : {".safetensors", ".rclib", ".grx", ".cbm", ".ubj", ".model", ".bin"}) {
     if (extension == of_model)
       throw UsageError("the output is CSV, so it may not take a model's extension; use .csv");
   }

@@ -110,6 +110,7 @@ def test_a_conversion_never_replaces_what_it_could_not_give_back(
         (["convert", "in.rclib", "-"], "needs --to"),
         (["convert", "in.rclib", "-", "--to", "rustyml", "--sidecar"], "OUT cannot be -"),
         (["predict", "in.rclib", "--keep-state", "--steps", 1, "-o", "other.RCLIB"], "a model's extension"),
+        (["predict", "in.rclib", "--keep-state", "--steps", 1, "-o", "other.ubj"], "a model's extension"),
     ],
 )
 def test_wrong_usage_is_not_blamed_on_the_file(command, model, tmp_path, arguments, words):

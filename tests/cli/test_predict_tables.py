@@ -119,6 +119,13 @@ def test_a_category_that_the_model_holds_wins_over_a_spelling_of_missing(predict
     assert "if R wrote it for a missing value" in predict(model, '"id","kind"\n1,"NA"\n2,NA\n')[1]
 
 
+def test_spaces_that_could_make_another_category_are_told_of(predict):
+    answers, told = predict(coded(["EU"]), 'id,kind\n1, EU\n2," EU"\n')
+    assert answers == [0, -1]
+    assert 'row 2, column "kind": dropped the spaces' in told
+    assert predict(coded(["EU"]), "id, kind\n1, EU\n") == ([0], "")
+
+
 def test_an_empty_cell_is_the_empty_category_unless_the_model_tells_the_two_apart(predict):
     table = 'id,kind\n1,\n2,""\n'
     assert predict(coded(["", "a"]), table)[0] == [0, 0]

@@ -134,8 +134,8 @@ def missing_option(training, fresh):
 def run_command(build, path, text, *options):
     arguments = [build / "modelkeep", "predict", path, "-", *options]
     done = subprocess.run(arguments, input=text.encode(), capture_output=True, check=False)
-    # A record that starts with "# " is left out with a warning, which counts as a refusal here.
-    if done.returncode == 1 or b"for comments" in done.stderr:
+    # Warnings of a record that was left out, or of a cell that lost its spaces, count as refusals here.
+    if done.returncode == 1 or b"for comments" in done.stderr or b"dropped the spaces" in done.stderr:
         raise modelkeep.InvalidInput(done.stderr.decode())
     assert done.returncode == 0, done.stderr
     return np.array(list(csv.reader(io.StringIO(done.stdout.decode())))[1:], dtype=float)

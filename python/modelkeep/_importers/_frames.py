@@ -36,12 +36,9 @@ def frame_of(library: str, labels: Sequence[Any], columns: Sequence[Any]) -> Any
     if library == "pyarrow":
         arrays = [module.array(*_for_arrow(column, module.string())) for column in columns]
         return module.table(arrays, names=names)
-    return module.DataFrame(
-        [
-            module.Series(name, *_for_arrow(one, module.String), strict=False)
-            for name, one in zip(names, columns, strict=True)
-        ]
-    )
+    # A name stays empty only as the key of a dict.
+    series = [module.Series("", *_for_arrow(column, module.String), strict=False) for column in columns]
+    return module.DataFrame(dict(zip(names, series, strict=True)))
 
 
 def _for_arrow(column: Array, text_type: Any) -> tuple[Any, Any]:

@@ -188,6 +188,19 @@ class CsvReader::State {
     builder.texts.emplace_back(text.value_or(""));
     builder.missing.push_back(!text);
     if (text && cell == "NA" && !column.verbatim) warn_if_missing_in_r(row, column);
+    if (text && column.spec.known && text->size() < row.padded(column.position).size())
+      warn_of_padding(row, column);
+  }
+
+  /// pandas keeps the spaces around a cell, so to the model's source this would have been another category.
+  /// Spaces are mere layout if the heading has them too.
+  void warn_of_padding(const csv::Row& row, const csv::Selected& column) {
+    const auto& header = layout_.header;
+    if (!header || header->padded(column.position) != (*header)[column.position] ||
+        std::exchange(saw_padding_, true))
+      return;
+    warn(fmt::format("{}: {}: dropped the spaces around this and other text; put it in quotes to keep them",
+                     name_, place(row.number(), column).field));
   }
 
   /// R puts all text in quotes, and writes a missing value as NA without them.
@@ -219,6 +232,7 @@ class CsvReader::State {
   std::vector<csv::TextColumn> texts_;
   std::size_t copied_columns_ = 0;
   bool saw_unquoted_na_ = false;
+  bool saw_padding_ = false;
   /// The file's number for each row of the latest block.
   std::vector<std::size_t> row_numbers_;
 };
