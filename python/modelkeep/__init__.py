@@ -17,7 +17,7 @@ from modelkeep._esn import Esn
 from modelkeep._esn_settings import RewardRule
 from modelkeep._files import load, save
 from modelkeep._fit import EsnFit, HoldoutRmse, fit_esn, fit_linear
-from modelkeep._importers import from_reservoirpy, from_sklearn
+from modelkeep._importers import from_catboost, from_lightgbm, from_reservoirpy, from_sklearn, from_xgboost
 from modelkeep._model import Model, dumps, loads
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._sequential import LoadReport, Sequential
@@ -55,8 +55,11 @@ __all__ = [
     "dumps",
     "fit_esn",
     "fit_linear",
+    "from_catboost",
+    "from_lightgbm",
     "from_reservoirpy",
     "from_sklearn",
+    "from_xgboost",
     "inspect",
     "list_checkpoints",
     "load",

@@ -8,6 +8,7 @@ import numpy as np
 
 from modelkeep._errors import InvalidInput, UnsupportedFormat
 from modelkeep._importers import (
+    _boosters,
     _columns,
     _histogram_boosting,
     _kernels,
@@ -17,6 +18,7 @@ from modelkeep._importers import (
     _scalers,
     _trees,
 )
+from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._containers import frame_output
 from modelkeep._importers._part import (
     Columns,
@@ -142,6 +144,10 @@ def _expect_fitted(estimator: Estimator) -> None:
 
 def _convert_one(estimator: Estimator, columns: Columns, name: str) -> Part:
     kind = class_name(estimator)
+    if library := library_of(estimator):
+        part = _boosters.convert(library, columns)
+        part.fields["training"] |= {"estimator": type(estimator).__name__, "settings": _settings(estimator)}
+        return part
     takes_columns = _columns.CONVERTERS | _histogram_boosting.CONVERTERS
     if kind not in (*_NUMBER_CONVERTERS, *takes_columns, "ColumnTransformer", "FeatureUnion"):
         raise UnsupportedFormat(

@@ -31,7 +31,7 @@ def encoder_output(encoder: Estimator) -> Fields:
 def drop_needless_notes(model: Part) -> None:
     """Removes the notes if no step heeds them, so that older releases still open the file."""
     parts = model.walk()
-    if any("precision" in part.fields for part in parts):
+    if any("precision" in part.fields or part.heeds_containers for part in parts):
         return
     for part in parts:
         part.fields.pop("joins_dtypes", None)

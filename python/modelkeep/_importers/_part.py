@@ -31,6 +31,8 @@ class Input:
     # there.
     nan_imputer: tuple[Fields, int] | None = None
     categories: list[Any] | None = None
+    # The sample's dtype for it, if that is one of pandas' lists of categories.
+    category_dtype: Any = None
 
 
 # For each column that a step takes or gives, the input whose values it still holds, if any.
@@ -70,6 +72,12 @@ class Part:
     output_width: int | None = None
     # What its entry in a pipeline says of its output; see _containers.py.
     output_notes: Fields = field(default_factory=dict)
+    # Whether it needs those notes although it has no `precision`.
+    heeds_containers: bool = False
+    # The least tolerance that its answers need.
+    tolerance: float = 0
+    # Gives the source's answers for some rows, by method, if the source does not have a Model's methods.
+    ask: Callable[[Any], dict[str, Any]] | None = None
 
     def entry(self, name: str) -> Fields:
         return {"name": name, "kind": self.kind, "fields": self.fields} | self.output_notes
@@ -134,6 +142,14 @@ def i64(values: Any) -> Array:
 
 def texts(values: Any) -> Array:
     return np.array([str(value) for value in values], dtype=object)
+
+
+def name_fields(inputs: list[str], target: str | Sequence[str] | None) -> Fields:
+    """The fields that name a model's columns and what it predicts."""
+    fields = {"inputs": texts(inputs)} if inputs else {}
+    if target is not None:
+        fields["targets"] = texts([target] if isinstance(target, str) else target)
+    return fields
 
 
 def is_missing(cell: object) -> bool:

@@ -1,4 +1,4 @@
-"""Proves that a converted model gives scikit-learn's answers on the sample, on hard rows and on probes."""
+"""Proves that a converted model gives its source's answers on the sample, on hard rows and on probes."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,9 +13,10 @@ from modelkeep._importers._cells import Cells, Form
 from modelkeep._importers._comparison import Answers, Comparison, differing
 from modelkeep._importers._frames import copy_of, take_rows
 from modelkeep._importers._hard_rows import HardRows, hard_rows
-from modelkeep._importers._part import Arithmetic, Fields, Part, f64
+from modelkeep._importers._part import Arithmetic, Estimator, Fields, Part, f64
 from modelkeep._importers._probes import make_up, stored_rows
 from modelkeep._importers._rounding import excuse_rounding
+from modelkeep._importers._sample import Sample, naming_the_sample
 from modelkeep._importers._source import Source
 from modelkeep._model import Model
 from modelkeep._tables import is_pandas
@@ -23,6 +24,30 @@ from modelkeep._tensors import Array
 
 # How often one set of hard rows may be tried in parts, to find the rows that both sides answer.
 _MAX_TRIES = 48
+
+
+def proved(model: Model, part: Part, steps: list[Estimator], estimator: Estimator, sample: Sample) -> Model:
+    """`model` with its probes, once it has given the answers of `estimator`, whose `steps` are laid flat."""
+    needs_labels = any(one.kind == "column_transformer" for one in part.walk())
+    with naming_the_sample():
+        rows, cells, form = sample.for_model(model.inputs, needs_labels=needs_labels)
+    proof = Proof(Source(estimator, steps, part, model.methods), part, model, cells, form)
+    proof.check_sample(rows)
+    fields = model.fields
+    if "targets" in fields:
+        _check_target_count(model, rows, len(fields["targets"]))
+    proof.check_hard_rows()
+    probes = proof.make_probes()
+    return Model(model.kind, fields | {"probes": probes}) if probes else model
+
+
+def _check_target_count(model: Model, rows: Any, names: int) -> None:
+    """Catches the targets themselves in place of their name, which would put them all in the file."""
+    with _quietly():
+        first = take_rows(rows, np.arange(rows.shape[0]) == 0)
+        outputs = model.predict(first).size if "predict" in model.methods else 0
+    if names != outputs:
+        raise InvalidInput(f"target: expected a name for each predicted column ({outputs}), found {names}")
 
 
 class _Outcome(NamedTuple):
@@ -49,6 +74,7 @@ class Proof:
         self._source, self._part, self._model, self._sample, self._form = source, part, model, sample, form
         self._arithmetic = part.least_exact()
         self._holds_float32 = any(one.is_single for one in part.walk())
+        self._least_tolerance = max(one.tolerance for one in part.walk())
         self._unused = np.zeros(sample.width, dtype=bool)
         if model.inputs.columns:
             self._unused = np.array([column.type == "unused" for column in model.inputs.columns])
@@ -68,7 +94,8 @@ class Proof:
                 raise InvalidInput(
                     "a rounding error decides every row of the sample, so none can be compared"
                 )
-            self._compare_score(take_rows(rows, kept), outcome.answers)
+            if self._source.has_score:
+                self._compare_score(take_rows(rows, kept), outcome.answers)
         for left_out, cause in (
             (outcome.tied, "a tie or a rounding error decides their neighbours"),
             (outcome.rounded, "they lie so near a threshold that the last bit of a sum decides"),
@@ -142,7 +169,7 @@ class Proof:
             return _Outcome(tied, rounded, {})
         rows = take_rows(rows, ~tied)
         expected = self._source.answers(rows)
-        comparison = Comparison(self._model, rows, expected, tolerance, source="scikit-learn", where=where)
+        comparison = Comparison(self._model, rows, expected, tolerance, source=self._source.name, where=where)
         differed = comparison.wrong_rows()
         if differed.any():
             excuse_rounding(comparison, self._source, self._part, rows, tolerance, is_single=is_single)
@@ -157,7 +184,7 @@ class Proof:
                 return 1e-2
             if self._holds_float32 or dtypes & {"float32", "Float32", "float"}:
                 return 1e-4
-        return 1e-6 if self._arithmetic == Arithmetic.CANCELLING_SUMS else 1e-9
+        return max(self._least_tolerance, 1e-6 if self._arithmetic == Arithmetic.CANCELLING_SUMS else 1e-9)
 
     def _compare_where_answered(self, hard: HardRows) -> None:
         """One row that is refused spoils a whole call, so a set that fails is tried again in halves."""

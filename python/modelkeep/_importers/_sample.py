@@ -4,6 +4,7 @@ A sample may be anything that `predict` takes. It is read twice over: first loos
 conversion to learn which columns the model uses, and then against the converted model.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -63,6 +64,9 @@ class Sample:
             _describe(self.inputs[position], self._column(position))
         for source in self.inputs if self.is_arrow else []:
             source.has_only_none = True
+        for source, column in zip(self.inputs, self._columns, strict=False):
+            if hasattr(column.dtype, "categories"):
+                source.category_dtype = column.dtype
 
     def for_model(self, taken: Inputs, *, needs_labels: bool = True) -> tuple[Any, Cells, Form]:
         """The sample as rows for the source, the same as Cells, and the Form that makes more such rows.
@@ -182,12 +186,18 @@ class Sample:
             return "scipy" if hasattr(self._matrix, "tocsr") else "numpy"
         preferred = ["pandas", "polars", "pyarrow"]
         # Only pandas can hold NaN among text, and older scikit-learns do not know today's polars or pyarrow.
-        needs_pandas = sklearn_release() < (1, 8) or any(
-            source.missing_text == "nan" for source in self.inputs
-        )
+        is_old = "sklearn" in sys.modules and sklearn_release() < (1, 8)
+        needs_pandas = is_old or any(source.missing_text == "nan" for source in self.inputs)
         if self.is_arrow and not needs_pandas and not is_wide:
             preferred.insert(0, "polars" if self._library == "polars" else "pyarrow")
         return first_installed(preferred) or "numpy"
+
+
+def labels_of(given: Any) -> list[str]:
+    """A table's column labels, or none. An Arrow stream is not asked, since some can be read only once."""
+    labels = getattr(given, "column_names", None) if is_arrow(given) else None
+    table = None if labels is not None else as_table(given, [])
+    return table.labels if table else list(labels or [])
 
 
 def _read_arrow(given: Any) -> Table:

@@ -1,4 +1,4 @@
-"""Asks a fitted scikit-learn estimator for its answers, as a whole or one step at a time."""
+"""Asks a fitted estimator for its answers, as a whole or one step at a time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,16 +7,22 @@ import numpy as np
 
 from modelkeep._errors import UnsupportedFormat
 from modelkeep._importers import _neighbors
+from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._comparison import Answers
 from modelkeep._importers._frames import copy_of
-from modelkeep._importers._part import Estimator, class_name, dense, f64, is_missing, texts
+from modelkeep._importers._part import Estimator, Part, class_name, dense, f64, is_missing, texts
 from modelkeep._tensors import Array
 
 
 class Source:
-    def __init__(self, estimator: Estimator, steps: list[Estimator], methods: list[str]) -> None:
-        """`steps` are those of the estimator laid flat, and `methods` those of the converted model."""
+    def __init__(self, estimator: Estimator, steps: list[Estimator], part: Part, methods: list[str]) -> None:
+        """`steps` are those of the estimator laid flat. `part` and `methods` are those of its conversion."""
         self.estimator, self.steps, self._methods = estimator, steps, methods
+        booster = library_of(steps[-1])
+        self.name = booster.name if booster else "scikit-learn"
+        self._ask_booster = next(one.ask for one in reversed(part.walk()) if one.ask) if booster else None
+        # A booster's own `score` may be another measure, such as one of ranking.
+        self.has_score = booster is None
 
     def answers(self, rows: Any) -> Answers:
         """The answers of every method that the converted model has too."""
@@ -48,6 +54,8 @@ class Source:
 
     def _answers(self, estimator: Estimator, rows: Any, to_last_step: Callable[[Any], Any]) -> Answers:
         last = self.steps[-1]
+        if self._ask_booster:
+            return {method: _as_array(one) for method, one in self._ask_booster(to_last_step(rows)).items()}
         if class_name(last) == "DBSCAN":
             return {"predict": _neighbors.nearest_core_labels(last, to_last_step(rows), is_single=False)[0]}
         answers = {}
