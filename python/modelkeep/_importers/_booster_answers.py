@@ -49,6 +49,8 @@ class BoosterAnswers:
         if is_arrow(rows):
             rows = rows.to_pandas() if first_installed(["pandas"]) else np.asarray(rows)
         if not is_pandas(rows):
+            if self._categorical and self._library.needs_category_dtype:
+                raise ValueError("it was fitted with categories, which only a pandas frame can give it")
             return rows
         columns = {}
         for position in range(rows.shape[1]):

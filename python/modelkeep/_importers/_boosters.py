@@ -27,7 +27,7 @@ def convert(library: Library, columns: Columns) -> Part:
     decoded = library.decode(np.flatnonzero(has_category_dtype).tolist())
     fields = {name: value for name, value in decoded.fields.items() if name not in _OUTER_FIELDS}
     steps = [dict(entry) for entry in fields["steps"]] if decoded.kind == "pipeline" else []
-    last = steps[-1] if steps else {"kind": decoded.kind, "fields": fields}
+    last: Fields = steps[-1] if steps else {"kind": decoded.kind, "fields": fields}
     if library.is_wrapper:
         last["kind"], last["fields"] = _as_the_wrapper_answers(library, last["kind"], dict(last["fields"]))
     part = Part("pipeline", fields | {"steps": steps}) if steps else Part(last["kind"], last["fields"])
