@@ -54,6 +54,8 @@ HWY_INLINE V evaluate(D d, V x, V alpha) {
   } else if constexpr (F == Function::gelu_tanh) {
     const V cubic = hn::MulAdd(hn::Mul(x, x), hn::Mul(x, hn::Set(d, T(0.044715))), x);
     return hn::Mul(x, vector_sigmoid(d, hn::Mul(cubic, hn::Set(d, T(1.5957691216057308)))));
+  } else if constexpr (F == Function::clamp) {
+    return at_most(at_least(x, hn::Neg(alpha)), alpha);
   } else {
     static_assert(F == Function::exp);
     return vector_exp(d, x);
@@ -96,6 +98,7 @@ void activate_any(Activation activation, T* values, std::size_t count) {
     case mish: return apply<mish>(values, count, alpha);
     case gelu: return apply_gelu(values, count);
     case gelu_tanh: return apply<gelu_tanh>(values, count, alpha);
+    case clamp: return apply<clamp>(values, count, alpha);
     case exp: return apply<exp>(values, count, alpha);
   }
 }

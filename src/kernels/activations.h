@@ -22,6 +22,7 @@ enum class Function {
   mish,       ///< x tanh(softplus(x))
   gelu,       ///< x times the normal distribution function
   gelu_tanh,  ///< its usual approximation
+  clamp,      ///< x, but no further than alpha from zero
   exp,
 };
 

@@ -115,12 +115,14 @@ def test_random_networks_answer_as_their_release_and_migrate(command, tmp_path, 
                 modelkeep.load(job["path"], **options)
             continue
         model = modelkeep.load(job["path"], **options)
+        rows = np.array(job["rows"])
+        expected = np.reshape(result["answers"]["predict"], (len(rows), -1))
+        networks.assert_close(model.predict(rows), expected, job)
+        # The newest release cannot follow the old ones beyond their clamp.
         kept = within_softmax_clamp(model, job)
         if not kept.any():
             continue
-        rows = np.array(job["rows"])[kept]
-        expected = np.reshape(result["answers"]["predict"], (len(kept), -1))[kept]
-        networks.assert_close(model.predict(rows), expected, job)
+        rows, expected = rows[kept], expected[kept]
         compared += len(rows)
 
         portable, migrated = tmp_path / "net.safetensors", tmp_path / "net.bin"

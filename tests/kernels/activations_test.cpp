@@ -34,6 +34,7 @@ long double reference(Function function, long double x) {
     case Function::gelu: return x / 2 * std::erfc(-x / std::sqrt(2.0L));
     case Function::gelu_tanh:
       return x / 2 * (1 + std::tanh(0.7978845608028654L * (x + 0.044715L * x * x * x)));
+    case Function::clamp: return std::clamp<long double>(x, -alpha, alpha);
     case Function::exp: return std::exp(x);
   }
   return 0;

@@ -191,3 +191,20 @@ def test_pooled_samples_of_unknown_channels_migrate_only_with_an_architecture(tm
     old = old_file(tmp_path, ("MaxPooling2D", "Unknown", {}), *FLATTEN_AND_DENSE)
     with pytest.raises(modelkeep.UnsupportedFormat, match=r"layers\[1\], a Flatten.*channels.*--arch"):
         modelkeep.dumps(old, format="rustyml")
+
+
+@pytest.mark.parametrize("release", ["0.10", "0.12"])
+def test_only_the_releases_that_clamp_a_softmax_answer_so_and_warn_when_they_migrate(release, recwarn):
+    path = next(path for path in CASES if CASES[path]["release"] == release and "cnn" in path.name)
+    architecture = networks.architecture_of(CASES[path])
+    architecture["layers"][-1]["activation"] = "Softmax"
+    model = modelkeep.load(path, version=release, architecture=architecture)
+    architecture["layers"][-1]["activation"] = "Linear"
+    rows = 1e7 * np.array(CASES[path]["rows"])
+    scores = modelkeep.load(path, version=release, architecture=architecture).predict(rows)
+    limited = np.clip(scores, -500, 500) if release == "0.10" else scores
+    expected = np.exp(limited - limited.max(axis=1, keepdims=True))
+    found = modelkeep.loads(modelkeep.dumps(model)).predict(rows)
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-6)
+    modelkeep.dumps(model, format="rustyml")
+    assert any("clamps the inputs" in str(one.message) for one in recwarn) == (release == "0.10")

@@ -206,6 +206,13 @@ void announce_migration(const Model& model, std::vector<Layer>& layers) {
         "--arch-template` on the network lists all its layers and settings",
         origin_text(model, "upgraded_from"), added));
   }
+  if (const std::string limit = origin_text(model, "softmax_limit"); !limit.empty()) {
+    warn(
+        fmt::format("RustyML {0} clamps the inputs of a Softmax to between -{1} and {1}, and later releases "
+                    "do not, so they "
+                    "answer otherwise for a row that goes beyond that",
+                    origin_text(model, "upgraded_from"), limit));
+  }
   const std::optional<Release> source = rustyml::release_of_origin(model);
   if (!source || !source->is_before_0_14()) return;
   if (const std::string obstacle = origin_text(model, "needs_architecture"); !obstacle.empty()) {

@@ -135,8 +135,8 @@ class BitEngine final : public TreeEngine {
   BitEngine(const TreeNodes& nodes, const TreeLeaves& leaves, std::span<const TestGroup> groups)
       : nodes_(nodes), leaves_(leaves) {
     for (const TestGroup& group : groups) {
-      most_sets_ = std::max(most_sets_, groups_.emplace_back(group, leaves).set_count());
-      for (const TestedTree& tree : group.trees) most_leaves_ = std::max(most_leaves_, tree.leaves.size());
+      max_sets_ = std::max(max_sets_, groups_.emplace_back(group, leaves).set_count());
+      for (const TestedTree& tree : group.trees) max_leaves_ = std::max(max_leaves_, tree.leaves.size());
     }
   }
 
@@ -150,7 +150,7 @@ class BitEngine final : public TreeEngine {
 
   void add(const RowBlock& block, double* sums) const override {
     const BitScratch<Sum> scratch{
-        Scratch<kernels::RowSet>(most_sets_), Scratch<kernels::RowSet>(most_leaves_ + 1),
+        Scratch<kernels::RowSet>(max_sets_), Scratch<kernels::RowSet>(max_leaves_ + 1),
         Scratch<kernels::LeafCodes>(trees_added_together), Scratch<Sum>(leaves_.width * rows_in_set)};
     for (const BitGroup<Sum>& group : groups_) {
       for (std::size_t first = 0; first < block.count; first += rows_in_set) {
@@ -164,8 +164,8 @@ class BitEngine final : public TreeEngine {
   const TreeNodes& nodes_;
   const TreeLeaves& leaves_;
   std::vector<BitGroup<Sum>> groups_;
-  std::size_t most_sets_ = 0;
-  std::size_t most_leaves_ = 0;
+  std::size_t max_sets_ = 0;
+  std::size_t max_leaves_ = 0;
 };
 
 }  // namespace

@@ -35,6 +35,11 @@ std::optional<int> old_release_of(const Model& weights) {
   return std::nullopt;
 }
 
+bool ends_in_softmax(const Record& layer) {
+  const Value* activation = layer.find("activation");
+  return (activation != nullptr ? *activation : layer.at("type")) == Value("Softmax");
+}
+
 class Upgrader {
  public:
   Upgrader(int minor, Shape input) : minor_(minor), shape_(std::move(input)) {}
@@ -60,28 +65,18 @@ class Upgrader {
       if (type == "Softmax" && channels_last_) layer_.set("axis", todays_axis(shape_.size()));
       add(layer_, weights_);
     }
-    uses_softmax_ = uses_softmax_ || type == "Softmax" || has_activation("Softmax");
   }
 
   void finish(Record& architecture, Model& weights) {
     move_channels(/*last=*/false);
-    if (uses_softmax_ && minor_ >= 9 && minor_ <= 11) {
-      warn(
-          "RustyML 0.9 to 0.11 clamp the inputs of a Softmax to between -500 and 500, and later releases and "
-          "modelkeep do not; answers differ only for a row that goes beyond that");
-    }
     Record origin{{"format", "rustyml"}, {"upgraded_from", fmt::format("0.{}", minor_)}};
     if (!added_.empty()) origin.set("added_layers", listing(added_, "and"));
+    if (clamps_softmax_) origin.set("softmax_limit", "500");
     architecture.set("layers", layers_);
     weights = Model("network_weights", {{"layers", stored_}, {"origin", origin}});
   }
 
  private:
-  [[nodiscard]] bool has_activation(std::string_view name) const {
-    const Value* activation = old_->record->find("activation");
-    return activation != nullptr && *activation == Value(name);
-  }
-
   [[noreturn]] void refuse(std::string_view what) const {
     throw UnsupportedFormat(
         fmt::format(
@@ -92,7 +87,12 @@ class Upgrader {
   }
 
   /// Appends one of today's layers. Planning it alone checks it, and gives the shape of its output.
-  void add(const Record& layer, const Record& weights = {}) {
+  void add(Record layer, const Record& weights = {}) {
+    // These releases clamp the inputs of a Softmax.
+    if (minor_ >= 9 && minor_ <= 11 && ends_in_softmax(layer)) {
+      layer.set("softmax_limit", 500.0);
+      clamps_softmax_ = true;
+    }
     Record stored{{"type", layer.at("type")}};
     Record bound = layer;
     set_unless_empty(stored, "weights", weights);
@@ -106,7 +106,7 @@ class Upgrader {
       throw;
     }
     channels_last_ = channels_last_ && shape_.size() > 1;
-    layers_.emplace_back(layer);
+    layers_.emplace_back(std::move(layer));
     stored_.emplace_back(std::move(stored));
   }
 
@@ -135,15 +135,15 @@ class Upgrader {
     move_channels(/*last=*/true);
     const std::size_t rank = old_->type->rank;
     // The old Softmax runs over the last spatial axis, which today only a Softmax layer of its own can do.
-    const bool ends_in_softmax = has_activation("Softmax");
-    if (ends_in_softmax) layer_.set("activation", "Linear");
+    const bool has_softmax = ends_in_softmax(layer_);
+    if (has_softmax) layer_.set("activation", "Linear");
     const std::string& type = old_->type->name;
     const bool pads_oddly = minor_ < 12 &&
                             (type == "Conv1D" || type == "Conv3D" || type == "SeparableConv2D") &&
                             layer_.contains("padding") && layer_.at("padding") == Value("Same");
     if (pads_oddly) pad_as_before_0_12();
     add(layer_, weights_);
-    if (ends_in_softmax) insert({{"type", "Softmax"}, {"axis", todays_axis(shape_.size())}});
+    if (has_softmax) insert({{"type", "Softmax"}, {"axis", todays_axis(shape_.size())}});
 
     std::optional<Shape> printed = rustyml_notes::printed_output(notes);
     if (!printed || printed->size() != shape_.size() || !channels_last_ || (pads_oddly && rank == 1)) return;
@@ -257,7 +257,7 @@ class Upgrader {
   List layers_;
   List stored_;
   std::vector<std::string> added_;
-  bool uses_softmax_ = false;
+  bool clamps_softmax_ = false;
 
   /// The old layer at hand, with its settings as they are being rewritten and its weights.
   const LayerDescription* old_ = nullptr;

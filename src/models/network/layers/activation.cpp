@@ -40,7 +40,9 @@ NamedActivation resolve(const Layer& layer, const Variant& variant, const FieldV
   if (variant.name == "Softmax") {
     layer.expect_rank(1);
     const std::size_t rank = layer.shape().size();
-    return {.softmax_axis = parameter.given() ? read_axis(parameter, rank) : rank - 1};
+    const FieldValue limit = layer["softmax_limit"];
+    return {.each = {limit.given() ? Function::clamp : Function::identity, limit.number(Range::above(0), 1)},
+            .softmax_axis = parameter.given() ? read_axis(parameter, rank) : rank - 1};
   }
   if (variant.function == Function::gelu)
     return {{parameter.flag(false) ? Function::gelu_tanh : Function::gelu}};
@@ -64,7 +66,7 @@ NamedActivation read_activation(const Layer& layer) {
 void apply_activation(Layer& layer, const NamedActivation& activation) {
   if (!activation.softmax_axis) return layer.activate({activation.each});
   layer.with_axes_last({*activation.softmax_axis},
-                       [&] { layer.activate({.softmax_width = layer.channels()}); });
+                       [&] { layer.activate({activation.each, layer.channels()}); });
 }
 
 void fused_activation(Layer& layer) { apply_activation(layer, read_activation(layer)); }

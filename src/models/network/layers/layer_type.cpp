@@ -14,6 +14,8 @@ std::vector<std::string> LayerType::settings() const {
 }
 
 bool LayerType::accepts(std::string_view key) const {
+  // This one is not listed, since it is no setting of any library's. It keeps an old release's arithmetic.
+  if (key == "softmax_limit") return name == "Softmax" || accepts("activation");
   return key == "type" || key == "name" || key == "weights" || std::ranges::count(settings(), key) > 0;
 }
 
