@@ -28,7 +28,8 @@ struct LoadOptions {
   std::string format = {};
   /// rclib's format number ("2") or RustyML's release ("0.13"). A file of another version is refused.
   std::string version = {};
-  /// The type of a headerless RustyML file, such as "KMeans" or "KNN:i32".
+  /// The type of a headerless RustyML file, such as "KMeans" or "KNN:i32". For a boosted model with named
+  /// categories, "codes" makes it take their codes instead.
   std::string type = {};
   /// Makes a weights-only file runnable: the path of an architecture file, or its JSON text.
   std::string architecture = {};

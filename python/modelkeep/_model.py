@@ -89,7 +89,7 @@ class Model:
         """Accuracy for a classifier and R² for a regressor. A clustering takes no `targets`."""
         expected = None if targets is None else _rows.targets_by_name(targets, target_names(self))
         try:
-            return self._handle.score(_rows.prepare(rows, self.inputs), expected, count("threads", threads))
+            return self._handle.score(self._prepare(rows, self.inputs), expected, count("threads", threads))
         except InvalidCell as error:
             name_column(error, self.inputs.names)
             raise
@@ -102,10 +102,19 @@ class Model:
                 return self._handle.run(method, rows, limit)
             if is_arrow(rows):
                 return self._handle.run_arrow(method, rows.__arrow_c_stream__(), limit)
-            return self._handle.run(method, _rows.prepare(rows, self._inputs_of(method)), limit)
+            return self._handle.run(method, self._prepare(rows, self._inputs_of(method)), limit)
         except InvalidCell as error:
             name_column(error, self._inputs_of(method).names)
             raise
+
+    def _prepare(self, rows: Rows, inputs: Inputs) -> _rows.Prepared:
+        prepared = _rows.prepare(rows, inputs)
+        # Trees that take absent entries as missing see none in a frame of sparse columns, which their source
+        # makes dense. A scikit-learn step before them would have made it a sparse matrix.
+        is_sparse_frame = prepared.container == "sparse_matrix" and not hasattr(type(rows), "toarray")
+        if is_sparse_frame and self.fields.get("sparse_zero_is_missing"):
+            return prepared._replace(container="data_frame")
+        return prepared
 
     def _inputs_of(self, method: str) -> Inputs:
         return Inputs() if method == "inverse_transform" else self.inputs

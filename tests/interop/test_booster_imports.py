@@ -3,23 +3,31 @@
 import subprocess
 import sys
 
-import catboost
-import lightgbm
 import modelkeep
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import xgboost
 from modelkeep._importers import _booster_libraries
 from scipy.sparse import csr_matrix
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.feature_selection import RFE
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+catboost = pytest.importorskip("catboost")
+lightgbm = pytest.importorskip("lightgbm")
+xgboost = pytest.importorskip("xgboost")
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:X does not have valid feature names")]
 
 SETTINGS = {
     "XGB": {"n_estimators": 8, "max_depth": 3, "n_jobs": 1},
@@ -183,6 +191,39 @@ def test_the_settings_of_a_wrapper_are_followed(source, tmp_path):
     if source.get_params().get("missing") == -9:
         frame, fresh = frame.fillna(-9), fresh.fillna(-9)
     expect_same(source.fit(frame, grades(price, 2)), fresh, tmp_path, sample=frame)
+
+
+@pytest.mark.parametrize(
+    "between",
+    ["passthrough", MaxAbsScaler(), PolynomialFeatures(), SimpleImputer(strategy="constant", fill_value=0)],
+    ids=str,
+)
+@pytest.mark.parametrize("weight", [1, -2])
+def test_a_zero_is_missing_to_xgboost_only_where_scipy_leaves_it_out(between, weight, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"shop": random.integers(6, size=200), "heat": random.normal(size=200).round()})
+    if isinstance(between, SimpleImputer):
+        frame.loc[::5, "heat"] = np.nan
+    parts = [("shop", OneHotEncoder(), ["shop"]), ("heat", "passthrough", ["heat"])]
+    columns = ColumnTransformer(parts, sparse_threshold=1, transformer_weights={"shop": weight})
+    source = make_pipeline(columns, between, wrapper("XGB", "Regressor"))
+    expect_same(source.fit(frame, frame["shop"] + 9 * (frame["heat"] == 0)), frame, tmp_path, sample=frame)
+
+
+def test_xgboost_takes_the_zeros_of_a_sparse_frame_as_zeros(tmp_path):
+    frame = pd.get_dummies(houses(0)[0]["town"], sparse=True)
+    source = wrapper("XGB", "Regressor").fit(frame, houses(0)[1])
+    expect_same(source, frame, tmp_path, sample=frame)
+
+
+@pytest.mark.parametrize("library", ["XGB", "LGBM"])
+def test_a_sample_may_know_only_some_of_the_categories(library, tmp_path):
+    frame, price = houses(0)
+    if library == "LGBM":
+        frame["floor"] = pd.Categorical(frame["floor"] == 3)
+    few = frame[frame["town"] == "Rye"].astype({"town": str}).astype({"town": "category"})
+    source = wrapper(library, "Regressor", **CATEGORICAL[library]).fit(frame, price)
+    expect_same(source, frame, tmp_path, sample=few)
 
 
 def test_several_labels_and_several_targets(tmp_path):

@@ -312,3 +312,14 @@ model = modelkeep.from_sklearn(source.fit(rows), sample=rows)
 assert str(model.transform(rows)) == str(source.transform(rows)) and "probes" in model
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_only_the_zeros_that_scipy_stores_are_marked_as_stored():
+    rows = np.array([[0, -0.0], [1, -3], [1, np.nan], [0, 0.0]])
+    columns = make_column_transformer((OneHotEncoder(), [0]), ("passthrough", [1]), sparse_threshold=1)
+    source = make_pipeline(columns, SimpleImputer(strategy="constant"), preprocessing.PolynomialFeatures())
+    stored = source.fit_transform(rows).tocoo()
+    expected = np.zeros(stored.shape, dtype=bool)
+    expected[stored.row, stored.col] = True
+    found = modelkeep.from_sklearn(source, sample=rows).transform(rows)
+    np.testing.assert_array_equal((found != 0) | np.signbit(found), expected)

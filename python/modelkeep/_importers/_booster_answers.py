@@ -70,7 +70,14 @@ class BoosterAnswers:
             column = column.astype(np.int64)
         if not self._library.needs_category_dtype:
             return column
-        if source is None or source.category_dtype is None:
+        if source is None or source.categories is None:
             return column.astype("category")
-        codes = source.category_dtype.categories.get_indexer(column)
-        return importlib.import_module("pandas").Categorical.from_codes(codes, dtype=source.category_dtype)
+        # The sample's dtype may list only some of the categories, but it shows what type they have.
+        pandas = importlib.import_module("pandas")
+        known = pandas.Index(source.categories)
+        codes = known.get_indexer(column)
+        if source.category_dtype is not None:
+            known = known.astype(source.category_dtype.categories.dtype)
+        elif known.dtype.kind == "f" and (known % 1 == 0).all():
+            known = known.astype(np.int64)
+        return pandas.Categorical.from_codes(codes, known)

@@ -5,6 +5,7 @@ Each class here takes either the library's own booster or its scikit-learn wrapp
 
 import importlib
 import math
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -80,13 +81,14 @@ class XGBoost(Library):
 
     def _load(self, frame_categories: list[int] | None) -> Model:
         booster = self._booster()
-        if _is_linear(booster):
-            return loads(bytes(booster.save_raw("ubj")), format="xgboost")
         # After early stopping the wrapper stops at the best round, while the booster uses every tree.
         stops_early = self.is_wrapper and booster.attr("best_iteration") is not None
-        return loads(
-            bytes(booster.save_raw("ubj")), format="xgboost", rounds="best" if stops_early else "all"
-        )
+        rounds = None if _is_linear(booster) else "best" if stops_early else "all"
+        with warnings.catch_warnings():
+            if frame_categories != []:
+                # Names that the file has lost are taken from the sample instead.
+                warnings.filterwarnings("ignore", ".*codes in place of names")
+            return loads(bytes(booster.save_raw("ubj")), format="xgboost", rounds=rounds)
 
     def _matrix(self, rows: Any) -> Any:
         return importlib.import_module("xgboost").DMatrix(rows, enable_categorical=True)

@@ -72,7 +72,7 @@ class ColumnTransformer final : public Step {
     TensorBuffer<double> joined({count, width});
     const CellTypes input_types = context.types;
     std::vector<ColumnDType> types;
-    bool sparse = false;
+    std::vector<const Part*> dense_parts;
     for (const Part& part : parts_) {
       context.types = input_types.take(part.columns);
       const auto source = [&part](std::size_t column) { return std::optional(part.columns[column]); };
@@ -83,8 +83,12 @@ class ColumnTransformer final : public Step {
         std::copy_n(given.values<double>().data() + (row * part_width), part_width, out + (row * width));
       if (part.weight != 1) apply_weight(part, out, count, context.types);
       part.step.place_output(context.types);
-      sparse = sparse || context.types.is_sparse();
+      if (!context.types.is_sparse()) dense_parts.push_back(&part);
       append_types(part, context.types, types);
+    }
+    const bool sparse = dense_parts.size() < parts_.size();
+    if (sparse) {
+      for (const Part* part : dense_parts) mark_zeros_absent(*part, joined.data(), count);
     }
     context.types = CellTypes(std::move(types), sparse ? Container::sparse_matrix : Container::plain);
     return std::move(joined).finish();
@@ -123,11 +127,20 @@ class ColumnTransformer final : public Step {
       const double weight = rounded(part.weight, type.dtype);
       for (std::size_t row = 0; row < rows; ++row) {
         double& cell = out[(row * shape_.outputs.size()) + column];
-        cell = rounded(cell * weight, type.dtype);
+        // In a sparse matrix the sign of a zero says whether it is stored, and must not change.
+        if (cell != 0 || !types.is_sparse()) cell = rounded(cell * weight, type.dtype);
       }
       products.push_back(type);
     }
     types = CellTypes(std::move(products), types.container());
+  }
+
+  /// A dense part's zeros of either sign are left out when it joins a sparse matrix (see Container).
+  void mark_zeros_absent(const Part& part, double* joined, std::size_t rows) const {
+    for (std::size_t row = 0; row < rows; ++row) {
+      double* const first = joined + (row * shape_.outputs.size()) + part.first_output;
+      std::replace(first, first + part.step->shape().outputs.size(), -0.0, 0.0);
+    }
   }
 
   /// Appends the types that a part's output has once it stands beside the others.

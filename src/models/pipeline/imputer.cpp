@@ -63,7 +63,8 @@ class Imputer final : public Step {
         } else if (!missing) {
           *out++ = cells[column];
         } else {
-          *out++ = is_text(column) ? context.add_text(text_fill_[column]) : fill_as(column, dtype);
+          *out++ = is_text(column) ? context.add_text(text_fill_[column])
+                                   : fill_as(column, dtype, context.types.is_sparse());
         }
       }
     }
@@ -93,9 +94,11 @@ class Imputer final : public Step {
     }
   }
 
-  /// A fill that is written into an array of integers loses its fraction.
-  [[nodiscard]] double fill_as(std::size_t column, DType dtype) const {
-    return is_integer(dtype) ? std::trunc(fill_[column]) : rounded(fill_[column], dtype);
+  /// A fill that is written into an array of integers loses its fraction. In a sparse matrix it is a stored
+  /// entry, even if it is zero (see Container).
+  [[nodiscard]] double fill_as(std::size_t column, DType dtype, bool sparse) const {
+    const double fill = is_integer(dtype) ? std::trunc(fill_[column]) : rounded(fill_[column], dtype);
+    return sparse && fill == 0 ? -0.0 : fill;
   }
 
   [[nodiscard]] bool is_text(std::size_t column) const { return shape_.inputs[column] == ColumnType::text; }

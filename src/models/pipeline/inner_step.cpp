@@ -29,6 +29,7 @@ Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& conte
       if (unseen.column) unseen.column = outer_column(*unseen.column);
     }
     if (method == Method::transform && dtype_) context.types = context.types.as_array(*dtype_);
+    if (method == Method::transform && sparse_ == true) context.types.move_to(Container::sparse_matrix);
     return result;
   } catch (const InvalidCell& error) {
     const std::optional<std::size_t> column =

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/buffer.h"
@@ -9,6 +10,9 @@ namespace modelkeep::pipeline {
 namespace {
 
 constexpr std::size_t highest_degree = 1024;
+
+bool is_absent_entry(double value) { return value == 0 && !std::signbit(value); }
+double as_stored_entry(double value) { return value == 0 ? -0.0 : value; }
 
 /// Gives the products of its inputs, degree by degree. The terms of one degree are made by multiplying each
 /// feature with a run of consecutive terms of the degree below. That gives scikit-learn's order of columns,
@@ -101,7 +105,10 @@ class PolynomialFeatures final : public Step {
     std::iota(last_factors.begin(), last_factors.begin() + static_cast<std::ptrdiff_t>(width), 0);
     for (std::size_t shorter = 0, next = width; next < terms_; ++shorter) {
       for (std::size_t feature = last_factors[shorter] + skip_; feature < width; ++feature, ++next) {
-        terms[next] = rounded(terms[shorter] * terms[feature], dtype);
+        const double product = rounded(terms[shorter] * terms[feature], dtype);
+        // A product is stored, even if it is zero, unless one of its factors is absent (see Container).
+        const bool absent = is_absent_entry(terms[shorter]) || is_absent_entry(terms[feature]);
+        terms[next] = absent ? 0.0 : as_stored_entry(product);
         last_factors[next] = feature;
       }
     }
