@@ -44,6 +44,10 @@ struct LoadOptions {
   /// Which rounds of a boosted model to use: "all", "best" (the one that early stopping chose) or a number,
   /// such as "100" for the first hundred. Empty means those that the library which saved the file would use.
   std::string rounds = {};
+  /// Opens the arrays of a portable file, or of shards, that another program has rewritten without dropping
+  /// modelkeep's entries. The result is of the kind "tensors", and a warning says what could not be verified.
+  /// A sound file opens as usual, and one whose header is intact is still refused if its data is damaged.
+  bool recover = false;
 };
 
 /// The defaults write the format that the extension names, durably.
@@ -60,6 +64,13 @@ struct SaveOptions {
   /// The schema tag for that sidecar; unset keeps the one it has.
   std::optional<std::string> tag = {};
   WorkOptions work = {};
+  /// Writes an ordinary safetensors file, with none of modelkeep's entries and so with no checksums. It holds
+  /// only arrays and metadata; a warning names any other value that is left out.
+  bool plain = false;
+  /// Writes safetensors shards that each hold at most this much data, such as "5GB", "500MiB" or "1000000".
+  /// The path is then a folder, or the index in one. The model is replaced as a whole, and the folder's other
+  /// files are kept. Empty means one file.
+  std::string shard_size = {};
 };
 
 /// Reads and validates a model of any format. Unless it is mapped, the model owns its data, so the file or
