@@ -195,3 +195,19 @@ def draw_pipeline(random, training, fresh, missing):
         columns.set_output(transform="pandas")
     after = [draw_scaler(random)] if random.random() < 0.4 else []
     return make_pipeline(columns, *after, draw_last_step(random))
+
+
+def draw_pipeline_around(random, training, missing, *, number_step=None, text_step=None, last_step=None):
+    """A pipeline that has the given step. Its tables must have text if that is a `text_step`."""
+    texts = training.text_positions()
+    numbers = [i for i in range(len(training.names)) if i not in texts]
+    number_steps = [SimpleImputer(strategy=pick(random, ["mean", "median"]))]
+    number_steps += [draw_scaler(random)] if random.random() < 0.4 else []
+    number_steps += [] if number_step is None else [number_step]
+    text_steps = draw_text_steps(random, missing, dense=True) if text_step is None else [text_step]
+    parts = [("numbers", make_pipeline(*number_steps), numbers), ("text", make_pipeline(*text_steps), texts)]
+    first = [ColumnTransformer(parts, sparse_threshold=0)] if texts else number_steps
+    if last_step is None:
+        # A tree shows a wrong last bit as a wrong branch, and a scaler shows the values themselves.
+        last_step = pick(random, [tree.DecisionTreeRegressor(random_state=0), preprocessing.MaxAbsScaler()])
+    return make_pipeline(*first, last_step)

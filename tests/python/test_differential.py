@@ -1,6 +1,7 @@
 """Random pipelines on random awkward tables, in every container, beside scikit-learn.
 
-The environment variable MODELKEEP_DRAWS, such as 0:10000, chooses other seeds than the usual 200.
+The environment variable MODELKEEP_DRAWS, such as 0:10000, chooses other seeds than the usual 200. Each step
+that sklearn_cases lists also gets pipelines of its own, the more the more seeds there are.
 """
 
 import csv
@@ -17,7 +18,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from random_pipelines import draw_pipeline, draw_tables, pick
+from random_pipelines import draw_pipeline, draw_pipeline_around, draw_tables, pick
+from sklearn_cases import listed, seeded
 from threadpoolctl import threadpool_limits
 
 SEEDS = range(*map(int, os.environ.get("MODELKEEP_DRAWS", "0:200").split(":")))
@@ -25,6 +27,11 @@ SEEDS_IN_A_TEST = 50
 NULLABLE = {"float32": "Float32", "float64": "Float64", "int8": "Int8", "int16": "Int16", "int64": "Int64"}
 # After these the last bits are a matter of the order of sums.
 SUMMING = ("PCA", "Normalizer", "Ridge", "Logistic", "SVR", "KNeighbors", "KMeans", "MLP")
+STEPS = [
+    (place, step)
+    for place in ("number_step", "text_step", "last_step")
+    for step in listed(f"{place.upper()}S")
+]
 
 
 def frame(table, missing, text_dtype=object, nullable=False):
@@ -141,13 +148,19 @@ def run_command(build, path, text, *options):
     return np.array(list(csv.reader(io.StringIO(done.stdout.decode())))[1:], dtype=float)
 
 
-def check_draw(seed, build, path, outcomes):
+def check_draw(seed, build, path, outcomes, **listed_step):
+    """`listed_step` is a step that the pipeline must have, under the name of its place."""
     random = np.random.default_rng(seed)
     training, fresh = draw_tables(random)
+    while "text_step" in listed_step and not training.text_positions():
+        training, fresh = draw_tables(random)
     missing, fitted_on = pick(
         random, [(np.nan, "pandas"), (np.nan, "pandas"), (None, "pandas"), (None, "polars")]
     )
-    source = draw_pipeline(random, training, fresh, missing)
+    if listed_step:
+        source = draw_pipeline_around(random, training, missing, **listed_step)
+    else:
+        source = draw_pipeline(random, training, fresh, missing)
     rows = polars(training) if fitted_on == "polars" else frame(training, missing)
     try:
         source.fit(rows, random.integers(3, size=len(rows)))
@@ -163,7 +176,9 @@ def check_draw(seed, build, path, outcomes):
         return
     model = modelkeep.load(path)
     modelkeep.verify(path)
-    sums = has_sums(source)
+    sums = has_sums(source) or any(
+        type(step).__name__ not in listed("EXACT") for step in listed_step.values()
+    )
 
     known = {}
     for name, ours, theirs in containers(fresh, missing, random):
@@ -212,3 +227,24 @@ def test_every_container_gets_scikit_learns_answer(first, build, tmp_path, recor
     record_property("outcomes", dict(outcomes))
     # A refusal is no wrong answer, but the test must not pass by refusing everything.
     assert outcomes["agreed"] > 6 * len(seeds), outcomes
+
+
+@pytest.mark.parametrize(
+    "index",
+    range(len(STEPS)),
+    ids=[f"{type(step).__name__}-{index}" for index, (_, step) in enumerate(STEPS)],
+)
+def test_each_listed_step_gets_scikit_learns_answer(index, build, tmp_path):
+    place, step = STEPS[index]
+    outcomes = Counter()
+    wanted = 6 * max(len(SEEDS) // 200, 1)
+    with warnings.catch_warnings(), threadpool_limits(1):
+        warnings.simplefilter("ignore")
+        # scikit-learn cannot fit every step to every table, so there are seeds to spare.
+        for seed in SEEDS[:: 10 if len(SEEDS) > 20 else 1]:
+            check_draw(
+                [seed, index], build, tmp_path / "model.safetensors", outcomes, **{place: seeded(step)}
+            )
+            if outcomes["agreed"] >= wanted:
+                return
+    pytest.fail(f"too few comparisons: {outcomes}")

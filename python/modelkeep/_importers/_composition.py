@@ -1,46 +1,37 @@
 """Estimators made of others, and the choice of a converter for each."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from modelkeep._errors import InvalidInput, UnsupportedFormat
-from modelkeep._importers import (
-    _boosters,
-    _columns,
-    _histogram_boosting,
-    _kernels,
-    _linear,
-    _neighbors,
-    _networks,
-    _scalers,
-    _trees,
-)
+from modelkeep._errors import InvalidInput
+from modelkeep._importers import _boosters, _columns, _linear
 from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._containers import frame_output
+from modelkeep._importers._converters import COLUMN_CONVERTERS, CONVERTERS, NESTING_CONVERTERS
+from modelkeep._importers._frames import copy_of
 from modelkeep._importers._part import (
     Columns,
+    Convert,
     Estimator,
     Fields,
     Part,
     class_name,
+    in_turn,
     refuse,
     refuse_option,
-    step,
+    ties_within,
 )
+from modelkeep._importers._refusals import Refusals, refuse_class
 from modelkeep._model import Model
 
-_NUMBER_CONVERTERS = (
-    _linear.CONVERTERS
-    | _kernels.CONVERTERS
-    | _neighbors.CONVERTERS
-    | _trees.CONVERTERS
-    | _networks.CONVERTERS
-    | _scalers.CONVERTERS
-)
+_UNIONS = ("ColumnTransformer", "FeatureUnion")
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
+# imbalanced-learn's pipeline also has samplers, which add or drop rows in training and do nothing afterwards.
+_SAMPLING_PIPELINE = "imblearn.pipeline.Pipeline"
+_REFUSED = "refused"
 
 Steps = list[tuple[str, Estimator]]
 
@@ -62,10 +53,16 @@ def steps_of(estimator: Estimator, name: str = "") -> Steps:
     if estimator is None or isinstance(estimator, str):
         return []
     estimator = unwrapped(estimator)
-    if class_name(estimator) == "Pipeline":
-        prefix = name and name + "__"
-        return [one for inner_name, inner in estimator.steps for one in steps_of(inner, prefix + inner_name)]
-    return [(name, estimator)]
+    if class_name(estimator) not in ("Pipeline", _SAMPLING_PIPELINE):
+        return [(name, estimator)]
+    steps = estimator.steps
+    if class_name(estimator) == _SAMPLING_PIPELINE:
+        steps = [(label, inner) for label, inner in steps if not hasattr(inner, "fit_resample")]
+    return [one for label, inner in steps for one in steps_of(inner, _inner_name(name, label))]
+
+
+def _inner_name(outer: str, label: str) -> str:
+    return f"{outer}__{label}" if outer and label else outer or label
 
 
 def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:
@@ -81,32 +78,54 @@ def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:
     return next((value for value in known if value is not None), otherwise)
 
 
-def convert(estimator: Estimator, columns: Columns, name: str = "", *, answers: bool = False) -> Part:
-    """With `answers`, the result has all the estimator's methods. Without, only its `transform` is needed."""
-    steps = steps_of(estimator, name)
+def convert(estimator: Estimator, columns: Columns) -> Part:
+    """The estimator with all its methods. One UnsupportedFormat lists the steps that do not import."""
+    refusals = Refusals()
+    part = _convert_steps(refusals, "", estimator, columns, "")
+    refusals.raise_any()
+    return part
+
+
+def _convert_steps(
+    refusals: Refusals, outer: str, estimator: Estimator, columns: Columns, name: str, *, answers: bool = True
+) -> Part:
+    """With its first two arguments given, this is a Convert. `outer` names the enclosing step."""
+    steps = steps_of(estimator, _inner_name(outer, name))
     ends_in_elimination = answers and bool(steps) and class_name(steps[-1][1]) in ("RFE", "RFECV")
     if ends_in_elimination:
         # These predict with the model that they fitted to the columns they kept.
-        steps += steps_of(
-            steps[-1][1].estimator_, steps[-1][0] + "__estimator" if steps[-1][0] else "estimator"
-        )
+        steps += steps_of(steps[-1][1].estimator_, _inner_name(steps[-1][0], "estimator"))
     parts: list[Part] = []
     for step_name, one in steps:
-        if parts:
-            columns = _outputs(parts[-1])
-        with _naming(step_name):
-            parts.append(_convert_one(one, columns, step_name))
+        # A step that is refused leaves this in its place, and the steps after it are still tried.
+        part = Part(_REFUSED, {})
+        with refusals.of_step(step_name):
+            if parts:
+                columns = _outputs(parts[-1], getattr(one, "n_features_in_", 1))
+            part = _convert_one(one, columns, partial(_convert_steps, refusals, step_name))
+        parts.append(part)
     if ends_in_elimination:
         # Their own `transform` selects columns, so that of LinearDiscriminantAnalysis must not stand in for
         # it.
         _linear.drop_projection(parts[-1])
-    if len(parts) <= 1:
-        return parts[0] if parts else _columns.selection(columns)
-    entries = [part.entry(step_name) for part, (step_name, _) in zip(parts, steps, strict=True)]
-    return step("pipeline", {"steps": entries}, parts[-1].outputs, parts)
+    if not parts:
+        return _columns.selection(columns)
+    whole = in_turn(parts, [step_name for step_name, _ in steps])
+    whole.tied = ties_within([(part, partial(_through, steps[:index])) for index, part in enumerate(parts)])
+    return whole
 
 
-def _outputs(part: Part) -> Columns:
+def _through(steps: Steps, rows: Any) -> Any:
+    rows = copy_of(rows)
+    for _, one in steps:
+        rows = one.transform(rows)
+    return rows
+
+
+def _outputs(part: Part, guessed_width: int = 1) -> Columns:
+    """The guess is used only after a refusal, to go on looking for others."""
+    if any(one.kind == _REFUSED for one in part.walk()):
+        return [None] * guessed_width
     if part.outputs is not None:
         return part.outputs
     part.output_width = _output_width(part)
@@ -120,18 +139,6 @@ def _output_width(part: Part) -> int:
     return int(model.transform(np.empty((0, model.inputs.width or 0))).shape[1])
 
 
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Names the innermost step in an error."""
-    try:
-        yield
-    except (UnsupportedFormat, InvalidInput) as error:
-        if name and error.field is None:
-            error.problem, error.field = str(error), f"step {name!r}"
-            error.args = (f"{error.field}: {error.problem}",)
-        raise
-
-
 def _expect_fitted(estimator: Estimator) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
@@ -142,26 +149,23 @@ def _expect_fitted(estimator: Estimator) -> None:
         raise InvalidInput(f"this {type(estimator).__name__} is not fitted") from None
 
 
-def _convert_one(estimator: Estimator, columns: Columns, name: str) -> Part:
+def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Part:
     kind = class_name(estimator)
     if library := library_of(estimator):
         part = _boosters.convert(library, columns)
         part.fields["training"] |= {"estimator": type(estimator).__name__, "settings": _settings(estimator)}
         return part
-    takes_columns = _columns.CONVERTERS | _histogram_boosting.CONVERTERS
-    if kind not in (*_NUMBER_CONVERTERS, *takes_columns, "ColumnTransformer", "FeatureUnion"):
-        raise UnsupportedFormat(
-            f"cannot import {kind}; the manual's page on scikit-learn lists the estimators that import"
-        )
+    if kind not in (*CONVERTERS, *COLUMN_CONVERTERS, *NESTING_CONVERTERS, *_UNIONS):
+        refuse_class(estimator)
     _expect_fitted(estimator)
     if kind == "Normalizer" and not hasattr(estimator, "n_features_in_"):
         raise InvalidInput("this Normalizer is not fitted")
-    if kind in _NUMBER_CONVERTERS:
-        part = _NUMBER_CONVERTERS[kind](estimator)
-    elif kind in takes_columns:
-        part = takes_columns[kind](estimator, columns)
+    if kind in CONVERTERS:
+        part = CONVERTERS[kind](estimator)
+    elif kind in COLUMN_CONVERTERS:
+        part = COLUMN_CONVERTERS[kind](estimator, columns)
     else:
-        part = _union(estimator, columns, name)
+        part = NESTING_CONVERTERS.get(kind, _union)(estimator, columns, convert_inner)
     part.output_notes |= frame_output(estimator)
     part.is_single |= any(_holds_float32(value) for value in vars(estimator).values())
     part.fields["training"] = {"estimator": kind, "settings": _settings(estimator)}
@@ -181,7 +185,7 @@ def _settings(estimator: Estimator) -> Fields:
     }
 
 
-def _union(estimator: Estimator, columns: Columns, name: str) -> Part:
+def _union(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Part:
     if class_name(estimator) == "FeatureUnion":
         members = [(label, member, range(len(columns))) for label, member in estimator.transformer_list]
     else:
@@ -192,7 +196,7 @@ def _union(estimator: Estimator, columns: Columns, name: str) -> Part:
     for label, member, taken in members:
         if member == "drop" or len(taken) == 0:
             continue
-        part = convert(member, [columns[i] for i in taken], f"{name}__{label}" if name else label)
+        part = convert_inner(member, [columns[i] for i in taken], label, answers=False)
         weight = (estimator.transformer_weights or {}).get(label, 1.0)
         if getattr(estimator, "sparse_output_", False):
             part.output_notes["container"] = "array"
@@ -205,8 +209,15 @@ def _union(estimator: Estimator, columns: Columns, name: str) -> Part:
         outputs += given if weight == 1 else [None] * len(given)
     union = _columns.side_by_side(len(columns), parts)
     union.outputs, union.output_width = outputs, len(outputs)
+    union.tied = ties_within([(part, partial(_columns_of, list(taken))) for _, part, taken, _ in parts])
     if not frame_output(estimator):
         union.output_notes = {"container": "array"}
         if hasattr(estimator, "sparse_output_"):
             union.output_notes["sparse"] = bool(estimator.sparse_output_)
     return union
+
+
+def _columns_of(positions: Sequence[int], rows: Any) -> Any:
+    from sklearn.utils import _safe_indexing
+
+    return _safe_indexing(rows, positions, axis=1)

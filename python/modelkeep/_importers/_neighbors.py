@@ -1,6 +1,7 @@
 """Nearest neighbours and clusters."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,17 +66,17 @@ def _search(estimator: Estimator) -> Fields:
     }
 
 
+def _knn_part(kind: str, estimator: Estimator, fields: Fields) -> Part:
+    tied = partial(_tied_at_last_neighbor, estimator)
+    return Part(kind, _search(estimator) | fields, arithmetic=Arithmetic.CANCELLING_SUMS, tied=tied)
+
+
 def _knn_classifier(estimator: Estimator) -> Part:
-    fields = _search(estimator) | class_fields(estimator) | {"labels": i64(estimator._y)}
-    return Part("knn_classifier", fields, arithmetic=Arithmetic.CANCELLING_SUMS)
+    return _knn_part("knn_classifier", estimator, class_fields(estimator) | {"labels": i64(estimator._y)})
 
 
 def _knn_regressor(estimator: Estimator) -> Part:
-    return Part(
-        "knn_regressor",
-        _search(estimator) | {"values": f64(estimator._y)},
-        arithmetic=Arithmetic.CANCELLING_SUMS,
-    )
+    return _knn_part("knn_regressor", estimator, {"values": f64(estimator._y)})
 
 
 def _kmeans(estimator: Estimator) -> Part:
@@ -95,7 +96,7 @@ def _dbscan(estimator: Estimator) -> Part:
         "core_labels": i64(estimator.labels_[estimator.core_sample_indices_]),
         "eps": float(estimator.eps),
     }
-    return Part("dbscan", fields)
+    return Part("dbscan", fields, tied=lambda rows, single: nearest_core_labels(estimator, rows, single)[1])
 
 
 def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool) -> Array:
@@ -109,7 +110,7 @@ def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool)
     return close
 
 
-def tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
+def _tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
     """Rows whose k-th neighbour is as far as the next, or that weigh one by the inverse of a rounded 0."""
     count, metric = knn.n_neighbors, _metric(knn)["metric"]
     distances = f64(knn.kneighbors(rows, min(count + 1, knn.n_samples_fit_))[0]).T

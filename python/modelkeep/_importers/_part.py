@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -52,6 +52,11 @@ class Arithmetic(IntEnum):
     CANCELLING_SUMS = 3
 
 
+# Given some rows as a source takes them, and whether it works in float32, marks the rows that have no single
+# right answer, such as those with two equally near neighbours.
+Ties: TypeAlias = Callable[[Any, bool], Array]
+
+
 @dataclass
 class Part:
     """One converted estimator."""
@@ -78,6 +83,8 @@ class Part:
     tolerance: float = 0
     # Gives the source's answers for some rows, by method, if the source does not have a Model's methods.
     ask: Callable[[Any], dict[str, Any]] | None = None
+    # Finds the rows that the proof must leave out, if there can be any, in this part or in one inside it.
+    tied: Ties | None = None
 
     def entry(self, name: str) -> Fields:
         return {"name": name, "kind": self.kind, "fields": self.fields} | self.output_notes
@@ -94,8 +101,35 @@ def step(kind: str, fields: Fields, outputs: Columns | None = None, inner: Seque
     return Part(kind, fields, outputs, list(inner), Arithmetic.EXACT, is_step=True)
 
 
+def in_turn(parts: Sequence[Part], names: Sequence[str] | None = None) -> Part:
+    """A pipeline of the parts, or the only one."""
+    if len(parts) == 1:
+        return parts[0]
+    entries = [part.entry(name) for part, name in zip(parts, names or [""] * len(parts), strict=True)]
+    return step("pipeline", {"steps": entries}, parts[-1].outputs, parts)
+
+
+def ties_within(inner: Sequence[tuple[Part, Callable[[Any], Any]]]) -> Ties | None:
+    """The Ties of a part made of others. Each comes with a function that makes its rows from the outer's."""
+    searches = [(part.tied, rows_for) for part, rows_for in inner if part.tied]
+
+    def tied(rows: Any, is_single: bool) -> Array:
+        marks: Array = np.logical_or.reduce([find(rows_for(rows), is_single) for find, rows_for in searches])
+        return marks
+
+    return tied if searches else None
+
+
+class Convert(Protocol):
+    def __call__(self, estimator: Estimator, columns: Columns, name: str, *, answers: bool = True) -> Part:
+        """Converts an inner estimator, which errors call `name`. Without `answers`, only to transform."""
+
+
+# A converter takes an estimator of numbers alone, or one that must know which of its columns are text, or one
+# that has other estimators inside it.
 Converter: TypeAlias = Callable[[Estimator], Part]
 ColumnConverter: TypeAlias = Callable[[Estimator, Columns], Part]
+NestingConverter: TypeAlias = Callable[[Estimator, Columns, Convert], Part]
 
 
 def sklearn_release() -> tuple[int, ...]:
@@ -112,19 +146,22 @@ def class_name(estimator: Estimator) -> str:
     )
 
 
-def refuse(estimator: Estimator, what: str) -> NoReturn:
-    raise UnsupportedFormat(f"cannot import {type(estimator).__name__} with {what}")
+def refuse(estimator: Estimator, what: str, advice: str = "") -> NoReturn:
+    """`advice` says what the user can do about it."""
+    problem = f"cannot import {type(estimator).__name__} with {what}"
+    raise UnsupportedFormat(f"{problem}; {advice}" if advice else problem)
 
 
-def refuse_option(estimator: Estimator, option: str) -> NoReturn:
+def refuse_option(estimator: Estimator, option: str, advice: str = "") -> NoReturn:
     value = getattr(estimator, option)
-    refuse(estimator, f"{option}={getattr(value, '__name__', None) or repr(value)}")
+    shown = getattr(value, "__name__", None) or repr(value)
+    refuse(estimator, f"{option}={shown}", advice or f"fit it with another {option}")
 
 
 def choose(estimator: Estimator, option: str, choices: Mapping[str, T]) -> T:
     value = getattr(estimator, option)
     if not isinstance(value, str) or value not in choices:
-        refuse_option(estimator, option)
+        refuse_option(estimator, option, f"fit it with one of {', '.join(map(repr, choices))}")
     return choices[value]
 
 

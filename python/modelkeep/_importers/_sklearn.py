@@ -45,7 +45,7 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
     with naming_the_sample():
         given = Sample(sample, names, width)
 
-    part = convert(estimator, list(given.inputs), answers=True)
+    part = convert(estimator, list(given.inputs))
     check_none_in_text(given.inputs, from_arrow=given.is_arrow)
     drop_needless_notes(part)
     fields = part.fields | _names(estimator, part, names, target)

@@ -18,6 +18,7 @@ class Source:
     def __init__(self, estimator: Estimator, steps: list[Estimator], part: Part, methods: list[str]) -> None:
         """`steps` are those of the estimator laid flat. `part` and `methods` are those of its conversion."""
         self.estimator, self.steps, self._methods = estimator, steps, methods
+        self._tied = part.tied
         booster = library_of(steps[-1])
         self.name = booster.name if booster else "scikit-learn"
         self._ask_booster = next(one.ask for one in reversed(part.walk()) if one.ask) if booster else None
@@ -45,12 +46,7 @@ class Source:
 
     def tied_neighbors(self, rows: Any, is_single: bool) -> Array:
         """Marks the rows whose neighbours are decided by a tie or a rounding error."""
-        last = self.steps[-1]
-        if class_name(last) == "DBSCAN":
-            return _neighbors.nearest_core_labels(last, self.before_last_step(rows), is_single)[1]
-        if class_name(last) in ("KNeighborsClassifier", "KNeighborsRegressor"):
-            return _neighbors.tied_at_last_neighbor(last, self.before_last_step(rows), is_single)
-        return np.zeros(rows.shape[0], dtype=bool)
+        return self._tied(rows, is_single) if self._tied else np.zeros(rows.shape[0], dtype=bool)
 
     def _answers(self, estimator: Estimator, rows: Any, to_last_step: Callable[[Any], Any]) -> Answers:
         last = self.steps[-1]
