@@ -17,7 +17,7 @@
 /// array.
 ///
 /// Reading goes through header.h, description.h and data.h, which reader.h joins. Writing goes through
-/// flat_fields.h and writer.h. docs/formats/portable.md specifies the bytes.
+/// flat_fields.h, header_output.h and writer.h. docs/formats/portable.md specifies the bytes.
 namespace modelkeep::safetensors {
 
 inline constexpr std::string_view format_name = "safetensors";
@@ -25,6 +25,10 @@ inline constexpr std::size_t prefix_bytes = 8;
 inline constexpr std::string_view metadata_key = "__metadata__";
 inline constexpr std::string_view checksum_key = "modelkeep.checksum";
 inline constexpr std::string_view description_key = "modelkeep";
+/// The metadata entry by which Hugging Face's loaders tell whose arrays a file holds, and its value for
+/// PyTorch.
+inline constexpr std::string_view format_key = "format";
+inline constexpr std::string_view pytorch_format = "pt";
 /// How the header of a portable file starts; the digits of its checksum come next.
 inline constexpr std::string_view portable_opening = R"({"__metadata__":{"modelkeep.checksum":")";
 /// What follows those digits.

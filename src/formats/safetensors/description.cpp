@@ -1,6 +1,7 @@
 // Reads the description of a portable file back into fields. JSON has fewer types than a Value, so any other
 // is written as an object whose one key names the type, such as {"u64": 7} or {"tensor": "layers.0.bias"}. A
-// record is a list of [name, value] pairs, which keeps its order. flat_fields.cpp writes this form.
+// record is a list of [name, value] pairs, which keeps its order. flat_fields.cpp writes this form,
+// and short_fields.cpp adds the abbreviations of version 2.
 
 #include "formats/safetensors/description.h"
 
@@ -84,11 +85,13 @@ class Expectations {
 /// costly.
 class ValueReader {
  public:
-  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t max_nesting)
+  ValueReader(const Expectations& expect, const Header& header, TensorSource tensors, std::size_t max_nesting,
+              bool is_short)
       : expect_(expect),
         header_(header),
         tensors_(tensors),
         max_nesting_(max_nesting),
+        is_short_(is_short),
         used_(header.entries.size()) {
     if (header.metadata) unused_metadata_.insert(header.metadata->begin(), header.metadata->end());
   }
@@ -155,13 +158,47 @@ class ValueReader {
   Record read_record(Json json, std::size_t depth) {
     Record record;
     for (const Json field : expect_.get<JsonList>(json, "a list of fields")) {
+      if (is_short_ && field.at(0).is_uint64()) {
+        read_run(field, record);
+        continue;
+      }
       const auto [name, value] = expect_.items<2>(field, "a name and a value");
-      const std::size_t before = record.size();
-      record.set(read_name(name), read(value, depth));
-      if (record.size() == before)
-        expect_.refuse("the field " + in_quotes(read_name(name)) + " appears twice");
+      if (name.is_object() && name["added"].is_bool()) {
+        skip_added(value, depth);
+      } else {
+        add_field(record, read_name(name), read(value, depth));
+      }
     }
     return record;
+  }
+
+  void add_field(Record& record, std::string_view name, Value value) const {
+    const std::size_t before = record.size();
+    record.set(std::string(name), std::move(value));
+    if (record.size() == before) expect_.refuse("the field " + in_quotes(name) + " appears twice");
+  }
+
+  /// A run is several fields that hold consecutive arrays, each named as the end of its array's name.
+  void read_run(Json json, Record& record) {
+    constexpr std::string_view expected = "a run to be three counts";
+    const Shape run = expect_.present(json_counts(json), expected);
+    if (run.size() != 3) expect_.refuse(fmt::format("expected {}", expected));
+    const std::size_t skipped = run[2];
+    for (std::size_t i = 0; i < run[1]; ++i) {
+      Tensor tensor = take_entry(run[0] + i, false);
+      const std::string_view name = header_.entries[run[0] + i].name;
+      if (skipped > name.size())
+        expect_.refuse(
+            fmt::format("the name {} is shorter than {}", in_quotes(name), counted(skipped, "byte")));
+      add_field(record, name.substr(skipped), std::move(tensor));
+    }
+  }
+
+  /// An added field is no part of the model. It only holds metadata that was written for other programs.
+  void skip_added(Json json, std::size_t depth) {
+    const std::size_t before = used_count_;
+    read(json, depth);
+    if (used_count_ != before) expect_.refuse("an added field holds a tensor");
   }
 
   [[nodiscard]] std::string read_name(Json json) const {
@@ -181,13 +218,24 @@ class ValueReader {
   }
 
   Tensor take_tensor(Json json, bool needs_values) {
+    if (is_short_ && json.is_uint64()) return take_entry(json.get_uint64().value_unsafe(), needs_values);
     const auto name = expect_.get<std::string_view>(json, "the name of a tensor");
     const auto entry = header_.find(name, likely_next_);
-    if (!entry || used_[*entry])
-      expect_.refuse("the tensor " + in_quotes(name) + " is missing or used twice");
-    used_[*entry] = true;
-    likely_next_ = *entry + 1;
-    return tensors_(*entry, needs_values);
+    if (!entry) refuse_reference(in_quotes(name));
+    return take_entry(*entry, needs_values);
+  }
+
+  Tensor take_entry(std::size_t entry, bool needs_values) {
+    if (entry >= used_.size()) refuse_reference(std::to_string(entry));
+    if (used_[entry]) refuse_reference(in_quotes(header_.entries[entry].name));
+    used_[entry] = true;
+    ++used_count_;
+    likely_next_ = entry + 1;
+    return tensors_(entry, needs_values);
+  }
+
+  [[noreturn]] void refuse_reference(const std::string& tensor) const {
+    expect_.refuse("the tensor " + tensor + " is missing or used twice");
   }
 
   Tensor take_vector(Json json, DType dtype) {
@@ -221,7 +269,9 @@ class ValueReader {
   const Header& header_;
   TensorSource tensors_;
   std::size_t max_nesting_;
+  bool is_short_;
   std::vector<bool> used_;
+  std::size_t used_count_ = 0;
   /// Fields usually refer to the arrays in the header's order, so the next one is tried before any search.
   std::size_t likely_next_ = 0;
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
@@ -254,6 +304,16 @@ void assign_checksums(const Expectations& expect, JsonObject checksums, Header& 
   }
 }
 
+/// In version 2 the checksums stand side by side in one text, in the header's order.
+void assign_checksums(const Expectations& expect, std::string_view digits, Header& header) {
+  const std::string expected = counted(header.entries.size(), "checksum") + " of 16 hex digits";
+  if (digits.size() != hex64_digits * header.entries.size()) expect.refuse("expected " + expected);
+  for (Entry& entry : header.entries) {
+    entry.checksum = expect.present(from_hex64(digits.substr(0, hex64_digits)), expected);
+    digits.remove_prefix(hex64_digits);
+  }
+}
+
 }  // namespace
 
 struct Description::Document {
@@ -273,24 +333,29 @@ Description::Description(Header& header, std::string file, std::size_t max_nesti
   if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
   const auto root = expect.get<JsonObject>(document_->tree.root(), "an object");
 
-  if (const auto version = expect.get<std::uint64_t>(root["version"], "a version");
-      version != portable_version) {
+  version_ = expect.get<std::uint64_t>(root["version"], "a version");
+  if (version_ != portable_version && version_ != short_version) {
     expect.refuse<UnsupportedFormat>(fmt::format(
-        "the file is of version {}, and this release reads version {}; a newer modelkeep may read it",
-        version, portable_version));
+        "the file is of version {}, and this release reads versions {} and {}; a newer modelkeep may read it",
+        version_, portable_version, short_version));
   }
   expect.allow_keys(root, {"version", "kind", "checkpoint", "fields", "checksums"});
   kind_ = expect.get<std::string_view>(root["kind"], "kind to be text");
   if (const auto checkpoint = json_as<Json>(root["checkpoint"]))
     checkpoint_ = read_checkpoint_info(expect, *checkpoint);
   document_->fields = expect.get<Json>(root["fields"], "fields");
-  assign_checksums(expect, expect.get<JsonObject>(root["checksums"], "checksums to be an object"), header);
+  if (version_ == short_version) {
+    assign_checksums(expect, expect.get<std::string_view>(root["checksums"], "checksums to be text"), header);
+  } else {
+    assign_checksums(expect, expect.get<JsonObject>(root["checksums"], "checksums to be an object"), header);
+  }
 }
 
 Description::~Description() = default;
 
 Record Description::fields(TensorSource tensors) const {
-  return ValueReader(document_->expect, document_->header, tensors, document_->max_nesting)
+  return ValueReader(document_->expect, document_->header, tensors, document_->max_nesting,
+                     version_ == short_version)
       .read_fields(document_->fields);
 }
 

@@ -13,7 +13,9 @@
 
 namespace modelkeep::safetensors {
 
+/// The version that is written as a rule, and the one with a shorter description (short_fields.h).
 inline constexpr std::uint64_t portable_version = 1;
+inline constexpr std::uint64_t short_version = 2;
 /// The kind of a plain file, and its two fields.
 inline constexpr std::string_view tensors_kind = "tensors";
 inline constexpr std::string_view tensors_field = "tensors";
@@ -39,6 +41,7 @@ class Description {
   Description& operator=(const Description&) = delete;
   ~Description();
 
+  [[nodiscard]] std::uint64_t version() const noexcept { return version_; }
   [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
   [[nodiscard]] const std::optional<CheckpointInfo>& checkpoint() const noexcept { return checkpoint_; }
   [[nodiscard]] Record fields(TensorSource tensors) const;
@@ -46,6 +49,7 @@ class Description {
  private:
   struct Document;
   std::unique_ptr<Document> document_;
+  std::uint64_t version_ = 0;
   std::string kind_;
   std::optional<CheckpointInfo> checkpoint_;
 };

@@ -17,6 +17,20 @@
 namespace modelkeep::safetensors {
 namespace {
 
+const Value* member_of(const Record& fields, std::string_view record, std::string_view name) {
+  const Value* found = fields.find(record);
+  return found != nullptr && found->type() == ValueType::record ? found->record().find(name) : nullptr;
+}
+
+/// Hugging Face's loaders take a file with no metadata for PyTorch's, but refuse one whose metadata has no
+/// "format". A portable file always has metadata, so it needs that entry wherever they could use its arrays.
+/// They cannot use GRX's, which have numbers for names.
+bool lacks_format(std::string_view kind, const Record& fields) {
+  if (kind != tensors_kind) return false;  // TORCH
+  const Value* origin = member_of(fields, "origin", "format");
+  return member_of(fields, metadata_field, format_key) == nullptr && (origin == nullptr || *origin != "grx");
+}
+
 /// Walks the fields, writing their JSON and collecting their arrays. An array is named after its dotted path,
 /// but two paths can be spelled alike, and who keeps the name is known only once all have been seen. So the
 /// JSON is first written with a gap wherever a name belongs, and the gaps are filled at the end.
@@ -25,6 +39,7 @@ class Flattener {
   explicit Flattener(FlatFields& flat) : flat_(flat) {}
 
   void build(std::string_view kind, const Record& fields) {
+    wants_format_ = lacks_format(kind, fields);
     add_fields(fields, [&](const Field& field) {
       // A flat set of tensors keeps its own names and metadata, so that other programs find them unchanged.
       const bool special = kind == tensors_kind && field.value.type() == ValueType::record;
@@ -32,6 +47,13 @@ class Flattener {
       if (special && field.name == metadata_field) return add_metadata(field.value.record());
       add_under(field.name, field.value, 0);
     });
+    if (wants_format_ && kind == tensors_kind) {
+      append_added(metadata_field, R"({"record":[["format",)" + claim_format() + "]]}");
+    } else if (wants_format_) {
+      std::string name = "__format__";
+      while (fields.contains(name)) name += '_';
+      append_added(name, claim_format());
+    }
     settle_names();
     fill_gaps();
   }
@@ -69,7 +91,24 @@ class Flattener {
       append_json_string(json_, field.name);
       json_ += '}';
     });
+    if (wants_format_) append_added(format_key, claim_format());
     json_ += '}';
+  }
+
+  /// Puts "format" in the metadata, and returns the JSON that refers to it.
+  std::string claim_format() {
+    wants_format_ = false;
+    flat_.metadata.emplace_back(format_key, pytorch_format);
+    return R"({"metadata":"format"})";
+  }
+
+  /// Version 1 demands a field for each metadata entry, even one that is no part of the model. So this adds a
+  /// field to the list that was just closed, and marks its name. Releases that know the mark leave the field
+  /// out. The first release overlooks it, and opens the file with one more field.
+  void append_added(std::string_view name, std::string_view value) {
+    json_.pop_back();
+    if (json_.back() != '[') json_ += ',';
+    json_ += fmt::format(R"([{{"hex":"{}","added":true}},{}]])", to_hex(name), value);
   }
 
   void add_under(std::string_view step, const Value& value, std::size_t depth) {
@@ -205,6 +244,7 @@ class Flattener {
   /// The path of the value being added, with a dot after each part, as in "layers.0.bias.".
   std::string path_;
   std::size_t name_bytes_ = 0;
+  bool wants_format_ = false;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ class HeaderParser {
  public:
   HeaderParser(const Source& source, Header& header) : source_(source), header_(header) {}
 
-  void parse(std::uint64_t max_bytes) {
+  void parse(std::uint64_t max_bytes, bool recover) {
     const std::size_t length = read_length(max_bytes);
     header_.data_start = prefix_bytes + length;
     const auto memory = allocate(header_.data_start + simdjson::SIMDJSON_PADDING);
@@ -48,16 +48,27 @@ class HeaderParser {
     std::fill_n(memory.get() + bytes.size(), simdjson::SIMDJSON_PADDING, std::byte{0});
 
     const bool checked = is_marked_portable(text_of(bytes));
-    if (checked) check_checksum(bytes);
-    parse_json(text_of(bytes).substr(prefix_bytes));
-    if (checked && !header_.description) refuse("it has a checksum but no description");
-    if (!checked && (saw_checksum_ || header_.description)) {
-      refuse(
-          "modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
-          "it and copied its metadata");
+    if (const std::string mismatch = checked ? checksum_mismatch(bytes) : ""; !mismatch.empty()) {
+      try {
+        parse_container(bytes);
+      } catch (const Error&) {
+        refuse(mismatch, 0);
+      }
+      // A program that rewrites a file may happen to leave modelkeep's entries in their places.
+      if (!recover) refuse(fmt::format("{}; if another program rewrote the file, {}", mismatch, way_out), 0);
+      set_description_aside();
+      return;
     }
-    index_entries();
-    check_coverage();
+    parse_container(bytes);
+    if (checked && !header_.description) refuse("it has a checksum but no description");
+    if (checked || !(saw_checksum_ || header_.description)) return;
+    if (!recover) {
+      refuse(fmt::format(
+          "modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
+          "it and copied its metadata; {}",
+          way_out));
+    }
+    set_description_aside();
   }
 
  private:
@@ -89,14 +100,26 @@ class HeaderParser {
     return length;
   }
 
-  /// The checksum was taken with zeros in place of its own digits, so this overwrites them in `bytes`.
-  void check_checksum(std::span<std::byte> bytes) const {
+  /// The problem, or nothing. The checksum was taken with zeros in place of its own digits, so this
+  /// overwrites them in `bytes`.
+  [[nodiscard]] std::string checksum_mismatch(std::span<std::byte> bytes) const {
     if (bytes.size() < checksum_offset + hex64_digits) refuse("it ends inside its checksum");
     const auto digits = bytes.subspan(checksum_offset, hex64_digits);
     const std::string stored(text_of(digits));
     std::ranges::fill(digits, std::byte{'0'});
     const std::string computed = to_hex64(checksum_of(bytes));
-    if (computed != stored) refuse("damaged: " + expected_found("checksum " + stored, computed), 0);
+    return computed == stored ? "" : "damaged: " + expected_found("checksum " + stored, computed);
+  }
+
+  void parse_container(std::span<const std::byte> bytes) {
+    parse_json(text_of(bytes).substr(prefix_bytes));
+    index_entries();
+    check_coverage();
+  }
+
+  void set_description_aside() {
+    header_.stale_description = std::exchange(header_.description, std::nullopt).value_or("");
+    if (header_.metadata && header_.metadata->empty()) header_.metadata.reset();
   }
 
   void parse_json(std::string_view text) {
@@ -250,8 +273,8 @@ std::optional<std::size_t> Header::find(std::string_view name, std::size_t guess
   return std::nullopt;
 }
 
-Header::Header(const Source& source, std::uint64_t max_bytes) {
-  HeaderParser(source, *this).parse(max_bytes);
+Header::Header(const Source& source, std::uint64_t max_bytes, bool recover) {
+  HeaderParser(source, *this).parse(max_bytes, recover);
 }
 
 }  // namespace modelkeep::safetensors

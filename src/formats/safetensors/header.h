@@ -14,13 +14,18 @@
 
 namespace modelkeep::safetensors {
 
+/// How a refusal ends if the `recover` option would open the file.
+inline constexpr std::string_view way_out =
+    "`modelkeep convert --plain` (or the `recover` option) recovers the arrays and says which are unverified";
+
 /// Whether a file that starts with `head` is a safetensors file, even a damaged one.
 [[nodiscard]] bool starts_like_safetensors(std::span<const std::byte> head);
 
 /// A header that obeys the container's rules, fits the file's size and, if it has a checksum, matches it.
 struct Header {
   /// Throws CorruptFile, or UnsupportedFormat for an unknown dtype or a header over `max_bytes`.
-  Header(const Source& source, std::uint64_t max_bytes);
+  /// With `recover`, a file whose checksum or description does not belong to it is read as a plain one.
+  Header(const Source& source, std::uint64_t max_bytes, bool recover = false);
 
   /// The position in `entries` of the one with that name. The position `guess` is tried first.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name, std::size_t guess = 0) const;
@@ -35,6 +40,8 @@ struct Header {
   std::optional<Metadata> metadata;
   /// The description's JSON text. Only a portable file has one.
   std::optional<std::string> description;
+  /// Set only if `recover` was needed: what was left of the description, which may be nothing.
+  std::optional<std::string> stale_description;
   /// The offset in the file of the first byte after the header.
   std::size_t data_start = 0;
 };

@@ -12,7 +12,7 @@ Reader::Reader(const Source& source, const Limits& limits)
     description_.emplace(header_, source.name(), std::min(limits.nesting, Limits().nesting));
 }
 
-std::string Reader::version() const { return is_portable() ? std::to_string(portable_version) : ""; }
+std::string Reader::version() const { return description_ ? std::to_string(description_->version()) : ""; }
 
 std::string_view Reader::kind() const { return description_ ? description_->kind() : tensors_kind; }
 

@@ -1,10 +1,9 @@
 #include <algorithm>
 
-#include "core/text.h"
 #include "formats/format.h"
+#include "formats/safetensors/header_output.h"
 #include "formats/safetensors/reader.h"
 #include "formats/safetensors/writer.h"
-#include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
@@ -37,11 +36,8 @@ Decoded decode(const Source& source, const LoadOptions& options) {
 }
 
 void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
-  const std::string version = std::to_string(safetensors::portable_version);
-  if (!options.version.empty() && options.version != version) {
-    throw UnsupportedFormat(expected_found(version, in_quotes(options.version)), {.field = "version"});
-  }
-  safetensors::write_portable(model.kind(), model.fields(), std::nullopt, sink);
+  safetensors::write_portable(model.kind(), model.fields(), std::nullopt, sink,
+                              safetensors::stated_version(options.version));
 }
 
 }  // namespace

@@ -8,21 +8,15 @@
 #include <vector>
 
 #include "core/buffer.h"
-#include "core/sizes.h"
-#include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/chunks.h"
 #include "formats/safetensors/flat_fields.h"
+#include "formats/safetensors/header_output.h"
 #include "io/checksum.h"
-#include "io/hex.h"
-#include "io/json_text.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::safetensors {
 namespace {
-
-/// The header is padded so that the data starts on a cache line, in the file and so also in a mapping of it.
-constexpr std::size_t data_alignment = 64;
 
 /// Gives each array its offset and returns them in that order: the widest dtypes first, so all are aligned.
 std::vector<const Array*> place_arrays(std::vector<Array>& arrays) {
@@ -60,69 +54,6 @@ Chunks compute_checksums(std::vector<Array>& arrays, std::uint64_t progress_tota
   return chunks;
 }
 
-/// Makes the JSON text of the description.
-std::string describe(std::string_view kind, const FlatFields& flat,
-                     const std::optional<CheckpointInfo>& checkpoint) {
-  std::string out = R"({"version":)";
-  append_json_integer(out, portable_version);
-  out += R"(,"kind":)";
-  append_json_string(out, kind);
-  if (checkpoint) {
-    out += R"(,"checkpoint":{"step":)";
-    append_json_integer(out, checkpoint->step);
-    if (checkpoint->metric) append_double(out += R"(,"metric":)", *checkpoint->metric);
-    out += '}';
-  }
-  out += R"(,"fields":)";
-  out += flat.fields_json;
-  out += R"(,"checksums":{)";
-  for (const Array& array : flat.arrays) {
-    if (&array != flat.arrays.data()) out += ',';
-    append_json_string(out, array.entry.name);
-    out += ':';
-    append_json_string(out, to_hex64(array.entry.checksum.value()));
-  }
-  out += "}}";
-  return out;
-}
-
-void append_entry(std::string& out, const Entry& entry) {
-  append_json_string(out, entry.name);
-  out += R"(:{"dtype":")";
-  out += dtype_code(entry.dtype);
-  out += R"(","shape":)";
-  append_shape(out, entry.shape);
-  out += R"(,"data_offsets":[)";
-  append_json_integer(out, entry.offset);
-  out += ',';
-  append_json_integer(out, entry.offset + entry.size);
-  out += "]}";
-}
-
-/// Makes all the bytes before the data: the length, the JSON and its padding.
-std::string make_header(const FlatFields& flat, std::string_view description) {
-  std::string out(prefix_bytes, '\0');
-  out.reserve(3 * description.size());
-  out += portable_opening;
-  out.append(hex64_digits, '0');
-  out += description_opening;
-  append_json_string(out, description);
-  for (const auto& [key, text] : flat.metadata) {
-    append_json_string(out += ',', key);
-    append_json_string(out += ':', text);
-  }
-  out += '}';
-  for (const Array& array : flat.arrays) append_entry(out += ',', array.entry);
-  out += '}';
-  out.resize(ceil_div(out.size(), data_alignment) * data_alignment, ' ');
-
-  const std::uint64_t length = out.size() - prefix_bytes;
-  check_header_size(length);
-  std::memcpy(out.data(), &length, prefix_bytes);
-  out.replace(checksum_offset, hex64_digits, to_hex64(checksum_of(bytes_of(out))));
-  return out;
-}
-
 /// Borrowed values, such as NumPy's, may have changed since they were hashed, and a file that can never be
 /// opened must not replace a sound one. So what is written is a copy that still has the chunk's checksum.
 void write_chunk(const Array& array, const Chunk& chunk, std::byte* scratch, ByteSink& sink) {
@@ -138,14 +69,15 @@ void write_chunk(const Array& array, const Chunk& chunk, std::byte* scratch, Byt
 }  // namespace
 
 void write_portable(std::string_view kind, const Record& fields,
-                    const std::optional<CheckpointInfo>& checkpoint, ByteSink& sink) {
+                    const std::optional<CheckpointInfo>& checkpoint, ByteSink& sink,
+                    std::optional<std::uint64_t> version) {
   FlatFields flat(kind, fields);
   const std::vector<const Array*> placed = place_arrays(flat.arrays);
   const std::uint64_t data_size =
       placed.empty() ? 0 : placed.back()->entry.offset + placed.back()->entry.size;
   // Progress counts the data twice: hashed, then written.
   const Chunks chunks = compute_checksums(flat.arrays, 2 * data_size);
-  const std::string header = make_header(flat, describe(kind, flat, checkpoint));
+  const std::string header = portable_header(kind, flat, checkpoint, version);
 
   sink.reserve(header.size() + data_size);
   sink.write_text(header);

@@ -213,7 +213,8 @@ TEST(Description, RefusesEachBrokenRule) {
       {with_arrays(R"([["t",{"text_tensor":[[1000000000000],"b","o"]}]])"), "to rise from 0 to 2"},
   });
   expect_refusals<UnsupportedFormat>({
-      {portable(R"({"version":2,"novel":1})"), "the file is of version 2, and this release reads version 1"},
+      {portable(R"({"version":3,"novel":1})"),
+       "the file is of version 3, and this release reads versions 1 and 2"},
       {portable(start + R"("novel":1,"checksums":{}})"), R"(unknown key "novel")"},
       {with_fields(R"([["a",{"decimal":"1"}]])"), R"(unknown type of value "decimal")"},
       {with_fields("[]", "oracle"), "oracle"},

@@ -78,6 +78,7 @@ TEST(PortableFile, KeepsRandomRecords) {
   for (int round = 0; round < 500; ++round) {
     const Record record{{"a", random_value(random, 4)}, {"a.", random_value(random, 4)}};
     ASSERT_EQ(load(saved(record)).fields(), record) << round;
+    ASSERT_EQ(load(save_to_bytes(Model("record", record), {.version = "2"})).fields(), record) << round;
   }
 }
 
@@ -167,8 +168,8 @@ TEST(PortableFile, RefusesToWriteWhatItWouldNotRead) {
   EXPECT_EQ(
       error_of<InvalidInput>([&] { return saved({{"m", Tensor(TensorView(DType::boolean, {1}, &two))}}); }),
       "m: expected every bool to be 0 or 1");
-  EXPECT_EQ(error_of<UnsupportedFormat>([] { return save_to_bytes(Model("record", {}), {.version = "2"}); }),
-            "version: expected 1, found \"2\"");
+  EXPECT_EQ(error_of<UnsupportedFormat>([] { return save_to_bytes(Model("record", {}), {.version = "3"}); }),
+            "version: expected 1 or 2, found \"3\"");
 }
 
 TEST(PortableFile, ReportsProgressAndCanBeCancelled) {
