@@ -21,7 +21,7 @@ from modelkeep._importers import from_catboost, from_lightgbm, from_reservoirpy,
 from modelkeep._model import Model, dumps, loads
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._sequential import LoadReport, Sequential
-from modelkeep._state import Tagged
+from modelkeep._tags import Tagged
 from modelkeep._tensors import RawTensor
 
 __version__: str = _native.version

@@ -12,10 +12,9 @@ from modelkeep._arguments import count
 from modelkeep._errors import InvalidCell
 from modelkeep._options import Reading, load_options, save_options
 from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
+from modelkeep._state import STATE_KIND
 from modelkeep._tables import is_arrow
 from modelkeep._tensors import Array
-
-STATE_KIND = "record"
 
 
 class Model:
@@ -27,18 +26,27 @@ class Model:
     `methods` lists those it has.
     """
 
-    __slots__ = ("__weakref__", "_handle", "_inputs")
+    __slots__ = ("__weakref__", "_handle", "_inputs", "_view")
     _handle: _native.Model
     _inputs: Inputs | None
+    _view: _state.FieldView | None
 
     def __init__(self, kind: str, fields: Mapping[str, Any]) -> None:
         """Copies and validates `fields`, whose names the manual lists for each kind."""
-        tree = _state.encode(fields, keep_types=kind == STATE_KIND)
-        self._attach(_native.Model(kind, tree, False))
+        if kind == STATE_KIND:
+            self._attach(_state.state_model(fields, borrow=False))
+        else:
+            self._attach(_native.Model(kind, _state.encode_fields(fields), False))
 
     def _attach(self, handle: _native.Model) -> None:
         self._handle = handle
         self._inputs = None
+        self._view = None
+
+    def _field_view(self) -> _state.FieldView:
+        if self._view is None:
+            self._view = _state.FieldView(self._handle)
+        return self._view
 
     @property
     def kind(self) -> str:
@@ -46,9 +54,11 @@ class Model:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """A new dict of every field. Its arrays are read-only views of the model's data."""
-        fields: dict[str, Any] = _state.decode(self._handle.fields())
-        return fields
+        """A new dict of every field. Its arrays are read-only views of the model's data.
+
+        PyTorch has no read-only tensors, so those are copied at each call.
+        """
+        return self._field_view().all()
 
     @property
     def inputs(self) -> Inputs:
@@ -124,13 +134,13 @@ class Model:
         return self._handle.output_names(method, count("width", width))
 
     def keys(self) -> list[str]:
-        return self._handle.field_names()
+        return self._field_view().names()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
 
     def __getitem__(self, name: str) -> Any:
-        return _state.decode(self._handle.field(name))
+        return self._field_view().one(name)
 
     def __eq__(self, other: object) -> bool:
         """The same kind, and the same fields in the same order, bit for bit."""
@@ -198,6 +208,8 @@ def _advice(unsaveable: object) -> str:
         return "; pass its model()"
     if isinstance(getattr(unsaveable, "model", None), Model):
         return "; pass its model"
+    if hasattr(unsaveable, "state_dict"):
+        return "; pass its state_dict()"
     return "; convert it with modelkeep.from_sklearn" if hasattr(unsaveable, "get_params") else ""
 
 
@@ -210,7 +222,7 @@ def handle_of(saveable: Saveable, *, borrow: bool) -> _native.Model:
         return saveable._handle
     if not isinstance(saveable, Mapping):
         raise TypeError(f"expected a Model or a dict, found {type(saveable).__qualname__}{_advice(saveable)}")
-    return _native.Model(STATE_KIND, _state.encode(saveable, keep_types=True), borrow)
+    return _state.state_model(saveable, borrow=borrow)
 
 
 def loads(data: bytes | bytearray | memoryview, **options: Unpack[Reading]) -> Model:

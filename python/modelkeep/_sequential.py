@@ -59,7 +59,7 @@ class Sequential:
             )
         else:
             shape = None if source is None else [count("input_shape", extent) for extent in source]
-            self._attach(_native.Sequential.empty(shape, _state.encode(options, keep_types=False)))
+            self._attach(_native.Sequential.empty(shape, _state.encode_fields(options)))
 
     def _attach(self, handle: _native.Sequential) -> Self:
         self._handle = handle
@@ -73,7 +73,7 @@ class Sequential:
 
     def add(self, type: str, /, **settings: Any) -> Self:
         """Appends a layer, with the type and settings that it would have in an architecture file."""
-        self._handle.add(type, _state.encode(settings, keep_types=False))
+        self._handle.add(type, _state.encode_fields(settings))
         return self
 
     def __len__(self) -> int:
@@ -108,7 +108,7 @@ class Sequential:
         elif weights is None:
             raise TypeError("expected a Model, a dict of arrays, or a layer's position and then its weights")
         else:
-            tree = _state.encode(_arrays(weights), keep_types=False)
+            tree = _state.encode_fields(_arrays(weights))
             self._handle.set_layer_weights(self._position(target), tree)
 
     def set_partial_weights(self, weights: Weights) -> LoadReport:

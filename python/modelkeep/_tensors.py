@@ -24,6 +24,18 @@ _ML_DTYPES = {
 }
 _STORED_NAMES = {ml_name: stored for stored, ml_name in _ML_DTYPES.items()}
 
+# PyTorch's name for each dtype of a file, and the dtype of the parts of each complex type that it lacks.
+TORCH_DTYPES = {
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **_ML_DTYPES,
+    "bool": "bool",
+    "c64": "complex64",
+    "f4": "float4_e2m1fn_x2",
+}
+TORCH_COMPLEX_PARTS = {"complex128": "f64", "complex32": "f16"}
+
 # For each dtype.kind that a file lacks, the dtype of the plain numbers that an element is split into.
 _PARTS = {"c": "<f8", "M": "<i8", "m": "<i8", "S": "u1", "U": "<u4"}
 _SPLIT_DTYPE = re.compile(r"<c16|<[Mm]8(\[\w+\])?|\|S\d+|<U\d+")

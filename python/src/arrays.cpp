@@ -158,6 +158,15 @@ Tensor to_tensor(nb::handle array, Hold hold) {
   return Tensor(TensorView(dtype, std::move(shape), data));
 }
 
+Tensor borrow_memory(DType dtype, Shape shape, std::uintptr_t address, nb::handle owner) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has no other way to name memory.
+  Tensor tensor(dtype, std::move(shape), reinterpret_cast<const void*>(address),
+                keep_alive(nb::borrow(owner)));
+  const std::size_t element_bytes = tensor.size() == 0 ? 0 : tensor.bytes().size() / tensor.size();
+  if (element_bytes > 1 && address % element_bytes != 0) return Tensor(TensorView(tensor));
+  return tensor;
+}
+
 nb::object copy_to_array(const TensorView& tensor) {
   nb::object array = new_array(tensor, nullptr, 0);
   if (tensor.dtype() == DType::text) {

@@ -24,6 +24,9 @@ void import_numpy();
 /// read-only shows data that cannot change, so it is not copied even with `Hold::copy`.
 [[nodiscard]] Tensor to_tensor(nb::handle array, Hold hold);
 
+/// A tensor that borrows the row-major memory at `address`, which the Python object `owner` keeps alive.
+[[nodiscard]] Tensor borrow_memory(DType dtype, Shape shape, std::uintptr_t address, nb::handle owner);
+
 /// An array that shares the tensor's data, except that text is copied into str objects. Ask for `writable`
 /// only if nothing else uses that data.
 [[nodiscard]] nb::object to_array(const Tensor& tensor, Access access);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bindings.h"
+#include "modelkeep/state.h"
 #include "rows.h"
 #include "text.h"
 #include "values.h"
@@ -17,6 +18,20 @@ namespace {
 void construct_model(Model* self, std::string_view kind, const nb::dict& tree, bool borrow) {
   Record fields = to_record(tree, borrow ? Hold::borrow : Hold::copy);
   new (self) Model(without_gil([&] { return Model(kind, std::move(fields)); }));
+}
+
+/// The state of a program that uses PyTorch. Tensors that are the same memory are stored once.
+Model tied_state(const nb::dict& tree, bool borrow) {
+  Record borrowed = tie_tensors(to_record(tree, Hold::borrow));
+  if (borrow) return {"record", std::move(borrowed)};
+  return without_gil([&] { return Model("record", copy_tensors(borrowed, Call::options(0))); });
+}
+
+Model untied(const Model& model) { return {model.kind(), untie_tensors(model.fields())}; }
+
+/// A model's data must never change, and PyTorch has no read-only tensors, so it is given copies.
+nb::dict writable_copy(const Record& fields) {
+  return to_tree(without_gil([&] { return copy_tensors(fields, Call::options(0)); }), Access::writable);
 }
 
 nb::object run(const Model& model, std::string_view method, nb::handle rows, std::size_t threads) {
@@ -55,9 +70,9 @@ nb::list input_names(const Model& model) {
   return names;
 }
 
-nb::object field(const Model& model, nb::handle name) {
+const Value& field(const Model& model, nb::handle name) {
   const Value* value = nb::isinstance<nb::str>(name) ? model.fields().find(from_str(name)) : nullptr;
-  if (value != nullptr) return to_tree(*value, Access::read_only);
+  if (value != nullptr) return *value;
   PyErr_SetObject(PyExc_KeyError, nb::make_tuple(name).ptr());
   throw nb::python_error();
 }
@@ -74,7 +89,15 @@ void bind_model(nb::module_& module) {
       .def("kind", [](const Model& model) { return to_str(model.kind()); })
       .def("fields", [](const Model& model) { return to_tree(model.fields(), Access::read_only); })
       .def("field_names", field_names)
-      .def("field", field)
+      .def("field",
+           [](const Model& model, nb::handle name) { return to_tree(field(model, name), Access::read_only); })
+      .def("copied_fields", [](const Model& model) { return writable_copy(model.fields()); })
+      .def("copied_field",
+           [](const Model& model, nb::handle name) -> nb::object {
+             return writable_copy({{"field", field(model, name)}})["field"];
+           })
+      .def("untied", untied)
+      .def_static("tied_state", tied_state)
       .def("width", [](const Model& model) { return model.inputs().width; })
       .def("input_names", input_names)
       .def("columns", [](const Model& model) { return to_pairs(model.inputs().columns); })

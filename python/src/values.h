@@ -6,14 +6,16 @@
 namespace modelkeep::python {
 
 // A Record crosses between the languages as a tree of plain Python values, which python/modelkeep/_state.py
-// makes and reads: None, bool, int, float, str, bytes, arrays, lists, and dicts with str keys. The three
+// makes and reads: None, bool, int, float, str, bytes, arrays, lists, and dicts with str keys. The
 // values that Python has no type for are tuples that begin with their name:
 //
 //   ("unsigned", number)                     an unsigned integer
 //   ("tagged", tag, value)                   a tagged value
 //   ("raw", dtype, shape, array of bytes)    a tensor whose dtype NumPy lacks
+//   ("memory", dtype, shape, address, owner) a tensor of PyTorch, which is borrowed whatever `hold` says
 
 [[nodiscard]] Record to_record(const nb::dict& tree, Hold hold);
+/// Follows ties, so that the arrays of tied names show the same memory.
 [[nodiscard]] nb::dict to_tree(const Record& record, Access access);
 [[nodiscard]] nb::object to_tree(const Value& value, Access access);
 

@@ -12,6 +12,7 @@
 #include "core/lazy.h"
 #include "core/table_rows.h"
 #include "core/text.h"
+#include "core/ties.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "models/kinds.h"
@@ -100,6 +101,7 @@ std::vector<std::string> by_class(std::string_view stem, const Signature& signat
 struct Model::State {
   State(const Kind& of_kind, Record record) : kind(of_kind.name), fields(std::move(record)) {
     if (of_kind.open == nullptr) {
+      check_ties(fields);
       predictor = not_runnable("this is saved state, not a model that can be run");
       signature = predictor->signature();
       return;

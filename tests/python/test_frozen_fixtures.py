@@ -30,7 +30,9 @@ BOOSTERS = [
 
 RCLIB = sorted(FIXTURES.glob("rclib/*/*.rclib"))
 NETWORKS = sorted([*FIXTURES.glob("rustyml_network/[0-9]/*.bin"), *FIXTURES.glob("grx/*/*.grx")])
-PORTABLE = sorted(FIXTURES.rglob("*.safetensors"))
+# test_training_state.py replays this one, whose types depend on whether PyTorch is installed.
+TRAINING_STATE = FIXTURES / "state" / "every-tag.safetensors"
+PORTABLE = sorted(set(FIXTURES.rglob("*.safetensors")) - {TRAINING_STATE})
 CLASSICAL = {
     listing.parent / case["file"]: case
     for listing in sorted(FIXTURES.glob("rustyml/*/cases.json"))
@@ -70,6 +72,7 @@ def test_no_fixture_is_left_out():
         *RCLIB,
         *NETWORKS,
         *PORTABLE,
+        TRAINING_STATE,
         *CLASSICAL,
         *OLD_RUSTYML,
         *CATBOOST,
