@@ -1,8 +1,9 @@
+#include "modelkeep/convert.h"
+
 #include <filesystem>
 #include <memory>
 
 #include "command.h"
-#include "modelkeep/file.h"
 #include "shared_options.h"
 #include "terminal.h"
 
@@ -15,11 +16,6 @@ bool is_one_way(const std::string& output, std::string format) {
   if (format.empty()) format = std::filesystem::path(output).extension().string().erase(0, 1);
   format = lower_case(format);
   return format == "json" || format == "csv";
-}
-
-void print_model(const Model& model, const SaveOptions& options) {
-  const Bytes bytes = save_to_bytes(model, options);
-  print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace
@@ -48,13 +44,13 @@ void add_convert(Command& program) {
     if (arguments->output == "-") {
       if (saving.format.empty()) throw UsageError("standard output has no extension, so it needs --to");
       if (saving.sidecar || saving.tag) throw UsageError("a sidecar lies beside a file, so OUT cannot be -");
-      print_model(load(arguments->input, options), saving);
+      convert(arguments->input, "/dev/stdout", options, saving);
       return Exit::fine;
     }
     if (is_one_way(arguments->output, saving.format))
       refuse_to_overwrite(arguments->input, "the model with a view that cannot be loaded", arguments->output);
     refuse_to_overwrite(options.architecture, "the architecture", arguments->output);
-    save(load(arguments->input, options), arguments->output, saving);
+    convert(arguments->input, arguments->output, options, saving);
     return Exit::fine;
   });
 }

@@ -6,42 +6,10 @@
 #include <memory>
 
 #include "command.h"
-#include "modelkeep/error.h"
 #include "shared_options.h"
 #include "terminal.h"
 
 namespace modelkeep::cli {
-namespace {
-
-/// Loads both files with the one set of reading options. They may suit only one file, as --as does when a
-/// RustyML file is compared with its portable copy. So a portable file that they do not suit is loaded
-/// without them.
-std::pair<Model, Model> load_both(const std::string& first, const std::string& second,
-                                  const LoadOptions& options) {
-  int loaded_with_options = 0;
-  std::exception_ptr misfit;
-  const auto load_one = [&](const std::string& path) {
-    try {
-      Model model = load(path, options);
-      ++loaded_with_options;
-      return model;
-    } catch (const Error&) {
-      misfit = std::current_exception();
-    }
-    try {
-      // Only a portable file says in full what it is, and so needs none of them.
-      const LoadOptions portable{.format = "safetensors", .version = "1", .work = options.work};
-      return load(path, portable);
-    } catch (const Error&) {
-      std::rethrow_exception(misfit);
-    }
-  };
-  std::pair models{load_one(first), load_one(second)};
-  if (loaded_with_options == 0) std::rethrow_exception(misfit);
-  return models;
-}
-
-}  // namespace
 
 void add_diff(Command& program) {
   struct Arguments {
@@ -68,8 +36,8 @@ void add_diff(Command& program) {
     }
     const LoadOptions reading = arguments->reading.load_options();
     options.work = terminal_work("comparing", reading.work.threads);
-    const auto [first, second] = load_both(arguments->first, arguments->second, reading);
-    const std::vector<Difference> differences = diff(first, second, options);
+    const std::vector<Difference> differences =
+        diff_files(arguments->first, arguments->second, options, reading);
     std::string text = differences.empty() ? "no differences\n" : "";
     for (const Difference& found : differences)
       text += printable(fmt::format("{}: {}", found.field, found.description)) + '\n';

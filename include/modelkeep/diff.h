@@ -1,10 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "modelkeep/export.h"
+#include "modelkeep/file.h"
 #include "modelkeep/model.h"
 #include "modelkeep/work.h"
 
@@ -33,5 +35,13 @@ struct Difference {
 /// file was laid out.
 [[nodiscard]] MODELKEEP_API std::vector<Difference> diff(const Model& first, const Model& second,
                                                          const DiffOptions& options = {});
+
+/// Compares the models in two files, and throws what `load` would. Files of tensors or saved state are read a
+/// piece at a time, so they may be larger than memory. `reading` applies to both files; if it suits only one,
+/// the other may be a portable file, which needs no options.
+[[nodiscard]] MODELKEEP_API std::vector<Difference> diff_files(const std::filesystem::path& first,
+                                                               const std::filesystem::path& second,
+                                                               const DiffOptions& options = {},
+                                                               const LoadOptions& reading = {});
 
 }  // namespace modelkeep

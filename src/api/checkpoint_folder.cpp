@@ -7,9 +7,7 @@
 #include <chrono>
 
 #include "api/open.h"
-#include "api/overview.h"
 #include "core/work_scope.h"
-#include "formats/safetensors/reader.h"
 #include "io/atomic_file.h"
 #include "io/paths.h"
 #include "modelkeep/error.h"
@@ -38,11 +36,16 @@ std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
   }
 }
 
+/// Reads only the header. A file of another format counts as damaged.
+std::optional<CheckpointInfo> checkpoint_in(const Source& source) {
+  return safetensors_format().open(source, {})->facts().checkpoint;
+}
+
 /// Opens the file, checks that it is the checkpoint that its name says, and hands it to `read`.
 void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
   try {
     const Source source = Source::open(file.path);
-    const std::optional<safetensors::CheckpointInfo> checkpoint = safetensors::Reader(source).checkpoint();
+    const std::optional<CheckpointInfo> checkpoint = checkpoint_in(source);
     if (!checkpoint) throw StructureMismatch("not a checkpoint: it holds no step");
     if (checkpoint->step != file.step)
       throw StructureMismatch(fmt::format("its name is wrong: it holds step {}", checkpoint->step));
@@ -130,7 +133,10 @@ void read_metric(CheckpointFile& file) {
 }
 
 void verify_checkpoint(CheckpointFile& file) {
-  examine(file, [](const Source& source) { (void)read_overview(source, {}, ReadDepth::checksums); });
+  examine(file, [](const Source& source) {
+    const Contents contents = open_contents(source, {}).contents;
+    if (contents.reader() != nullptr) contents.reader()->check();
+  });
 }
 
 std::optional<Model> load_checkpoint(CheckpointFile& file) {
@@ -146,7 +152,7 @@ void check_replaceable(const fs::path& folder, std::uint64_t step) {
   try {
     if (fs::is_regular_file(path, absent)) {
       const Source source = Source::open(path);
-      const auto checkpoint = safetensors::Reader(source).checkpoint();
+      const auto checkpoint = checkpoint_in(source);
       if (checkpoint && checkpoint->step == step) return;
     }
   } catch (const CorruptFile&) {

@@ -19,7 +19,7 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/safetensors/writer.h"
+#include "formats/format.h"
 #include "io/atomic_file.h"
 #include "io/file_system.h"
 #include "io/writer_lock.h"
@@ -87,13 +87,13 @@ class Checkpoints::Writer {
     wait();
   }
 
-  void save(const Model& state, const safetensors::CheckpointInfo& checkpoint) {
+  void save(const Model& state, const CheckpointInfo& checkpoint) {
     wait();
     const WorkScope scope(options_.work);
     warn_of(store(state, checkpoint));
   }
 
-  void save_async(const Model& state, const safetensors::CheckpointInfo& checkpoint) {
+  void save_async(const Model& state, const CheckpointInfo& checkpoint) {
     wait();
     const SignalsBlocked inherited_by_new_thread;
     pending_ = std::async(std::launch::async, [this, checkpoint, captured = state]() mutable {
@@ -152,7 +152,7 @@ class Checkpoints::Writer {
   }
 
   /// Warnings are returned and not issued, because this may run on the background thread.
-  Warnings store(const Model& state, safetensors::CheckpointInfo checkpoint) {
+  Warnings store(const Model& state, CheckpointInfo checkpoint) {
     // A periodic or final save often follows the one that an evaluation made of the same step.
     if (!checkpoint.metric && checkpoint.step == last_saved_.step) checkpoint.metric = last_saved_.metric;
     const CheckpointFile file{checkpoint_path(folder_, checkpoint.step), checkpoint.step, checkpoint.metric};
@@ -179,8 +179,8 @@ class Checkpoints::Writer {
     return warnings;
   }
 
-  void write(const Model& state, const safetensors::CheckpointInfo& checkpoint,
-             const std::filesystem::path& path, Warnings& warnings) {
+  void write(const Model& state, const CheckpointInfo& checkpoint, const std::filesystem::path& path,
+             Warnings& warnings) {
     // What the file system cannot do is the same at every save, so it is said once.
     const WorkOptions gathering{.on_warning = [&](std::string_view warning) {
       if (said_of_file_system_.emplace(warning).second) warnings.emplace_back(warning);
@@ -188,7 +188,7 @@ class Checkpoints::Writer {
     const WorkScope scope(gathering);
     try {
       write_atomically(path, true, [&](ByteSink& sink) {
-        safetensors::write_portable(state.kind(), state.fields(), checkpoint, sink);
+        safetensors_format().encode_contents(Contents(state, checkpoint), {}, sink);
       });
     } catch (Error& error) {
       name_file(error, path.string());
@@ -207,7 +207,7 @@ class Checkpoints::Writer {
   std::filesystem::path folder_;
   WriterLock lock_;
   CheckpointIndex index_;
-  safetensors::CheckpointInfo last_saved_;
+  CheckpointInfo last_saved_;
   std::set<std::string> said_of_file_system_;
   std::future<Warnings> pending_;
 };

@@ -1,33 +1,24 @@
 // Compares two models by walking their fields side by side, and reports each field that differs under its
-// dotted path. Numbers are compared by value whatever their dtype, so an f32 tensor can agree with an f64
-// one. A tensor gives at most one Difference, which counts the elements that disagree and shows the worst.
+// dotted path. tensor_diff.h compares the tensors that it meets.
 
 #include "modelkeep/diff.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
+#include <exception>
 #include <utility>
 
-#include "core/dtype.h"
+#include "api/open.h"
+#include "api/tensor_diff.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "io/elements.h"
-#include "io/leaves.h"
 #include "modelkeep/error.h"
 #include "models/data/data_kinds.h"
 
 namespace modelkeep {
 namespace {
-
-// Wide enough for every double and every 64-bit integer.
-using Exact = long double;
-static_assert(std::numeric_limits<Exact>::digits >= 64);
-
-constexpr std::size_t block_size = 512;
 
 /// Cuts the middle out of a very long path. Each difference prints its own path, so one huge field name could
 /// otherwise make the report far larger than the file.
@@ -54,36 +45,19 @@ Exact exact(const Value& number) {
   return number.number();
 }
 
-/// `rounded` is the element as a double. That is exact for every dtype but the 64-bit integers, which are
-/// read again.
-Exact exact(const TensorView& tensor, std::size_t index, double rounded) {
-  if (tensor.dtype() == DType::i64) return static_cast<Exact>(tensor.values<std::int64_t>()[index]);
-  if (tensor.dtype() == DType::u64) return static_cast<Exact>(tensor.values<std::uint64_t>()[index]);
-  return rounded;
-}
-
-/// The elements of two tensors that do not agree.
-struct Disagreements {
-  std::size_t count = 0;
-  std::size_t worst_index = 0;
-  Exact worst = 0;
-
-  void add(std::size_t index, Exact distance) {
-    if (count++ > 0 && distance <= worst) return;
-    worst_index = index;
-    worst = distance;
-  }
-};
-
 class Comparison {
  public:
-  Comparison(const Model& first, const DiffOptions& options) : options_(options), progress_(first.fields()) {}
+  Comparison(const Contents& first, const Contents& second, const DiffOptions& options)
+      : first_(first), second_(second), options_(options), tensors_(first, second, options) {}
 
-  std::vector<Difference> run(const Model& first, const Model& second) && {
+  std::vector<Difference> run() && {
+    const Model& first = first_.outline();
+    const Model& second = second_.outline();
     if (first.kind() != second.kind()) found_.push_back({"kind", first.kind() + " and " + second.kind()});
     // In a user's own record, `origin` is a field like any other.
     const bool own_fields = has_users_fields(first.kind()) || has_users_fields(second.kind());
     compare_records(first.fields(), second.fields(), own_fields ? nullptr : "origin");
+    tensors_.finish();
     return std::move(found_);
   }
 
@@ -96,9 +70,9 @@ class Comparison {
     const std::size_t length = path_.size();
     (path_ += '.') += step;
     if (first == nullptr) {
-      report("only in the second: " + value_text(*second));
+      report("only in the second: " + second_.describe(*second));
     } else if (second == nullptr) {
-      report("only in the first: " + value_text(*first));
+      report("only in the first: " + first_.describe(*first));
     } else {
       compare(*first, *second);
     }
@@ -131,105 +105,83 @@ class Comparison {
       return compare(first.tagged().value(), second.tagged().value());
     }
     if (first == second) return;
-    const std::string texts = value_text(first) + " and " + value_text(second);
+    const std::string texts = first_.describe(first) + " and " + second_.describe(second);
     if (!is_number(first) || !is_number(second)) {
-      report(value_text(first) == value_text(second) ? "the contents differ: " + texts : texts);
-    } else if (const auto distance = disagreement(exact(first), exact(second))) {
+      report(first_.describe(first) == second_.describe(second) ? "the contents differ: " + texts : texts);
+    } else if (const auto distance = disagreement(exact(first), exact(second), options_)) {
       report(texts, static_cast<double>(*distance));
     }
   }
 
   void compare_tensors(const Tensor& first, const Tensor& second) {
-    const TensorView left = as_real(first);
-    const TensorView right = as_real(second);
-    const bool numbers = is_real(left.dtype()) && is_real(right.dtype());
-    const bool texts = left.dtype() == DType::text && right.dtype() == DType::text;
-    const std::string types = tensor_text(first) + " and " + tensor_text(second);
-    if (first == second) {
-      // Nothing to report.
-    } else if (first.shape() != second.shape() || left.shape() != right.shape()) {
-      report(types);
-    } else if (numbers || texts) {
-      const Disagreements found = numbers ? compare_numbers(left, right) : compare_texts(left, right);
-      report_elements(left, right, found, first.dtype() == second.dtype() ? "" : types);
-    } else {
-      report(first.dtype() == second.dtype() ? "the contents differ: " + types : types);
-    }
-    progress_.advance(left.size());
+    if (auto found = tensors_.compare(first, second)) report(std::move(found->description), found->largest);
   }
 
-  void report_elements(const TensorView& left, const TensorView& right, const Disagreements& found,
-                       const std::string& other_types) {
-    if (found.count == 0) {
-      if (!other_types.empty()) report(other_types + "; the values agree");
-      return;
-    }
-    const bool texts = left.dtype() == DType::text;
-    const auto shown = [&](const TensorView& tensor) {
-      return texts ? in_quotes(element_text(tensor, found.worst_index))
-                   : exact_text(tensor, found.worst_index);
-    };
-    const auto largest = static_cast<double>(found.worst);
-    report(fmt::format("{}{} of {} {}, {} at {}: {} and {}", other_types.empty() ? "" : other_types + "; ",
-                       found.count, counted(left.size(), "value"), found.count == 1 ? "differs" : "differ",
-                       texts ? "first" : fmt::format("by up to {:.6g}", largest),
-                       shape_text(position_of(found.worst_index, left.shape())), shown(left), shown(right)),
-           texts ? std::nullopt : std::optional(largest));
-  }
-
-  static Disagreements compare_texts(const TensorView& left, const TensorView& right) {
-    Disagreements found;
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      if (left.values<std::string>()[i] != right.values<std::string>()[i]) found.add(i, 0);
-    }
-    return found;
-  }
-
-  [[nodiscard]] Disagreements compare_numbers(const TensorView& left, const TensorView& right) const {
-    Disagreements found;
-    std::array<double, block_size> lefts{};
-    std::array<double, block_size> rights{};
-    for (std::size_t start = 0; start < left.size(); start += block_size) {
-      check_cancelled();
-      const std::size_t count = std::min(block_size, left.size() - start);
-      copy_as_doubles(left, start, {lefts.data(), count});
-      copy_as_doubles(right, start, {rights.data(), count});
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto distance =
-            disagreement(exact(left, start + i, lefts[i]), exact(right, start + i, rights[i]));
-        if (distance) found.add(start + i, *distance);
-      }
-    }
-    return found;
-  }
-
-  /// How far apart two numbers are, or nothing if they agree.
-  [[nodiscard]] std::optional<Exact> disagreement(Exact first, Exact second) const {
-    if (first == second || (std::isnan(first) && std::isnan(second))) return std::nullopt;
-    if (!std::isfinite(first) || !std::isfinite(second)) return std::numeric_limits<Exact>::infinity();
-    const Exact distance = std::abs(first - second);
-    if (distance <= options_.atol + (options_.rtol * std::abs(second))) return std::nullopt;
-    return distance;
-  }
-
+  const Contents& first_;
+  const Contents& second_;
   const DiffOptions& options_;
-  ElementProgress progress_;
+  TensorComparer tensors_;
   /// The path of the value being compared, with a dot before each part, as in ".layers.0.bias".
   std::string path_;
   std::vector<Difference> found_;
 };
 
-}  // namespace
-
-std::vector<Difference> diff(const Model& first, const Model& second, const DiffOptions& options) {
+void check_tolerances(const DiffOptions& options) {
   for (const auto& [name, tolerance] : {std::pair("rtol", options.rtol), std::pair("atol", options.atol)}) {
     if (!std::isfinite(tolerance) || tolerance < 0) {
       throw InvalidInput(expected_found("a finite number of at least 0", value_text(tolerance)),
                          {.field = name});
     }
   }
+}
+
+std::vector<Difference> diff_contents(const Contents& first, const Contents& second,
+                                      const DiffOptions& options) {
   const WorkScope scope(options.work);
-  return Comparison(first, options).run(first, second);
+  return Comparison(first, second, options).run();
+}
+
+/// One set of reading options serves two files, and may suit only one of them, as a stated type does when a
+/// RustyML file is compared with its portable copy. A portable file says in full what it is, so one that they
+/// do not suit is opened without them, and `misfit` is set to the error that they caused.
+Contents open_for_diff(const Source& source, const LoadOptions& reading, std::exception_ptr& misfit) {
+  try {
+    return open_contents(source, reading).contents;
+  } catch (const Error& error) {
+    if (error.category() == ErrorCategory::cancelled) throw;
+    misfit = std::current_exception();
+  }
+  try {
+    OpenedContents opened = open_contents(source, {.format = "safetensors", .limits = reading.limits});
+    if (opened.facts.has_checksum) return std::move(opened.contents);
+  } catch (const Error& error) {
+    if (error.category() == ErrorCategory::cancelled) throw;
+  }
+  std::rethrow_exception(misfit);
+}
+
+}  // namespace
+
+std::vector<Difference> diff(const Model& first, const Model& second, const DiffOptions& options) {
+  check_tolerances(options);
+  return diff_contents(Contents(first), Contents(second), options);
+}
+
+std::vector<Difference> diff_files(const std::filesystem::path& first, const std::filesystem::path& second,
+                                   const DiffOptions& options, const LoadOptions& reading) {
+  check_tolerances(options);
+  const WorkScope comparing(options.work);
+  const WorkScope scope(reading.work);
+  return with_source(first, [&](const Source& first_source) {
+    std::exception_ptr first_misfit;
+    const Contents left = open_for_diff(first_source, reading, first_misfit);
+    return with_source(second, [&](const Source& second_source) {
+      std::exception_ptr second_misfit;
+      const Contents right = open_for_diff(second_source, reading, second_misfit);
+      if (first_misfit && second_misfit) std::rethrow_exception(second_misfit);
+      return diff_contents(left, right, options);
+    });
+  });
 }
 
 }  // namespace modelkeep

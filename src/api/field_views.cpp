@@ -23,28 +23,60 @@ namespace {
 
 constexpr std::size_t max_values_shown = 8;
 
-/// Decides, for both views, what is shown of a tensor beyond its dtype and shape.
+/// The bytes of a tensor's numbers or characters.
+std::uint64_t stored_bytes(const TensorRef& tensor) {
+  if (tensor.dtype != DType::text) return tensor.bytes();
+  std::uint64_t bytes = 0;
+  for (const std::string& text : tensor.loaded->values<std::string>()) bytes += text.size();
+  return bytes;
+}
+
+/// Decides, for both views, what is shown of a tensor beyond its dtype and shape, and reads that.
 class TensorFacts {
  public:
-  TensorFacts(const Record& fields, Detail detail) : detail_(detail), progress_(fields) {}
+  // Statistics go through the values twice.
+  TensorFacts(const Contents& contents, Detail detail)
+      : detail_(detail), pieces_(contents), progress_(2 * totals_of(contents).values) {}
 
-  [[nodiscard]] bool shows_values(const Tensor& tensor) const {
-    if (tensor.size() == 0 || tensor.rank() > 1) return false;
+  /// The values, if they are to be shown. They are valid until the next call.
+  std::optional<TensorView> shown_values(const TensorRef& tensor) {
+    const std::size_t size = tensor.size();
+    if (size == 0 || tensor.shape.size() > 1) return std::nullopt;
     // Labels and column names are what people look for, and there are seldom many.
-    if (tensor.dtype() == DType::text) return tensor.size() <= 3 * max_values_shown;
-    return detail_ != Detail::shapes && is_real(tensor.dtype()) && tensor.size() <= max_values_shown;
+    if (tensor.dtype == DType::text)
+      return size <= 3 * max_values_shown ? std::optional<TensorView>(*tensor.loaded) : std::nullopt;
+    if (detail_ == Detail::shapes || !is_real(tensor.dtype) || size > max_values_shown) return std::nullopt;
+    pieces_.start(tensor);
+    return pieces_.next();
   }
 
-  std::optional<Statistics> statistics(const Tensor& tensor) {
+  std::optional<Statistics> statistics(const TensorRef& tensor) {
     if (detail_ != Detail::statistics) return std::nullopt;
-    const TensorView numbers = as_real(tensor);
-    const auto found = is_real(numbers.dtype()) ? std::optional(statistics_of(numbers)) : std::nullopt;
-    progress_.advance(numbers.size());
-    return found;
+    if (!is_real(tensor.dtype) && tensor.dtype != DType::c64) {
+      progress_.advance(2 * tensor.size());
+      return std::nullopt;
+    }
+    TensorView piece;
+    bool is_all_in_piece = false;
+    return statistics_of([&](PieceVisitor visit) {
+      if (!is_all_in_piece) pieces_.start(tensor);
+      do {
+        if (!is_all_in_piece) piece = pieces_.next();
+        is_all_in_piece = piece.size() == tensor.size();
+        visit(as_real(piece));
+        progress_.advance(piece.size());
+      } while (!pieces_.done());
+    });
+  }
+
+  /// With statistics the whole file counts as checked, so this reads the tensors that have none.
+  void finish() {
+    if (detail_ == Detail::statistics) pieces_.check_the_rest();
   }
 
  private:
   Detail detail_;
+  PieceReader pieces_;
   ElementProgress progress_;
 };
 
@@ -66,7 +98,10 @@ std::string statistics_text(const Statistics& statistics) {
 
 class Tree {
  public:
-  Tree(const Record& fields, Detail detail) : facts_(fields, detail) { add_fields(fields, ""); }
+  Tree(const Contents& contents, Detail detail) : contents_(contents), facts_(contents, detail) {
+    add_fields(contents.outline().fields(), "");
+    facts_.finish();
+  }
   std::string take() && { return std::move(text_); }
 
  private:
@@ -83,8 +118,9 @@ class Tree {
         fmt::format("{}{} {}\n", margin, last ? "└─" : "├─", printable(line ? name + ": " + *line : name));
     const std::string inner = margin + (last ? "   " : "│  ");
     if (value.type() == ValueType::tensor) {
-      const auto statistics = facts_.statistics(value.tensor());
-      if (statistics && value.tensor().size() > 0)
+      const TensorRef tensor = contents_.tensor(value.tensor());
+      const auto statistics = facts_.statistics(tensor);
+      if (statistics && tensor.size() > 0)
         text_ += fmt::format("{}  {}\n", inner, statistics_text(*statistics));
     } else if (!line && value.type() == ValueType::record) {
       add_fields(value.record(), inner);
@@ -96,8 +132,8 @@ class Tree {
   }
 
   /// The value on one line, or nothing if it must be drawn as a branch with a line for each of its parts.
-  [[nodiscard]] std::optional<std::string> one_line(const Value& value) const {
-    if (value.type() == ValueType::tensor) return tensor_line(value.tensor());
+  [[nodiscard]] std::optional<std::string> one_line(const Value& value) {
+    if (value.type() == ValueType::tensor) return tensor_line(contents_.tensor(value.tensor()));
     if (value.type() == ValueType::record) return value.record().empty() ? std::optional("{}") : std::nullopt;
     if (value.type() != ValueType::list) return value_text(value);
     const List& list = value.list();
@@ -108,35 +144,43 @@ class Tree {
     return text + (shown < list.size() ? fmt::format(" and {} more]", list.size() - shown) : "]");
   }
 
-  [[nodiscard]] std::string tensor_line(const Tensor& tensor) const {
-    std::string text = tensor_text(tensor);
-    if (!facts_.shows_values(tensor)) return fmt::format("{}, {}", text, size_text(stored_bytes(tensor)));
-    for (std::size_t i = 0; i < tensor.size(); ++i) {
+  [[nodiscard]] std::string tensor_line(const TensorRef& tensor) {
+    std::string text = tensor.text();
+    const std::optional<TensorView> values = facts_.shown_values(tensor);
+    if (!values) return fmt::format("{}, {}", text, size_text(stored_bytes(tensor)));
+    for (std::size_t i = 0; i < values->size(); ++i) {
       text += i == 0 ? " = " : ", ";
-      text += tensor.dtype() == DType::text ? in_quotes(element_text(tensor, i)) : element_text(tensor, i);
+      text += tensor.dtype == DType::text ? in_quotes(element_text(*values, i)) : element_text(*values, i);
     }
     return text;
   }
 
+  const Contents& contents_;
   TensorFacts facts_;
   std::string text_;
 };
 
 class Summariser {
  public:
-  Summariser(const Record& fields, Detail detail) : facts_(fields, detail) {}
+  Summariser(const Contents& contents, Detail detail) : contents_(contents), facts_(contents, detail) {}
 
+  Record run() {
+    Record summary = summarise(contents_.outline().fields());
+    facts_.finish();
+    return summary;
+  }
+
+ private:
   Record summarise(const Record& record) {
     Record summary;
     for (const Field& field : record) summary.set(field.name, summarise(field.value));
     return summary;
   }
 
- private:
   Value summarise(const Value& value) {
     switch (value.type()) {
       case ValueType::bytes: return Record{{"bytes", value.bytes().size()}};
-      case ValueType::tensor: return summarise_tensor(value.tensor());
+      case ValueType::tensor: return summarise_tensor(contents_.tensor(value.tensor()));
       case ValueType::record: return summarise(value.record());
       case ValueType::tagged: return Tagged(value.tagged().tag(), summarise(value.tagged().value()));
       case ValueType::list: break;
@@ -147,9 +191,9 @@ class Summariser {
     return items;
   }
 
-  Record summarise_tensor(const Tensor& tensor) {
-    Record summary{{"dtype", dtype_name(tensor.dtype())},
-                   {"shape", List(tensor.shape().begin(), tensor.shape().end())},
+  Record summarise_tensor(const TensorRef& tensor) {
+    Record summary{{"dtype", dtype_name(tensor.dtype)},
+                   {"shape", List(tensor.shape.begin(), tensor.shape.end())},
                    {"bytes", stored_bytes(tensor)}};
     if (const auto statistics = facts_.statistics(tensor)) {
       const auto if_any = [&](double number) { return statistics->finite > 0 ? Value(number) : Value(); };
@@ -162,22 +206,26 @@ class Summariser {
     return summary;
   }
 
+  const Contents& contents_;
   TensorFacts facts_;
 };
 
 }  // namespace
 
-std::string field_tree(const Record& fields, Detail detail) { return Tree(fields, detail).take(); }
+std::string field_tree(const Contents& contents, Detail detail) { return Tree(contents, detail).take(); }
 
-Record field_summaries(const Record& fields, Detail detail) {
-  return Summariser(fields, detail).summarise(fields);
-}
+Record field_summaries(const Contents& contents, Detail detail) { return Summariser(contents, detail).run(); }
 
-std::uint64_t stored_bytes(const Tensor& tensor) {
-  if (tensor.dtype() != DType::text) return tensor.size() * dtype_bits(tensor.dtype()) / 8;
-  std::uint64_t bytes = 0;
-  for (const std::string& text : tensor.values<std::string>()) bytes += text.size();
-  return bytes;
+Totals totals_of(const Contents& contents) {
+  Totals totals;
+  for_each_leaf(contents.outline().fields(), [&](const std::string& /*path*/, const Value& leaf) {
+    if (leaf.type() != ValueType::tensor) return;
+    const TensorRef tensor = contents.tensor(leaf.tensor());
+    ++totals.tensors;
+    totals.values += tensor.size();
+    totals.bytes += stored_bytes(tensor);
+  });
+  return totals;
 }
 
 std::string size_text(std::uint64_t bytes) {

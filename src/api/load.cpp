@@ -14,6 +14,7 @@
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
+#include "models/data/data_kinds.h"
 #include "models/network/architecture.h"
 #include "models/tree/rounds.h"
 
@@ -43,13 +44,18 @@ std::vector<Candidate> candidates_for(const Source& source, std::string_view wan
   return candidates;
 }
 
-Opened decode(const Format& format, const Source& source, const LoadOptions& options) {
+/// Returns `read()`. Any fields that fail a kind's validation there came from the file, not from the caller.
+template <class Read>
+auto blaming_the_file(const Read& read) {
   try {
-    return {format.name, format.decode(source, options)};
+    return read();
   } catch (const InvalidInput& error) {
-    // The fields that failed a kind's validation came from the file, not from the caller.
     throw CorruptFile(error.problem(), error.place());
   }
+}
+
+Opened decode(const Format& format, const Source& source, const LoadOptions& options) {
+  return {format.name, blaming_the_file([&] { return format.decode(source, options); })};
 }
 
 /// Nothing marks the end of a file with no header, and the smallest models are so short that the first bytes
@@ -121,6 +127,11 @@ bool apply_type(Model& model, std::string_view type) {
   return false;
 }
 
+void check_stated_version(std::string_view format, const std::string& found, const LoadOptions& options) {
+  if (options.version.empty() || options.version == found) return;
+  throw UnsupportedFormat(expected_found(fmt::format("{} version {}", format, options.version), found));
+}
+
 /// Acts on the `type`, `tag` and `version` options for a format whose decoder does not.
 void apply_stated_options(Opened& opened, const LoadOptions& options) {
   std::vector<std::string> checking;
@@ -134,10 +145,28 @@ void apply_stated_options(Opened& opened, const LoadOptions& options) {
                                         options.tag ? "schema tag" : "stated type", listing(checking, "and"),
                                         opened.format));
   }
-  if (!options.version.empty() && options.version != opened.decoded.version) {
-    throw UnsupportedFormat(
-        expected_found(fmt::format("{} version {}", opened.format, options.version), opened.decoded.version));
+  check_stated_version(opened.format, opened.decoded.version, options);
+}
+
+/// Tries only the best match. Whatever is doubtful is left to `detect_and_decode`.
+std::optional<OpenedReader> detect_and_open(const Source& source, const LoadOptions& options) {
+  if (const auto foreign = recognise_foreign(source); foreign && foreign->certain) return std::nullopt;
+  const std::vector<Candidate> candidates = candidates_for(source, ascii_lower(options.format));
+  if (candidates.empty() || candidates.front().format->open == nullptr) return std::nullopt;
+  const Format& format = *candidates.front().format;
+  try {
+    return OpenedReader{format.name, blaming_the_file([&] { return format.open(source, options); })};
+  } catch (const CorruptFile&) {
+    if (candidates.front().match == Match::certain) throw;
+  } catch (const UnsupportedFormat&) {
+    if (candidates.front().match == Match::certain) throw;
   }
+  return std::nullopt;
+}
+
+OpenedContents with_type(OpenedContents opened) {
+  if (opened.facts.type.empty()) opened.facts.type = opened.facts.kind;
+  return opened;
 }
 
 }  // namespace
@@ -151,6 +180,47 @@ Opened open_source(const Source& source, const LoadOptions& options) {
     if (!options.architecture.empty())
       opened.decoded.model = attach_architecture(opened.decoded.model, options.architecture);
     return opened;
+  } catch (Error& error) {
+    name_file(error, source.name());
+    throw;
+  }
+}
+
+std::optional<OpenedReader> open_reader(const Source& source, const LoadOptions& options) {
+  if (!options.type.empty() || !options.architecture.empty() || options.tag || !options.rounds.empty())
+    return std::nullopt;
+  const WorkScope scope(options.work);
+  try {
+    std::optional<OpenedReader> opened = detect_and_open(source, options);
+    if (opened) check_stated_version(opened->format, opened->reader->facts().version, options);
+    return opened;
+  } catch (Error& error) {
+    name_file(error, source.name());
+    throw;
+  }
+}
+
+OpenedContents open_contents(const Source& source, const LoadOptions& options) {
+  return open_contents(source, options, open_reader(source, options));
+}
+
+OpenedContents open_contents(const Source& source, const LoadOptions& options,
+                             std::optional<OpenedReader> stored) {
+  const WorkScope scope(options.work);
+  if (!stored) {
+    const auto [format, decoded] = open_source(source, options);
+    return with_type(
+        {format,
+         {decoded.model.kind(), decoded.version, decoded.type, decoded.has_checksum, decoded.checkpoint},
+         Contents(decoded.model)});
+  }
+  try {
+    const FileFacts facts = stored->reader->facts();
+    return with_type({stored->format, facts, blaming_the_file([&] {
+                        return only_holds_data(facts.kind)
+                                   ? Contents(std::move(stored->reader))
+                                   : Contents(decode_all(*stored->reader, options.map).model);
+                      })});
   } catch (Error& error) {
     name_file(error, source.name());
     throw;

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 
+#include "api/open.h"
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/format.h"
 #include "io/atomic_file.h"
 #include "io/paths.h"
+#include "modelkeep/convert.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 
@@ -109,19 +111,24 @@ void refuse_export_over_model(const Format& format, const std::filesystem::path&
   }
 }
 
-}  // namespace
-
-void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
+void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
+  const Model& outline = contents.outline();
   refuse_url(path);
   try {
     const Format& format =
-        format_named(options.format.empty() ? format_for(path, model) : options.format, model);
+        format_named(options.format.empty() ? format_for(path, outline) : options.format, outline);
     refuse_export_as_model(format, path);
     refuse_export_over_model(format, path);
     if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }
+    if (format.encode_contents != nullptr) {
+      write_atomically(path, options.durable,
+                       [&](ByteSink& sink) { format.encode_contents(contents, options, sink); });
+      return;
+    }
+    const Model model = contents.load();
     const bool as_json = format.encode_json != nullptr && ascii_lower(path.extension().string()) == ".json";
     const auto produce = [&](ByteSink& sink) {
       (as_json ? format.encode_json : format.encode)(model, options, sink);
@@ -137,6 +144,12 @@ void save(const Model& model, const std::filesystem::path& path, const SaveOptio
   }
 }
 
+}  // namespace
+
+void save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
+  save_contents(Contents(model), path, options);
+}
+
 void save(const Record& record, const std::filesystem::path& path, const SaveOptions& options) {
   save(Model("record", record), path, options);
 }
@@ -146,6 +159,14 @@ Bytes save_to_bytes(const Model& model, const SaveOptions& options) {
   MemorySink sink;
   format_named(options.format.empty() ? portable : options.format, model).encode(model, options, sink);
   return std::move(sink).take();
+}
+
+void convert(const std::filesystem::path& input, const std::filesystem::path& output,
+             const LoadOptions& reading, const SaveOptions& writing) {
+  const WorkScope scope(reading.work);
+  with_source(input, [&](const Source& source) {
+    save_contents(open_contents(source, reading).contents, output, writing);
+  });
 }
 
 }  // namespace modelkeep

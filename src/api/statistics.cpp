@@ -37,19 +37,23 @@ std::vector<Statistics> fold_finite(const TensorView& tensor, const Statistics& 
 
 }  // namespace
 
-Statistics statistics_of(const TensorView& tensor) {
+Statistics statistics_of(FunctionRef<void(PieceVisitor)> for_each_piece) {
   Statistics all{.lowest = infinity, .highest = -infinity};
   const auto widen = [](Statistics& part, double value) {
     ++part.finite;
     part.lowest = std::min(part.lowest, value);
     part.highest = std::max(part.highest, value);
   };
-  for (const Statistics& part : fold_finite(tensor, all, widen)) {
-    all.finite += part.finite;
-    all.lowest = std::min(all.lowest, part.lowest);
-    all.highest = std::max(all.highest, part.highest);
-  }
-  all.non_finite = tensor.size() - all.finite;
+  std::size_t values = 0;
+  for_each_piece([&](const TensorView& piece) {
+    values += piece.size();
+    for (const Statistics& part : fold_finite(piece, {.lowest = infinity, .highest = -infinity}, widen)) {
+      all.finite += part.finite;
+      all.lowest = std::min(all.lowest, part.lowest);
+      all.highest = std::max(all.highest, part.highest);
+    }
+  });
+  all.non_finite = values - all.finite;
   if (all.finite == 0) return all;
 
   // The sum of huge values would overflow, and the width of a bin of tiny ones would round to zero. So the
@@ -61,13 +65,17 @@ Statistics statistics_of(const TensorView& tensor) {
   const double bins_per_unit = width > 0 ? static_cast<double>(all.histogram.size()) / width : 0;
   const auto count = [&](Statistics& part, double value) {
     part.mean += value * scale;
-    const auto bin = static_cast<std::size_t>(((value * scale) - start) * bins_per_unit);
-    ++part.histogram[std::min(bin, part.histogram.size() - 1)];
+    // A file that changes between the passes could give a value outside the range.
+    const double bin =
+        std::min(static_cast<double>(part.histogram.size() - 1), ((value * scale) - start) * bins_per_unit);
+    ++part.histogram[static_cast<std::uint32_t>(std::max(0.0, bin))];
   };
-  for (const Statistics& part : fold_finite(tensor, {}, count)) {
-    all.mean += part.mean;
-    for (std::size_t bin = 0; bin < all.histogram.size(); ++bin) all.histogram[bin] += part.histogram[bin];
-  }
+  for_each_piece([&](const TensorView& piece) {
+    for (const Statistics& part : fold_finite(piece, {}, count)) {
+      all.mean += part.mean;
+      for (std::size_t bin = 0; bin < all.histogram.size(); ++bin) all.histogram[bin] += part.histogram[bin];
+    }
+  });
   all.mean = std::clamp(all.mean / static_cast<double>(all.finite) / scale, all.lowest, all.highest);
   return all;
 }

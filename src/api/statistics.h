@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 
+#include "core/function_ref.h"
 #include "modelkeep/tensor.h"
 
 namespace modelkeep {
@@ -18,7 +19,10 @@ struct Statistics {
   std::array<std::size_t, 16> histogram = {};
 };
 
-/// `tensor` holds real numbers. The result does not depend on the number of threads.
-[[nodiscard]] Statistics statistics_of(const TensorView& tensor);
+using PieceVisitor = FunctionRef<void(const TensorView& piece)>;
+
+/// `for_each_piece` goes through a tensor of real numbers in order, and is called twice: the histogram needs
+/// the range. The result does not depend on the number of threads.
+[[nodiscard]] Statistics statistics_of(FunctionRef<void(PieceVisitor)> for_each_piece);
 
 }  // namespace modelkeep

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "api/foreign_files.h"
 #include "api/open.h"
@@ -23,11 +22,10 @@ namespace {
 
 /// Every file of weights has a header, so a wrong magic is never tried as a headerless model.
 void require_known_header(const Source& source) {
-  const std::array formats = {rustyml_network_format(), rustyml_json_network_format(), grx_format(),
-                              safetensors_format()};
-  if (std::ranges::any_of(formats,
-                          [&](const Format& format) { return format.match(source) >= Match::likely; }))
-    return;
+  const auto matches = [&](const Format& format) {
+    return format.holds_weights && format.match(source) >= Match::likely;
+  };
+  if (std::ranges::any_of(all_formats(), matches)) return;
   if (const auto foreign = recognise_foreign(source)) throw UnsupportedFormat(std::string(foreign->message));
   throw UnsupportedFormat(expected_found("the magic of a RustyML network, GRX or safetensors file",
                                          in_quotes(text_of(source.head()).substr(0, 8))),

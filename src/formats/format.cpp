@@ -22,6 +22,12 @@ const std::vector<Format>& all_formats() {
   return formats;
 }
 
+Decoded decode_all(const TensorReader& reader, bool map) {
+  const FileFacts facts = reader.facts();
+  return {Model(facts.kind, reader.read_fields(map)), facts.version, facts.type, facts.has_checksum,
+          facts.checkpoint};
+}
+
 Match match_magic(const Source& source, std::string_view magic) {
   const std::string_view head = text_of(source.head()).substr(0, magic.size());
   return magic.starts_with(head) ? Match::certain : Match::no;

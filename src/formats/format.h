@@ -6,12 +6,15 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/function_ref.h"
+#include "formats/contents.h"
+#include "formats/tensor_reader.h"
 #include "io/byte_sink.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
@@ -38,6 +41,7 @@ struct Decoded {
   /// The source library's name for the type, if it has one.
   std::string type = {};
   bool has_checksum = false;
+  std::optional<CheckpointInfo> checkpoint = {};
 };
 
 /// One way of laying a model out in a file. Errors need not name the file: load and save add it, and
@@ -68,7 +72,28 @@ struct Format {
   /// the other file up to date. Null means `write_atomically`.
   void (*write_file)(const Model& model, const SaveOptions& options, const std::filesystem::path& path,
                      FunctionRef<void(ByteSink&)> produce) = nullptr;
+  /// For a format of tensors, whose files can then be larger than memory: reads only the table of contents.
+  std::unique_ptr<TensorReader> (*open)(const Source& source, const LoadOptions& options) = nullptr;
+  /// `encode` for a model whose tensors may still be in another file. `suits` is asked about its outline.
+  void (*encode_contents)(const Contents& contents, const SaveOptions& options, ByteSink& sink) = nullptr;
+  /// Whether `load_weights` takes its files, which must then have a header.
+  bool holds_weights = false;
 };
+
+/// Reads everything that a reader has.
+[[nodiscard]] Decoded decode_all(const TensorReader& reader, bool map);
+
+/// The `decode` of a format that has an `open`.
+template <auto Open>
+Decoded decode_with(const Source& source, const LoadOptions& options) {
+  return decode_all(*Open(source, options), options.map);
+}
+
+/// The `encode` of a format that has an `encode_contents`.
+template <auto EncodeContents>
+void encode_with(const Model& model, const SaveOptions& options, ByteSink& sink) {
+  EncodeContents(Contents(model), options, sink);
+}
 
 Format catboost_format();
 Format csv_format();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 #include <utility>
 
@@ -22,6 +23,13 @@ class ByteSink {
   virtual void write(std::span<const std::byte> bytes) = 0;
   /// Says, before the first write, exactly how many bytes will come. Optional; it speeds up large output.
   virtual void reserve(std::uint64_t /*total*/) {}
+
+  /// Whether the sink can go back. A pipe cannot.
+  [[nodiscard]] virtual bool can_write_at() const { return false; }
+  /// Replaces bytes that were written before. Call it only if `can_write_at`.
+  virtual void write_at(std::uint64_t /*offset*/, std::span<const std::byte> /*bytes*/) {
+    throw std::logic_error("this sink cannot go back");
+  }
 
   void write_text(std::string_view text) { write(bytes_of(text)); }
 };

@@ -47,6 +47,17 @@ void FileSink::reserve(std::uint64_t total) {
   if (target_ != Target::stream && total >= writeback_bytes) file_system().reserve(descriptor_, total);
 }
 
+void FileSink::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+  flush();
+  while (!bytes.empty()) {
+    const ssize_t count = file_system().write_at(descriptor_, offset, bytes);
+    if (count == 0) errno = ENOSPC;
+    if (count <= 0) throw_errno("cannot write", name_);
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
+    offset += static_cast<std::uint64_t>(count);
+  }
+}
+
 void FileSink::flush() {
   write_through(buffer_);
   buffer_.clear();

@@ -23,6 +23,8 @@ class FileSink final : public ByteSink {
 
   void write(std::span<const std::byte> bytes) override;
   void reserve(std::uint64_t total) override;
+  [[nodiscard]] bool can_write_at() const override { return target_ != Target::stream; }
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes) override;
   /// What is still buffered when the sink is destroyed is dropped.
   void flush();
 

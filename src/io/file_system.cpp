@@ -39,6 +39,11 @@ ssize_t FileSystem::write(int descriptor, std::span<const std::byte> bytes) {
   return ::write(descriptor, bytes.data(), bytes.size());
 }
 
+ssize_t FileSystem::write_at(int descriptor, std::uint64_t offset, std::span<const std::byte> bytes) {
+  return until_uninterrupted(
+      [&] { return ::pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+}
+
 int FileSystem::reserve(int descriptor, std::uint64_t size) {
   return until_uninterrupted(
       [&] { return ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size)); });

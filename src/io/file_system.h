@@ -25,6 +25,7 @@ class FileSystem {
   virtual ssize_t read_at(int descriptor, std::uint64_t offset, std::span<std::byte> out);
   /// Unlike the others, it fails with EINTR if a signal interrupts it, so that the caller can cancel.
   virtual ssize_t write(int descriptor, std::span<const std::byte> bytes);
+  virtual ssize_t write_at(int descriptor, std::uint64_t offset, std::span<const std::byte> bytes);
   virtual int reserve(int descriptor, std::uint64_t size);
   /// Starts writing a range to the disk, without waiting. It promises nothing.
   virtual void start_writeback(int descriptor, std::uint64_t offset, std::uint64_t size);

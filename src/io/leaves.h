@@ -21,6 +21,7 @@ void for_each_leaf(const Record& fields, LeafVisitor visit);
 class ElementProgress {
  public:
   explicit ElementProgress(const Record& fields);
+  explicit ElementProgress(std::uint64_t total) : total_(total) {}
   void advance(std::uint64_t elements = 1);
 
  private:

@@ -81,7 +81,8 @@ Format rustyml_network_format() {
           .checks_stated_options = true,
           .suits = rustyml_network::suits,
           .encode = rustyml_network::encode,
-          .write_file = rustyml_network::write_with_sidecar};
+          .write_file = rustyml_network::write_with_sidecar,
+          .holds_weights = true};
 }
 
 }  // namespace modelkeep

@@ -40,6 +40,8 @@ class Chunks {
   /// It reports the bytes done so far as progress, out of `progress_total`.
   void for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit);
 
+  /// Entry by entry, and by rising offset within each.
+  [[nodiscard]] std::span<Chunk> all() { return chunks_; }
   [[nodiscard]] std::span<const Chunk> chunks_of(std::size_t entry) const;
 
   /// Call these two only after `examine` has seen each of the entry's chunks.

@@ -56,7 +56,6 @@ class DataPass {
     }
   }
 
- private:
   void check_entry(const Chunks& chunks, std::size_t index) const {
     const Entry& entry = *entries_[index];
     const auto refuse = [&](std::string problem) {
@@ -70,12 +69,46 @@ class DataPass {
     if (chunks.has_stray_bool(index)) refuse("expected every bool to be 0 or 1");
   }
 
+ private:
   const Source& source_;
   std::size_t data_start_;
   std::span<const Entry* const> entries_;
 };
 
+class EntryStream final : public TensorStream {
+ public:
+  EntryStream(const Source& source, std::size_t data_start, const Entry& entry)
+      : entry_(&entry),
+        pass_(source, data_start, {&entry_, 1}),
+        chunks_({&entry_, 1}),
+        rest_(chunks_.all()) {}
+
+  void read(std::span<std::byte> out) override {
+    static_assert(stream_unit % chunk_bytes == 0);
+    const std::span<Chunk> run = rest_.first(ceil_div(out.size(), chunk_bytes));
+    rest_ = rest_.subspan(run.size());
+    const auto place_of = [&](const Chunk& chunk) {
+      return out.data() + (chunk.offset - run.front().offset);
+    };
+    constexpr std::size_t chunks_at_a_time = 4;
+    parallel_for(run.size(), chunks_at_a_time, [&](std::size_t begin, std::size_t end) {
+      pass_.read(run.subspan(begin, end - begin), place_of);
+    });
+    if (rest_.empty()) pass_.check_entry(chunks_, 0);
+  }
+
+ private:
+  const Entry* entry_;
+  DataPass pass_;
+  Chunks chunks_;
+  std::span<Chunk> rest_;
+};
+
 }  // namespace
+
+std::unique_ptr<TensorStream> stream_entry(const Source& source, std::size_t data_start, const Entry& entry) {
+  return std::make_unique<EntryStream>(source, data_start, entry);
+}
 
 Data::Data(const Source& source, std::size_t data_start, std::vector<const Entry*> entries)
     : source_(source), data_start_(data_start), entries_(std::move(entries)) {}

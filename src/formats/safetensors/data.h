@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "formats/safetensors/container.h"
+#include "formats/tensor_reader.h"
 #include "io/source.h"
 
 namespace modelkeep::safetensors {
@@ -28,5 +30,10 @@ class Data {
   std::size_t data_start_;
   std::vector<const Entry*> entries_;
 };
+
+/// One entry's bytes a range at a time, checked as Data checks them. The source and the entry must outlive
+/// it.
+[[nodiscard]] std::unique_ptr<TensorStream> stream_entry(const Source& source, std::size_t data_start,
+                                                         const Entry& entry);
 
 }  // namespace modelkeep::safetensors

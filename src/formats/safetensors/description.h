@@ -9,6 +9,7 @@
 
 #include "core/function_ref.h"
 #include "formats/safetensors/header.h"
+#include "formats/tensor_reader.h"
 #include "modelkeep/record.h"
 
 namespace modelkeep::safetensors {
@@ -21,14 +22,10 @@ inline constexpr std::string_view tensors_kind = "tensors";
 inline constexpr std::string_view tensors_field = "tensors";
 inline constexpr std::string_view metadata_field = "metadata";
 
-/// What a checkpoint stores besides its state.
-struct CheckpointInfo {
-  std::uint64_t step = 0;
-  std::optional<double> metric = {};
-};
+using modelkeep::CheckpointInfo;
 
 /// Gives the tensor at a position in the header's entries. `needs_values` is set for an array that holds
-/// bytes or text, which must be read to build the field. Any other may be given with null data.
+/// bytes or text, which must be read to build the field. For any other, a stand-in will do.
 using TensorSource = FunctionRef<Tensor(std::size_t entry, bool needs_values)>;
 
 /// The parsed `modelkeep` entry of a portable file. Throws CorruptFile, or UnsupportedFormat for what a

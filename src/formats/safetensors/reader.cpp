@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/work_scope.h"
+
 namespace modelkeep::safetensors {
 
 Reader::Reader(const Source& source, const Limits& limits)
@@ -12,12 +14,16 @@ Reader::Reader(const Source& source, const Limits& limits)
     description_.emplace(header_, source.name(), std::min(limits.nesting, Limits().nesting));
 }
 
-std::string Reader::version() const { return description_ ? std::to_string(description_->version()) : ""; }
+FileFacts Reader::facts() const {
+  if (!description_) return {.kind = std::string(tensors_kind)};
+  return {.kind = description_->kind(),
+          .version = std::to_string(description_->version()),
+          .has_checksum = true,
+          .checkpoint = description_->checkpoint()};
+}
 
-std::string_view Reader::kind() const { return description_ ? description_->kind() : tensors_kind; }
-
-std::optional<CheckpointInfo> Reader::checkpoint() const {
-  return description_ ? description_->checkpoint() : std::nullopt;
+TensorInfo Reader::info(std::size_t position) const {
+  return {header_.entries[position].dtype, header_.entries[position].shape};
 }
 
 Data Reader::all_data() const {
@@ -43,28 +49,42 @@ Record Reader::assemble(TensorSource tensors) const {
   return fields;
 }
 
-Record Reader::fields(bool map) const {
-  std::vector<Tensor> tensors = map ? all_data().map() : all_data().read();
-  std::vector<Tensor*> of_entry(tensors.size());
-  for (std::size_t i = 0; i < tensors.size(); ++i) of_entry[header_.by_offset[i]] = &tensors[i];
-  return assemble([&](std::size_t entry, bool /*needs_values*/) { return std::move(*of_entry[entry]); });
-}
-
-Record Reader::outline() const {
-  return assemble([&](std::size_t index, bool needs_values) {
-    const Entry& entry = header_.entries[index];
-    if (needs_values) return Data(source_, header_.data_start, {&entry}).read().front();
-    return Tensor(entry.dtype, entry.shape, nullptr, nullptr);
+Record Reader::fields(FunctionRef<Tensor(std::size_t)> tensor_at) const {
+  // These reads are no part of the work whose progress the caller is told.
+  const WorkOptions quiet{.on_progress = [](std::uint64_t /*done*/, std::uint64_t /*total*/) {}};
+  const WorkScope scope(quiet);
+  return assemble([&](std::size_t position, bool needs_values) {
+    return needs_values ? read(position, false) : tensor_at(position);
   });
 }
 
-void Reader::check_data() const { all_data().check(); }
+std::unique_ptr<TensorStream> Reader::stream(std::size_t position) const {
+  return stream_entry(source_, header_.data_start, header_.entries[position]);
+}
 
-std::optional<Tensor> Reader::tensor(std::string_view name, bool map) const {
-  const auto entry = header_.find(name);
-  if (!entry) return std::nullopt;
-  const Data data(source_, header_.data_start, {&header_.entries[*entry]});
+std::optional<std::size_t> Reader::find(std::string_view name) const { return header_.find(name); }
+
+Tensor Reader::read(std::size_t position, bool map) const {
+  const Data data(source_, header_.data_start, {&header_.entries[position]});
   return (map ? data.map() : data.read()).front();
 }
+
+std::vector<Tensor> Reader::read_all(bool map) const {
+  std::vector<Tensor> tensors = map ? all_data().map() : all_data().read();
+  if (std::ranges::is_sorted(header_.by_offset)) return tensors;
+  std::vector<std::size_t> place(count());
+  for (std::size_t i = 0; i < count(); ++i) place[header_.by_offset[i]] = i;
+  std::vector<Tensor> by_position;
+  by_position.reserve(count());
+  for (const std::size_t i : place) by_position.push_back(std::move(tensors[i]));
+  return by_position;
+}
+
+Record Reader::read_fields(bool map) const {
+  std::vector<Tensor> tensors = read_all(map);
+  return assemble([&](std::size_t position, bool /*needs_values*/) { return std::move(tensors[position]); });
+}
+
+void Reader::check() const { all_data().check(); }
 
 }  // namespace modelkeep::safetensors

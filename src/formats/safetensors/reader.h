@@ -1,39 +1,35 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "formats/safetensors/data.h"
 #include "formats/safetensors/description.h"
 #include "formats/safetensors/header.h"
+#include "formats/tensor_reader.h"
 #include "io/source.h"
 #include "modelkeep/file.h"
 
 namespace modelkeep::safetensors {
 
-/// A portable or plain file whose header has been read and checked. The source must outlive it.
-class Reader {
+/// A portable or plain file whose header has been read and checked. A tensor's position is that of its entry
+/// in the header.
+class Reader final : public TensorReader {
  public:
   explicit Reader(const Source& source, const Limits& limits = {});
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() = default;
 
-  [[nodiscard]] bool is_portable() const noexcept { return description_.has_value(); }
-  /// Empty for a plain file.
-  [[nodiscard]] std::string version() const;
-  [[nodiscard]] std::string_view kind() const;
-  [[nodiscard]] std::optional<CheckpointInfo> checkpoint() const;
+  [[nodiscard]] FileFacts facts() const override;
+  [[nodiscard]] std::size_t count() const override { return header_.entries.size(); }
+  [[nodiscard]] TensorInfo info(std::size_t position) const override;
+  /// It reads the arrays that hold bytes or text.
+  [[nodiscard]] Record fields(FunctionRef<Tensor(std::size_t)> tensor_at) const override;
+  [[nodiscard]] std::unique_ptr<TensorStream> stream(std::size_t position) const override;
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const override;
 
-  /// Reads or maps all the data, and checks it.
-  [[nodiscard]] Record fields(bool map) const;
-  /// The fields without reading their numbers: such tensors have a dtype and a shape, but null data.
-  [[nodiscard]] Record outline() const;
-  /// Checks all the data without keeping any.
-  void check_data() const;
-  /// Reads and checks only the tensor that is stored under `name`, if there is one.
-  [[nodiscard]] std::optional<Tensor> tensor(std::string_view name, bool map) const;
+  [[nodiscard]] Tensor read(std::size_t position, bool map) const override;
+  [[nodiscard]] std::vector<Tensor> read_all(bool map) const override;
+  [[nodiscard]] Record read_fields(bool map) const override;
+  void check() const override;
 
  private:
   [[nodiscard]] Data all_data() const;

@@ -28,16 +28,12 @@ Match match(const Source& source) {
   return named || starts_like_header_length(source.head()) ? Match::likely : Match::no;
 }
 
-Decoded decode(const Source& source, const LoadOptions& options) {
-  const safetensors::Reader reader(source, options.limits);
-  return {.model = Model(reader.kind(), reader.fields(options.map)),
-          .version = reader.version(),
-          .has_checksum = reader.is_portable()};
+std::unique_ptr<TensorReader> open_file(const Source& source, const LoadOptions& options) {
+  return std::make_unique<safetensors::Reader>(source, options.limits);
 }
 
-void encode(const Model& model, const SaveOptions& options, ByteSink& sink) {
-  safetensors::write_portable(model.kind(), model.fields(), std::nullopt, sink,
-                              safetensors::stated_version(options.version));
+void encode(const Contents& contents, const SaveOptions& options, ByteSink& sink) {
+  safetensors::write_portable(contents, sink, safetensors::stated_version(options.version));
 }
 
 }  // namespace
@@ -46,8 +42,11 @@ Format safetensors_format() {
   return {.name = safetensors::format_name,
           .extension = extension,
           .match = match,
-          .decode = decode,
-          .encode = encode};
+          .decode = decode_with<open_file>,
+          .encode = encode_with<encode>,
+          .open = open_file,
+          .encode_contents = encode,
+          .holds_weights = true};
 }
 
 }  // namespace modelkeep

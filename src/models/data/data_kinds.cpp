@@ -31,4 +31,8 @@ bool only_holds_data(std::string_view kind) {
 
 bool has_users_fields(std::string_view kind) { return find_kind(kind).open == nullptr; }
 
+const Record* named_tensors(const Model& model) {
+  return model.kind() == "tensors" ? &model.fields().at("tensors").record() : nullptr;
+}
+
 }  // namespace modelkeep

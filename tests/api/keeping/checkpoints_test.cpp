@@ -368,7 +368,7 @@ TEST_F(CheckpointFolder, WaitingCanBeCancelledAndTheSaveStillEnds) {
 
 TEST_F(CheckpointFolder, ValuesThatChangeDuringASaveCostNoCheckpoint) {
   TestDisk disk;
-  std::vector<double> live(300'000);
+  std::vector<double> live(1'200'000);
   const Record state{{"w", Tensor(DType::f64, {live.size()}, live.data(), nullptr)}};
   Checkpoints checkpoints(folder.path(), {.keep_last = 1});
   checkpoints.save(state, 1);
