@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "command.h"
 #include "shared_options.h"
@@ -26,28 +27,40 @@ void add_convert(Command& program) {
     std::string output;
     ReadingOptions reading;
     WritingOptions writing;
+    bool plain = false;
+    std::optional<std::string> shard_size;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command = program.subcommand("convert", "Save a model in another format or version",
                                        "modelkeep convert model.rclib model.safetensors\n"
                                        "modelkeep convert model.safetensors old.rclib --to rclib:1\n"
                                        "modelkeep convert kmeans.bin kmeans.bin --to rustyml:0.14 --sidecar\n"
-                                       "modelkeep convert net.bin net.safetensors --arch net.json");
-  command.positional("IN", arguments->input, "The model to read");
+                                       "modelkeep convert net.bin net.safetensors --arch net.json\n"
+                                       "modelkeep convert big.safetensors folder --shard-size 5GB");
+  command.positional("IN", arguments->input, "The model to read: a file, or a folder of shards");
   command.positional("OUT", arguments->output,
                      "The file to write, which may be IN, or - for standard output");
   arguments->writing.declare(command);
+  command.flag("--plain", arguments->plain,
+               "Write safetensors without our entries; recovers a re-saved file");
+  command.option("--shard-size", "SIZE", arguments->shard_size,
+                 "Write shards of this size, such as 5GB, to the folder OUT");
   arguments->reading.declare(command);
   command.action([arguments] {
-    const LoadOptions options = arguments->reading.load_options();
-    const SaveOptions saving = arguments->writing.save_options(options.work.threads);
+    LoadOptions options = arguments->reading.load_options();
+    SaveOptions saving = arguments->writing.save_options(options.work.threads);
+    options.recover = saving.plain = arguments->plain;
+    if (arguments->shard_size == "") throw UsageError("--shard-size: expected a size such as 5GB");
+    saving.shard_size = arguments->shard_size.value_or("");
     if (arguments->output == "-") {
+      if (arguments->shard_size) throw UsageError("shards are several files, so OUT cannot be -");
+      if (saving.format.empty() && saving.plain) saving.format = "safetensors";
       if (saving.format.empty()) throw UsageError("standard output has no extension, so it needs --to");
       if (saving.sidecar || saving.tag) throw UsageError("a sidecar lies beside a file, so OUT cannot be -");
       convert(arguments->input, "/dev/stdout", options, saving);
       return Exit::fine;
     }
-    if (is_one_way(arguments->output, saving.format))
+    if (!arguments->shard_size && is_one_way(arguments->output, saving.format))
       refuse_to_overwrite(arguments->input, "the model with a view that cannot be loaded", arguments->output);
     refuse_to_overwrite(options.architecture, "the architecture", arguments->output);
     convert(arguments->input, arguments->output, options, saving);

@@ -24,7 +24,8 @@ Options with_format(Options options, const std::string& format_and_version) {
 
 bool is_wrong_option(const Error& error) {
   const std::string& field = error.place().field;
-  return error.category() == ErrorCategory::invalid_input && (field == "format" || field == "rounds");
+  return error.category() == ErrorCategory::invalid_input &&
+         (field == "format" || field == "rounds" || field == "shard_size");
 }
 
 void refuse_to_overwrite(const std::string& input, std::string_view what, const std::string& output) {

@@ -19,8 +19,8 @@ void refuse_to_overwrite(const std::string& input, std::string_view what, const 
 /// Throws UsageError unless `output` can take a model that is fitted to the table `data`.
 void check_model_output(const std::string& data, const std::string& output);
 
-/// Whether --from, --to or --rounds has a value that means nothing, which is wrong usage and no fault of the
-/// file.
+/// Whether --from, --to, --rounds or --shard-size has a value that means nothing, which is wrong usage and no
+/// fault of the file.
 [[nodiscard]] bool is_wrong_option(const Error& error);
 
 void declare_threads(Command& command, std::size_t& threads);

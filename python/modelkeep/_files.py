@@ -23,6 +23,8 @@ class Writable(Protocol):
 def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
     """Reads and validates a model of any format, from a path or from the rest of a binary file object.
 
+    The path of a sharded model is its folder or its index.
+
     format, version: what the file must be; by default both are told from its bytes.
     type: the type of a headerless RustyML file, such as "KMeans" or "KNN:i32". For boosted trees,
         "codes" takes categories by their codes and not by their names.
@@ -32,6 +34,8 @@ def load(file: FilePath | Readable, **options: Unpack[Reading]) -> Model:
         library which saved the file would use.
     map: maps a safetensors file instead of reading it. The file must not be changed in place while
         the model lives; saving over it is safe.
+    recover: opens the arrays of a file that another program rewrote with modelkeep's metadata still
+        attached, and warns of what is unverified.
     threads: the most to use; 0 means one for each CPU, within a container's quota and OMP_NUM_THREADS.
     """
     if isinstance(file, str | os.PathLike):
@@ -50,6 +54,8 @@ def save(
     durable: bool = True,
     sidecar: bool = False,
     tag: str | None = None,
+    plain: bool = False,
+    shard_size: str | int | None = None,
     threads: int = 0,
 ) -> None:
     """Saves a Model, or a dict of your own state, whose arrays must not change during the call.
@@ -60,10 +66,19 @@ def save(
     version: rclib's format number or RustyML's release; by default the one that the model came in.
     durable: syncs the file and its folder, so that the save survives a power cut.
     sidecar, tag: writes PATH.version beside a RustyML file, with this schema tag.
+    plain: writes an ordinary safetensors file, which holds only arrays and metadata, and no checksums.
+    shard_size: writes shards of at most this many bytes, or such as "5GB", to the folder `file`.
     """
     handle = handle_of(model, borrow=True)
     options = save_options(
-        format=format, version=version, durable=durable, sidecar=sidecar, tag=tag, threads=threads
+        format=format,
+        version=version,
+        durable=durable,
+        sidecar=sidecar,
+        tag=tag,
+        plain=plain,
+        shard_size=shard_size,
+        threads=threads,
     )
     if isinstance(file, str | os.PathLike):
         _native.save(handle, checked_path(file), options)

@@ -232,8 +232,13 @@ def loads(data: bytes | bytearray | memoryview, **options: Unpack[Reading]) -> M
 
 
 def dumps(
-    model: Saveable, *, format: str | None = None, version: str | int | None = None, threads: int = 0
+    model: Saveable,
+    *,
+    format: str | None = None,
+    version: str | int | None = None,
+    plain: bool = False,
+    threads: int = 0,
 ) -> bytes:
     """The bytes that `save` would write to a file object."""
-    options = save_options(format=format, version=version, threads=threads)
+    options = save_options(format=format, version=version, plain=plain, threads=threads)
     return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

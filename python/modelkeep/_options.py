@@ -24,6 +24,7 @@ class Reading(TypedDict, total=False):
     tag: str | None
     rounds: str | int | None
     map: bool
+    recover: bool
     threads: int
 
 
@@ -44,6 +45,7 @@ def encoded_architecture(given: FilePath | Mapping[str, Any]) -> bytes:
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "version": str,
     "rounds": str,
+    "shard_size": str,
     "architecture": encoded_architecture,
     "threads": lambda threads: count("threads", threads),
 }

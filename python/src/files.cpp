@@ -44,6 +44,7 @@ void bind_files(nb::module_& module) {
   bind_options<LoadOptions>(module, "LoadOptions")
       .def_rw("type", &LoadOptions::type)
       .def_rw("rounds", &LoadOptions::rounds)
+      .def_rw("recover", &LoadOptions::recover)
       .def_rw("map", &LoadOptions::map)
       .def_prop_rw(
           "architecture", [](const LoadOptions& options) { return nb::bytes(options.architecture.c_str()); },
@@ -52,6 +53,8 @@ void bind_files(nb::module_& module) {
           });
   bind_options<SaveOptions>(module, "SaveOptions")
       .def_rw("durable", &SaveOptions::durable)
+      .def_rw("plain", &SaveOptions::plain)
+      .def_rw("shard_size", &SaveOptions::shard_size)
       .def_rw("sidecar", &SaveOptions::sidecar);
   module.def("load", [](const path& file, const LoadOptions& options) {
     return without_gil([&] { return load(file, options); });

@@ -111,18 +111,65 @@ void refuse_export_over_model(const Format& format, const std::filesystem::path&
   }
 }
 
+const Format& chosen_format(const Model& model, const std::filesystem::path* path,
+                            const SaveOptions& options) {
+  const bool by_extension = options.format.empty() && path != nullptr && options.shard_size.empty();
+  const std::string_view stated = options.format.empty() ? portable : options.format;
+  const Format& format = format_named(by_extension ? format_for(*path, model) : stated, model);
+  if ((options.plain && format.lost_if_plain == nullptr) ||
+      (!options.shard_size.empty() && format.write_shards == nullptr)) {
+    throw InvalidInput(
+        fmt::format("only {} files can be plain or sharded, and this would be {}", portable, format.name));
+  }
+  if (options.plain && !options.version.empty()) throw InvalidInput("a plain file has no version");
+  return format;
+}
+
+bool replaces_input(const Source& input, const std::filesystem::path& output, const SaveOptions& options) {
+  if (!input.path()) return false;
+  const auto is_output = [&](const std::filesystem::path& path) {
+    std::error_code absent;
+    return path == output || std::filesystem::equivalent(path, output, absent);
+  };
+  const std::filesystem::path& file = *input.path();
+  return is_output(file) || (!options.shard_size.empty() && is_output(folder_of(file)));
+}
+
+/// Opens a file that is to be replaced by a plain one. It may be the only copy, so nothing may be lost by
+/// that.
+Contents open_to_make_plain(const Source& source, LoadOptions reading, const std::filesystem::path& output,
+                            const SaveOptions& writing) {
+  const auto refusal = [&](const std::string& loss) {
+    return InvalidInput(fmt::format("a plain file in its place would lose {}; choose another name", loss),
+                        {.file = source.name()});
+  };
+  const bool may_recover = std::exchange(reading.recover, false);
+  try {
+    Contents contents = open_contents(source, reading).contents;
+    const std::vector<std::string> lost =
+        chosen_format(contents.outline(), &output, writing).lost_if_plain(contents.outline());
+    if (!lost.empty()) throw refusal(listing(lost, "and"));
+    return contents;
+  } catch (const CorruptFile&) {
+    if (!may_recover) throw;
+    reading.recover = true;
+    (void)open_contents(source, reading);
+    throw refusal("what cannot be recovered");
+  }
+}
+
 void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
   const Model& outline = contents.outline();
   refuse_url(path);
   try {
-    const Format& format =
-        format_named(options.format.empty() ? format_for(path, outline) : options.format, outline);
+    const Format& format = chosen_format(outline, &path, options);
     refuse_export_as_model(format, path);
     refuse_export_over_model(format, path);
     if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }
+    if (!options.shard_size.empty()) return format.write_shards(contents, path, options);
     if (format.encode_contents != nullptr) {
       write_atomically(path, options.durable,
                        [&](ByteSink& sink) { format.encode_contents(contents, options, sink); });
@@ -156,8 +203,10 @@ void save(const Record& record, const std::filesystem::path& path, const SaveOpt
 
 Bytes save_to_bytes(const Model& model, const SaveOptions& options) {
   const WorkScope scope(options.work);
+  if (!options.shard_size.empty())
+    throw InvalidInput("shards are several files, so they need the path of a folder");
   MemorySink sink;
-  format_named(options.format.empty() ? portable : options.format, model).encode(model, options, sink);
+  chosen_format(model, nullptr, options).encode(model, options, sink);
   return std::move(sink).take();
 }
 
@@ -165,7 +214,10 @@ void convert(const std::filesystem::path& input, const std::filesystem::path& ou
              const LoadOptions& reading, const SaveOptions& writing) {
   const WorkScope scope(reading.work);
   with_source(input, [&](const Source& source) {
-    save_contents(open_contents(source, reading).contents, output, writing);
+    const bool may_lose = writing.plain && replaces_input(source, output, writing);
+    save_contents(may_lose ? open_to_make_plain(source, reading, output, writing)
+                           : open_contents(source, reading).contents,
+                  output, writing);
   });
 }
 

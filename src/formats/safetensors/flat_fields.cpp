@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/saved_state.h"
 #include "core/text.h"
 #include "formats/safetensors/description.h"
 #include "io/hex.h"
@@ -26,7 +27,7 @@ const Value* member_of(const Record& fields, std::string_view record, std::strin
 /// "format". A portable file always has metadata, so it needs that entry wherever they could use its arrays.
 /// They cannot use GRX's, which have numbers for names.
 bool lacks_format(std::string_view kind, const Record& fields) {
-  if (kind != tensors_kind) return false;  // TORCH
+  if (kind != tensors_kind) return saved_state::holds_torch_tensors(fields);
   const Value* origin = member_of(fields, "origin", "format");
   return member_of(fields, metadata_field, format_key) == nullptr && (origin == nullptr || *origin != "grx");
 }
@@ -82,10 +83,7 @@ class Flattener {
   void add_metadata(const Record& record) {
     json_ += R"({"record":)";
     add_fields(record, [&](const Field& field) {
-      if (field.value.type() != ValueType::text || !is_utf8(field.name) || !is_utf8(field.value.text()) ||
-          field.name == checksum_key || field.name == description_key) {
-        return add_under(field.name, field.value, 1);
-      }
+      if (!fits_metadata(field)) return add_under(field.name, field.value, 1);
       flat_.metadata.emplace_back(field.name, field.value.text());
       json_ += R"({"metadata":)";
       append_json_string(json_, field.name);
@@ -250,6 +248,11 @@ class Flattener {
 }  // namespace
 
 FlatFields::FlatFields(std::string_view kind, const Record& fields) { Flattener(*this).build(kind, fields); }
+
+bool fits_metadata(const Field& field) {
+  return field.value.type() == ValueType::text && is_utf8(field.name) && is_utf8(field.value.text()) &&
+         field.name != checksum_key && field.name != description_key;
+}
 
 void append_double(std::string& out, double number) {
   if (std::isfinite(number)) {

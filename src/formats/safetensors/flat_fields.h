@@ -31,6 +31,9 @@ struct FlatFields {
   std::deque<Tensor> packed_text;
 };
 
+/// Whether a field of a flat set's `metadata` can stand in the header's metadata.
+[[nodiscard]] bool fits_metadata(const Field& field);
+
 /// Appends a double as a JSON number, or as its bits if it is NaN or infinite.
 void append_double(std::string& out, double number);
 void append_shape(std::string& out, const Shape& shape);

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "core/work_scope.h"
+#include "formats/safetensors/recovery.h"
 
 namespace modelkeep::safetensors {
 
-Reader::Reader(const Source& source, const Limits& limits)
-    : source_(source), header_(source, std::min(limits.header_bytes, Limits().header_bytes)) {
+Reader::Reader(const Source& source, const Limits& limits, bool recover)
+    : source_(source), header_(source, std::min(limits.header_bytes, Limits().header_bytes), recover) {
+  if (header_.stale_description) warn_of_recovery(source, header_);
   if (header_.description)
     description_.emplace(header_, source.name(), std::min(limits.nesting, Limits().nesting));
 }

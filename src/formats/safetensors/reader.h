@@ -16,7 +16,7 @@ namespace modelkeep::safetensors {
 /// in the header.
 class Reader final : public TensorReader {
  public:
-  explicit Reader(const Source& source, const Limits& limits = {});
+  explicit Reader(const Source& source, const Limits& limits = {}, bool recover = false);
 
   [[nodiscard]] FileFacts facts() const override;
   [[nodiscard]] std::size_t count() const override { return header_.entries.size(); }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "formats/format.h"
-#include "formats/safetensors/header_output.h"
+#include "formats/safetensors/plain.h"
 #include "formats/safetensors/reader.h"
 #include "formats/safetensors/writer.h"
 
@@ -29,11 +29,7 @@ Match match(const Source& source) {
 }
 
 std::unique_ptr<TensorReader> open_file(const Source& source, const LoadOptions& options) {
-  return std::make_unique<safetensors::Reader>(source, options.limits);
-}
-
-void encode(const Contents& contents, const SaveOptions& options, ByteSink& sink) {
-  safetensors::write_portable(contents, sink, safetensors::stated_version(options.version));
+  return std::make_unique<safetensors::Reader>(source, options.limits, options.recover);
 }
 
 }  // namespace
@@ -43,10 +39,11 @@ Format safetensors_format() {
           .extension = extension,
           .match = match,
           .decode = decode_with<open_file>,
-          .encode = encode_with<encode>,
+          .encode = encode_with<safetensors::write_file>,
           .open = open_file,
-          .encode_contents = encode,
-          .holds_weights = true};
+          .encode_contents = safetensors::write_file,
+          .holds_weights = true,
+          .lost_if_plain = safetensors::lost_in_plain_file};
 }
 
 }  // namespace modelkeep

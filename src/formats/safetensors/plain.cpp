@@ -1,0 +1,82 @@
+#include "formats/safetensors/plain.h"
+
+#include <memory>
+
+#include "core/saved_state.h"
+#include "core/text.h"
+#include "core/work_scope.h"
+#include "formats/safetensors/description.h"
+#include "formats/safetensors/flat_fields.h"
+#include "models/data/data_kinds.h"
+
+namespace modelkeep::safetensors {
+namespace {
+
+/// Fields taken apart, and kept alive for the arrays that point into them.
+struct PlainArrays {
+  explicit PlainArrays(const Model& model)
+      : fields(saved_state::plain_fields(model.fields())), flat(model.kind(), fields) {}
+
+  Record fields;
+  FlatFields flat;
+};
+
+void list_lost_values(const Value& value, const std::string& path, std::vector<std::string>& lost) {
+  switch (value.type()) {
+    case ValueType::tensor:
+    case ValueType::bytes: break;
+    case ValueType::list:
+      for (std::size_t i = 0; i < value.list().size(); ++i)
+        list_lost_values(value.list()[i], path + '.' + std::to_string(i), lost);
+      break;
+    case ValueType::record:
+      for (const Field& field : value.record()) list_lost_values(field.value, path + '.' + field.name, lost);
+      break;
+    case ValueType::tagged:
+      // Such a tag says how to read the array, for example as complex numbers.
+      if (value.tagged().value().type() == ValueType::tensor)
+        lost.push_back("the type of " + in_quotes(path));
+      list_lost_values(value.tagged().value(), path, lost);
+      break;
+    default: lost.push_back(in_quotes(path));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> lost_in_plain_file(const Model& model) {
+  std::vector<std::string> lost;
+  if (!only_holds_data(model.kind())) lost.push_back("the kind " + in_quotes(model.kind()));
+  for (const Field& field : saved_state::plain_fields(model.fields())) {
+    if (model.kind() != tensors_kind || (field.name != metadata_field && field.name != "origin")) {
+      list_lost_values(field.value, field.name, lost);
+    } else if (field.name == metadata_field) {
+      for (const Field& entry : field.value.record()) {
+        if (!fits_metadata(entry)) lost.push_back("the metadata entry " + in_quotes(entry.name));
+      }
+    }
+  }
+  return lost;
+}
+
+Contents plain_contents(const Contents& contents) {
+  const Model& model = contents.outline();
+  if (const std::vector<std::string> lost = lost_in_plain_file(model); !lost.empty())
+    warn("a plain file holds only arrays and metadata, so it leaves out " + listing(lost, "and"));
+
+  const auto parts = std::make_shared<const PlainArrays>(model);
+  Record tensors;
+  for (const Array& array : parts->flat.arrays)
+    tensors.set(array.entry.name, Tensor(array.entry.dtype, array.entry.shape, array.data, parts));
+  Record fields{{std::string(tensors_field), std::move(tensors)}};
+  // A set that came with no metadata goes back as it came, which every loader accepts.
+  if (model.kind() != tensors_kind || model.fields().contains(metadata_field)) {
+    Record metadata;
+    for (const auto& [key, text] : parts->flat.metadata) metadata.set(key, text);
+    if (!metadata.contains(format_key)) metadata.set(std::string(format_key), pytorch_format);
+    fields.set(std::string(metadata_field), std::move(metadata));
+  }
+  return contents.with(Model(tensors_kind, std::move(fields)));
+}
+
+}  // namespace modelkeep::safetensors
