@@ -15,6 +15,22 @@
 
 namespace modelkeep {
 
+/// A sparse matrix in the CSR layout, with a row for each sample. It only points to its three vectors. Row i
+/// has the entries from `starts[i]` up to `starts[i + 1]`, which may be in any order. The values of a column
+/// that a row lists twice are added up.
+///
+///   std::vector<int> starts = {0, 2, 3}, columns = {7, 90000, 12};
+///   std::vector<double> values = {1.5, 2.0, 1.0};
+///   Tensor answers = model.predict(SparseRows{100000, starts, columns, values});  // two rows
+struct SparseRows {
+  std::size_t width = 0;
+  /// Integers of 32 or 64 bits, one more than there are rows.
+  TensorView starts = {};
+  /// Integers of 32 or 64 bits, and real numbers of any dtype: one of each for every entry.
+  TensorView columns = {};
+  TensorView values = {};
+};
+
 /// The rows that a model's methods take. It only points to them, so use it as an argument and do not keep it.
 ///
 /// A tensor has one row for each sample. If it has rank 1 it is a single row, or a single column for a model
@@ -24,18 +40,20 @@ class Rows {
   Rows(const TensorView& tensor, Container container = Container::plain)
       : tensor_(&tensor), container_(container) {}
   Rows(const Table& table, Container container = Container::plain) : table_(&table), container_(container) {}
+  Rows(const SparseRows& matrix) : sparse_(&matrix), container_(Container::sparse_matrix) {}
   template <Element T>
   Rows(const std::vector<T>& values) : vector_(values) {}
 
-  /// Null if the rows are a tensor.
+  // One of these three is the rows, and the others are null.
   [[nodiscard]] const Table* table() const noexcept { return table_; }
-  /// Null if the rows are a Table.
   [[nodiscard]] const TensorView* tensor() const noexcept { return vector_ ? &*vector_ : tensor_; }
+  [[nodiscard]] const SparseRows* sparse() const noexcept { return sparse_; }
   [[nodiscard]] Container container() const noexcept { return container_; }
 
  private:
   const TensorView* tensor_ = nullptr;
   const Table* table_ = nullptr;
+  const SparseRows* sparse_ = nullptr;
   std::optional<TensorView> vector_;
   Container container_ = Container::plain;
 };

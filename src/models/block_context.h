@@ -31,6 +31,13 @@ struct BlockContext {
   bool may_be_trimmed = false;
   /// The encoders add to this, and the Runner turns it into warnings.
   std::vector<Unseen> unseen = {};
+  /// Null unless this is the block of no rows by which the Runner sizes the others (see block.h).
+  std::size_t* widest_dense_row = nullptr;
+
+  /// Reports that all the rows of a block are held at once with this many values each.
+  void note_dense_row(std::size_t width) const {
+    if (widest_dense_row != nullptr && width > *widest_dense_row) *widest_dense_row = width;
+  }
 
   /// Returns the cell that stands for `text`, which must outlive the block.
   double add_text(std::string_view text) {

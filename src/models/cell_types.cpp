@@ -42,9 +42,42 @@ DType promoted(DType left, DType right) {
 
 }  // namespace
 
+CellTypes::CellTypes(const std::vector<ColumnDType>& each, Container container) : container_(container) {
+  for (const ColumnDType type : each) append(type, 1);
+}
+
+CellTypes CellTypes::of_runs(std::span<const TypeRun> runs, Container container) {
+  CellTypes types(DType::f64, container);
+  for (const TypeRun& run : runs) types.append(run.type, run.count);
+  return types;
+}
+
+void CellTypes::append(ColumnDType type, std::size_t count) {
+  if (count == 0) return;
+  if (each_.empty() || each_.back().type != type)
+    each_.push_back({type, each_.empty() ? 0 : each_.back().end});
+  each_.back().end += count;
+}
+
+ColumnDType CellTypes::at(std::size_t column) const {
+  if (each_.empty()) return all_;
+  return std::ranges::upper_bound(each_.begin(), each_.end() - 1, column, {}, &Stretch::end)->type;
+}
+
+std::vector<TypeRun> CellTypes::runs(std::size_t width) const {
+  if (each_.empty()) return {{all_, width}};
+  std::vector<TypeRun> runs;
+  std::size_t begin = 0;
+  for (const Stretch& stretch : each_) {
+    const std::size_t end = &stretch == &each_.back() ? width : std::min(stretch.end, width);
+    runs.push_back({stretch.type, end - std::exchange(begin, end)});
+  }
+  return runs;
+}
+
 DType CellTypes::joined() const {
   DType dtype = at(0).dtype;
-  for (const ColumnDType& column : each_)
+  for (const auto& [column, end] : each_)
     dtype = promoted(dtype, column.storage == ColumnStorage::nullable ? DType::f64 : column.dtype);
   return dtype;
 }
@@ -52,16 +85,17 @@ DType CellTypes::joined() const {
 DType CellTypes::for_arithmetic() const {
   const DType dtype = joined();
   const bool has_numpy_dtype =
-      container_ != Container::arrow &&
-      std::ranges::count(each_, ColumnStorage::categorical, &ColumnDType::storage) == 0;
+      container_ != Container::arrow && std::ranges::none_of(each_, [](const Stretch& of) {
+        return of.type.storage == ColumnStorage::categorical;
+      });
   return is_narrow_float(dtype) && has_numpy_dtype ? dtype : DType::f64;
 }
 
 CellTypes CellTypes::take(std::span<const std::size_t> columns) const {
-  if (each_.empty()) return *this;
-  std::vector<ColumnDType> taken;
-  for (const std::size_t column : columns) taken.push_back(each_[column]);
-  return {std::move(taken), container_};
+  if (each_.size() <= 1) return *this;
+  CellTypes taken(DType::f64, container_);
+  for (const std::size_t column : columns) taken.append(at(column), 1);
+  return taken;
 }
 
 double rounded_to_half(double value) {

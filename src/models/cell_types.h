@@ -20,17 +20,28 @@ namespace modelkeep {
 struct ColumnDType {
   DType dtype = DType::f64;
   ColumnStorage storage = ColumnStorage::plain;
+
+  bool operator==(const ColumnDType&) const = default;
 };
 
-/// The type of each column of some rows, and the container that holds them.
+/// Neighbouring columns of one type.
+struct TypeRun {
+  ColumnDType type;
+  std::size_t count;
+};
+
+/// The type of each column of some rows, and the container that holds them. It stores runs of equal types, so
+/// that a million encoded columns cost no more than one.
 class CellTypes {
  public:
   explicit CellTypes(DType all = DType::f64, Container container = Container::plain)
       : all_{all}, container_(container) {}
-  CellTypes(std::vector<ColumnDType> each, Container container)
-      : each_(std::move(each)), container_(container) {}
+  CellTypes(const std::vector<ColumnDType>& each, Container container);
+  [[nodiscard]] static CellTypes of_runs(std::span<const TypeRun> runs, Container container);
 
-  [[nodiscard]] ColumnDType at(std::size_t column) const { return each_.empty() ? all_ : each_[column]; }
+  [[nodiscard]] ColumnDType at(std::size_t column) const;
+  /// The types of all the columns, of which there are `width`.
+  [[nodiscard]] std::vector<TypeRun> runs(std::size_t width) const;
   [[nodiscard]] Container container() const { return container_; }
   [[nodiscard]] bool is_sparse() const { return container_ == Container::sparse_matrix; }
   void move_to(Container container) { container_ = container; }
@@ -48,9 +59,16 @@ class CellTypes {
   }
 
  private:
+  struct Stretch {
+    ColumnDType type;
+    /// The column after its last. That of the last stretch means nothing, as it goes on for any width.
+    std::size_t end;
+  };
+  void append(ColumnDType type, std::size_t count);
+
   ColumnDType all_;
   /// Empty if every column is of `all_`.
-  std::vector<ColumnDType> each_;
+  std::vector<Stretch> each_;
   Container container_;
 };
 

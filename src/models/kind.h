@@ -18,6 +18,7 @@
 
 namespace modelkeep {
 
+class Block;
 struct BlockContext;
 
 enum class Method : std::uint8_t {
@@ -97,9 +98,13 @@ class Predictor {
   /// rows. The result's first axis is the rows. A value that the model cannot take is an InvalidCell.
   [[nodiscard]] virtual Tensor run(Method method, const TensorView& rows) const = 0;
 
-  /// The library calls this, and by default it calls `run`. A kind overrides it only if it takes text, or if
+  /// By default this calls `run`. A kind overrides it only if it takes text, or if
   /// its answers depend on the dtypes that the rows came in.
   [[nodiscard]] virtual Tensor run_block(Method method, const TensorView& rows, BlockContext& context) const;
+
+  /// The library calls this, with dense or sparse rows. By default it calls `run_block`, and makes sparse
+  /// rows dense for it a few at a time. A kind that can do better derives from BlockPredictor (block.h).
+  [[nodiscard]] virtual Block run_any(Method method, const Block& rows, BlockContext& context) const;
 
   /// Headings for the output of `transform`, given those of the input, which may be none. If it returns none,
   /// the outputs are numbered.

@@ -12,6 +12,8 @@
 #include "core/table_rows.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
+#include "models/block.h"
+#include "models/sparse_input.h"
 
 namespace modelkeep {
 namespace {
@@ -31,6 +33,13 @@ Tensor as_doubles(const TensorView& tensor, Shape shape) {
   TensorBuffer<double> numbers(std::move(shape));
   copy_as_doubles(tensor, 0, numbers.values());
   return std::move(numbers).finish();
+}
+
+/// All of a sparse matrix at once, for the few uses that cannot take it a block at a time.
+Tensor spelled_out(const SparseRows& matrix, const Inputs& inputs) {
+  const SparseInput checked(matrix);
+  expect_row_width(matrix.width, inputs.width);
+  return Block(checked.block(0, checked.rows())).to_dense();
 }
 
 bool is_whole(DType dtype) { return is_integer(dtype) || dtype == DType::boolean; }
@@ -100,6 +109,16 @@ bool has_type(const Column& column, ColumnType type) {
                      {.field = "column " + in_quotes(column.name)});
 }
 
+/// Integers stay integers, because a model that hashes its categories takes those and refuses floats.
+InputColumns columns_of_sparse(const SparseRows& matrix, const Inputs& inputs) {
+  const Tensor cells = spelled_out(matrix, inputs);
+  if (!is_whole(matrix.values.dtype())) return input_columns({cells, Container::sparse_matrix}, inputs);
+  TensorBuffer<std::int64_t> integers(cells.shape());
+  std::ranges::transform(cells.values<double>(), integers.data(),
+                         [](double cell) { return std::llrint(cell); });
+  return input_columns({std::move(integers).finish(), Container::sparse_matrix}, inputs);
+}
+
 template <class T>
 void require_finite(std::span<const T> cells, std::size_t width) {
   const auto bad = std::ranges::find_if(cells, [](T cell) { return !std::isfinite(cell); });
@@ -114,6 +133,7 @@ void require_finite(std::span<const T> cells, std::size_t width) {
 
 Tensor as_matrix(const Rows& rows, const Inputs& inputs, bool keep_shape) {
   if (rows.table() != nullptr) return input_columns(rows, inputs).table.to_matrix();
+  if (rows.sparse() != nullptr) return spelled_out(*rows.sparse(), inputs);
   const TensorView& tensor = *rows.tensor();
   Shape shape = keep_shape ? tensor.shape() : matrix_shape(tensor, inputs);
   if (tensor.dtype() != DType::f64 && tensor.dtype() != DType::f32)
@@ -122,6 +142,7 @@ Tensor as_matrix(const Rows& rows, const Inputs& inputs, bool keep_shape) {
 }
 
 InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
+  if (rows.sparse() != nullptr) return columns_of_sparse(*rows.sparse(), inputs);
   const Table* table = rows.table();
   const Shape shape = table != nullptr ? Shape() : matrix_shape(*rows.tensor(), inputs);
   const std::size_t count = table != nullptr ? table->rows() : shape.front();
@@ -140,7 +161,7 @@ InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
     if (!no_numbers) no_numbers.emplace(std::vector(count, std::numeric_limits<double>::quiet_NaN()));
     column = {column.name, *no_numbers};
   }
-  return {Table(std::move(columns)), CellTypes(std::move(types), rows.container())};
+  return {Table(std::move(columns)), CellTypes(types, rows.container())};
 }
 
 void require_finite(const TensorView& matrix) {

@@ -14,19 +14,10 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "models/rows.h"
+#include "models/sparse_input.h"
 
 namespace modelkeep {
 namespace {
-
-/// A block holds about 256 KiB of its widest rows. But a matrix product needs some rows to run at full speed,
-/// so it has 256 of them if they fit in 32 MiB.
-std::size_t rows_per_block(std::size_t widest_row) {
-  constexpr std::size_t cached_values = std::size_t{1} << 15U;
-  constexpr std::size_t max_values = std::size_t{1} << 22U;
-  const std::size_t width = std::max<std::size_t>(widest_row, 1);
-  return std::clamp<std::size_t>(cached_values / width, std::clamp<std::size_t>(max_values / width, 1, 256),
-                                 2048);
-}
 
 /// Turns a block's answer from positions in its texts into the texts themselves.
 Tensor as_text(const Tensor& cells, const BlockContext& context) {
@@ -103,7 +94,19 @@ Runner::Runner(const Model& model, Method method)
 Tensor Runner::run(const Rows& rows) {
   const bool takes_text = method_ != Method::inverse_transform &&
                           std::ranges::count(signature_->column_types, ColumnType::text) > 0;
-  return rows.table() != nullptr || takes_text ? run_table(rows) : run_tensor(rows);
+  if (rows.table() != nullptr || takes_text) return run_table(rows);
+  return rows.sparse() != nullptr ? run_sparse(*rows.sparse()) : run_tensor(rows);
+}
+
+Tensor Runner::run_sparse(const SparseRows& matrix) {
+  const SparseInput input(matrix);
+  if (!signature_->checks_own_shape) expect_row_width(matrix.width, inputs_->width);
+  const BlockContext context{CellTypes(matrix.values.dtype(), Container::sparse_matrix)};
+  return run_blocks(input.rows(), context, [&](std::size_t begin, std::size_t end, BlockContext& of_block) {
+    // The entries are read once or twice and need not all stay in the cache, so they count for little.
+    of_block.note_dense_row(input.entries() / (4 * (input.rows() + 1)));
+    return Block(input.block(begin, end));
+  });
 }
 
 Tensor Runner::run_tensor(const Rows& rows) {
@@ -113,7 +116,8 @@ Tensor Runner::run_tensor(const Rows& rows) {
   const std::size_t width = matrix.shape()[1];
   const std::size_t row_bytes = width * dtype_bits(matrix.dtype()) / 8;
   return run_blocks(matrix.shape()[0], context, [&](std::size_t begin, std::size_t end, BlockContext&) {
-    return Tensor(matrix.dtype(), {end - begin, width}, matrix.bytes().data() + (begin * row_bytes), nullptr);
+    return Block(
+        TensorView(matrix.dtype(), {end - begin, width}, matrix.bytes().data() + (begin * row_bytes)));
   });
 }
 
@@ -124,15 +128,30 @@ Tensor Runner::run_table(const Rows& rows) {
   return run_blocks(table.rows(), context, [&](std::size_t begin, std::size_t end, BlockContext& of_block) {
     TensorBuffer<double> matrix({end - begin, table.columns().size()});
     gather_rows(table, begin, end, matrix.data(), of_block.texts);
-    return std::move(matrix).finish();
+    return Block(std::move(matrix).finish());
   });
 }
 
+/// How many of `count` rows make a block. The signature knows only how many columns the widest row has. If
+/// they are many, that row may well be sparse, and a trial with no rows shows which rows are really dense.
+std::size_t Runner::block_size(std::size_t count, BlockContext trial, MakeBlock make) const {
+  constexpr std::size_t narrow = 128;
+  const std::size_t widest = signature_->widest_row.value_or(
+      std::max(inputs_->width.value_or(1), signature_->transformed_width.value_or(1)));
+  if (widest <= narrow || count <= rows_per_block(widest)) return rows_per_block(widest);
+  std::size_t widest_dense = 0;
+  trial.widest_dense_row = &widest_dense;
+  const Block rows = make(0, 0, trial);
+  if (rows.dense() != nullptr && !signature_->widest_row) return rows_per_block(widest);
+  if (rows.dense() != nullptr) trial.note_dense_row(rows.width());
+  trial.note_dense_row(predictor_->run_any(method_, rows, trial).width());
+  return rows_per_block(widest_dense);
+}
+
 Tensor Runner::run_blocks(std::size_t count, const BlockContext& start, MakeBlock make) {
-  const std::size_t block_rows = rows_per_block(signature_->widest_row.value_or(
-      std::max(inputs_->width.value_or(1), signature_->transformed_width.value_or(1))));
+  const std::size_t block_rows = signature_->stateful ? count : block_size(count, start, make);
   Tensor result;
-  if (count <= block_rows || signature_->stateful) {
+  if (count <= block_rows) {
     result = run_block(0, count, start, make);
   } else if (method_ == Method::score) {
     // These blocks have a fixed size, so that the sum does not depend on the number of threads.
@@ -160,13 +179,15 @@ Tensor Runner::run_blocks(std::size_t count, const BlockContext& start, MakeBloc
 
 Tensor Runner::run_block(std::size_t begin, std::size_t end, BlockContext context, MakeBlock make) {
   try {
-    const Tensor rows = make(begin, end, context);
-    Tensor answer = predictor_->run_block(method_, rows, context);
+    Block rows = make(begin, end, context);
+    if (signature_->stateful) rows = std::move(rows).to_dense();
+    Tensor answer = predictor_->run_any(method_, rows, context).to_dense();
     add_unseen(rows_seen_ + begin, context.unseen);
     const bool gives_text = method_ == Method::transform && signature_->transformed_dtype == DType::text;
     if (gives_text) return as_text(answer, context);
     // A model that changes nothing may hand back a view of the block, which is about to be freed.
-    return answer.data() == rows.data() ? Tensor(static_cast<const TensorView&>(answer)) : answer;
+    const bool is_view = rows.dense() != nullptr && answer.data() == rows.dense()->data();
+    return is_view ? Tensor(static_cast<const TensorView&>(answer)) : answer;
   } catch (const InvalidCell& error) {
     throw InvalidCell(error.problem(), begin + error.row(), error.column());
   }

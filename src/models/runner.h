@@ -14,8 +14,7 @@
 
 #include "core/function_ref.h"
 #include "core/sizes.h"
-#include "models/block_context.h"
-#include "models/kind.h"
+#include "models/block.h"
 
 namespace modelkeep {
 
@@ -30,8 +29,8 @@ class Runner {
   void warn_of_unseen() const;
 
  private:
-  /// Makes the matrix of the rows from `begin` to `end`, and adds their text to the context.
-  using MakeBlock = FunctionRef<Tensor(std::size_t begin, std::size_t end, BlockContext& context)>;
+  /// Makes the block of the rows from `begin` to `end`, and adds their text to the context.
+  using MakeBlock = FunctionRef<Block(std::size_t begin, std::size_t end, BlockContext& context)>;
 
   struct UnseenTotal {
     std::size_t count = 0;
@@ -41,6 +40,8 @@ class Runner {
 
   Tensor run_tensor(const Rows& rows);
   Tensor run_table(const Rows& rows);
+  Tensor run_sparse(const SparseRows& matrix);
+  [[nodiscard]] std::size_t block_size(std::size_t count, BlockContext trial, MakeBlock make) const;
   Tensor run_blocks(std::size_t count, const BlockContext& start, MakeBlock make);
   Tensor run_block(std::size_t begin, std::size_t end, BlockContext context, MakeBlock make);
   void add_unseen(std::size_t first_row, std::vector<Unseen>& found);

@@ -48,8 +48,8 @@ std::vector<const Feature*> features_by_column(const SavedModel& saved) {
   for (const auto* features : {&saved.float_features, &saved.category_features}) {
     for (const Feature& feature : *features) {
       const auto column = static_cast<std::size_t>(feature.column);
-      if (column >= pipeline::max_width) {
-        throw CorruptFile(expected_found(fmt::format("a column from 0 to {}", pipeline::max_width - 1),
+      if (column >= pipeline::max_listed_width) {
+        throw CorruptFile(expected_found(fmt::format("a column from 0 to {}", pipeline::max_listed_width - 1),
                                          std::to_string(feature.column)),
                           {.field = "features"});
       }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "core/buffer.h"
 #include "core/numbers.h"
@@ -29,7 +30,8 @@ constexpr std::size_t whole_tiles = 48;
 /// Throws InvalidCell for the first value that is not accepted. Returns whether any value is NaN.
 template <class T>
 bool check_values(const T* values, const RowBlock& block, const AcceptedValues& accepted) {
-  const std::size_t count = block.count * block.stride;
+  const SparseBlock* const sparse = block.sparse;
+  const std::size_t count = sparse != nullptr ? sparse->values().size() : block.count * block.stride;
   const double bound = accepted.bound.value_or(infinity);
   // Two SIMD passes settle the usual cases. The loop below runs only to find the value to refuse.
   if (kernels::all_below(values, count, bound)) return false;
@@ -40,12 +42,13 @@ bool check_values(const T* values, const RowBlock& block, const AcceptedValues& 
     const std::string expected = std::isfinite(value) ? "a number that fits float32" : "a finite number";
     throw InvalidCell(
         expected_found(expected, std::isnan(value) ? "a missing value" : fmt::format("{}", value)),
-        block.first + i / block.stride, i % block.stride);
+        block.first + (sparse != nullptr ? sparse->row_of(i) : i / block.stride),
+        sparse != nullptr ? sparse->columns()[i] : i % block.stride);
   }
   return false;
 }
 
-std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
+std::size_t planned_rows(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
   std::size_t rows =
       std::min({plan.max_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
   // A batch that is worth sharing gets at least two blocks for each thread, to even out their loads.
@@ -60,31 +63,21 @@ std::size_t rows_per_block(std::size_t count, std::size_t width, std::size_t wor
   return std::max(rows, std::clamp<std::size_t>(work_per_block / work, 1, 4));
 }
 
-}  // namespace
-
-void RowBlock::refuse_overflow(std::size_t index) const {
-  const auto cells = row(index);
-  const auto largest = std::ranges::max_element(cells, {}, [](double value) { return std::abs(value); });
-  throw InvalidCell(
-      fmt::format("the model's arithmetic overflows on this row, whose largest value is {}", *largest),
-      first + index, static_cast<std::size_t>(largest - cells.begin()));
-}
-
-void RowBlock::require_finite(const double* results, std::size_t width) const {
-  if (kernels::all_below(results, count * width, infinity)) return;
-  const double* bad =
-      std::find_if(results, results + count * width, [](double x) { return !std::isfinite(x); });
-  refuse_overflow(static_cast<std::size_t>(bad - results) / width);
-}
-
-void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body) {
-  const std::size_t count = rows.shape()[0];
-  const std::size_t width = rows.shape()[1];
+/// Cuts `count` rows into blocks, and hands runs of them to threads. A row holds `width` values in memory.
+void share_blocks(std::size_t count, std::size_t width, std::size_t own_work, const BlockPlan& plan,
+                  FunctionRef<void(std::size_t begin, std::size_t end, std::size_t step)> body) {
   // Reading and checking a row costs something too, even when the model itself is trivial.
-  const std::size_t work = plan.work + 8 * (width + 4);
-  const std::size_t step = rows_per_block(count, width, work, plan);
-  parallel_for(
-      count, step * ceil_div(work_per_chunk / step + 1, work), [&](std::size_t begin, std::size_t end) {
+  const std::size_t work = own_work + 8 * (width + 4);
+  const std::size_t step = planned_rows(count, width, work, plan);
+  parallel_for(count, step * ceil_div(work_per_chunk / step + 1, work),
+               [&](std::size_t begin, std::size_t end) { body(begin, end, step); });
+}
+
+void for_each_dense_block(const TensorView& rows, const BlockPlan& plan,
+                          FunctionRef<void(const RowBlock&)> body) {
+  const std::size_t width = rows.shape()[1];
+  share_blocks(
+      rows.shape()[0], width, plan.work, plan, [&](std::size_t begin, std::size_t end, std::size_t step) {
         std::optional<Scratch<double>> widened;
         if (rows.dtype() == DType::f32 && !plan.takes_float32)
           widened.emplace(std::min(step, end - begin) * width);
@@ -105,9 +98,57 @@ void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<v
       });
 }
 
-Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std::size_t> width,
+void for_each_sparse_block(const SparseBlock& rows, const BlockPlan& plan,
+                           FunctionRef<void(const RowBlock&)> body) {
+  const std::size_t width = rows.width();
+  const std::size_t held = plan.takes_sparse ? 1 + rows.values().size() / (rows.rows() + 1) : width;
+  const std::size_t work =
+      plan.takes_sparse && plan.work_per_entry > 0 ? held * plan.work_per_entry : plan.work;
+  share_blocks(rows.rows(), held, work, plan, [&](std::size_t begin, std::size_t end, std::size_t step) {
+    std::vector<double> matrix(plan.takes_sparse ? 0 : std::min(step, end - begin) * width);
+    for (std::size_t first = begin; first < end; first += step) {
+      const SparseBlock part = rows.slice(first, std::min(first + step, end));
+      RowBlock block{{.count = part.rows(), .stride = width}, first};
+      block.sparse = &part;
+      block.has_missing = check_values(part.values().data(), block, plan.accepted);
+      if (!plan.takes_sparse) {
+        part.scatter(matrix.data());
+        block.values = matrix.data();
+        block.sparse = nullptr;
+      }
+      body(block);
+      if (!plan.takes_sparse) part.unscatter(matrix.data());
+    }
+  });
+}
+
+}  // namespace
+
+void RowBlock::refuse_overflow(std::size_t index) const {
+  const auto cells = sparse != nullptr ? sparse->row(index).values : row(index);
+  const auto largest = std::ranges::max_element(cells, {}, [](double value) { return std::abs(value); });
+  const auto place = static_cast<std::size_t>(largest - cells.begin());
+  throw InvalidCell(fmt::format("the model's arithmetic overflows on this row, whose largest value is {}",
+                                cells.empty() ? 0 : *largest),
+                    first + index,
+                    sparse == nullptr || cells.empty() ? place : sparse->row(index).columns[place]);
+}
+
+void RowBlock::require_finite(const double* results, std::size_t width) const {
+  if (kernels::all_below(results, count * width, infinity)) return;
+  const double* bad =
+      std::find_if(results, results + count * width, [](double x) { return !std::isfinite(x); });
+  refuse_overflow(static_cast<std::size_t>(bad - results) / width);
+}
+
+void for_each_block(const Block& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body) {
+  if (rows.sparse() != nullptr) return for_each_sparse_block(*rows.sparse(), plan, body);
+  for_each_dense_block(*rows.dense(), plan, body);
+}
+
+Tensor map_rows(const Block& rows, const BlockPlan& plan, std::optional<std::size_t> width,
                 BlockFunction function) {
-  const std::size_t count = rows.shape()[0];
+  const std::size_t count = rows.rows();
   TensorBuffer<double> out(width ? Shape{count, *width} : Shape{count});
   for_each_block(rows, plan, [&](const RowBlock& block) {
     function(block, out.data() + block.first * width.value_or(1));

@@ -8,7 +8,7 @@
 
 #include "core/function_ref.h"
 #include "kernels/dense.h"
-#include "modelkeep/tensor.h"
+#include "models/block.h"
 
 // The loop over a batch that every classical (non-network) kind shares. A kind says what one row costs, in a
 // BlockPlan, and supplies a function that handles a block of consecutive rows. This file cuts the batch into
@@ -25,6 +25,9 @@ struct RowBlock : kernels::StridedRows<double> {
   /// The rows, if they are f32 and the plan `takes_float32`. Then `values` is null, and of the functions
   /// below only `at` may be called.
   const float* floats = nullptr;
+  /// The rows, if they are sparse and the plan `takes_sparse`. Then `values` is null, and `at` and `row` may
+  /// not be called.
+  const SparseBlock* sparse = nullptr;
 
   [[nodiscard]] double at(std::size_t index, std::size_t column) const {
     return floats != nullptr ? floats[index * stride + column] : values[index * stride + column];
@@ -58,17 +61,21 @@ struct BlockPlan {
   bool takes_float32 = false;  ///< Whether f32 rows are passed as they are, in RowBlock::floats.
   /// If not 0, every block but the last has a multiple of this many rows, however much memory they need.
   std::size_t tile = 0;
+  /// Whether sparse rows are passed as they are, in RowBlock::sparse. Otherwise each block is made dense.
+  bool takes_sparse = false;
+  /// If not 0, a sparse row costs this for each of its entries, in place of `work`.
+  std::size_t work_per_entry = 0;
 };
 
-/// Calls `body` for each block of `rows`, which is an f64 or f32 matrix. Calls may come from several threads
+/// Calls `body` for each block of `rows`. Calls may come from several threads
 /// at once and in any order.
-void for_each_block(const TensorView& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body);
+void for_each_block(const Block& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body);
 
 /// Computes the results of a block and writes them, row after row, to the second argument.
 using BlockFunction = FunctionRef<void(const RowBlock&, double*)>;
 
 /// Runs `function` on each block and gathers the results: f64 [rows, width], or [rows] if there is no width.
-[[nodiscard]] Tensor map_rows(const TensorView& rows, const BlockPlan& plan, std::optional<std::size_t> width,
+[[nodiscard]] Tensor map_rows(const Block& rows, const BlockPlan& plan, std::optional<std::size_t> width,
                               BlockFunction function);
 
 /// Uninitialised working memory that starts on a cache line.

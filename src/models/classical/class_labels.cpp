@@ -60,9 +60,9 @@ ClassLabels::ClassLabels(Fields& fields, std::string_view name, bool grouped)
   }
 }
 
-Tensor ClassLabels::predict(const TensorView& rows, const BlockPlan& plan,
+Tensor ClassLabels::predict(const Block& rows, const BlockPlan& plan,
                             FunctionRef<void(const RowBlock&, std::size_t*)> choose) const {
-  Shape shape = with_output_axis(rows.shape()[0], output_axis());
+  Shape shape = with_output_axis(rows.rows(), output_axis());
   const auto for_each_choice = [&](const auto& store) {
     for_each_block(rows, plan, [&](const RowBlock& block) {
       const Scratch<std::size_t> positions(block.count * outputs());

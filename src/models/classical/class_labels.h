@@ -39,7 +39,7 @@ class ClassLabels {
 
   /// Returns the labels of every row, in the labels' own dtype. For each block, `choose` must write one
   /// position in `tensor()` for each row and output.
-  [[nodiscard]] Tensor predict(const TensorView& rows, const BlockPlan& plan,
+  [[nodiscard]] Tensor predict(const Block& rows, const BlockPlan& plan,
                                FunctionRef<void(const RowBlock&, std::size_t*)> choose) const;
 
  private:

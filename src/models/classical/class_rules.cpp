@@ -142,7 +142,7 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
   kernels::softmax_rows(values, rows, scores_);
 }
 
-Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const {
+Tensor ScoreRule::run(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const {
   if (score_classes_.empty()) return answer(method, rows, plan, scores);
   return answer(method, rows, plan, [&](const RowBlock& block, double* out) {
     scores(block, out);
@@ -150,7 +150,7 @@ Tensor ScoreRule::run(Method method, const TensorView& rows, BlockPlan plan, Blo
   });
 }
 
-Tensor ScoreRule::answer(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const {
+Tensor ScoreRule::answer(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const {
   if (method == Method::decision_function) {
     return map_rows(rows, plan, scores_ == 1 && !multilabel_ ? std::nullopt : std::optional(scores_), scores);
   }
@@ -184,7 +184,7 @@ Signature VoteRule::signature(std::size_t features) const {
           .probabilities = {.width = labels_.size()}};
 }
 
-Tensor VoteRule::run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction shares) const {
+Tensor VoteRule::run(Method method, const Block& rows, BlockPlan plan, BlockFunction shares) const {
   const std::size_t classes = labels_.size();
   if (method == Method::predict_proba) return map_rows(rows, plan, classes, shares);
   plan.scratch += classes;

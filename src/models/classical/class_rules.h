@@ -47,7 +47,7 @@ class ScoreRule {
   static void check_settings(Fields& fields);
 
   [[nodiscard]] Signature signature(std::size_t features) const;
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction scores) const;
+  [[nodiscard]] Tensor run(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const;
 
  private:
   enum class Probability : std::uint8_t { none, logistic, softmax, sigmoids };
@@ -57,8 +57,7 @@ class ScoreRule {
   [[nodiscard]] std::size_t probability_count() const { return multilabel_ ? scores_ : labels_.size(); }
   void read_score_classes(Fields& fields);
   void spread_scores(double* values, std::size_t rows) const;
-  [[nodiscard]] Tensor answer(Method method, const TensorView& rows, BlockPlan plan,
-                              BlockFunction scores) const;
+  [[nodiscard]] Tensor answer(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const;
   void to_probabilities(double* values, std::size_t rows) const;
 
   ClassLabels labels_;
@@ -80,7 +79,7 @@ class VoteRule {
 
   [[nodiscard]] const ClassLabels& labels() const { return labels_; }
   [[nodiscard]] Signature signature(std::size_t features) const;
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockPlan plan, BlockFunction shares) const;
+  [[nodiscard]] Tensor run(Method method, const Block& rows, BlockPlan plan, BlockFunction shares) const;
 
  private:
   ClassLabels labels_;

@@ -1,7 +1,6 @@
 #include "models/classical/linear_map.h"
 
 #include "kernels/row_math.h"
-#include "models/classical/blocks.h"
 
 namespace modelkeep {
 
@@ -15,20 +14,24 @@ void LinearMap::apply(const kernels::StridedRows<double>& rows, double* out) con
   multiply({centered.data(), rows.count, inputs()}, out);
 }
 
-void LinearMap::multiply(const kernels::StridedRows<double>& rows, double* out) const {
-  // The matrix kernel spreads the outputs across a SIMD vector. With very few, dot products are faster.
-  if (outputs() == 1 || (by_output_ && outputs() <= 3)) {
-    for (std::size_t j = 0; j < outputs(); ++j) {
-      kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
-    }
-    return;
-  }
+const kernels::PackedMatrix<double>& LinearMap::packed() const {
   using Packed = kernels::PackedMatrix<double>;
-  const Packed& packed = packed_.get([this] {
+  return packed_.get([this] {
     return by_output_ ? Packed::from_transposed(weights_.values, outputs(), inputs(), bias_)
                       : Packed::from_rows(weights_.values, inputs(), outputs(), bias_);
   });
-  kernels::multiply(rows, packed, out, outputs());
+}
+
+void LinearMap::multiply(const kernels::StridedRows<double>& rows, double* out) const {
+  if (!uses_dot_products()) return kernels::multiply(rows, packed(), out, outputs());
+  for (std::size_t j = 0; j < outputs(); ++j)
+    kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
+}
+
+void LinearMap::multiply(const SparseBlock& rows, double* out) const {
+  if (!uses_dot_products()) return kernels::multiply(rows.listed(), packed(), out);
+  for (std::size_t j = 0; j < outputs(); ++j)
+    kernels::dot_rows(rows.listed(), weights_.row(j), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
 }
 
 }  // namespace modelkeep

@@ -4,6 +4,7 @@
 
 #include "core/lazy.h"
 #include "kernels/dense.h"
+#include "models/classical/blocks.h"
 #include "models/classical/learned.h"
 
 namespace modelkeep {
@@ -22,12 +23,26 @@ class LinearMap {
   [[nodiscard]] std::size_t inputs() const { return by_output_ ? weights_.columns : weights_.rows; }
   [[nodiscard]] std::size_t outputs() const { return by_output_ ? weights_.rows : weights_.columns; }
   [[nodiscard]] std::size_t work() const { return weights_.size(); }
+  /// Sparse rows stay sparse unless there is a center to subtract.
+  [[nodiscard]] BlockPlan plan() const {
+    return {.work = work(), .takes_sparse = center_ == nullptr, .work_per_entry = 8 + outputs()};
+  }
 
   /// Writes `outputs()` values for each row. The rows must be contiguous: their stride is `inputs()`.
   void apply(const kernels::StridedRows<double>& rows, double* out) const;
+  /// The same for a block that may be sparse, if `plan` allows that. Both layouts give the same bits.
+  template <std::same_as<RowBlock> Rows>
+  void apply(const Rows& block, double* out) const {
+    if (block.sparse != nullptr) return multiply(*block.sparse, out);
+    apply(static_cast<const kernels::StridedRows<double>&>(block), out);
+  }
 
  private:
+  /// The matrix kernel spreads the outputs across a SIMD vector. With very few, dot products are faster.
+  [[nodiscard]] bool uses_dot_products() const { return outputs() == 1 || (by_output_ && outputs() <= 3); }
+  [[nodiscard]] const kernels::PackedMatrix<double>& packed() const;
   void multiply(const kernels::StridedRows<double>& rows, double* out) const;
+  void multiply(const SparseBlock& rows, double* out) const;
 
   StoredMatrix weights_;
   bool by_output_;

@@ -19,7 +19,7 @@ class LinearScores {
 
   [[nodiscard]] std::size_t features() const { return map_.inputs(); }
   [[nodiscard]] std::size_t width() const { return map_.outputs(); }
-  [[nodiscard]] BlockPlan plan() const { return {.work = map_.work()}; }
+  [[nodiscard]] BlockPlan plan() const { return map_.plan(); }
 
   void operator()(const RowBlock& block, double* out) const {
     map_.apply(block, out);
@@ -30,7 +30,7 @@ class LinearScores {
   LinearMap map_;
 };
 
-class LinearRegressor : public Predictor {
+class LinearRegressor : public BlockPredictor {
  public:
   static constexpr std::array learned{"coefficients", "intercepts"};
   static void check_settings(Fields& /*fields*/) {}
@@ -45,7 +45,8 @@ class LinearRegressor : public Predictor {
             .prediction = {.width = scores_.width()}};
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     return map_rows(rows, scores_.plan(), has_output_axis_ ? std::optional(scores_.width()) : std::nullopt,
                     scores_);
   }
@@ -61,7 +62,7 @@ class LinearRegressor : public Predictor {
   LinearScores scores_;
 };
 
-class LinearClassifier : public Predictor {
+class LinearClassifier : public BlockPredictor {
  public:
   static constexpr std::array learned{"coefficients", "intercepts", "classes"};
   static void check_settings(Fields& fields) { ScoreRule::check_settings(fields); }
@@ -72,7 +73,8 @@ class LinearClassifier : public Predictor {
 
   [[nodiscard]] Signature signature() const override { return rule_.signature(scores_.features()); }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     return rule_.run(method, rows, scores_.plan(), scores_);
   }
 
@@ -82,7 +84,7 @@ class LinearClassifier : public Predictor {
 };
 
 /// A linear classifier that can also project rows onto the directions that best separate its classes.
-class LinearDiscriminant : public Predictor {
+class LinearDiscriminant : public BlockPredictor {
  public:
   static constexpr std::array learned{"coefficients", "intercepts", "classes",    "projection",
                                       "mean",         "priors",     "class_means"};
@@ -111,9 +113,10 @@ class LinearDiscriminant : public Predictor {
     return signature;
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    if (method != Method::transform || !projection_) return classifier_.run(method, rows);
-    return map_rows(rows, {.work = projection_->work()}, projection_->outputs(),
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    if (method != Method::transform || !projection_) return classifier_.run_any(method, rows, context);
+    context.types = CellTypes();
+    return map_rows(rows, projection_->plan(), projection_->outputs(),
                     [&map = *projection_](const RowBlock& block, double* out) { map.apply(block, out); });
   }
 

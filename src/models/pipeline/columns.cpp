@@ -9,28 +9,23 @@
 
 #include "core/buffer.h"
 #include "models/pipeline/inner_step.h"
+#include "models/pipeline/side_by_side.h"
 
 namespace modelkeep::pipeline {
 namespace {
 
-class ColumnSelector final : public Step {
+class ColumnSelector final : public BlockStep {
  public:
   explicit ColumnSelector(Fields& fields)
-      : joins_(fields.flag("joins_dtypes", false)), keeps_frames_(fields.flag("keeps_frames", false)) {
-    const std::size_t width = fields.count("feature_count", 1, max_width);
-    const std::vector<ColumnType> types = read_types(fields, width);
-    columns_ = read_positions(fields, "columns", width);
-    shape_.inputs.assign(width, ColumnType::unused);
-    for (const std::size_t column : columns_) {
-      shape_.inputs[column] = types[column];
-      shape_.outputs.push_back(types[column]);
-    }
-  }
+      : ColumnSelector(fields, fields.count("feature_count", 1, max_width)) {}
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
     const bool joins = joins_ && !(keeps_frames_ && context.types.container() == Container::data_frame);
-    context.types = (joins ? context.types.as_array(context.types.joined()) : context.types).take(columns_);
-    return take_columns(rows, columns_);
+    context.types =
+        (joins ? context.types.as_array(context.types.joined()) : context.types).take(columns_.columns());
+    // Repeats multiply a sparse row's entries.
+    context.note_dense_row(repeats_);
+    return columns_.take(rows);
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
@@ -38,20 +33,35 @@ class ColumnSelector final : public Step {
   }
 
  private:
+  ColumnSelector(Fields& fields, std::size_t width)
+      : joins_(fields.flag("joins_dtypes", false)),
+        keeps_frames_(fields.flag("keeps_frames", false)),
+        columns_(read_positions(fields, "columns", width), width) {
+    const std::vector<ColumnType> types = read_types(fields, width);
+    shape_.inputs.assign(width, ColumnType::unused);
+    for (const std::size_t column : columns_.columns()) {
+      if (shape_.inputs[column] != ColumnType::unused) ++repeats_;
+      shape_.inputs[column] = types[column];
+      shape_.outputs.push_back(types[column]);
+    }
+  }
+
   /// Whether the source made one array of all the columns before it chose among them.
   bool joins_;
   /// Whether it made an exception for a pandas frame.
   bool keeps_frames_;
-  std::vector<std::size_t> columns_;
+  ColumnChoice columns_;
+  std::size_t repeats_ = 0;
 };
 
-class ColumnTransformer final : public Step {
+class ColumnTransformer final : public BlockStep {
  public:
   ColumnTransformer(Fields& fields, Nesting nesting) : precision_(read_precision(fields)) {
     shape_.inputs.assign(fields.count("feature_count", 1, max_width), ColumnType::unused);
     for (Fields* entry : fields.records("parts")) {
       Part part{.step = InnerStep(*entry, shape_.inside(nesting)),
-                .columns = read_positions(*entry, "columns", shape_.inputs.size()),
+                .columns = ColumnChoice(read_positions(*entry, "columns", shape_.inputs.size()),
+                                        shape_.inputs.size()),
                 .weight = entry->number("weight", Range::finite(), 1),
                 .first_output = shape_.outputs.size()};
       const StepShape& inner = part.step->shape();
@@ -66,32 +76,28 @@ class ColumnTransformer final : public Step {
     }
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
-    const std::size_t count = rows.shape()[0];
-    const std::size_t width = shape_.outputs.size();
-    TensorBuffer<double> joined({count, width});
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
     const CellTypes input_types = context.types;
-    std::vector<ColumnDType> types;
-    std::vector<const Part*> dense_parts;
+    std::vector<TypeRun> types;
+    std::vector<JoinedPart> outputs;
+    outputs.reserve(parts_.size());
+    bool sparse = false;
     for (const Part& part : parts_) {
-      context.types = input_types.take(part.columns);
+      context.types = input_types.take(part.columns.columns());
       const auto source = [&part](std::size_t column) { return std::optional(part.columns[column]); };
-      const Tensor given = part.step.run(method, take_columns(rows, part.columns), context, source);
-      const std::size_t part_width = part.step->shape().outputs.size();
-      double* const out = joined.data() + part.first_output;
-      for (std::size_t row = 0; row < count; ++row)
-        std::copy_n(given.values<double>().data() + (row * part_width), part_width, out + (row * width));
-      if (part.weight != 1) apply_weight(part, out, count, context.types);
+      const Block taken = part.columns.take(rows);
+      if (taken.dense() != nullptr) context.note_dense_row(taken.width());
+      Block given = part.step.run(method, taken, context, source);
+      if (part.weight != 1) given = weighted(given, part.weight, context.types);
       part.step.place_output(context.types);
-      if (!context.types.is_sparse()) dense_parts.push_back(&part);
+      sparse = sparse || context.types.is_sparse();
       append_types(part, context.types, types);
+      outputs.push_back({std::move(given), !context.types.is_sparse()});
     }
-    const bool sparse = dense_parts.size() < parts_.size();
-    if (sparse) {
-      for (const Part* part : dense_parts) mark_zeros_absent(*part, joined.data(), count);
-    }
-    context.types = CellTypes(std::move(types), sparse ? Container::sparse_matrix : Container::plain);
-    return std::move(joined).finish();
+    // A dense part's zeros of either sign are left out when it joins a sparse matrix (see Container).
+    for (JoinedPart& output : outputs) output.drops_zeros = output.drops_zeros && sparse;
+    context.types = CellTypes::of_runs(types, sparse ? Container::sparse_matrix : Container::plain);
+    return side_by_side(outputs, rows.rows(), context);
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
@@ -110,53 +116,54 @@ class ColumnTransformer final : public Step {
  private:
   struct Part {
     InnerStep step;
-    std::vector<std::size_t> columns;
+    ColumnChoice columns;
     double weight;
     std::size_t first_output;
   };
 
-  /// Multiplies a part's columns, which start at `out` in the joined rows. An array has one dtype for the
-  /// product, and a pandas frame has one for each column.
-  void apply_weight(const Part& part, double* out, std::size_t rows, CellTypes& types) const {
-    const DType of_array = types.for_arithmetic();
-    std::vector<ColumnDType> products;
-    for (std::size_t column = 0; column < part.step->shape().outputs.size(); ++column) {
-      ColumnDType type =
-          types.container() == Container::data_frame ? types.at(column) : ColumnDType{of_array};
-      if (precision_ == Precision::float64 || !is_narrow_float(type.dtype)) type.dtype = DType::f64;
-      const double weight = rounded(part.weight, type.dtype);
-      for (std::size_t row = 0; row < rows; ++row) {
-        double& cell = out[(row * shape_.outputs.size()) + column];
-        // In a sparse matrix the sign of a zero says whether it is stored, and must not change.
-        if (cell != 0 || !types.is_sparse()) cell = rounded(cell * weight, type.dtype);
-      }
-      products.push_back(type);
+  /// Multiplies a part's output. An array has one dtype for the product, and a pandas frame has one for each
+  /// column.
+  [[nodiscard]] Block weighted(const Block& given, double weight, CellTypes& types) const {
+    const std::size_t width = given.width();
+    std::vector<TypeRun> products = types.container() == Container::data_frame
+                                        ? types.runs(width)
+                                        : std::vector<TypeRun>{{{types.for_arithmetic()}, width}};
+    for (TypeRun& run : products) {
+      if (precision_ == Precision::float64 || !is_narrow_float(run.type.dtype)) run.type.dtype = DType::f64;
     }
-    types = CellTypes(std::move(products), types.container());
-  }
-
-  /// A dense part's zeros of either sign are left out when it joins a sparse matrix (see Container).
-  void mark_zeros_absent(const Part& part, double* joined, std::size_t rows) const {
-    for (std::size_t row = 0; row < rows; ++row) {
-      double* const first = joined + (row * shape_.outputs.size()) + part.first_output;
-      std::replace(first, first + part.step->shape().outputs.size(), -0.0, 0.0);
+    types = CellTypes::of_runs(products, types.container());
+    const SparseBlock* const sparse = given.sparse();
+    const auto cells = sparse != nullptr ? sparse->values() : given.dense()->values<double>();
+    TensorBuffer<double> result(sparse != nullptr ? Shape{cells.size()} : given.dense()->shape());
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const DType dtype = products.size() == 1
+                              ? products[0].type.dtype
+                              : types.at(sparse != nullptr ? sparse->columns()[i] : i % width).dtype;
+      // In a sparse matrix the sign of a zero says whether it is stored, and must not change.
+      result[i] =
+          cells[i] == 0 && types.is_sparse() ? cells[i] : rounded(cells[i] * rounded(weight, dtype), dtype);
     }
+    if (sparse != nullptr) return sparse->with_values(std::move(result).finish());
+    return std::move(result).finish();
   }
 
   /// Appends the types that a part's output has once it stands beside the others.
-  static void append_types(const Part& part, const CellTypes& given, std::vector<ColumnDType>& types) {
-    const std::size_t first = types.size();
-    for (std::size_t column = 0; column < part.step->shape().outputs.size(); ++column)
-      types.push_back(given.at(column));
-    if (given.container() != Container::data_frame || part.step.states_container()) return;
-    // Here the frame becomes an array. pandas makes it one of objects, which count as f64, if it has both
-    // booleans and numbers, or a nullable column beside any other.
-    const auto added = std::span(types).subspan(first);
-    const auto booleans = std::ranges::count(added, DType::boolean, &ColumnDType::dtype);
-    const bool has_nullable = std::ranges::count(added, ColumnStorage::nullable, &ColumnDType::storage) > 0;
-    const bool of_objects =
-        (booleans > 0 && booleans < std::ssize(added)) || (has_nullable && added.size() > 1);
-    for (ColumnDType& type : added) type = {of_objects ? DType::f64 : type.dtype};
+  static void append_types(const Part& part, const CellTypes& given, std::vector<TypeRun>& types) {
+    const std::size_t width = part.step->shape().outputs.size();
+    std::vector<TypeRun> added = given.runs(width);
+    if (given.container() == Container::data_frame && !part.step.states_container()) {
+      // Here the frame becomes an array. pandas makes it one of objects, which count as f64, if it has both
+      // booleans and numbers, or a nullable column beside any other.
+      std::size_t booleans = 0;
+      std::size_t nullables = 0;
+      for (const auto& [type, count] : added) {
+        booleans += type.dtype == DType::boolean ? count : 0;
+        nullables += type.storage == ColumnStorage::nullable ? count : 0;
+      }
+      const bool of_objects = (booleans > 0 && booleans < width) || (nullables > 0 && width > 1);
+      for (TypeRun& run : added) run.type = {of_objects ? DType::f64 : run.type.dtype};
+    }
+    types.insert(types.end(), added.begin(), added.end());
   }
 
   /// Records the type that a part wants each of its columns in.

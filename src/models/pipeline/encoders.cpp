@@ -154,7 +154,7 @@ class OrdinalEncoder final : public Step {
   std::vector<Codebook> books_;
 };
 
-class OneHotEncoder final : public Step {
+class OneHotEncoder final : public BlockStep {
  public:
   explicit OneHotEncoder(Fields& fields) {
     std::size_t total = 0;
@@ -170,18 +170,14 @@ class OneHotEncoder final : public Step {
     shape_.outputs.assign(total, ColumnType::number);
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
     const Tensor matrix = as_f64(rows);
+    context.note_dense_row(books_.size());
     context.types = CellTypes();
-    const std::size_t width = shape_.outputs.size();
-    TensorBuffer<double> flags({rows.shape()[0], width});
-    std::ranges::fill(flags.values(), 0.0);
-    for (std::size_t column = 0; column < books_.size(); ++column) {
-      books_[column].encode(matrix, column, context, [&](std::size_t row, double code) {
-        if (code >= 0) flags[(row * width) + first_outputs_[column] + static_cast<std::size_t>(code)] = 1;
-      });
-    }
-    return std::move(flags).finish();
+    // With only a few categories to a column, the steps that follow are quicker on dense rows.
+    constexpr std::size_t few = 16;
+    if (shape_.outputs.size() > few * books_.size()) return sparse_flags(matrix, context);
+    return dense_flags(matrix, context);
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {
@@ -196,6 +192,42 @@ class OneHotEncoder final : public Step {
   }
 
  private:
+  /// Calls `set(row, column, output)` for each cell that sets an output to 1.
+  template <class Set>
+  void find_flags(const TensorView& matrix, BlockContext& context, const Set& set) const {
+    for (std::size_t column = 0; column < books_.size(); ++column) {
+      books_[column].encode(matrix, column, context, [&](std::size_t row, double code) {
+        if (code >= 0) set(row, column, first_outputs_[column] + static_cast<std::size_t>(code));
+      });
+    }
+  }
+
+  [[nodiscard]] Tensor dense_flags(const TensorView& matrix, BlockContext& context) const {
+    const std::size_t width = shape_.outputs.size();
+    TensorBuffer<double> flags({matrix.shape()[0], width});
+    std::ranges::fill(flags.values(), 0.0);
+    find_flags(matrix, context, [&](std::size_t row, std::size_t /*column*/, std::size_t output) {
+      flags[(row * width) + output] = 1;
+    });
+    return std::move(flags).finish();
+  }
+
+  [[nodiscard]] SparseBlock sparse_flags(const TensorView& matrix, BlockContext& context) const {
+    const std::size_t none = shape_.outputs.size();
+    std::vector<std::size_t> outputs(matrix.size(), none);
+    find_flags(matrix, context, [&](std::size_t row, std::size_t column, std::size_t output) {
+      outputs[(row * books_.size()) + column] = output;
+    });
+    SparseBuilder flags(shape_.outputs.size(), matrix.shape()[0], matrix.size());
+    for (std::size_t first = 0; first < outputs.size(); first += books_.size()) {
+      for (const std::size_t output : std::span(outputs).subspan(first, books_.size())) {
+        if (output != none) flags.add(output, 1);
+      }
+      flags.end_row();
+    }
+    return std::move(flags).finish();
+  }
+
   std::vector<Codebook> books_;
   std::vector<std::size_t> first_outputs_;
 };

@@ -82,7 +82,7 @@ class KeyParts {
 class HashedEncoder final : public Step {
  public:
   explicit HashedEncoder(Fields& fields) {
-    types_ = read_types(fields, fields.count("feature_count", 1, max_width));
+    types_ = read_types(fields, fields.count("feature_count", 1, max_listed_width));
     (void)fields.choice("hash", {"city64_v1_low32"});
     shape_.inputs.assign(types_.size(), ColumnType::unused);
     kept_columns_ = read_positions(fields, "kept_columns", types_.size());

@@ -20,11 +20,12 @@ InnerStep::InnerStep(Fields& entry, Nesting nesting) : step_(open_step(entry, ne
   if (entry.has("sparse")) sparse_ = entry.flag("sparse");
 }
 
-Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& context,
-                      OuterColumn outer_column) const {
+Block InnerStep::run(Method method, const Block& rows, BlockContext& context,
+                     OuterColumn outer_column) const {
   const std::size_t reported = context.unseen.size();
   try {
-    Tensor result = step_->run(method, rows, context);
+    Block result = step_->run_any(method, rows, context);
+    if (result.dense() != nullptr) context.note_dense_row(result.width());
     for (Unseen& unseen : std::span(context.unseen).subspan(reported)) {
       if (unseen.column) unseen.column = outer_column(*unseen.column);
     }
@@ -33,7 +34,7 @@ Tensor InnerStep::run(Method method, const TensorView& rows, BlockContext& conte
     return result;
   } catch (const InvalidCell& error) {
     const std::optional<std::size_t> column =
-        error.column() < rows.shape()[1] ? outer_column(error.column()) : std::optional<std::size_t>();
+        error.column() < rows.width() ? outer_column(error.column()) : std::optional<std::size_t>();
     if (column) throw InvalidCell(error.problem(), error.row(), *column);
     throw InvalidInput("in a value that an earlier step worked out: " + error.problem());
   }

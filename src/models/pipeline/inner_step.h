@@ -20,8 +20,8 @@ class InnerStep {
   /// Whether the entry says what container its output is in.
   [[nodiscard]] bool states_container() const { return container_.has_value(); }
   /// Runs the step, and restates its errors and unseen categories in terms of the outer step's columns.
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context,
-                           OuterColumn outer_column) const;
+  [[nodiscard]] Block run(Method method, const Block& rows, BlockContext& context,
+                          OuterColumn outer_column) const;
   /// Moves the types that `run` left into the container that the entry names.
   void place_output(CellTypes& types) const;
 

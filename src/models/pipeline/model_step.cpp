@@ -8,7 +8,7 @@
 namespace modelkeep::pipeline {
 namespace {
 
-class ModelStep final : public Step {
+class ModelStep final : public BlockStep {
  public:
   ModelStep(std::unique_ptr<Predictor> predictor, Signature signature, const Fields& fields)
       : predictor_(std::move(predictor)) {
@@ -21,8 +21,8 @@ class ModelStep final : public Step {
     shape_.answers = std::move(signature);
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
-    return predictor_->run_block(method, rows, context);
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    return predictor_->run_any(method, rows, context);
   }
 
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t output) const override {

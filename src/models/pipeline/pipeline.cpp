@@ -23,7 +23,7 @@ void check_joint(const StepShape& before, const StepShape& after, const Fields& 
   }
 }
 
-class Pipeline final : public Step {
+class Pipeline final : public BlockStep {
  public:
   Pipeline(Fields& fields, Nesting nesting) {
     for (Fields* entry : fields.records("steps")) {
@@ -43,10 +43,10 @@ class Pipeline final : public Step {
     if (!std::ranges::all_of(steps_, inverts)) std::erase(shape_.answers.methods, Method::inverse_transform);
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const override {
-    Tensor result;
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    Block result = Tensor();
     for (std::size_t done = 0; done < steps_.size(); ++done) {
-      const TensorView& input = done == 0 ? rows : result;
+      const Block& input = done == 0 ? rows : result;
       if (method == Method::inverse_transform) {
         const auto source = [done](std::size_t column) {
           return done == 0 ? std::optional(column) : std::nullopt;

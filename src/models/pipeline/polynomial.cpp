@@ -11,9 +11,6 @@ namespace {
 
 constexpr std::size_t highest_degree = 1024;
 
-bool is_absent_entry(double value) { return value == 0 && !std::signbit(value); }
-double as_stored_entry(double value) { return value == 0 ? -0.0 : value; }
-
 /// Gives the products of its inputs, degree by degree. The terms of one degree are made by multiplying each
 /// feature with a run of consecutive terms of the degree below. That gives scikit-learn's order of columns,
 /// and also its order of multiplications, so the results have the same bits.
@@ -21,7 +18,7 @@ class PolynomialFeatures final : public Step {
  public:
   explicit PolynomialFeatures(Fields& fields)
       : bias_(fields.flag("include_bias", true) ? 1 : 0), precision_(read_precision(fields)) {
-    const std::size_t width = fields.count("feature_count", 1, max_width);
+    const std::size_t width = fields.count("feature_count", 1, max_listed_width);
     const std::size_t max_degree = fields.count("max_degree", 0, highest_degree);
     const std::size_t min_degree = fields.count("min_degree", 0, max_degree, 0);
     skip_ = fields.flag("interaction_only", false) ? 1 : 0;
@@ -41,7 +38,7 @@ class PolynomialFeatures final : public Step {
         starts[feature] = terms_;
         if (begin < end) runs_.push_back({feature, begin, end});
         terms_ += end - begin;
-        check_width(fields, "max_degree", bias_ + terms_);
+        check_width(fields, "max_degree", bias_ + terms_, max_listed_width);
       }
       starts[width] = terms_;
     }

@@ -10,17 +10,6 @@
 #include "core/text.h"
 
 namespace modelkeep::pipeline {
-namespace {
-
-template <class T>
-void copy_columns(const TensorView& rows, std::span<const std::size_t> columns, double* out) {
-  const T* row = rows.values<T>().data();
-  for (std::size_t left = rows.shape()[0]; left > 0; --left, row += rows.shape()[1]) {
-    for (const std::size_t column : columns) *out++ = row[column];
-  }
-}
-
-}  // namespace
 
 std::size_t StepShape::widest() const { return std::max({inputs.size(), outputs.size(), widest_inside}); }
 
@@ -33,8 +22,14 @@ void StepShape::include(const StepShape& inner, Nesting own, const Fields& field
   }
 }
 
-void check_width(const Fields& fields, std::string_view name, std::size_t width) {
-  if (width > max_width) fields.fail(name, fmt::format("more columns than the limit of {}", max_width));
+Block Step::run_any(Method method, const Block& rows, BlockContext& context) const {
+  context.note_dense_row(shape_.widest_inside);
+  return run_densified(method, rows, context,
+                       [&](const TensorView& dense) { return run(method, dense, context); });
+}
+
+void check_width(const Fields& fields, std::string_view name, std::size_t width, std::size_t limit) {
+  if (width > limit) fields.fail(name, fmt::format("more columns than the limit of {}", limit));
 }
 
 std::vector<std::size_t> read_positions(Fields& fields, std::string_view name, std::size_t width) {
@@ -66,14 +61,6 @@ Tensor as_f64(const TensorView& rows) {
   return std::move(wide).finish();
 }
 
-Tensor take_columns(const TensorView& rows, std::span<const std::size_t> columns) {
-  TensorBuffer<double> taken({rows.shape()[0], columns.size()});
-  if (rows.dtype() == DType::f32) {
-    copy_columns<float>(rows, columns, taken.data());
-  } else {
-    copy_columns<double>(rows, columns, taken.data());
-  }
-  return std::move(taken).finish();
-}
+Tensor as_f64(const Block& rows) { return rows.dense() != nullptr ? as_f64(*rows.dense()) : rows.to_dense(); }
 
 }  // namespace modelkeep::pipeline

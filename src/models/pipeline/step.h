@@ -16,15 +16,16 @@
 #include "core/column_match.h"
 #include "core/fields.h"
 #include "core/function_ref.h"
-#include "models/block_context.h"
-#include "models/kind.h"
+#include "models/column_choice.h"
 
 namespace modelkeep::pipeline {
 
-/// The most columns that any step takes or gives.
-inline constexpr std::size_t max_width = std::size_t{1} << 20U;
-/// The most that the widths of all a model's steps may add up to.
-inline constexpr std::size_t max_total_width = std::size_t{1} << 24U;
+/// The most columns that any step takes or gives, which is room for 2^24 hashed features beside others.
+inline constexpr std::size_t max_width = (std::size_t{1} << 24U) + (std::size_t{1} << 20U);
+/// The most that the widths of all a model's steps may add up to. Each of those columns takes a byte.
+inline constexpr std::size_t max_total_width = std::size_t{1} << 27U;
+/// The limit where a column takes more memory than that, although a file need only state their number.
+inline constexpr std::size_t max_listed_width = std::size_t{1} << 20U;
 inline constexpr std::size_t max_nesting = 32;
 
 /// Where a step stands in its model, for the limits above.
@@ -69,6 +70,8 @@ class Step {
   [[nodiscard]] const StepShape& shape() const { return shape_; }
   /// As Predictor::run_block.
   [[nodiscard]] virtual Tensor run(Method method, const TensorView& rows, BlockContext& context) const = 0;
+  /// As Predictor::run_any. A step that takes or gives sparse rows derives from BlockStep.
+  [[nodiscard]] virtual Block run_any(Method method, const Block& rows, BlockContext& context) const;
   /// The one input that a column of the output is made from, if there is one.
   [[nodiscard]] virtual std::optional<std::size_t> source_of(std::size_t output) const = 0;
   /// Reports the texts that mean something to this step, for each text input that has any.
@@ -76,6 +79,16 @@ class Step {
 
  protected:
   StepShape shape_;  // NOLINT(misc-non-private-member-variables-in-classes): each kind fills it in
+};
+
+/// The base of a step that takes sparse rows as they are, or gives them. It provides `run_any` in place of
+/// `run`.
+class BlockStep : public Step {
+ public:
+  [[nodiscard]] Tensor run(Method method, const TensorView& rows, BlockContext& context) const final {
+    return run_any(method, rows, context).to_dense();
+  }
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override = 0;
 };
 
 using StepPointer = std::unique_ptr<const Step>;
@@ -93,8 +106,9 @@ StepPointer open_model_step(const Kind& kind, const Fields& entry, Fields& field
 /// Opens the `kind` and `fields` of an entry of `steps` or `parts`.
 StepPointer open_step(Fields& entry, Nesting nesting);
 
-/// Fails at `name` if `width` is past `max_width`.
-void check_width(const Fields& fields, std::string_view name, std::size_t width);
+/// Fails at `name` if `width` is past the limit.
+void check_width(const Fields& fields, std::string_view name, std::size_t width,
+                 std::size_t limit = max_width);
 /// An int64 vector of positions among `width` columns.
 [[nodiscard]] std::vector<std::size_t> read_positions(Fields& fields, std::string_view name,
                                                       std::size_t width);
@@ -104,7 +118,7 @@ void check_width(const Fields& fields, std::string_view name, std::size_t width)
 
 /// An f32 or f64 matrix as f64. It points into `rows` if they are f64 already.
 [[nodiscard]] Tensor as_f64(const TensorView& rows);
-/// A copy of these columns of an f32 or f64 matrix, as f64.
-[[nodiscard]] Tensor take_columns(const TensorView& rows, std::span<const std::size_t> columns);
+/// The same for a block of few columns, which is made dense if it is sparse.
+[[nodiscard]] Tensor as_f64(const Block& rows);
 
 }  // namespace modelkeep::pipeline

@@ -20,11 +20,15 @@ auto known_texts(const Step& step) {
   return shared;
 }
 
-class StepPredictor final : public Predictor {
+class StepPredictor final : public BlockPredictor {
  public:
   StepPredictor(StepPointer step, Fields& fields)
       : step_(std::move(step)),
-        output_names_(fields.optional_tensor("outputs", DType::text, {step_->shape().outputs.size()})) {}
+        output_names_(fields.optional_tensor("outputs", DType::text, {step_->shape().outputs.size()})) {
+    const std::vector<ColumnType>& inputs = step_->shape().inputs;
+    if (std::ranges::count(inputs, ColumnType::text) > 0)
+      check_width(fields, "", inputs.size(), max_listed_width);
+  }
 
   [[nodiscard]] Signature signature() const override {
     const StepShape& shape = step_->shape();
@@ -34,7 +38,9 @@ class StepPredictor final : public Predictor {
     signature.checks_own_shape = false;
     signature.column_wise = false;
     if (signature.has(Method::transform)) signature.transformed_width = shape.outputs.size();
-    if (std::ranges::count(shape.inputs, ColumnType::number) < std::ssize(shape.inputs))
+    // A model too wide to describe its inputs one by one counts those that it never reads as numbers too.
+    if (shape.inputs.size() <= max_listed_width &&
+        std::ranges::count(shape.inputs, ColumnType::number) < std::ssize(shape.inputs))
       signature.column_types = shape.inputs;
     signature.known_texts = known_texts(*step_);
     const auto text_outputs = std::ranges::count(shape.outputs, ColumnType::text);
@@ -45,14 +51,8 @@ class StepPredictor final : public Predictor {
     return signature;
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    BlockContext context{CellTypes(rows.dtype())};
-    return run_block(method, rows, context);
-  }
-
-  [[nodiscard]] Tensor run_block(Method method, const TensorView& rows,
-                                 BlockContext& context) const override {
-    return step_->run(method, rows, context);
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    return step_->run_any(method, rows, context);
   }
 
   [[nodiscard]] std::vector<std::string> transformed_names(

@@ -20,7 +20,7 @@ using Positions = std::vector<std::int64_t>;
 using Texts = std::vector<std::string>;
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-constexpr std::int64_t widest = 1 << 20;
+constexpr std::int64_t widest = (1 << 24) + (1 << 20);
 
 Record step(const char* kind, Record fields) { return {{"kind", kind}, {"fields", std::move(fields)}}; }
 Record part(Record entry, const Positions& columns) { return entry.set("columns", columns); }
@@ -144,12 +144,13 @@ TEST(Pipeline, RefusesWrongFieldsByName) {
       {"pipeline", chain({step("kmeans", {})}), "steps[0].fields: "},
       {"pipeline", chain({step("column_selector", with(first_of(1), "x", 1))}),
        "steps[0].fields.x: not a field"},
-      {"pipeline", chain({step("normalizer", {{"feature_count", widest + 1}})}), "than the limit of 1048576"},
+      {"pipeline", chain({step("normalizer", {{"feature_count", widest + 1}})}),
+       "than the limit of 17825792"},
       {"pipeline", nested(33), "steps nest deeper than the limit of 32"},
-      {"pipeline", widened_again_and_again(), "add up to more than the limit of 16777216"},
+      {"pipeline", widened_again_and_again(), "add up to more than the limit of 134217728"},
       {"column_selector", with(first_of(2), "columns", Positions{2}),
        "columns: expected columns from 0 to 1"},
-      {"column_selector", first_of(widest + 1), "feature_count: expected a whole number from 1 to 1048576"},
+      {"column_selector", first_of(widest + 1), "feature_count: expected a whole number from 1 to 17825792"},
       {"column_transformer", side_by_side({part(linear({1}), {0})}),
        "parts[0].kind: this model has no transform"},
       {"column_transformer", side_by_side({part(text_part, {0, 0})}), "parts[0].columns: expected i64 [1]"},

@@ -1,0 +1,161 @@
+#include "kernels/sparse_rows.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/sparse_rows.cpp"
+#include <hwy/foreach_target.h>  // must come before highway.h
+//
+#include <hwy/highway.h>
+
+#include "kernels/distance_tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace modelkeep::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Works out `Panels` panels of one row's product, from the panel that starts at the column `first`. An
+/// entry's weights in a panel are one cache line.
+template <std::size_t Panels>
+HWY_INLINE void multiply_panels(const std::uint32_t* columns, const double* values, std::size_t count,
+                                const PackedMatrix<double>& weights, std::size_t first, double* out) {
+  constexpr std::size_t panel_width = PackedMatrix<double>::panel_width;
+  const hn::CappedTag<double, panel_width> d;
+  constexpr std::size_t lanes = hn::MaxLanes(d);
+  constexpr std::size_t vectors = Panels * panel_width / lanes;
+  const std::size_t panel_size = weights.depth() * panel_width;
+  const double* const panels = weights.panels() + first * weights.depth();
+  hn::Vec<decltype(d)> sums[vectors];
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto value = hn::Set(d, values[i]);
+    const double* const line = panels + std::size_t{columns[i]} * panel_width;
+    _Pragma("GCC unroll 16") for (std::size_t j = 0; j < vectors; ++j) {
+      const double* const from = line + j * lanes / panel_width * panel_size + j * lanes % panel_width;
+      sums[j] = hn::MulAdd(value, hn::Load(d, from), sums[j]);
+    }
+  }
+  HWY_ALIGN double results[Panels * panel_width];
+  for (std::size_t j = 0; j < vectors; ++j) {
+    if (weights.bias() != nullptr)
+      sums[j] = hn::Add(sums[j], hn::LoadU(d, weights.bias() + first + j * lanes));
+    hn::Store(sums[j], d, results + j * lanes);
+  }
+  std::copy_n(results, std::min(Panels * panel_width, weights.columns() - first), out + first);
+}
+
+}  // namespace
+
+void dot_listed(const ListedRows& rows, const double* weights, double bias, double* out,
+                std::size_t out_stride) {
+  const hn::CappedTag<double, 1> one;
+  // The dense kernel adds each column to one lane of its sum, and so does this one. A row's lanes are read
+  // back only after a few more rows, since a vector load must wait for the single stores to drain.
+  constexpr std::size_t group = 16;
+  HWY_ALIGN double sums[group * double_lanes];
+  const std::uint32_t* const columns = rows.columns;
+  const double* const values = rows.values;
+  for (std::size_t first = 0, i = 0; first < rows.count; first += group) {
+    const std::size_t count = std::min(group, rows.count - first);
+    std::fill_n(sums, group * double_lanes, 0.0);
+    for (std::size_t row = 0; row < count; ++row) {
+      double* const lanes = sums + row * double_lanes;
+      for (const std::size_t end = rows.starts[first + row + 1] - rows.starts[0]; i < end; ++i) {
+        const std::size_t column = columns[i];
+        double& lane = lanes[column % double_lanes];
+        lane = hn::GetLane(
+            hn::MulAdd(hn::LoadU(one, values + i), hn::LoadU(one, weights + column), hn::LoadU(one, &lane)));
+      }
+    }
+    for (std::size_t row = 0; row < count; ++row) {
+      const DoubleVector lanes = hn::Load(Doubles(), sums + row * double_lanes);
+      out[(first + row) * out_stride] = hn::GetLane(hn::SumOfLanes(Doubles(), lanes)) + bias;
+    }
+  }
+}
+
+void multiply_listed(const ListedRows& rows, const PackedMatrix<double>& weights, double* out) {
+  constexpr std::size_t panel_width = PackedMatrix<double>::panel_width;
+  // All the rows go through a few panels before the next few, so that common columns' weights stay in cache.
+  for (std::size_t first = 0; first < weights.columns(); first += 3 * panel_width) {
+    const std::size_t left = weights.columns() - first;
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const std::uint32_t* const columns = rows.columns + (rows.starts[row] - rows.starts[0]);
+      const double* const values = rows.values + (rows.starts[row] - rows.starts[0]);
+      const std::size_t count = rows.starts[row + 1] - rows.starts[row];
+      double* const results = out + row * weights.columns();
+      if (left > 2 * panel_width) {
+        multiply_panels<3>(columns, values, count, weights, first, results);
+      } else if (left > panel_width) {
+        multiply_panels<2>(columns, values, count, weights, first, results);
+      } else {
+        multiply_panels<1>(columns, values, count, weights, first, results);
+      }
+    }
+  }
+}
+
+std::size_t falls_among(const std::uint32_t* columns, std::size_t count) {
+  const hn::ScalableTag<std::uint32_t> d;
+  std::size_t rises = 0;
+  std::size_t i = 1;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
+    rises += hn::CountTrue(d, hn::Lt(hn::LoadU(d, columns + i - 1), hn::LoadU(d, columns + i)));
+  for (; i < count; ++i) rises += columns[i - 1] < columns[i] ? 1U : 0U;
+  return count == 0 ? 0 : count - 1 - rises;
+}
+
+std::uint32_t largest_among(const std::uint32_t* columns, std::size_t count) {
+  const hn::ScalableTag<std::uint32_t> d;
+  auto lanes = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) lanes = hn::Max(lanes, hn::LoadU(d, columns + i));
+  std::uint32_t largest = hn::GetLane(hn::MaxOfLanes(d, lanes));
+  for (; i < count; ++i) largest = std::max(largest, columns[i]);
+  return largest;
+}
+
+bool zero_among(const double* values, std::size_t count) {
+  const hn::ScalableTag<double> d;
+  auto found = hn::FirstN(d, 0);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
+    found = hn::Or(found, hn::Eq(hn::LoadU(d, values + i), hn::Zero(d)));
+  return !hn::AllFalse(d, found) || std::find(values + i, values + count, 0.0) != values + count;
+}
+
+}  // namespace modelkeep::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace modelkeep::kernels {
+
+HWY_EXPORT(dot_listed);
+HWY_EXPORT(multiply_listed);
+HWY_EXPORT(falls_among);
+HWY_EXPORT(largest_among);
+HWY_EXPORT(zero_among);
+
+void dot_rows(const ListedRows& rows, const double* weights, double bias, double* out,
+              std::size_t out_stride) {
+  HWY_DYNAMIC_DISPATCH(dot_listed)(rows, weights, bias, out, out_stride);
+}
+
+void multiply(const ListedRows& rows, const PackedMatrix<double>& weights, double* out) {
+  HWY_DYNAMIC_DISPATCH(multiply_listed)(rows, weights, out);
+}
+
+std::size_t count_falls(const std::uint32_t* columns, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(falls_among)(columns, count);
+}
+
+std::uint32_t largest_column(const std::uint32_t* columns, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(largest_among)(columns, count);
+}
+
+bool has_zero(const double* values, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(zero_among)(values, count);
+}
+
+}  // namespace modelkeep::kernels
+#endif
