@@ -152,7 +152,7 @@ def weighted(layer_type, settings, **shapes):
 
 
 def nested_wide_steps(depth):
-    steps = [{"kind": "normalizer", "fields": {"feature_count": 2**20}}] * 7
+    steps = [{"kind": "normalizer", "fields": {"feature_count": 2**23}}] * 7
     inner = [{"kind": "pipeline", "fields": nested_wide_steps(depth - 1)}] if depth > 0 else []
     return {"steps": steps + inner}
 
