@@ -33,6 +33,9 @@ struct Difference {
 /// Compares two models field by field, whatever formats they came from. An empty result means that they
 /// agree. The order of the fields is ignored, and so is the field `origin`, which only records how a model's
 /// file was laid out.
+///
+/// Arrays of the same name are compared whichever program saved them: against a flat set of tensors, saved
+/// state counts as its values under their dotted paths.
 [[nodiscard]] MODELKEEP_API std::vector<Difference> diff(const Model& first, const Model& second,
                                                          const DiffOptions& options = {});
 

@@ -3,6 +3,7 @@
 from modelkeep import _native
 from modelkeep._checkpoints import Checkpoint, CheckpointFile, Checkpoints, list_checkpoints
 from modelkeep._checks import Difference, Verification, diff, inspect, load_tensor, verify
+from modelkeep._convert import convert
 from modelkeep._errors import (
     CorruptFile,
     Error,
@@ -51,6 +52,7 @@ __all__ = [
     "Tagged",
     "UnsupportedFormat",
     "Verification",
+    "convert",
     "diff",
     "dumps",
     "fit_esn",

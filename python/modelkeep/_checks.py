@@ -1,10 +1,11 @@
 """Looking into files and models without running them."""
 
+import os
 from dataclasses import dataclass
 from typing import Unpack
 
 from modelkeep import _native, _state
-from modelkeep._arguments import FilePath, checked_path, count
+from modelkeep._arguments import FilePath, checked_path
 from modelkeep._model import Saveable, handle_of
 from modelkeep._options import Reading, load_options
 from modelkeep._tensors import Array, RawTensor
@@ -44,7 +45,7 @@ def inspect(path: FilePath, *, stats: bool = False, **options: Unpack[Reading]) 
 
 
 def load_tensor(path: FilePath, name: str, **options: Unpack[Reading]) -> Array | RawTensor:
-    """One read-only array, by the name that `inspect` shows. Of a safetensors file no other is read."""
+    """One read-only array, by the name that `inspect` shows. Of a file of tensors no other is read."""
     tensor: Array | RawTensor = _state.decode(
         _native.load_tensor(checked_path(path), name, load_options(**options))
     )
@@ -52,10 +53,29 @@ def load_tensor(path: FilePath, name: str, **options: Unpack[Reading]) -> Array 
 
 
 def diff(
-    first: Saveable, second: Saveable, *, rtol: float = 0, atol: float = 0, threads: int = 0
+    first: Saveable | FilePath,
+    second: Saveable | FilePath,
+    *,
+    rtol: float = 0,
+    atol: float = 0,
+    **options: Unpack[Reading],
 ) -> list[Difference]:
-    """The fields in which two models or dicts differ. Numbers agree if |a - b| <= atol + rtol * |b|."""
-    found = _native.diff(
-        handle_of(first, borrow=True), handle_of(second, borrow=True), rtol, atol, count("threads", threads)
-    )
+    """The fields in which two models, dicts or files differ. Numbers agree if |a - b| <= atol + rtol * |b|.
+
+    Two files of tensors or saved state are read a piece at a time, so they may be larger than memory.
+    """
+    reading = load_options(**options)
+    paths = [checked_path(side) for side in (first, second) if isinstance(side, str | os.PathLike)]
+    if not paths and options.keys() - {"threads"}:
+        raise TypeError("reading options apply to files, and neither argument is a path")
+
+    def handle(side: Saveable | FilePath) -> _native.Model:
+        if isinstance(side, str | os.PathLike):
+            return _native.load(paths[0], reading)
+        return handle_of(side, borrow=True)
+
+    if len(paths) == 2:
+        found = _native.diff_files(paths[0], paths[1], rtol, atol, reading)
+    else:
+        found = _native.diff(handle(first), handle(second), rtol, atol, options.get("threads") or 0)
     return [Difference(*difference) for difference in found]

@@ -10,6 +10,7 @@
 #include <exception>
 #include <utility>
 
+#include "api/comparable.h"
 #include "api/open.h"
 #include "api/tensor_diff.h"
 #include "core/text.h"
@@ -138,7 +139,8 @@ void check_tolerances(const DiffOptions& options) {
 std::vector<Difference> diff_contents(const Contents& first, const Contents& second,
                                       const DiffOptions& options) {
   const WorkScope scope(options.work);
-  return Comparison(first, second, options).run();
+  const auto [left, right] = comparable_forms(first.outline(), second.outline());
+  return Comparison(first.with(left), second.with(right), options).run();
 }
 
 /// One set of reading options serves two files, and may suit only one of them, as a stated type does when a

@@ -6,10 +6,12 @@
 
 #include "api/field_views.h"
 #include "api/open.h"
+#include "core/saved_state.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "io/json_writer.h"
 #include "modelkeep/error.h"
+#include "models/data/data_kinds.h"
 #include "models/kind.h"
 #include "models/tree/rounds.h"
 
@@ -100,6 +102,8 @@ std::string describe_source(const Source& source, const InspectOptions& options)
   Overview found{
       open_contents(source, options.load), {}, options.stats ? Detail::statistics : Detail::small_values};
   found.totals = totals_of(found.contents);
+  if (const Model& outline = found.contents.outline(); has_users_fields(outline.kind()))
+    found.contents = found.contents.with({outline.kind(), saved_state::shown_fields(outline.fields())});
   if (const TensorReader* reader = found.contents.reader(); reader != nullptr && !options.stats) {
     if (std::max<std::uint64_t>(source.size(), found.totals.bytes) <= always_read_bytes) {
       reader->check();

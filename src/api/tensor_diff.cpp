@@ -154,6 +154,19 @@ TensorComparer::TensorComparer(const Contents& first, const Contents& second, co
       progress_(totals_of(first).values) {}
 
 std::optional<Difference> TensorComparer::compare(const Tensor& first, const Tensor& second) {
+  constexpr std::size_t worth_remembering = 1024;
+  const std::size_t size = first_.tensor(first).size();
+  if (size < worth_remembering) return compare_afresh(first, second);
+  const auto [known, is_new] = known_[&first].try_emplace(&second);
+  if (is_new) {
+    known->second = compare_afresh(first, second);
+  } else {
+    progress_.advance(size);
+  }
+  return known->second;
+}
+
+std::optional<Difference> TensorComparer::compare_afresh(const Tensor& first, const Tensor& second) {
   const TensorRef left = first_.tensor(first);
   const TensorRef right = second_.tensor(second);
   const auto types = [&] { return left.text() + " and " + right.text(); };

@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/ties.h"
 #include "formats/contents.h"
 #include "io/leaves.h"
 #include "modelkeep/diff.h"
@@ -28,6 +29,7 @@ class TensorComparer {
   void finish();
 
  private:
+  [[nodiscard]] std::optional<Difference> compare_afresh(const Tensor& first, const Tensor& second);
   /// Calls `visit(left, right, start)` for each pair of pieces whose bytes differ.
   void for_unequal_pieces(const TensorRef& first, const TensorRef& second,
                           FunctionRef<void(const TensorView&, const TensorView&, std::size_t)> visit);
@@ -38,6 +40,8 @@ class TensorComparer {
   PieceReader first_pieces_;
   PieceReader second_pieces_;
   ElementProgress progress_;
+  /// The results for large tensors. With ties, a small header could have one pair compared a million times.
+  MapByData<MapByData<std::optional<Difference>>> known_;
 };
 
 }  // namespace modelkeep

@@ -5,6 +5,7 @@
 #include "api/open.h"
 #include "api/probes.h"
 #include "core/error_place.h"
+#include "core/saved_state.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "io/leaves.h"
@@ -17,14 +18,12 @@ namespace {
 /// The tensor at the dotted path `name`. In a flat set of tensors, the path is just the tensor's own name.
 Tensor tensor_named(std::string_view name, const Model& model, const std::string& file) {
   const Record* flat = named_tensors(model);
-  std::optional<Tensor> found;
+  const Record& fields = flat != nullptr ? *flat : model.fields();
+  if (const Value* found = saved_state::find_tensor(fields, name)) return found->tensor();
   std::vector<std::string> others;
-  for_each_leaf(flat != nullptr ? *flat : model.fields(), [&](const std::string& path, const Value& leaf) {
-    if (leaf.type() != ValueType::tensor || found) return;
-    if (path == name) found = leaf.tensor();
-    others.push_back(in_quotes(path));
+  for_each_leaf(fields, [&](const std::string& path, const Value& leaf) {
+    if (leaf.type() == ValueType::tensor) others.push_back(in_quotes(path));
   });
-  if (found) return *found;
   throw StructureMismatch(
       "no such tensor; the file has " + (others.empty() ? "none" : listing(others, "and")),
       {.file = file, .field = std::string(name)});

@@ -7,6 +7,7 @@
 
 #include "core/buffer.h"
 #include "core/dtype.h"
+#include "core/record_walk.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 
@@ -59,24 +60,11 @@ Contents Contents::with(Model outline) const {
 Model Contents::load() const {
   if (!reader_) return outline_;
   const std::vector<Tensor> tensors = reader_->read_all(false);
-  const std::function<Value(const Value&)> filled = [&](const Value& value) -> Value {
-    if (value.type() == ValueType::tagged)
-      return Tagged(value.tagged().tag(), filled(value.tagged().value()));
-    if (value.type() == ValueType::list) {
-      List list;
-      for (const Value& item : value.list()) list.push_back(filled(item));
-      return list;
-    }
-    if (value.type() == ValueType::record) {
-      Record record;
-      for (const Field& field : value.record()) record.set(field.name, filled(field.value));
-      return record;
-    }
-    const auto position =
-        value.type() == ValueType::tensor ? position_at(value.tensor().data()) : std::nullopt;
-    return position ? tensors[*position] : value;
-  };
-  return {outline_.kind(), filled(outline_.fields()).record()};
+  return {outline_.kind(), replace_values(outline_.fields(), [&](const Value& value, Trail /*trail*/) {
+            const auto position =
+                value.type() == ValueType::tensor ? position_at(value.tensor().data()) : std::nullopt;
+            return position ? std::optional<Value>(tensors[*position]) : std::nullopt;
+          })};
 }
 
 PieceReader::PieceReader(const Contents& contents)

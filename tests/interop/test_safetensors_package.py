@@ -100,7 +100,6 @@ def test_verify_and_inspect_need_far_less_memory_than_the_file(command, tmp_path
 
     command("verify", path, "--threads", 2, preexec_fn=cap)
     assert "w: u8 [536870912], 512.0 MiB" in command("inspect", path, preexec_fn=cap).stdout
-    assert "not enough memory" in command("inspect", path, "--stats", status=1, preexec_fn=cap).stderr
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/saved_state.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
 #include "models/network/dialects/dialect.h"
@@ -104,8 +105,9 @@ const Dialect& native_dialect(const Model& model, std::string_view expected) {
 
 Model flat_record_as_tensors(const Model& model) {
   const auto is_tensor = [](const Field& field) { return field.value.type() == ValueType::tensor; };
-  if (model.kind() != "record" || !std::ranges::all_of(model.fields(), is_tensor)) return model;
-  return {"tensors", {{"tensors", model.fields()}}};
+  if (model.kind() != "record") return model;
+  Record values = saved_state::plain_fields(model.fields());
+  return std::ranges::all_of(values, is_tensor) ? Model("tensors", {{"tensors", std::move(values)}}) : model;
 }
 
 Model weights_of(const Model& model) {
