@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "api/open.h"
 #include "modelkeep/diff.h"
 #include "modelkeep/esn.h"
 #include "modelkeep/file.h"
@@ -61,6 +62,17 @@ void exercise(const Model& model) {
   if (!rows) return;
   run_methods(model, *rows);
   if (model.kind() == "esn") go_on_learning(model, *rows);
+}
+
+void exercise_streaming(std::span<const std::byte> file, const char* format,
+                        const std::optional<Model>& loaded) {
+  const Source source(file, "");
+  MemorySink copy;
+  const bool copied = attempt([&] {
+    safetensors_format().encode_contents(open_contents(source, {.format = format}).contents, {}, copy);
+  });
+  require(copied == loaded.has_value(), "streaming refuses the files that loading does");
+  require(!copied || std::move(copy).take() == save_to_bytes(*loaded), "streaming writes what saving does");
 }
 
 }  // namespace modelkeep::fuzz

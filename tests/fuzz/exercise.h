@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "modelkeep/error.h"
@@ -24,5 +26,9 @@ bool attempt(const Action& action) {
 
 /// What holds for any model, however it came about: it saves, reloads equal, and runs or refuses to.
 void exercise(const Model& model);
+
+/// Reading a file a piece at a time must give what `load` gave, or refuse the file as that did.
+void exercise_streaming(std::span<const std::byte> file, const char* format,
+                        const std::optional<Model>& loaded);
 
 }  // namespace modelkeep::fuzz

@@ -117,9 +117,20 @@ std::string resealed(Input input) {
   return file.replace(digits_at, 16, testing::hash_digits(file.substr(0, length + 8)));
 }
 
+std::optional<Model> load_and_stream(Input input, const char* format) {
+  std::optional<Model> model = try_load(input, {.format = format});
+  exercise_streaming(input, format, model);
+  return model;
+}
+
+void open_grx(Input input) {
+  (void)load_and_stream(input, "grx");
+  open_native(input, {.format = "grx"});
+}
+
 void open_safetensors(Input input) {
-  std::optional<Model> model = try_load(input, {.format = "safetensors"});
-  if (!model) model = try_load(bytes_of(resealed(input)), {.format = "safetensors"});
+  std::optional<Model> model = load_and_stream(input, "safetensors");
+  if (!model) model = load_and_stream(bytes_of(resealed(input)), "safetensors");
   if (model) exercise(*model);
 }
 
@@ -195,7 +206,7 @@ void read_csv_text(Input input) {
 Target target_named(std::string_view name) {
   static const std::map<std::string_view, Target> targets{
       {"rclib", [](Input input) { open_native(input, {.format = "rclib"}); }},
-      {"grx", [](Input input) { open_native(input, {.format = "grx"}); }},
+      {"grx", open_grx},
       // These two differ only in their seeds.
       {"catboost_cbm", open_catboost},
       {"catboost_json", open_catboost},

@@ -3,19 +3,32 @@
 import modelkeep
 import numpy as np
 import pytest
+from safetensors import safe_open
 from safetensors.numpy import save_file
 
 WEIGHTS = {"a.weight": np.ones(2, "f4"), "a.bias": np.zeros(1, "f4")}
+XOR = {"layers": [{"type": name} for name in ("Linear", "ReLU", "Linear", "Sigmoid")]}
 
 
 def test_convert_takes_the_options_of_save_and_load(fixtures, tmp_path):
     grx = fixtures / "grx/1/xor_mlp.grx"
-    modelkeep.convert(grx, tmp_path / "net.safetensors", reading={"architecture": grx.with_suffix(".json")})
+    modelkeep.convert(grx, tmp_path / "net.safetensors", reading={"architecture": XOR})
     assert modelkeep.load(tmp_path / "net.safetensors").kind == "network"
     modelkeep.convert(tmp_path / "net.safetensors", tmp_path / "back", format="grx")
     assert (tmp_path / "back").read_bytes() == grx.read_bytes()
     with pytest.raises(TypeError, match="unknown option 'durable'"):
         modelkeep.convert(grx, tmp_path / "net.safetensors", reading={"durable": False})
+
+
+def test_a_plain_conversion_recovers_a_file_that_another_program_saved_again(tmp_path):
+    ours, again, plain = (tmp_path / f"{name}.safetensors" for name in ("ours", "again", "plain"))
+    modelkeep.save(WEIGHTS, ours)
+    with safe_open(ours, "np") as opened:
+        save_file(WEIGHTS | {"more": np.ones(1)}, again, opened.metadata())
+    with pytest.warns(modelkeep.ModelWarning):
+        modelkeep.convert(again, plain, plain=True)
+    assert not modelkeep.verify(plain).checksummed
+    assert [found.field for found in modelkeep.diff(ours, plain)] == ["tensors.more"]
 
 
 def test_the_same_arrays_agree_whichever_program_saved_them(tmp_path):
@@ -34,7 +47,6 @@ def test_the_same_arrays_agree_whichever_program_saved_them(tmp_path):
 
 def test_diff_takes_reading_options_only_for_paths(fixtures):
     grx = fixtures / "grx/1/xor_mlp.grx"
-    architecture = grx.with_suffix(".json")
-    assert modelkeep.diff(modelkeep.load(grx, architecture=architecture), grx, architecture=architecture) == []
+    assert modelkeep.diff(modelkeep.load(grx, architecture=XOR), grx, architecture=XOR) == []
     with pytest.raises(TypeError, match="neither argument is a path"):
         modelkeep.diff(WEIGHTS, WEIGHTS, format="grx")

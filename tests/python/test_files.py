@@ -163,7 +163,7 @@ def test_a_mistaken_argument_is_answered_with_what_to_pass(saved):
     esn = modelkeep.Esn(modelkeep.Esn.Nvar())
     for call, advice in [
         (lambda: modelkeep.save(saved, STATE), "takes the path second"),
-        (lambda: modelkeep.diff(saved, saved), "modelkeep.load opens a path"),
+        (lambda: modelkeep.dumps(saved), "modelkeep.load opens a path"),
         (lambda: modelkeep.save(esn, saved), r"pass its model\(\)"),
         (lambda: modelkeep.Esn(str(saved)), "open it with modelkeep.load"),
         (lambda: modelkeep.load(saved, arch="net.json"), "unknown option 'arch'.* architecture,"),

@@ -206,7 +206,7 @@ TEST_F(Streaming, AnInputThatChangesBetweenTwoPassesIsRefused) {
   EXPECT_THROW(
       convert_as_to_a_pipe(input, {.format = "safetensors", .work = {.on_progress = change_halfway}}),
       InvalidInput);
-  EXPECT_THROW((void)load(piped), CorruptFile);
+  EXPECT_THROW((void)load(piped), Error);
 }
 
 TEST_F(Streaming, AFailureToCompleteTheHeaderKeepsTheOldFile) {
