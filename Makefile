@@ -60,7 +60,7 @@ fuzz: clang $(VENV)/tests.installed
 	cmake --build build-fuzz -j $(JOBS) --target fuzzer
 	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed
+interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed build/seaweedfs/bin/weed
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop test_api
 	build/test_api --gtest_also_run_disabled_tests --gtest_filter='Load.*'
 	$(PYTHON) -m pytest -q tests/interop
@@ -88,6 +88,12 @@ crate:
 	@command -v cargo >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
 	cargo build --release --locked --manifest-path tests/interop/rustyml/Cargo.toml
 	cargo build --locked --manifest-path tests/interop/rustyml_old/Cargo.toml
+
+# The S3 server of the tests of object stores.
+build/seaweedfs/bin/weed:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba: see https://mamba.readthedocs.io" >&2; exit 1; }
+	@echo "Installing SeaweedFS from conda-forge into build/seaweedfs"
+	@micromamba create -q -y -p $(CURDIR)/build/seaweedfs -c conda-forge seaweedfs=4.18
 
 $(OLDEST_VENV)/installed: tests/interop/oldest-requirements.txt
 	@echo "Installing $< into build/venv-oldest"

@@ -15,7 +15,8 @@ def checked_path(path: FilePath) -> str:
     text = os.fsdecode(path)
     if "\0" in text:
         raise InvalidInput(f"a path cannot hold a NUL character: {text!r}")
-    return text
+    # These URLs name local files, which keep the guarantees of a local save.
+    return text.removeprefix("file://").removeprefix("local://")
 
 
 def count(name: str, value: int) -> int:

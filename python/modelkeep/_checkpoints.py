@@ -5,6 +5,7 @@ forked child leaves its parent's folder alone, and a pending save is finished be
 """
 
 import atexit
+import importlib
 import os
 import sys
 import threading
@@ -24,9 +25,12 @@ from modelkeep._model import Saveable, handle_of, wrap
 
 @dataclass(frozen=True)
 class CheckpointFile:
-    """One checkpoint on disk. `problem` says why it cannot be used, and is empty if it can."""
+    """One stored checkpoint. `problem` says why it cannot be used, and is empty if it can.
 
-    path: Path
+    `path` is a str if it is a URL, which a Path cannot hold.
+    """
+
+    path: Path | str
     step: int
     metric: float | None
     problem: str
@@ -43,13 +47,14 @@ class Checkpoint:
     state: Any
     step: int
     metric: float | None
-    path: Path
+    path: Path | str
     skipped: list[CheckpointFile]
 
 
 class Checkpoints:
     """The one writer of a folder of checkpoints, which it locks until `close` or the end of a `with` block.
 
+    The folder may be an fsspec URL, where nothing can be locked: keeping to one writer is then up to you.
     It keeps the `keep_last` highest steps, and the `keep_best` with the lowest or highest metric.
     Every call first waits for a pending `save_async`, and raises its error if it failed. One that is
     still pending when the program or a multiprocessing worker ends is finished first.
@@ -137,7 +142,7 @@ class Checkpoints:
             return None
         stored, step, metric, path, skipped = found
         state = _state.decode(stored) if isinstance(stored, dict) else wrap(stored)
-        return Checkpoint(state, step, metric, Path(os.fsdecode(path)), _files_of(skipped))
+        return Checkpoint(state, step, metric, _path_of(path), _files_of(skipped))
 
     def close(self) -> None:
         """Waits for a pending save and unlocks the folder. In a forked child it does nothing."""
@@ -165,11 +170,13 @@ def list_checkpoints(folder: FilePath, *, threads: int = 0) -> list[CheckpointFi
     return _files_of(_native.list_checkpoints(checked_path(folder), count("threads", threads)))
 
 
+def _path_of(encoded: bytes) -> Path | str:
+    text = os.fsdecode(encoded)
+    return text if "://" in text else Path(text)
+
+
 def _files_of(found: list[tuple[bytes, int, float | None, str]]) -> list[CheckpointFile]:
-    return [
-        CheckpointFile(Path(os.fsdecode(path)), step, metric, problem)
-        for path, step, metric, problem in found
-    ]
+    return [CheckpointFile(_path_of(path), step, metric, problem) for path, step, metric, problem in found]
 
 
 def _close(handle: _native.Checkpoints, process: int) -> None:
@@ -187,9 +194,12 @@ class _ProcessEnd:
         self.has_begun = False
         self._watched: weakref.WeakSet[Checkpoints] = weakref.WeakSet()
         self._worker_knows = False
+        self._executors_wait = False
 
     def watch(self, checkpoints: Checkpoints) -> None:
         self._watched.add(checkpoints)
+        if "://" in checkpoints._folder and not self._executors_wait:
+            self._finish_before_executors_stop()
         # A multiprocessing worker ends without running atexit's functions, and runs those of Finalize.
         workers = sys.modules.get("multiprocessing.util")
         if workers is None or self._worker_knows:
@@ -197,6 +207,19 @@ class _ProcessEnd:
         self._worker_knows = True
         workers.Finalize(None, self.begin, exitpriority=100)
         self.has_begun |= bool(workers.is_exiting())
+
+    def _finish_before_executors_stop(self) -> None:
+        """An upload uses Python's executors, which stop taking work before the functions of `atexit` run.
+
+        They stop from this private hook, whose functions run last first, so theirs is registered before ours.
+        """
+        self._executors_wait = True
+        importlib.import_module("concurrent.futures.thread")
+        register = getattr(threading, "_register_atexit", atexit.register)
+        try:
+            register(self.begin)
+        except RuntimeError:
+            self.has_begun = True
 
     def begin(self) -> None:
         self.has_begun = True

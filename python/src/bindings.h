@@ -7,6 +7,8 @@ namespace modelkeep::python {
 namespace nb = nanobind;
 
 void translate_errors();
+/// Makes the library hand URLs to python/modelkeep/_storage.py.
+void serve_urls();
 void bind_model(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_files(nb::module_& module);

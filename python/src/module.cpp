@@ -11,6 +11,7 @@ NB_MODULE(_native, module) {
   import_numpy();
   translate_errors();
   wait_for_calls_at_exit();
+  serve_urls();
   module.attr("version") = MODELKEEP_VERSION;
   bind_model(module);
   bind_tables(module);

@@ -9,6 +9,7 @@
 #include "api/open.h"
 #include "core/work_scope.h"
 #include "io/atomic_file.h"
+#include "io/folders.h"
 #include "io/paths.h"
 #include "modelkeep/error.h"
 
@@ -28,17 +29,25 @@ std::optional<std::uint64_t> step_of(std::string_view name) {
   return name == name_of(step) ? std::optional(step) : std::nullopt;
 }
 
-std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+/// A store has no empty folders, so there a run without checkpoints has no folder.
+std::vector<std::string> names_in_run(const fs::path& folder) {
   try {
-    return {fs::directory_iterator(folder), fs::directory_iterator()};
-  } catch (const fs::filesystem_error& error) {
-    throw IoError("cannot list", error.code(), folder.string());
+    return names_in(folder);
+  } catch (const IoError& error) {
+    if (is_url(folder) && error.code() == std::errc::no_such_file_or_directory) return {};
+    throw;
   }
 }
 
 /// Reads only the header. A file of another format counts as damaged.
 std::optional<CheckpointInfo> checkpoint_in(const Source& source) {
   return safetensors_format().open(source, {})->facts().checkpoint;
+}
+
+/// A store that does not answer says nothing of the file. Resuming from an older one would lose good work.
+bool is_outage(const Error& error, const fs::path& path) {
+  const auto* failure = dynamic_cast<const IoError*>(&error);
+  return failure != nullptr && is_url(path) && failure->code() != std::errc::no_such_file_or_directory;
 }
 
 /// Opens the file, checks that it is the checkpoint that its name says, and hands it to `read`.
@@ -54,6 +63,7 @@ void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
   } catch (const Cancelled&) {
     throw;
   } catch (Error& error) {
+    if (is_outage(error, file.path)) throw;
     error.relocate({"", error.place().offset, error.place().field});
     file.problem = error.what();
   }
@@ -63,8 +73,10 @@ void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
 bool verify_unless_gone(CheckpointFile& file) {
   check_cancelled();
   verify_checkpoint(file);
+  if (file.problem.empty()) return true;
+  if (is_url(file.path)) return entry_type(file.path) != EntryType::absent;
   std::error_code unknown;
-  return file.problem.empty() || fs::symlink_status(file.path, unknown).type() != fs::file_type::not_found;
+  return fs::symlink_status(file.path, unknown).type() != fs::file_type::not_found;
 }
 
 /// A folder is not listed in one instant, so a listing can miss both a name that is added meanwhile and one
@@ -87,11 +99,8 @@ fs::path checkpoint_path(const fs::path& folder, std::uint64_t step) { return fo
 
 std::vector<std::uint64_t> find_steps(const fs::path& folder) {
   std::vector<std::uint64_t> steps;
-  for (const fs::directory_entry& entry : entries_of(folder)) {
-    const auto step = step_of(entry.path().filename().native());
-    std::error_code unreadable;
-    // One that cannot even be looked at is listed, so that it is reported rather than passed over.
-    if (step && (entry.is_regular_file(unreadable) || unreadable)) steps.push_back(*step);
+  for (const std::string& name : names_in_run(folder)) {
+    if (const auto step = step_of(name)) steps.push_back(*step);
   }
   std::ranges::sort(steps);
   return steps;
@@ -104,7 +113,7 @@ std::vector<CheckpointFile> find_checkpoints(const fs::path& folder) {
 }
 
 fs::path create_durably(const fs::path& folder) {
-  refuse_url(folder);
+  if (is_url(folder)) return folder;
   try {
     const fs::path absolute = fs::weakly_canonical(fs::absolute(folder));
     fs::path existing = absolute;
@@ -120,11 +129,11 @@ fs::path create_durably(const fs::path& folder) {
 
 void clear_leftovers(const fs::path& folder, bool locked) {
   const auto an_hour_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
-  for (const fs::directory_entry& entry : entries_of(folder)) {
-    const auto intended = intended_name(entry.path().filename().native());
+  for (const std::string& name : names_in(folder)) {
+    const auto intended = intended_name(name);
     if (!intended || !step_of(*intended)) continue;
     std::error_code gone;
-    if (locked || entry.last_write_time(gone) < an_hour_ago) file_system().remove(entry.path());
+    if (locked || fs::last_write_time(folder / name, gone) < an_hour_ago) file_system().remove(folder / name);
   }
 }
 
@@ -147,10 +156,10 @@ std::optional<Model> load_checkpoint(CheckpointFile& file) {
 
 void check_replaceable(const fs::path& folder, std::uint64_t step) {
   const fs::path path = checkpoint_path(folder, step);
-  std::error_code absent;
-  if (!fs::exists(path, absent)) return;
+  const EntryType type = entry_type(path);
+  if (type == EntryType::absent) return;
   try {
-    if (fs::is_regular_file(path, absent)) {
+    if (type == EntryType::file) {
       const Source source = Source::open(path);
       const auto checkpoint = checkpoint_in(source);
       if (checkpoint && checkpoint->step == step) return;
@@ -164,7 +173,6 @@ void check_replaceable(const fs::path& folder, std::uint64_t step) {
 
 std::vector<CheckpointFile> list_checkpoints(const fs::path& folder, const WorkOptions& work) {
   const WorkScope scope(work);
-  refuse_url(folder);
   // A writer may remove a file between our listing it and our opening it, but only after saving another one.
   // So the newest is opened first, and if even that one has gone, the folder is listed again.
   std::vector<CheckpointFile> files;

@@ -5,6 +5,7 @@
 
 #include "api/checkpoint_folder.h"
 #include "core/work_scope.h"
+#include "io/paths.h"
 
 namespace modelkeep {
 namespace {
@@ -35,7 +36,8 @@ CheckpointIndex::CheckpointIndex(std::filesystem::path folder, const CheckpointO
 
 void CheckpointIndex::before_save() {
   ++saves_since_listing_;
-  if (modification_time(folder_) != time_after_save_) changed_by_others_ = true;
+  // A folder at a URL has no modification time.
+  if (is_url(folder_) || modification_time(folder_) != time_after_save_) changed_by_others_ = true;
 }
 
 void CheckpointIndex::after_save() { time_after_save_ = modification_time(folder_); }

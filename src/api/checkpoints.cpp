@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <future>
 #include <set>
@@ -21,7 +20,8 @@
 #include "core/work_scope.h"
 #include "formats/format.h"
 #include "io/atomic_file.h"
-#include "io/file_system.h"
+#include "io/folders.h"
+#include "io/paths.h"
 #include "io/writer_lock.h"
 #include "modelkeep/error.h"
 
@@ -61,6 +61,7 @@ class Checkpoints::Writer {
         folder_(create_durably(folder)),
         lock_(folder_),
         index_(folder_, options_) {
+    if (is_url(folder_)) return;
     clear_leftovers(folder_, lock_.excludes_others());
     if (lock_.excludes_others()) return;
     warn(fmt::format(
@@ -158,19 +159,22 @@ class Checkpoints::Writer {
     const CheckpointFile file{checkpoint_path(folder_, checkpoint.step), checkpoint.step, checkpoint.metric};
     check_replaceable(folder_, checkpoint.step);
     index_.before_save();
-    std::error_code absent;
-    const auto lost = std::filesystem::exists(file.path, absent) ? best_metric_lost_to(file) : std::nullopt;
+    const auto lost = entry_type(file.path) == EntryType::file ? best_metric_lost_to(file) : std::nullopt;
     index_.forget(checkpoint.step);
     Warnings warnings;
     write(state, checkpoint, file.path, warnings);
     index_.record_verified(file);
     last_saved_ = checkpoint;
-    remove_surplus(checkpoint.step, warnings);
-    index_.after_save();
-
-    if (const auto higher = index_.resumed_instead_of(checkpoint.step)) {
-      warnings.push_back(fmt::format("{}: saved step {}, but resume will take the higher step {}",
-                                     folder_.string(), checkpoint.step, *higher));
+    try {
+      remove_surplus(checkpoint.step, warnings);
+      index_.after_save();
+      if (const auto higher = index_.resumed_instead_of(checkpoint.step)) {
+        warnings.push_back(fmt::format("{}: saved step {}, but resume will take the higher step {}",
+                                       folder_.string(), checkpoint.step, *higher));
+      }
+    } catch (const IoError& error) {
+      warnings.push_back(
+          fmt::format("saved step {}, but removed no older one: {}", checkpoint.step, error.what()));
     }
     if (lost) {
       warnings.push_back(fmt::format("{}: saving step {} again replaced the best checkpoint, of metric {}",
@@ -198,8 +202,8 @@ class Checkpoints::Writer {
 
   void remove_surplus(std::uint64_t just_saved, Warnings& warnings) {
     for (const std::filesystem::path& path : index_.take_surplus(just_saved)) {
-      if (file_system().remove(path) == 0 || errno == ENOENT) continue;
-      warnings.emplace_back(IoError("cannot remove", {errno, std::generic_category()}, path.string()).what());
+      if (const std::error_code failure = remove_file(path))
+        warnings.emplace_back(IoError("cannot remove", failure, path.string()).what());
     }
   }
 

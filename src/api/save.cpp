@@ -12,6 +12,7 @@
 #include "core/work_scope.h"
 #include "formats/format.h"
 #include "io/atomic_file.h"
+#include "io/folders.h"
 #include "io/paths.h"
 #include "modelkeep/convert.h"
 #include "modelkeep/error.h"
@@ -96,10 +97,7 @@ void refuse_export_as_model(const Format& format, const std::filesystem::path& p
 
 /// Some libraries save their models as JSON, so a file with an export's extension can be a model too.
 void refuse_export_over_model(const Format& format, const std::filesystem::path& path) {
-  std::error_code unreadable;
-  if (format.decode != nullptr || !path.has_extension() ||
-      !std::filesystem::is_regular_file(path, unreadable))
-    return;
+  if (format.decode != nullptr || !path.has_extension() || entry_type(path) != EntryType::file) return;
   const Source existing = Source::open(path);
   for (const Format& other : all_formats()) {
     const bool may_be_json = other.encode == nullptr || other.encode_json != nullptr;
@@ -161,7 +159,6 @@ Contents open_to_make_plain(const Source& source, LoadOptions reading, const std
 void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
   const Model& outline = contents.outline();
-  refuse_url(path);
   try {
     const Format& format = chosen_format(outline, &path, options);
     refuse_export_as_model(format, path);

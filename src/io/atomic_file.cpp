@@ -11,6 +11,7 @@
 #include "io/file_attributes.h"
 #include "io/file_sink.h"
 #include "io/paths.h"
+#include "io/remote.h"
 #include "io/waiting.h"
 #include "modelkeep/error.h"
 
@@ -139,8 +140,9 @@ bool is_replaceable(const fs::path& path) {
 }
 
 void write_atomically(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce) {
-  refuse_url(path);
-  if (is_replaceable(path)) {
+  if (is_url(path)) {
+    upload(path, produce);
+  } else if (is_replaceable(path)) {
     StagedFile(path, durable, produce).commit();
   } else {
     write_directly(path, produce);

@@ -20,14 +20,15 @@ namespace modelkeep {
 /// power cut once this returns; a file system that cannot promise that causes a warning.
 ///
 /// An existing file keeps its attributes, and a symlink stays a link. A device, a pipe and a descriptor such
-/// as /dev/stdout cannot be replaced, and are written directly. A URL is refused.
+/// as /dev/stdout cannot be replaced, and are written directly. A URL is handed to its Storage.
 void write_atomically(const std::filesystem::path& path, bool durable, FunctionRef<void(ByteSink&)> produce);
 
 /// False for the paths that `write_atomically` writes directly.
 [[nodiscard]] bool is_replaceable(const std::filesystem::path& path);
 
 /// The two halves of `write_atomically`, for a caller that has something to do between them. The path must be
-/// replaceable. If the object is destroyed before `commit`, nothing has changed and nothing is left behind.
+/// local and replaceable. If the object is destroyed before `commit`, nothing has changed and nothing is left
+/// behind.
 class StagedFile {
  public:
   /// Writes the temporary file.

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "io/checksum.h"
 #include "io/file_attributes.h"
 #include "io/file_sink.h"
+#include "io/folders.h"
 #include "io/paths.h"
 #include "io/waiting.h"
 #include "modelkeep/error.h"
@@ -72,6 +74,13 @@ std::string read_start(int descriptor, std::size_t max_bytes, const fs::path& pa
 }
 
 std::optional<std::string> read_if_present(const fs::path& path, std::size_t max_bytes) {
+  if (is_url(path)) {
+    if (entry_type(path) != EntryType::file) return std::nullopt;
+    const Source source = Source::open(path);
+    Bytes start(std::min(source.size(), max_bytes));
+    source.read_at(0, start);
+    return std::string(text_of(start));
+  }
   std::error_code unreadable;
   const fs::file_status status = fs::status(path, unreadable);
   if (unreadable == std::errc::io_error) throw IoError("cannot open", unreadable, path.string());
@@ -202,6 +211,8 @@ std::optional<std::string> stored_companion(const fs::path& companion) {
 }
 
 bool has_companion(const fs::path& companion) {
+  if (is_url(companion))
+    return entry_type(journal_path(companion)) == EntryType::file || entry_type(companion) == EntryType::file;
   std::error_code unreadable;
   return fs::exists(journal_path(companion), unreadable) || fs::exists(companion, unreadable);
 }

@@ -14,7 +14,7 @@
 namespace modelkeep {
 
 InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()) {
-  refuse_url(path);
+  refuse_url(path, "a table is read only from a local path; use a local copy or a mounted folder");
   const std::optional<int> inherited = follow_links(path).descriptor;
   file_ = inherited ? duplicate(*inherited) : open_cancellably(path, O_RDONLY);
   struct stat status = {};

@@ -14,17 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_url(std::string_view text) {
-  const std::size_t end = text.find(":/");
-  if (end == std::string_view::npos || end == 0) return false;
-  const std::string scheme = ascii_lower(text.substr(0, end));
-  // The colon is for chained schemes, as in "simplecache::s3://bucket".
-  if (scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-._:") != std::string::npos)
-    return false;
-  std::error_code absent;
-  return text.substr(end).starts_with("://") || !fs::is_directory(text.substr(0, end + 1), absent);
-}
-
 std::optional<int> descriptor_number(const std::string& name) {
   int number = -1;
   std::from_chars(name.data(), name.data() + name.size(), number);
@@ -41,11 +30,22 @@ std::optional<int> descriptor_spelled(const fs::path& path) {
 
 }  // namespace
 
-void refuse_url(const fs::path& path) {
-  if (!is_url(path.native())) return;
+bool is_url(const fs::path& path) {
+  const std::string_view text = path.native();
+  const std::size_t end = text.find(":/");
+  if (end == std::string_view::npos || end == 0) return false;
+  const std::string scheme = ascii_lower(text.substr(0, end));
+  // The colon is for chained schemes, as in "simplecache::s3://bucket".
+  if (scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-._:") != std::string::npos)
+    return false;
+  std::error_code absent;
+  return text.substr(end).starts_with("://") || !fs::is_directory(text.substr(0, end + 1), absent);
+}
+
+void refuse_url(const fs::path& path, std::string_view reason) {
+  if (!is_url(path)) return;
   throw IoError(
-      "this is a URL, and modelkeep works only on local paths; use a local copy or a mounted folder (if it "
-      "is a local path after all, start it with ./)",
+      "this is a URL, and " + std::string(reason) + " (if it is a local path after all, start it with ./)",
       std::make_error_code(std::errc::protocol_not_supported), path.string());
 }
 

@@ -2,14 +2,17 @@
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
 
 /// What a user's path stands for. Most name a file, but some name a descriptor of this process, and some are
 /// URLs, which the operating system would take for a folder with a colon in its name.
 namespace modelkeep {
 
-/// Throws IoError if `path` is a URL such as "s3://bucket/model". That includes "s3:/bucket/model", which is
-/// what Python's pathlib makes of it, unless there really is a folder named "s3:".
-void refuse_url(const std::filesystem::path& path);
+/// Whether `path` is a URL such as "s3://bucket/model". That includes "s3:/bucket/model", which is what
+/// Python's pathlib makes of it, unless there really is a folder named "s3:".
+[[nodiscard]] bool is_url(const std::filesystem::path& path);
+/// Throws IoError if it is one. The message reads "this is a URL, and REASON".
+void refuse_url(const std::filesystem::path& path, std::string_view reason);
 
 /// The folder that holds `path`, which is "." for a bare name.
 [[nodiscard]] std::filesystem::path folder_of(const std::filesystem::path& path);

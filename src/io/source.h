@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "io/file_system.h"
 #include "modelkeep/error.h"
@@ -14,17 +15,21 @@
 namespace modelkeep {
 
 class InputFile;
+class SourceBackend;
 
 /// What a decoder reads: the bytes of a file, or borrowed ones, in any order and under the name that errors
-/// use. A file stays open, so replacing it meanwhile changes nothing. Reads throw IoError. Only `read_at` may
-/// be called from several threads.
+/// use. A local file stays open, so replacing it meanwhile changes nothing; at a URL that makes the next read
+/// throw SourceReplaced. Reads throw IoError. Only `read_at` may be called from several threads.
 class Source {
  public:
-  /// Takes the paths that InputFile does. A pipe or socket is read whole, so put the caller's WorkScope in
-  /// force first. A descriptor of a regular file is read from its position, which stays where it is.
+  /// Takes URLs, and the paths that InputFile does. A pipe or socket is read whole, so put the caller's
+  /// WorkScope in force first. A descriptor of a regular file is read from its position, which stays where it
+  /// is.
   [[nodiscard]] static Source open(const std::filesystem::path& path);
   /// `bytes` must outlive the source.
   Source(std::span<const std::byte> bytes, std::string name);
+  /// Opens the file of this name in the same folder. Throws InvalidInput if the source has no path.
+  [[nodiscard]] Source sibling(std::string_view name) const;
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const std::optional<std::filesystem::path>& path() const noexcept { return path_; }
@@ -38,8 +43,8 @@ class Source {
   void read_at(std::uint64_t offset, std::span<std::byte> out) const;
   /// Copies everything, on several threads, into `out`, which has room for exactly `size()` bytes.
   void read_all_into(std::span<std::byte> out) const;
-  /// All `size()` bytes, mapped read-only while the pointer lives. Null unless this is a whole file that is
-  /// not empty.
+  /// All `size()` bytes, mapped read-only while the pointer lives. Null unless this is a whole local file
+  /// that is not empty.
   [[nodiscard]] std::shared_ptr<const std::byte> map() const;
 
   /// Throws SourceReplaced if the path now leads to another file than the one that is open.
@@ -51,9 +56,8 @@ class Source {
   std::string name_;
   std::optional<std::filesystem::path> path_;
   std::size_t size_ = 0;
-  Descriptor file_;
-  /// Where in `file_` the content begins.
-  std::uint64_t start_ = 0;
+  /// Null if the content is in memory.
+  std::shared_ptr<const SourceBackend> backend_;
   std::shared_ptr<std::byte> head_;
   mutable std::shared_ptr<const void> owner_;
   mutable std::span<const std::byte> content_;
@@ -62,7 +66,7 @@ class Source {
 /// A save replaced the file after it was opened, so what was read from beside it may belong to the new one.
 class SourceReplaced : public IoError {
  public:
-  using IoError::IoError;
+  explicit SourceReplaced(std::string file);
 };
 
 /// Returns `read(source)` for the file at `path`, and starts again if that throws SourceReplaced.

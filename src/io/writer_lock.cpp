@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/file_system.h"
+#include "io/paths.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
@@ -43,6 +44,15 @@ OpenLocks& open_locks() {
 
 WriterLock::WriterLock(const std::filesystem::path& folder) {
   const std::scoped_lock guard(open_locks().mutex);
+  // A store has no locks. Any open descriptor will do to tell a forked child from its parent.
+  Descriptor file =
+      is_url(folder) ? Descriptor(::open("/dev/null", O_RDONLY | O_CLOEXEC)) : lock_file_in(folder);
+  if (!file) throw_errno("cannot lock", folder.string());
+  open_locks().descriptors.push_back(&descriptor_);
+  descriptor_ = file.release();
+}
+
+Descriptor WriterLock::lock_file_in(const std::filesystem::path& folder) {
   // The lock is on a file because NFS cannot lock a folder. The file is never removed: if it were, one writer
   // could lock the removed file while another made and locked a new one.
   Descriptor file(file_system().open(folder / ".modelkeep.lock", O_RDWR | O_CREAT, DEFFILEMODE));
@@ -55,8 +65,7 @@ WriterLock::WriterLock(const std::filesystem::path& folder) {
   // ENOLCK is NFS without its lock service.
   if (!excludes_others_ && errno != ENOLCK && !is_unsupported(errno))
     throw_errno("cannot lock", folder.string());
-  open_locks().descriptors.push_back(&descriptor_);
-  descriptor_ = file.release();
+  return file;
 }
 
 WriterLock::~WriterLock() {

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "io/file_system.h"
+
 namespace modelkeep {
 
 /// The right to write in a folder. It ends with this object or with its process, even if children that the
@@ -16,10 +18,12 @@ class WriterLock {
 
   /// False in a forked child.
   [[nodiscard]] bool held() const noexcept { return descriptor_ >= 0; }
-  /// False on a file system without locks, where a second writer would not be refused.
+  /// False at a URL and on a file system without locks, where a second writer would not be refused.
   [[nodiscard]] bool excludes_others() const noexcept { return excludes_others_; }
 
  private:
+  [[nodiscard]] Descriptor lock_file_in(const std::filesystem::path& folder);
+
   bool excludes_others_ = false;
   int descriptor_ = -1;
 };

@@ -179,7 +179,6 @@ void refuse_stated_release(const StatedRelease& stated, Release found) {
 
 void save_with_sidecar(Release release, const SaveOptions& options, const fs::path& path,
                        FunctionRef<void(ByteSink&)> produce) {
-  refuse_url(path);
   if (options.tag) check_tag_to_save(*options.tag);
   const bool asked = options.sidecar || options.tag;
   const bool is_file = is_replaceable(path);
@@ -190,6 +189,9 @@ void save_with_sidecar(Release release, const SaveOptions& options, const fs::pa
   const bool link_has_one = is_file && places.link_has_one();
   if (!asked && !link_has_one && (!is_file || !has_companion(places.beside_file)))
     return write_atomically(path, options.durable, produce);
+  refuse_url(path,
+             "a model and its sidecar cannot be replaced together there; save under a new name without a "
+             "sidecar, or as .safetensors");
 
   const auto next_text = [&](const std::optional<std::string>& previous) {
     return sidecar_text(release, options, parse_sidecar(previous).value_or(Sidecar{}));
