@@ -18,7 +18,14 @@ from modelkeep._esn import Esn
 from modelkeep._esn_settings import RewardRule
 from modelkeep._files import load, save
 from modelkeep._fit import EsnFit, HoldoutRmse, fit_esn, fit_linear
-from modelkeep._importers import from_catboost, from_lightgbm, from_reservoirpy, from_sklearn, from_xgboost
+from modelkeep._importers import (
+    from_catboost,
+    from_lightgbm,
+    from_reservoirpy,
+    from_sklearn,
+    from_xgboost,
+    register_importer,
+)
 from modelkeep._model import Model, dumps, loads
 from modelkeep._rows import ColumnSpec, Inputs
 from modelkeep._sequential import LoadReport, Sequential
@@ -67,6 +74,7 @@ __all__ = [
     "load",
     "load_tensor",
     "loads",
+    "register_importer",
     "save",
     "verify",
 ]

@@ -11,6 +11,7 @@ namespace modelkeep {
 std::vector<Kind> cluster_kinds();
 std::vector<Kind> data_kinds();
 std::vector<Kind> decomposition_kinds();
+std::vector<Kind> gaussian_kinds();
 std::vector<Kind> linear_kinds();
 std::vector<Kind> neighbors_kinds();
 std::vector<Kind> network_kinds();

@@ -10,7 +10,21 @@ from pathlib import Path
 import modelkeep
 import numpy as np
 import pandas as pd
-from sklearn import compose, ensemble, impute, linear_model, neighbors, pipeline, preprocessing, svm
+from sklearn import (
+    compose,
+    decomposition,
+    discriminant_analysis,
+    ensemble,
+    impute,
+    linear_model,
+    mixture,
+    multiclass,
+    multioutput,
+    neighbors,
+    pipeline,
+    preprocessing,
+    svm,
+)
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
@@ -84,8 +98,33 @@ def imported():
     )
     boosted = ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=4)
     forest = ensemble.RandomForestRegressor(2, max_depth=2, random_state=0)
+    members = [("near", neighbors.KNeighborsClassifier(3)), ("margin", svm.LinearSVC())]
+    on_columns = pipeline.make_pipeline(columns(), linear_model.LogisticRegression())
     return {
         "column_transformer": (columns(), mixed, None),
+        "combination": (ensemble.StackingClassifier(members, cv=2, passthrough=True), numbers, labels),
+        "combination-chain": (multioutput.RegressorChain(svm.SVR(), order=[1, 0]), numbers, numbers**2),
+        "combination-median": (ensemble.AdaBoostRegressor(n_estimators=3, random_state=0), numbers, amounts),
+        "combination-pairs": (multiclass.OneVsOneClassifier(svm.LinearSVC()), numbers, labels),
+        "combination-text": (ensemble.VotingClassifier([("only", on_columns)]), mixed, labels),
+        "gaussian_mixture": (
+            mixture.GaussianMixture(2, covariance_type="diag", random_state=0),
+            numbers,
+            None,
+        ),
+        "gaussian_mixture-classes": (
+            discriminant_analysis.QuadraticDiscriminantAnalysis(),
+            numbers,
+            amounts > 0,
+        ),
+        "linear_classifier-clipped": (
+            linear_model.SGDClassifier("modified_huber", alpha=0.1, random_state=0),
+            numbers,
+            labels,
+        ),
+        "linear_map": (decomposition.FastICA(random_state=0), numbers, None),
+        "linear_regressor-link": (linear_model.PoissonRegressor(), numbers, amounts**2),
+        "local_outlier_factor": (neighbors.LocalOutlierFactor(3, novelty=True), numbers, None),
         "imputer": (impute.SimpleImputer(add_indicator=True), gappy, None),
         "knn_regressor": (neighbors.KNeighborsRegressor(3), numbers, amounts),
         "linear_classifier-softmax": (linear_model.LogisticRegression(), numbers, labels),

@@ -34,8 +34,9 @@ def test_gives_the_same_answers_after_a_save(case, command, tmp_path):
     modelkeep.save(modelkeep.from_sklearn(fitted, sample=make_rows(TRAIN)), tmp_path / "model.safetensors")
     model = modelkeep.load(tmp_path / "model.safetensors")
     assert_same_answers(model, fitted, make_rows(FRESH))
-    # Rows of a few categories may all be the sample's own, and then none is stored.
-    assert make_rows is not np.copy or len(model["probes"]["rows"]) == 8
+    # Made-up rows may all be the sample's own, if it has a few categories or the model reads no column.
+    reads_nothing = {column.type for column in model.inputs.columns} == {"unused"}
+    assert make_rows is not np.copy or reads_nothing or len(model["probes"]["rows"]) == 8
     command("verify", tmp_path / "model.safetensors")
 
 

@@ -34,7 +34,7 @@ def convert(library: Library, columns: Columns) -> Part:
     part.arithmetic, part.tolerance = Arithmetic.EXACT, library.tolerance
     part.heeds_containers = bool(last["fields"].get("sparse_zero_is_missing"))
 
-    named = _note_categories(decoded, columns)
+    named = note_categories(decoded, columns)
     categorical = set(library.categorical_columns())
     # Older releases of XGBoost save no names. They take each category by its place in the frame's dtype.
     unnamed = [
@@ -83,7 +83,7 @@ def _as_the_wrapper_answers(library: Library, kind: str, fields: Fields) -> tupl
     return f"{family}_{'classifier' if library.is_classifier else 'regressor'}", fields
 
 
-def _note_categories(decoded: Model, columns: Columns) -> list[int]:
+def note_categories(decoded: Model, columns: Columns) -> list[int]:
     """Tells the proof which inputs are categories, and returns their positions."""
     categories = dict(_encoded_columns(decoded.fields)) if decoded.kind == "pipeline" else {}
     is_text = [column.type == "text" for column in decoded.inputs.columns]

@@ -1,6 +1,5 @@
 """Estimators made of others, and the choice of a converter for each."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from modelkeep._importers import _boosters, _columns, _linear
 from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._containers import frame_output
 from modelkeep._importers._converters import COLUMN_CONVERTERS, CONVERTERS, NESTING_CONVERTERS
-from modelkeep._importers._frames import copy_of
+from modelkeep._importers._frames import copy_of, take_columns
 from modelkeep._importers._part import (
     Columns,
     Convert,
@@ -25,6 +24,7 @@ from modelkeep._importers._part import (
     ties_within,
 )
 from modelkeep._importers._refusals import Refusals, refuse_class
+from modelkeep._importers._registered import registered_part
 from modelkeep._model import Model
 
 _UNIONS = ("ColumnTransformer", "FeatureUnion")
@@ -103,6 +103,7 @@ def _convert_steps(
             if parts:
                 columns = _outputs(parts[-1], getattr(one, "n_features_in_", 1))
             part = _convert_one(one, columns, partial(_convert_steps, refusals, step_name))
+        part.estimator = one
         parts.append(part)
     if ends_in_elimination:
         # Their own `transform` selects columns, so that of LinearDiscriminantAnalysis must not stand in for
@@ -151,6 +152,10 @@ def _expect_fitted(estimator: Estimator) -> None:
 
 def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Part:
     kind = class_name(estimator)
+    if part := registered_part(estimator, columns):
+        part.output_notes |= frame_output(estimator)
+        part.fields["training"] = {"estimator": kind}
+        return part
     if library := library_of(estimator):
         part = _boosters.convert(library, columns)
         part.fields["training"] |= {"estimator": type(estimator).__name__, "settings": _settings(estimator)}
@@ -209,15 +214,9 @@ def _union(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Pa
         outputs += given if weight == 1 else [None] * len(given)
     union = _columns.side_by_side(len(columns), parts)
     union.outputs, union.output_width = outputs, len(outputs)
-    union.tied = ties_within([(part, partial(_columns_of, list(taken))) for _, part, taken, _ in parts])
+    union.tied = ties_within([(part, partial(take_columns, positions=taken)) for _, part, taken, _ in parts])
     if not frame_output(estimator):
         union.output_notes = {"container": "array"}
         if hasattr(estimator, "sparse_output_"):
             union.output_notes["sparse"] = bool(estimator.sparse_output_)
     return union
-
-
-def _columns_of(positions: Sequence[int], rows: Any) -> Any:
-    from sklearn.utils import _safe_indexing
-
-    return _safe_indexing(rows, positions, axis=1)

@@ -58,6 +58,12 @@ def take_rows(rows: Any, kept: Array) -> Any:
     return rows.filter(kept.tolist()) if hasattr(rows, "filter") else rows[kept]
 
 
+def take_columns(rows: Any, positions: Any) -> Any:
+    from sklearn.utils import _safe_indexing
+
+    return _safe_indexing(rows, [int(position) for position in positions], axis=1)
+
+
 def copy_of(rows: Any) -> Any:
     """Rows that an estimator with `copy=False` may change. Those of polars and pyarrow cannot be changed."""
     return rows.copy() if hasattr(rows, "copy") else rows

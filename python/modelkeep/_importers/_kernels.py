@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from modelkeep._importers._combination import outlier_detector
 from modelkeep._importers._part import (
     Arithmetic,
     Converter,
@@ -18,13 +19,14 @@ from modelkeep._importers._part import (
 _KERNELS = {
     "linear": "linear",
     "poly": "polynomial",
+    "polynomial": "polynomial",
     "rbf": "rbf",
     "sigmoid": "sigmoid",
     "cosine": "cosine",
 }
 
 
-def _kernel(estimator: Estimator, gamma: float) -> Fields:
+def kernel_fields(estimator: Estimator, gamma: float) -> Fields:
     kernel = choose(estimator, "kernel", _KERNELS)
     fields: Fields = {"kernel": kernel}
     if kernel in ("polynomial", "rbf", "sigmoid"):
@@ -39,7 +41,7 @@ def _kernel(estimator: Estimator, gamma: float) -> Fields:
 
 
 def _machine(estimator: Estimator) -> Fields:
-    return _kernel(estimator, estimator._gamma) | {
+    return kernel_fields(estimator, estimator._gamma) | {
         "support_vectors": f64(estimator.support_vectors_),
         "dual_coefficients": f64(estimator.dual_coef_),
         "intercepts": f64(estimator.intercept_),
@@ -63,11 +65,16 @@ def _svr(estimator: Estimator) -> Part:
     return Part("svm_regressor", _machine(estimator), arithmetic=Arithmetic.FLOAT64_SUMS)
 
 
+def _one_class(estimator: Estimator) -> Part:
+    scorer, width = _svr(estimator), estimator.n_features_in_
+    return outlier_detector(width, scorer, "predict", to_score=estimator.offset_[0], choose="above")
+
+
 def _pca(estimator: Estimator) -> Part:
     arrays = ("components", "mean", "explained_variance", "explained_variance_ratio", "singular_values")
     fields: Fields = {name: f64(getattr(estimator, name + "_")) for name in arrays}
     fields["whiten"] = bool(estimator.whiten)
-    if _has_stable_likelihood(estimator):
+    if hasattr(estimator, "score_samples") and _has_stable_likelihood(estimator):
         fields["noise_variance"] = float(estimator.noise_variance_)
     return Part("pca", fields, arithmetic=Arithmetic.CANCELLING_SUMS)
 
@@ -81,7 +88,7 @@ def _has_stable_likelihood(pca: Estimator) -> bool:
 
 
 def _kernel_pca(estimator: Estimator) -> Part:
-    fields = _kernel(estimator, estimator.gamma_) | {
+    fields = kernel_fields(estimator, estimator.gamma_) | {
         "points": f64(estimator.X_fit_),
         "kernel_row_means": f64(estimator._centerer.K_fit_rows_),
         "kernel_mean": float(estimator._centerer.K_fit_all_),
@@ -99,6 +106,8 @@ CONVERTERS: dict[str, Converter] = {
     "NuSVC": _svc,
     "SVR": _svr,
     "NuSVR": _svr,
+    "OneClassSVM": _one_class,
     "PCA": _pca,
+    "IncrementalPCA": _pca,
     "KernelPCA": _kernel_pca,
 }

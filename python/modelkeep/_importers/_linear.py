@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from modelkeep._importers._part import Converter, Estimator, Fields, Part, class_fields, f64, refuse
+from modelkeep._importers._combination import outlier_detector
+from modelkeep._importers._part import Converter, Estimator, Fields, Part, class_fields, class_name, f64, i64
 
 
 def _weights(estimator: Estimator) -> Fields:
@@ -18,6 +19,22 @@ def _regressor(estimator: Estimator) -> Part:
     return Part("linear_regressor", _weights(estimator))
 
 
+def _single_regressor(estimator: Estimator) -> Part:
+    """For those that have one output even after `sparsify` has made a matrix of their coefficients."""
+    return Part("linear_regressor", _weights(estimator) | {"coefficients": f64(estimator.coef_).ravel()})
+
+
+def _generalized(estimator: Estimator) -> Part:
+    link = {"link": "exp"} if class_name(estimator._base_loss.link) == "LogLink" else {}
+    return Part("linear_regressor", _weights(estimator) | link)
+
+
+def _one_class(estimator: Estimator) -> Part:
+    fields = {"coefficients": f64(estimator.coef_).ravel(), "intercepts": -f64(estimator.offset_)}
+    scorer, width = Part("linear_regressor", fields), estimator.n_features_in_
+    return outlier_detector(width, scorer, "predict", to_score=estimator.offset_[0], choose="at_least")
+
+
 def _classifier_fields(estimator: Estimator) -> Fields:
     fields = _weights(estimator) | class_fields(estimator)
     fields["coefficients"] = np.atleast_2d(fields["coefficients"])
@@ -29,9 +46,21 @@ def _margin_classifier(estimator: Estimator) -> Part:
 
 
 def _ridge_classifier(estimator: Estimator) -> Part:
+    part = _margin_classifier(estimator)
     if estimator._label_binarizer.y_type_.startswith("multilabel"):
-        refuse(estimator, "multilabel targets")
-    return _margin_classifier(estimator)
+        part.fields |= {"classes": i64([0, 1]), "multilabel": True}
+    return part
+
+
+def _stochastic_classifier(estimator: Estimator) -> Part:
+    part = _margin_classifier(estimator)
+    if estimator.loss == "modified_huber":
+        part.fields["probability"] = "clipped_shares"
+    elif estimator.loss == "log_loss":
+        part.fields["probability"] = "logistic" if len(estimator.classes_) == 2 else "sigmoid_shares"
+        if len(estimator.classes_) > 2 and estimator.coef_.dtype == np.float32:
+            part.fields["precision"] = "rows"
+    return part
 
 
 def _logistic(estimator: Estimator) -> Part:
@@ -80,6 +109,12 @@ _REGRESSORS = (
     "OrthogonalMatchingPursuit",
     "OrthogonalMatchingPursuitCV",
     "LinearSVR",
+    "LassoLarsIC",
+    "ARDRegression",
+    "BayesianRidge",
+    "HuberRegressor",
+    "QuantileRegressor",
+    "TheilSenRegressor",
 )
 
 CONVERTERS: dict[str, Converter] = dict.fromkeys(_REGRESSORS, _regressor) | {
@@ -89,4 +124,13 @@ CONVERTERS: dict[str, Converter] = dict.fromkeys(_REGRESSORS, _regressor) | {
     "RidgeClassifier": _ridge_classifier,
     "RidgeClassifierCV": _ridge_classifier,
     "LinearDiscriminantAnalysis": _discriminant,
+    "SGDClassifier": _stochastic_classifier,
+    "SGDRegressor": _single_regressor,
+    "SGDOneClassSVM": _one_class,
+    "Perceptron": _margin_classifier,
+    "PassiveAggressiveClassifier": _margin_classifier,
+    "PassiveAggressiveRegressor": _single_regressor,
+    "PoissonRegressor": _generalized,
+    "GammaRegressor": _generalized,
+    "TweedieRegressor": _generalized,
 }

@@ -34,6 +34,8 @@ _METRICS = {
     "cosine": "cosine",
 }
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+# How far past the last neighbour the proof looks, to see who takes part in a tie.
+_SPARE_NEIGHBORS = 16
 
 
 def _metric(estimator: Estimator) -> Fields:
@@ -67,7 +69,7 @@ def _search(estimator: Estimator) -> Fields:
 
 
 def _knn_part(kind: str, estimator: Estimator, fields: Fields) -> Part:
-    tied = partial(_tied_at_last_neighbor, estimator)
+    tied = partial(_tied_at_last_neighbor, estimator, estimator.n_neighbors, estimator._y)
     return Part(kind, _search(estimator) | fields, arithmetic=Arithmetic.CANCELLING_SUMS, tied=tied)
 
 
@@ -77,6 +79,32 @@ def _knn_classifier(estimator: Estimator) -> Part:
 
 def _knn_regressor(estimator: Estimator) -> Part:
     return _knn_part("knn_regressor", estimator, {"values": f64(estimator._y)})
+
+
+def _local_outlier_factor(estimator: Estimator) -> Part:
+    if not estimator.novelty:
+        refuse_option(estimator, "novelty", "fit it with novelty=True, which lets it score new rows")
+    count = int(estimator.n_neighbors_)
+    fields: Fields = _metric(estimator) | {
+        "points": f64(estimator._fit_X),
+        "neighbors": count,
+        "radii": f64(estimator._distances_fit_X_[:, count - 1]),
+        "densities": f64(estimator._lrd),
+        "offset": float(estimator.offset_),
+    }
+    values = np.column_stack([fields["radii"], fields["densities"]])
+    tied = partial(_tied_at_last_neighbor, estimator, count, values)
+    return Part("local_outlier_factor", fields, arithmetic=Arithmetic.CANCELLING_SUMS, tied=tied)
+
+
+def _affinity_propagation(estimator: Estimator) -> Part:
+    if estimator.affinity != "euclidean":
+        refuse_option(estimator, "affinity")
+    if len(estimator.cluster_centers_) == 0:
+        refuse(estimator, "no clusters", "fit it until it converges")
+    return Part(
+        "mean_shift", {"centers": f64(estimator.cluster_centers_)}, arithmetic=Arithmetic.CANCELLING_SUMS
+    )
 
 
 def _kmeans(estimator: Estimator) -> Part:
@@ -110,15 +138,24 @@ def _too_close(near: Array, far: Array, rows: Any, metric: str, is_single: bool)
     return close
 
 
-def _tied_at_last_neighbor(knn: Estimator, rows: Any, is_single: bool) -> Array:
-    """Rows whose k-th neighbour is as far as the next, or that weigh one by the inverse of a rounded 0."""
-    count, metric = knn.n_neighbors, _metric(knn)["metric"]
-    distances = f64(knn.kneighbors(rows, min(count + 1, knn.n_samples_fit_))[0]).T
+def _tied_at_last_neighbor(knn: Estimator, count: int, values: Array, rows: Any, is_single: bool) -> Array:
+    """Rows whose last neighbour is as far as the next, or that weigh one by the inverse of a rounded 0.
+
+    `values` is what each training row adds to an answer. A tie does no harm among rows that add the same, as
+    the copies do that bagging makes.
+    """
+    metric = _metric(knn)["metric"]
+    distances, nearest = knn.kneighbors(rows, min(count + _SPARE_NEIGHBORS, knn.n_samples_fit_))
+    distances, added = f64(distances).T, values.reshape(len(values), -1)[nearest.T]
     tied = np.zeros(rows.shape[0], dtype=bool)
     if len(distances) > count:
-        tied |= _too_close(distances[-2], distances[-1], rows, metric, is_single)
-    if knn.weights == "distance":
-        tied |= ((distances > 0) & _too_close(np.zeros(1), distances, rows, metric, is_single)).any(axis=0)
+        as_far = _too_close(distances[count - 1], distances, rows, metric, is_single)
+        differs = (added != added[count - 1]).any(axis=2)
+        # A tie that reaches the last of the spare neighbours may go on to any others.
+        tied |= as_far[count] & ((as_far & differs).any(axis=0) | as_far[-1])
+    if getattr(knn, "weights", None) == "distance":
+        used = distances[: count + 1]
+        tied |= ((used > 0) & _too_close(np.zeros(1), used, rows, metric, is_single)).any(axis=0)
     return tied
 
 
@@ -142,6 +179,8 @@ def nearest_core_labels(dbscan: Estimator, rows: Any, is_single: bool) -> tuple[
 CONVERTERS: dict[str, Converter] = {
     "KNeighborsClassifier": _knn_classifier,
     "KNeighborsRegressor": _knn_regressor,
+    "LocalOutlierFactor": _local_outlier_factor,
+    "AffinityPropagation": _affinity_propagation,
     "KMeans": _kmeans,
     "MiniBatchKMeans": _kmeans,
     "MeanShift": _mean_shift,

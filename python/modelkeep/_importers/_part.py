@@ -85,6 +85,8 @@ class Part:
     ask: Callable[[Any], dict[str, Any]] | None = None
     # Finds the rows that the proof must leave out, if there can be any, in this part or in one inside it.
     tied: Ties | None = None
+    # The estimator that it was converted from, if it stands for one step of a pipeline.
+    estimator: Estimator = None
 
     def entry(self, name: str) -> Fields:
         return {"name": name, "kind": self.kind, "fields": self.fields} | self.output_notes

@@ -223,13 +223,12 @@ class Proof:
             ).expect_agreement()
 
     def _compare_score(self, rows: Any, expected: Answers) -> None:
-        from sklearn.base import is_clusterer
         from sklearn.metrics import r2_score
 
         if "score" not in self._model.methods or "predict" not in expected or rows.shape[0] < 2:
             return
         predicted = expected["predict"]
-        if is_clusterer(self._source.steps[-1]):
+        if self._model.classes is None and _is_clusterer(self._source.steps[-1]):
             ours, theirs = self._model.score(rows), self._source.estimator.score(copy_of(rows))
         else:
             # The sample has no targets, so each row takes those predicted for the one before it.
@@ -245,6 +244,12 @@ class Proof:
                 return
         if differing(np.array(ours), np.array(theirs), min(100 * self._tolerance(rows), 1e-2)).any():
             raise StructureMismatch("score differs from scikit-learn on the sample")
+
+
+def _is_clusterer(estimator: Estimator) -> bool:
+    from sklearn.base import BaseEstimator, is_clusterer
+
+    return isinstance(estimator, BaseEstimator) and is_clusterer(estimator)
 
 
 def _dtypes_of(rows: Any) -> list[Any]:

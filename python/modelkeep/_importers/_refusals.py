@@ -9,10 +9,10 @@ from modelkeep._importers._part import Estimator, class_name
 
 
 def refuse_class(estimator: Estimator) -> NoReturn:
-    raise UnsupportedFormat(
-        f"cannot import {class_name(estimator)}; the manual's page on scikit-learn lists the estimators that "
-        "import"
-    )
+    advice = "describe it with modelkeep.register_importer"
+    if type(estimator).__module__.startswith("sklearn."):
+        advice = f"use one of the estimators that the manual's page on scikit-learn lists, or {advice}"
+    raise UnsupportedFormat(f"cannot import {class_name(estimator)}; {advice}")
 
 
 class Refusals:

@@ -10,8 +10,17 @@ from modelkeep._importers._boosters import fitted_names
 from modelkeep._importers._columns import check_none_in_text
 from modelkeep._importers._composition import convert, fitted_input, steps_of, unwrapped
 from modelkeep._importers._containers import drop_needless_notes
-from modelkeep._importers._part import Estimator, Fields, Part, name_fields, sklearn_release, texts
+from modelkeep._importers._part import (
+    Estimator,
+    Fields,
+    Part,
+    class_name,
+    name_fields,
+    sklearn_release,
+    texts,
+)
 from modelkeep._importers._proof import proved
+from modelkeep._importers._registered import is_registered
 from modelkeep._importers._sample import Sample, labels_of, naming_the_sample
 from modelkeep._model import Model
 
@@ -23,8 +32,8 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
 
     `sample` is rows like those it was fitted with, in any form that `predict` takes. The answers are compared
     on them and on harder rows made from them, and none of them is stored. `target` names what the estimator
-    predicts, for the headings that the command writes. Raises UnsupportedFormat, naming the step or option,
-    for what cannot be converted, and StructureMismatch if any method's answers differ.
+    predicts, for the headings that the command writes. Raises UnsupportedFormat, naming every step or option
+    that cannot be converted, and StructureMismatch if any method's answers differ.
     """
     import sklearn
 
@@ -33,7 +42,7 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
     booster = library_of(estimator)
     if booster and not booster.is_wrapper:
         raise TypeError(f"expected a scikit-learn estimator; a booster takes from_{booster.package}")
-    if not booster and not isinstance(estimator, sklearn.base.BaseEstimator):
+    if not booster and not isinstance(estimator, sklearn.base.BaseEstimator) and not is_registered(estimator):
         raise TypeError(f"expected a scikit-learn estimator, found {type(estimator).__qualname__}")
     estimator = unwrapped(estimator)
     steps = [step for _, step in steps_of(estimator)] or [estimator]
@@ -42,6 +51,11 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
     else:
         names = [str(name) for name in fitted_input(estimator, "feature_names_in_", [])]
         width = fitted_input(estimator, "n_features_in_", None)
+    if not booster and not names and class_name(steps[0]) != type(steps[0]).__name__:
+        # A class of the user's own may read columns by name, and yet keep no list of them.
+        names = (
+            labels_of(sample) if all(isinstance(one, str) for one in getattr(sample, "columns", [])) else []
+        )
     with naming_the_sample():
         given = Sample(sample, names, width)
 

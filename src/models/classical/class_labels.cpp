@@ -12,12 +12,6 @@
 namespace modelkeep {
 namespace {
 
-std::string_view label_bytes(const Tensor& labels, std::size_t index) {
-  if (labels.dtype() == DType::text) return labels.values<std::string>()[index];
-  const std::size_t size = dtype_bits(labels.dtype()) / 8;
-  return text_of(labels.bytes().subspan(index * size, size));
-}
-
 void require_distinct(Fields& fields, std::string_view name, const Tensor& labels, std::size_t begin,
                       std::size_t end) {
   std::vector<std::size_t> order(end - begin);
@@ -48,6 +42,12 @@ void gather_numbers(const Tensor& labels, std::span<const std::size_t> positions
 }
 
 }  // namespace
+
+std::string_view label_bytes(const Tensor& labels, std::size_t index) {
+  if (labels.dtype() == DType::text) return labels.values<std::string>()[index];
+  const std::size_t size = dtype_bits(labels.dtype()) / 8;
+  return text_of(labels.bytes().subspan(index * size, size));
+}
 
 ClassLabels::ClassLabels(Fields& fields, std::string_view name, bool grouped)
     : tensor_(fields.tensor(name)), grouped_(grouped), offsets_{0, tensor_.size()} {

@@ -9,6 +9,9 @@
 
 namespace modelkeep {
 
+/// One label as bytes, which are equal for equal labels of the same dtype.
+[[nodiscard]] std::string_view label_bytes(const Tensor& labels, std::size_t index);
+
 /// A classifier's labels, which may be text or numbers of any whole-byte dtype. Kinds compute positions in
 /// this list, and this class turns the positions into labels.
 ///

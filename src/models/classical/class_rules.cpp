@@ -20,12 +20,6 @@ namespace {
 
 bool last_wins(Fields& fields) { return fields.choice("tie", {"first", "last"}, 0) == 1; }
 
-std::size_t last_maximum(const double* values, std::size_t count) {
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < count; ++i) best = values[i] >= values[best] ? i : best;
-  return best;
-}
-
 /// The lowest score that means the second class.
 double read_least_positive(Fields& fields) {
   enum class Rule : std::uint8_t { above_zero, at_least_zero, probability_at_least_half };
@@ -42,13 +36,30 @@ double read_least_positive(Fields& fields) {
 
 }  // namespace
 
+std::size_t last_maximum(const double* values, std::size_t count) {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < count; ++i) best = values[i] >= values[best] ? i : best;
+  return best;
+}
+
+void to_shares(double* values, std::size_t rows, std::size_t width, bool even) {
+  for (double* row = values; row != values + (rows * width); row += width) {
+    const double sum = std::accumulate(row, row + width, 0.0);
+    if (sum != 0) {
+      for (std::size_t j = 0; j < width; ++j) row[j] /= sum;
+    } else if (even) {
+      std::fill_n(row, width, 1 / static_cast<double>(width));
+    }
+  }
+}
+
 Boundary::Boundary(Fields& fields) : least_positive_(read_least_positive(fields)) {}
 
 void Boundary::check_settings(Fields& fields) { read_least_positive(fields); }
 
 ScoreRule::Probability ScoreRule::read_probability(Fields& fields) {
-  return static_cast<Probability>(
-      fields.choice("probability", {"none", "logistic", "softmax", "sigmoids"}, 0));
+  return static_cast<Probability>(fields.choice(
+      "probability", {"none", "logistic", "softmax", "sigmoids", "sigmoid_shares", "clipped_shares"}, 0));
 }
 
 ScoreRule::ScoreRule(Fields& fields, std::size_t scores, std::string_view source)
@@ -115,6 +126,16 @@ Signature ScoreRule::signature(std::size_t features) const {
   return signature;
 }
 
+/// Replaces each score by a number from 0 to 1.
+void ScoreRule::squash(double* values, std::size_t count) const {
+  if (probability_ == Probability::clipped_shares) {
+    for (double& value : std::span(values, count)) value = (std::clamp(value, -1.0, 1.0) + 1) / 2;
+    return;
+  }
+  if (probability_ == Probability::sigmoid_shares) drop_underflows<double>(values, count);
+  kernels::activate({kernels::Function::sigmoid}, values, count);
+}
+
 /// Replaces scores by probabilities. With a single score, `values` must have room for two values a row.
 void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
   for (std::size_t i = 0; i < rows * scores_ && slope_ != 1; ++i) values[i] *= slope_;
@@ -127,10 +148,13 @@ void ScoreRule::to_probabilities(double* values, std::size_t rows) const {
       values[2 * i] = -score;
       values[2 * i + 1] = score;
     }
-    return kernels::activate({kernels::Function::sigmoid}, values, 2 * rows);
+    return squash(values, 2 * rows);
   }
-  if (probability_ == Probability::sigmoids)
-    return kernels::activate({kernels::Function::sigmoid}, values, rows * scores_);
+  if (probability_ == Probability::sigmoids) return squash(values, rows * scores_);
+  if (probability_ == Probability::sigmoid_shares || probability_ == Probability::clipped_shares) {
+    squash(values, rows * scores_);
+    return to_shares(values, rows, scores_, true);
+  }
   if (probability_ == Probability::logistic) {
     // Each class gets its logistic probability, and a row is then scaled to sum to 1. Very low scores would
     // make that 0 / 0, so take logarithms, -softplus(-s), and let the softmax below do the scaling.

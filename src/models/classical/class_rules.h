@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "models/classical/class_labels.h"
 
@@ -19,6 +21,22 @@ namespace modelkeep {
     largest = values[i] > largest ? values[i] : largest;
   }
   return best;
+}
+
+/// The position of the last of them.
+[[nodiscard]] std::size_t last_maximum(const double* values, std::size_t count);
+
+/// Divides each row of a matrix by its sum. A row whose sum is 0 stays as it is, or with `even` gets equal
+/// shares.
+void to_shares(double* values, std::size_t rows, std::size_t width, bool even);
+
+/// Gives minus infinity to each score whose sigmoid, 1 / (1 + exp(-score)), is 0 in a float of type T because
+/// the exponential overflows.
+template <class T>
+void drop_underflows(double* scores, std::size_t count) {
+  const double lowest = -std::log(static_cast<double>(std::numeric_limits<T>::max()));
+  for (std::size_t i = 0; i < count; ++i)
+    scores[i] = scores[i] < lowest ? -std::numeric_limits<double>::infinity() : scores[i];
 }
 
 /// Decides between two classes from a single score. Libraries disagree about a score at or very near zero, so
@@ -50,7 +68,7 @@ class ScoreRule {
   [[nodiscard]] Tensor run(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const;
 
  private:
-  enum class Probability : std::uint8_t { none, logistic, softmax, sigmoids };
+  enum class Probability : std::uint8_t { none, logistic, softmax, sigmoids, sigmoid_shares, clipped_shares };
   static Probability read_probability(Fields& fields);
   /// Whether each score chooses between two classes, rather than standing for one.
   [[nodiscard]] bool is_binary() const { return scores_ == 1 || multilabel_; }
@@ -58,6 +76,7 @@ class ScoreRule {
   void read_score_classes(Fields& fields);
   void spread_scores(double* values, std::size_t rows) const;
   [[nodiscard]] Tensor answer(Method method, const Block& rows, BlockPlan plan, BlockFunction scores) const;
+  void squash(double* values, std::size_t count) const;
   void to_probabilities(double* values, std::size_t rows) const;
 
   ClassLabels labels_;

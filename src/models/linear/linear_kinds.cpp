@@ -5,7 +5,9 @@
 
 #include "models/classical/class_rules.h"
 #include "models/classical/linear_map.h"
+#include "models/classical/links.h"
 #include "models/kinds.h"
+#include "models/linear/projection.h"
 
 namespace modelkeep {
 namespace {
@@ -33,11 +35,12 @@ class LinearScores {
 class LinearRegressor : public BlockPredictor {
  public:
   static constexpr std::array learned{"coefficients", "intercepts"};
-  static void check_settings(Fields& /*fields*/) {}
+  static void check_settings(Fields& fields) { Link::check_settings(fields); }
 
   explicit LinearRegressor(Fields& fields)
       : has_output_axis_(fields.tensor("coefficients").rank() == 2),
-        scores_(fields, read_coefficients(fields)) {}
+        scores_(fields, read_coefficients(fields)),
+        link_(fields) {}
 
   [[nodiscard]] Signature signature() const override {
     return {.methods = {Method::predict, Method::score},
@@ -48,7 +51,10 @@ class LinearRegressor : public BlockPredictor {
   [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
     context.types = CellTypes();
     return map_rows(rows, scores_.plan(), has_output_axis_ ? std::optional(scores_.width()) : std::nullopt,
-                    scores_);
+                    [this](const RowBlock& block, double* out) {
+                      scores_(block, out);
+                      link_.apply(out, block.count, scores_.width());
+                    });
   }
 
  private:
@@ -60,6 +66,7 @@ class LinearRegressor : public BlockPredictor {
 
   bool has_output_axis_;
   LinearScores scores_;
+  Link link_;
 };
 
 class LinearClassifier : public BlockPredictor {
@@ -69,18 +76,26 @@ class LinearClassifier : public BlockPredictor {
 
   explicit LinearClassifier(Fields& fields)
       : scores_(fields, finite_matrix(fields, "coefficients")),
-        rule_(fields, scores_.width(), "coefficients") {}
+        rule_(fields, scores_.width(), "coefficients"),
+        precision_(fields.text("probability", "") == "sigmoid_shares" ? read_precision(fields)
+                                                                      : Precision::float64) {}
 
   [[nodiscard]] Signature signature() const override { return rule_.signature(scores_.features()); }
 
   [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const bool underflows_early = method == Method::predict_proba && precision_ == Precision::rows &&
+                                  context.types.joined() == DType::f32;
     context.types = CellTypes();
-    return rule_.run(method, rows, scores_.plan(), scores_);
+    return rule_.run(method, rows, scores_.plan(), [&](const RowBlock& block, double* out) {
+      scores_(block, out);
+      if (underflows_early) drop_underflows<float>(out, block.count * scores_.width());
+    });
   }
 
  private:
   LinearScores scores_;
   ScoreRule rule_;
+  Precision precision_;
 };
 
 /// A linear classifier that can also project rows onto the directions that best separate its classes.
@@ -130,7 +145,8 @@ class LinearDiscriminant : public BlockPredictor {
 std::vector<Kind> linear_kinds() {
   return {{"linear_regressor", open_learned<LinearRegressor>},
           {"linear_classifier", open_learned<LinearClassifier>},
-          {"linear_discriminant", open_learned<LinearDiscriminant>}};
+          {"linear_discriminant", open_learned<LinearDiscriminant>},
+          {"linear_map", open_linear_map}};
 }
 
 }  // namespace modelkeep

@@ -10,6 +10,7 @@
 #include "models/classical/class_rules.h"
 #include "models/classical/point_index.h"
 #include "models/kinds.h"
+#include "models/neighbors/local_outlier_factor.h"
 
 namespace modelkeep {
 namespace {
@@ -163,7 +164,9 @@ class KnnRegressor : public Predictor {
 }  // namespace
 
 std::vector<Kind> neighbors_kinds() {
-  return {{"knn_classifier", open_learned<KnnClassifier>}, {"knn_regressor", open_learned<KnnRegressor>}};
+  return {{"knn_classifier", open_learned<KnnClassifier>},
+          {"knn_regressor", open_learned<KnnRegressor>},
+          {"local_outlier_factor", open_local_outlier_factor}};
 }
 
 }  // namespace modelkeep

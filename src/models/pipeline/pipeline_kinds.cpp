@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "models/combination/combination.h"
 #include "models/kinds.h"
 #include "models/pipeline/step_predictor.h"
 
@@ -29,6 +30,7 @@ constexpr StepKind step_kind(std::string_view name) {
 constexpr std::array step_kinds = {
     enclosing_kind<open_pipeline>("pipeline"),
     enclosing_kind<open_column_transformer>("column_transformer"),
+    enclosing_kind<combination::open_combination>("combination"),
     step_kind<open_column_selector>("column_selector"),
     step_kind<open_hashed_encoder>("hashed_encoder"),
     step_kind<open_imputer>("imputer"),

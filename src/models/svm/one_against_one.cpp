@@ -40,7 +40,7 @@ void rank_classes(const double* scores, std::span<double> ranks) {
     margins[i] += scores[pair];
     margins[j] -= scores[pair];
   });
-  for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] += margins[i] / (3 * (std::abs(margins[i]) + 1));
+  for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] += tie_breaker(margins[i]);
 }
 
 void couple_pairs(const double* wins, std::span<double> probabilities) {

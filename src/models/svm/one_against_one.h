@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 
@@ -19,8 +20,10 @@ void for_each_pair(std::size_t classes, const Body& body) {
 /// Counts the pairs that each class wins.
 void count_votes(const double* scores, std::span<double> votes);
 
-/// Like `count_votes`, but breaks ties: each class also gets the sum of its scores, squeezed into (-1/3, 1/3)
-/// so that it can never outweigh a whole vote.
+/// Squeezes the sum of a class's scores into (-1/3, 1/3), so that it can never outweigh a whole vote.
+[[nodiscard]] inline double tie_breaker(double margin) { return margin / (3 * (std::abs(margin) + 1)); }
+
+/// Like `count_votes`, but each class also gets its `tie_breaker`.
 void rank_classes(const double* scores, std::span<double> ranks);
 
 /// Computes class probabilities from `wins`, the probability that each pair's first class beats its second,
