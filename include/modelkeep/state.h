@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "modelkeep/export.h"
 #include "modelkeep/record.h"
 #include "modelkeep/work.h"
@@ -27,5 +29,8 @@ namespace modelkeep {
 /// it on tensors that borrow memory which is about to change, as before `Checkpoints::save_async`. Tensors
 /// that `tie_tensors` would tie share one copy.
 [[nodiscard]] MODELKEEP_API Record copy_tensors(const Record& fields, const WorkOptions& work = {});
+/// The same for a list of tensors, whose copies lie in the block in the order of the list.
+[[nodiscard]] MODELKEEP_API std::vector<Tensor> copy_tensors(std::vector<Tensor> tensors,
+                                                             const WorkOptions& work = {});
 
 }  // namespace modelkeep

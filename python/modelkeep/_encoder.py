@@ -2,23 +2,24 @@
 
 import sys
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from modelkeep import _tags, _tensors
 from modelkeep._errors import InvalidInput
+from modelkeep._native import BorrowedTensors
 from modelkeep._tags import Tagged, Unsigned
 from modelkeep._tensors import Array, RawTensor
-from modelkeep._torch_writer import Memory, TorchWriter
+from modelkeep._torch_writer import Node, TorchWriter
 
 _MAX_NESTING = 256
 _PLAIN = frozenset({type(None), bool, float, str, bytes})
 
 
 class TensorAfterArray(Exception):
-    """A PyTorch tensor turned up after a NumPy array was left untagged, so the walk must begin again."""
+    """A PyTorch tensor turned up after a NumPy array, which then needs another form. Begin again."""
 
 
 class Encoder:
@@ -32,21 +33,22 @@ class Encoder:
 
     def __init__(self, *, keep_types: bool, has_torch: bool = False, dicts_as_pairs: bool = False) -> None:
         self.keep_types = keep_types
-        self.has_torch = has_torch
         self.dicts_as_pairs = dicts_as_pairs
         # Whether some dict is a record that release 0.1 stored as pairs, so that its arrays have new names.
         self.has_renamed = False
-        self._has_untagged_array = False
+        self._has_met_array = False
         self._in_numpy_tag = False
         self._path: list[object] = []
         torch = sys.modules.get("torch") if keep_types else None
         self._torch = TorchWriter(torch) if torch is not None and hasattr(torch, "Tensor") else None
+        # Holds every tensor and array, once the state is known to have one of PyTorch's.
+        self.borrowed: BorrowedTensors | None = self._torch.borrowed if self._torch and has_torch else None
 
     def encode_root(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         tree = self._encode_items(fields.items(), 0)
         if not self.keep_types:
             return tree
-        attributes: dict[str, Any] = {"arrays": "torch"} if self.has_torch else {}
+        attributes: dict[str, Any] = {"arrays": "torch"} if self.borrowed else {}
         metadata = _metadata_attributes(fields)
         if isinstance(fields, OrderedDict) and (attributes or metadata):
             attributes["ordered"] = True
@@ -66,12 +68,16 @@ class Encoder:
 
     def _encode(self, value: Any, depth: int) -> Any:
         kind = type(value)
-        if kind in _PLAIN or kind is Memory or (kind is int and -(2**63) <= value < 2**64):
+        if kind in _PLAIN or (kind is int and -(2**63) <= value < 2**64):
             return value
         if kind is list or (kind is tuple and not self.keep_types):
-            return list(self._encode_items(enumerate(value), self._deeper(depth)).values())
+            inner = self._deeper(depth)
+            if _all_fit_int64(value):
+                return list(value)
+            return list(self._encode_items(enumerate(value), inner).values())
         if kind is dict and _all_are(str, value):
-            return self._encode_items(value.items(), self._deeper(depth))
+            inner = self._deeper(depth)
+            return value if _all_fit_int64(value.values()) else self._encode_items(value.items(), inner)
         if kind is dict or kind is OrderedDict:
             return self._encode_dict(value, self._deeper(depth))
         if kind is Unsigned or (kind is np.uint64 and not self.keep_types):
@@ -80,9 +86,9 @@ class Encoder:
             return self._encode_array(value, depth)
         if isinstance(value, np.generic) and not self.keep_types and type(value.item()) is not kind:
             return self._encode(value.item(), depth)
-        form = self._form_of(value)
-        if not isinstance(form, Tagged):
-            return form
+        form = value if kind is Node else self._form_of(value)
+        if isinstance(form, Node):
+            return form.capsule
         outside, self._in_numpy_tag = self._in_numpy_tag, self._in_numpy_tag or form.tag.startswith("numpy.")
         content = self._encode(form.value, self._deeper(depth))
         self._in_numpy_tag = outside
@@ -90,20 +96,13 @@ class Encoder:
 
     def _encode_items(self, items: Iterable[tuple[Any, Any]], depth: int) -> dict[Any, Any]:
         encoded = {}
-        torch = self._torch
         for key, value in items:
-            # A state may have a hundred thousand tensors, and training waits while they are walked.
-            if (
-                torch
-                and type(value) is torch.tensor_type
-                and self.has_torch
-                and (node := torch.plain_node(value))
-            ):
+            if self.borrowed and depth < _MAX_NESTING and (node := self.borrowed.add_if_ordinary(value)):
                 encoded[key] = node
-                continue
-            self._path.append(key)
-            encoded[key] = self._encode(value, depth)
-            self._path.pop()
+            else:
+                self._path.append(key)
+                encoded[key] = self._encode(value, depth)
+                self._path.pop()
         return encoded
 
     def _encode_dict(self, entries: dict[Any, Any], depth: int) -> Any:
@@ -146,13 +145,14 @@ class Encoder:
             if isinstance(stored, RawTensor)
             else stored
         )
-        if self._in_numpy_tag:
+        if self.borrowed is None:
+            self._has_met_array = True
             return node
-        if self.has_torch:
-            self._deeper(depth)
-            return ("tagged", _tags.NUMPY_ARRAY, node)
-        self._has_untagged_array = True
-        return node
+        capsule = self.borrowed.add_array(node)
+        if self._in_numpy_tag:
+            return capsule
+        self._deeper(depth)
+        return ("tagged", _tags.NUMPY_ARRAY, capsule)
 
     def _storable(self, array: Array) -> Array | RawTensor | Tagged:
         if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
@@ -171,13 +171,13 @@ class Encoder:
             return Tagged("numpy.array", split)
         raise self._refusal(f"cannot save an array of dtype {array.dtype}")
 
-    def _form_of(self, value: Any) -> Tagged | Memory:
+    def _form_of(self, value: Any) -> Tagged | Node:
         torch = self._torch
         try:
             if torch and isinstance(value, torch.tensor_type):
-                if self._has_untagged_array:
+                if self._has_met_array:
                     raise TensorAfterArray
-                self.has_torch = True
+                self.borrowed = torch.borrowed
                 return torch.tensor_form(value)
             form = _tags.tagged_form(value) or (torch.other_form(value) if torch else None)
         except ValueError as error:
@@ -195,8 +195,9 @@ def _all_are(kind: type, values: Iterable[Any]) -> bool:
     return set(map(type, values)) <= {kind}
 
 
-def _all_fit_int64(keys: dict[Any, Any]) -> bool:
-    return bool(keys) and _all_are(int, keys) and min(keys) >= -(2**63) and max(keys) < 2**63
+def _all_fit_int64(values: Collection[Any]) -> bool:
+    """Such values need no encoding, which matters for the long lists of a generator or an optimiser."""
+    return bool(values) and _all_are(int, values) and min(values) >= -(2**63) and max(values) < 2**63
 
 
 def _metadata_attributes(state: Mapping[Any, Any]) -> dict[str, Any]:

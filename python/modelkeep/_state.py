@@ -40,8 +40,8 @@ def state_model(state: Mapping[str, Any], *, borrow: bool) -> _native.Model:
     except TensorAfterArray:
         encoder = Encoder(keep_types=True, has_torch=True)
         tree = encoder.encode_root(state)
-    if encoder.has_torch:
-        return _native.Model.tied_state(tree, borrow)
+    if encoder.borrowed:
+        return _native.Model.tied_state(tree, encoder.borrowed, borrow)
     if encoder.has_renamed and _takes_anothers_old_name(tree):
         tree = Encoder(keep_types=True, dicts_as_pairs=True).encode_root(state)
     return _native.Model(STATE_KIND, tree, borrow)

@@ -4,16 +4,17 @@ A tensor crosses into C++ as the address of its data. Going through `numpy()` wo
 the user's storage as one that can never be resized again, which breaks observers and sharded training.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
+from modelkeep._native import BorrowedTensors
 from modelkeep._tags import Tagged
 from modelkeep._tensors import TORCH_COMPLEX_PARTS, TORCH_DTYPES
 
 
-class Memory(tuple[Any, ...]):
-    """The node ("memory", dtype, shape, address, owner) of python/src/values.h, inside a Tagged."""
+class Node(NamedTuple):
+    """A tensor that has been handed to C++, and needs no more encoding."""
 
-    __slots__ = ()
+    capsule: object
 
 
 class TorchWriter:
@@ -22,30 +23,16 @@ class TorchWriter:
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self.tensor_type = torch.Tensor
-        self._strided = torch.strided
         self._stored_as = {
             getattr(torch, name): stored for stored, name in TORCH_DTYPES.items() if hasattr(torch, name)
         }
-        self._needs_no_care = {
-            dtype: stored for dtype, stored in self._stored_as.items() if stored not in ("bool", "f4")
+        as_they_are = {
+            dtype: stored for dtype, stored in self._stored_as.items() if stored not in ("bool", "c64", "f4")
         }
+        # A tensor that this finds ordinary needs none of the care below.
+        self.borrowed = BorrowedTensors(torch.Tensor, torch.to_dlpack, as_they_are)
         # For each view that had to be copied: the view, which keeps its address taken, and the copy.
         self._copies: dict[tuple[Any, ...], tuple[Any, Any]] = {}
-
-    def plain_node(self, tensor: Any) -> tuple[Any, ...] | None:
-        """The node of a tensor that can be stored as it lies in memory, as nearly all can."""
-        stored = self._needs_no_care.get(tensor.dtype)
-        if (
-            stored is not None
-            and tensor.is_cpu
-            and tensor.layout is self._strided
-            and not (tensor.requires_grad or tensor.is_nested or tensor.is_neg())
-            and not (stored == "c64" and tensor.is_conj())
-            and tensor.is_contiguous()
-            and (address := tensor.data_ptr())
-        ):
-            return ("memory", stored, tensor.shape, address, tensor)
-        return None
 
     def other_form(self, value: Any) -> Tagged | None:
         """The form of a value that is no tensor, or None if it is not one of PyTorch's that has a form."""
@@ -60,7 +47,7 @@ class TorchWriter:
             return Tagged("torch.generator", {"device": str(value.device), "state": value.get_state()})
         return None
 
-    def tensor_form(self, tensor: Any) -> Tagged | Memory:
+    def tensor_form(self, tensor: Any) -> Tagged | Node:
         kind = type(tensor)
         if kind is self.torch.nn.Parameter:
             tag = "torch.parameter" if tensor.requires_grad else "torch.frozen_parameter"
@@ -78,21 +65,21 @@ class TorchWriter:
             raise ValueError("cannot save a nested tensor; save the list that its unbind() gives")
         if tensor.is_mkldnn:
             raise ValueError("cannot save a tensor of oneDNN's layout; save its to_dense()")
-        if tensor.layout is not self._strided:
+        if tensor.layout is not self.torch.strided:
             return Tagged("torch.sparse", self._sparse_parts(tensor))
         if tensor.is_quantized:
             return Tagged("torch.quantized", self._quantized_parts(tensor))
         return self._dense_form(tensor)
 
-    def _dense_form(self, tensor: Any) -> Tagged | Memory:
+    def _dense_form(self, tensor: Any) -> Tagged | Node:
         name, shape = _name_of(tensor.dtype), tuple(tensor.shape)
         copy = self._row_major(tensor)
 
-        def memory(stored: str, stored_shape: tuple[int, ...]) -> Memory:
-            return Memory(("memory", stored, stored_shape, copy.data_ptr(), copy))
+        def memory(stored: str, stored_shape: tuple[int, ...]) -> Node:
+            return Node(self.borrowed.add_memory(stored, stored_shape, copy.data_ptr(), copy))
 
         stored = self._stored_as.get(tensor.dtype)
-        form: Tagged | Memory
+        form: Tagged | Node
         if name in TORCH_COMPLEX_PARTS:
             form = Tagged("torch.complex", memory(TORCH_COMPLEX_PARTS[name], (*shape, 2)))
         elif stored == "f4" and shape:

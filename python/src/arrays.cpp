@@ -83,13 +83,6 @@ const Tensor* immutable_source(nb::handle array) {
   return static_cast<const Tensor*>(PyCapsule_GetPointer(base, immutable_owner));
 }
 
-std::shared_ptr<const void> keep_alive(nb::object object) {
-  return {object.release().ptr(), [](PyObject* held) {
-            const nb::gil_scoped_acquire gil;
-            Py_DECREF(held);
-          }};
-}
-
 Tensor text_tensor(nb::handle array, Shape shape) {
   const Objects objects(array);
   std::vector<std::string> texts;
@@ -143,6 +136,13 @@ bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 
 bool numpy_has(DType dtype) { return std::ranges::count(counterparts, dtype, &Counterpart::dtype) != 0; }
 
+std::optional<DType> dtype_named(std::string_view name) {
+  for (int code = 0; code <= static_cast<int>(DType::f4); ++code) {
+    if (dtype_name(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  return std::nullopt;
+}
+
 Tensor to_tensor(nb::handle array, Hold hold) {
   const auto [dtype, type_number] = counterpart_of(array);
   const npy_intp* extents = PyArray_DIMS(numpy(array));
@@ -158,13 +158,11 @@ Tensor to_tensor(nb::handle array, Hold hold) {
   return Tensor(TensorView(dtype, std::move(shape), data));
 }
 
-Tensor borrow_memory(DType dtype, Shape shape, std::uintptr_t address, nb::handle owner) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has no other way to name memory.
-  Tensor tensor(dtype, std::move(shape), reinterpret_cast<const void*>(address),
-                keep_alive(nb::borrow(owner)));
-  const std::size_t element_bytes = tensor.size() == 0 ? 0 : tensor.bytes().size() / tensor.size();
-  if (element_bytes > 1 && address % element_bytes != 0) return Tensor(TensorView(tensor));
-  return tensor;
+std::shared_ptr<const void> keep_alive(nb::object object) {
+  return {object.release().ptr(), [](PyObject* held) {
+            const nb::gil_scoped_acquire gil;
+            Py_DECREF(held);
+          }};
 }
 
 nb::object copy_to_array(const TensorView& tensor) {

@@ -3,7 +3,10 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "modelkeep/tensor.h"
 
@@ -19,13 +22,14 @@ void import_numpy();
 
 [[nodiscard]] bool is_array(nb::handle object);
 [[nodiscard]] bool numpy_has(DType dtype);
+[[nodiscard]] std::optional<DType> dtype_named(std::string_view name);
 
 /// Takes an array of numbers or of str objects, in any layout and byte order. An array that `to_array` made
 /// read-only shows data that cannot change, so it is not copied even with `Hold::copy`.
 [[nodiscard]] Tensor to_tensor(nb::handle array, Hold hold);
 
-/// A tensor that borrows the row-major memory at `address`, which the Python object `owner` keeps alive.
-[[nodiscard]] Tensor borrow_memory(DType dtype, Shape shape, std::uintptr_t address, nb::handle owner);
+/// An owner for a Tensor that uses this object's memory.
+[[nodiscard]] std::shared_ptr<const void> keep_alive(nb::object object);
 
 /// An array that shares the tensor's data, except that text is copied into str objects. Ask for `writable`
 /// only if nothing else uses that data.

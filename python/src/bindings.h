@@ -9,6 +9,7 @@ namespace nb = nanobind;
 void translate_errors();
 /// Makes the library hand URLs to python/modelkeep/_storage.py.
 void serve_urls();
+void bind_borrowed(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -21,10 +21,8 @@ void construct_model(Model* self, std::string_view kind, const nb::dict& tree, b
 }
 
 /// The state of a program that uses PyTorch. Tensors that are the same memory are stored once.
-Model tied_state(const nb::dict& tree, bool borrow) {
-  Record borrowed = tie_tensors(to_record(tree, Hold::borrow));
-  if (borrow) return {"record", std::move(borrowed)};
-  return without_gil([&] { return Model("record", copy_tensors(borrowed, Call::options(0))); });
+Model tied_state(const nb::dict& tree, BorrowedTensors& borrowed, bool borrow) {
+  return {"record", to_tied_record(tree, borrowed, borrow ? Hold::borrow : Hold::copy)};
 }
 
 Model untied(const Model& model) { return {model.kind(), untie_tensors(model.fields())}; }
@@ -94,7 +92,7 @@ void bind_model(nb::module_& module) {
       .def("copied_fields", [](const Model& model) { return writable_copy(model.fields()); })
       .def("copied_field",
            [](const Model& model, nb::handle name) -> nb::object {
-             return writable_copy({{"field", field(model, name)}})["field"];
+             return writable_copy(Record{{"field", field(model, name)}})["field"];
            })
       .def("untied", untied)
       .def_static("tied_state", tied_state)

@@ -13,6 +13,7 @@ NB_MODULE(_native, module) {
   wait_for_calls_at_exit();
   serve_urls();
   module.attr("version") = MODELKEEP_VERSION;
+  bind_borrowed(module);
   bind_model(module);
   bind_tables(module);
   bind_files(module);

@@ -15,6 +15,11 @@ nb::list to_strs(const std::vector<std::string>& texts) {
 }
 
 std::string from_str(nb::handle text) {
+  // ASCII is its own UTF-8, so most names need no encoding.
+  if (PyUnicode_Check(text.ptr()) && PyUnicode_IS_COMPACT_ASCII(text.ptr())) {
+    return {static_cast<const char*>(PyUnicode_DATA(text.ptr())),
+            static_cast<std::size_t>(PyUnicode_GET_LENGTH(text.ptr()))};
+  }
   const auto encoded =
       nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
   if (!encoded.is_valid()) throw nb::python_error();

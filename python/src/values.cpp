@@ -1,11 +1,8 @@
 #include "values.h"
 
-#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
-#include <optional>
-#include <unordered_map>
 
 #include "modelkeep/error.h"
 #include "modelkeep/state.h"
@@ -14,29 +11,9 @@
 namespace modelkeep::python {
 namespace {
 
-std::optional<DType> dtype_named(std::string_view name) {
-  static const auto by_name = [] {
-    std::unordered_map<std::string_view, DType> all;
-    for (int code = 0; code <= static_cast<int>(DType::f4); ++code)
-      all.emplace(dtype_name(static_cast<DType>(code)), static_cast<DType>(code));
-    return all;
-  }();
-  const auto found = by_name.find(name);
-  return found != by_name.end() ? std::optional(found->second) : std::nullopt;
-}
-
 DType raw_dtype_named(const std::string& name) {
   if (const auto dtype = dtype_named(name); dtype && !numpy_has(*dtype)) return *dtype;
   throw InvalidInput("expected a dtype that NumPy lacks, such as bf16, found " + name);
-}
-
-Tensor from_memory(const nb::tuple& node) {
-  const auto dtype = dtype_named(nb::cast<std::string_view>(node[1]));
-  if (!dtype || dtype == DType::text) throw nb::type_error("expected a dtype of numbers");
-  const auto extents = nb::cast<nb::tuple>(node[2]);
-  Shape shape(extents.size());
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = nb::cast<std::size_t>(extents[axis]);
-  return borrow_memory(*dtype, std::move(shape), nb::cast<std::uintptr_t>(node[3]), node[4]);
 }
 
 Tensor from_raw(nb::handle dtype_text, nb::handle shape, nb::handle array, Hold hold) {
@@ -60,38 +37,49 @@ nb::tuple to_raw(const Tensor& tensor, Access access) {
   return nb::make_tuple("raw", to_str(dtype_name(tensor.dtype())), tensor.shape(), to_array(bytes, access));
 }
 
-Value to_value(nb::handle node, Hold hold);
+/// Makes the values of a tree's nodes.
+struct TreeReader {
+  Hold hold;
+  /// For a state of PyTorch: what its capsules stand for.
+  BorrowedTensors* borrowed = nullptr;
 
-Value from_tuple(const nb::tuple& node, Hold hold) {
-  const auto name = nb::cast<std::string_view>(node[0]);
-  if (name == "memory") return from_memory(node);
-  if (name == "unsigned") return nb::cast<std::uint64_t>(node[1]);
-  if (name == "tagged") return Tagged(from_str(node[1]), to_value(node[2], hold));
-  if (name == "raw") return from_raw(node[1], node[2], node[3], hold);
-  throw nb::type_error("expected a tuple that begins with memory, unsigned, tagged or raw");
-}
+  [[nodiscard]] Record record(const nb::dict& tree) const {
+    Record fields;
+    for (const auto [name, node] : tree) fields.set(from_str(name), value(node));
+    return fields;
+  }
 
-Value to_value(nb::handle node, Hold hold) {
-  if (nb::isinstance<nb::tuple>(node)) return from_tuple(nb::borrow<nb::tuple>(node), hold);
-  if (node.is_none()) return {};
-  if (is_array(node)) return to_tensor(node, hold);
-  if (nb::isinstance<nb::bool_>(node)) return nb::cast<bool>(node);
-  if (nb::isinstance<nb::float_>(node)) return nb::cast<double>(node);
-  if (nb::isinstance<nb::str>(node)) return from_str(node);
-  if (nb::isinstance<nb::dict>(node)) return to_record(nb::borrow<nb::dict>(node), hold);
-  if (nb::isinstance<nb::int_>(node)) {
-    std::int64_t integer = 0;
-    return nb::try_cast(node, integer) ? Value(integer) : Value(nb::cast<std::uint64_t>(node));
+  [[nodiscard]] Value value(nb::handle node) const {
+    if (borrowed != nullptr && nb::isinstance<nb::capsule>(node)) return borrowed->take(node);
+    if (node.is_none()) return {};
+    if (nb::isinstance<nb::bool_>(node)) return nb::cast<bool>(node);
+    if (nb::isinstance<nb::int_>(node)) {
+      std::int64_t integer = 0;
+      return nb::try_cast(node, integer) ? Value(integer) : Value(nb::cast<std::uint64_t>(node));
+    }
+    if (is_array(node)) return to_tensor(node, hold);
+    if (nb::isinstance<nb::float_>(node)) return nb::cast<double>(node);
+    if (nb::isinstance<nb::str>(node)) return from_str(node);
+    if (nb::isinstance<nb::dict>(node)) return record(nb::borrow<nb::dict>(node));
+    if (nb::isinstance<nb::bytes>(node)) {
+      const auto bytes = nb::borrow<nb::bytes>(node);
+      const auto* first = static_cast<const std::byte*>(bytes.data());
+      return Bytes(first, first + bytes.size());
+    }
+    if (nb::isinstance<nb::list>(node)) {
+      List list;
+      list.reserve(nb::len(node));
+      for (const nb::handle item : nb::borrow<nb::list>(node)) list.push_back(value(item));
+      return list;
+    }
+    const auto tuple = nb::cast<nb::tuple>(node);
+    const std::string name = from_str(tuple[0]);
+    if (name == "unsigned") return nb::cast<std::uint64_t>(tuple[1]);
+    if (name == "tagged") return Tagged(from_str(tuple[1]), value(tuple[2]));
+    if (name == "raw") return node_to_tensor(node, hold);
+    throw nb::type_error("expected a tuple that begins with unsigned, tagged or raw");
   }
-  if (nb::isinstance<nb::bytes>(node)) {
-    const auto bytes = nb::borrow<nb::bytes>(node);
-    const auto* first = static_cast<const std::byte*>(bytes.data());
-    return Bytes(first, first + bytes.size());
-  }
-  List list;
-  for (const nb::handle item : nb::cast<nb::list>(node)) list.push_back(to_value(item, hold));
-  return list;
-}
+};
 
 nb::dict to_dict(const Record& record, Access access) {
   nb::dict tree;
@@ -101,10 +89,18 @@ nb::dict to_dict(const Record& record, Access access) {
 
 }  // namespace
 
-Record to_record(const nb::dict& tree, Hold hold) {
-  Record record;
-  for (const auto [name, node] : tree) record.set(from_str(name), to_value(node, hold));
-  return record;
+Tensor node_to_tensor(nb::handle node, Hold hold) {
+  if (is_array(node)) return to_tensor(node, hold);
+  const auto raw = nb::cast<nb::tuple>(node);
+  return from_raw(raw[1], raw[2], raw[3], hold);
+}
+
+Record to_record(const nb::dict& tree, Hold hold) { return TreeReader{hold}.record(tree); }
+
+Record to_tied_record(const nb::dict& tree, BorrowedTensors& borrowed, Hold hold) {
+  if (hold == Hold::copy) borrowed.copy();
+  Record fields = TreeReader{hold, &borrowed}.record(tree);
+  return borrowed.may_share_memory() ? tie_tensors(std::move(fields)) : std::move(fields);
 }
 
 nb::dict to_tree(const Record& record, Access access) { return to_dict(untie_tensors(record), access); }

@@ -1,10 +1,12 @@
-// Copies all of a record's tensors into one block. That is several times faster than a block for each: a
+// Copies many tensors into one block. That is several times faster than a block for each: a
 // large block gets huge pages, which cost little to touch for the first time, and the threads can divide it
 // evenly whatever the sizes of the tensors.
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/buffer.h"
@@ -41,31 +43,46 @@ void copy_range(const std::vector<Piece>& pieces, std::byte* block, std::size_t 
 
 }  // namespace
 
-Record copy_tensors(const Record& fields, const WorkOptions& work) {
+std::vector<Tensor> copy_tensors(std::vector<Tensor> tensors, const WorkOptions& work) {
   const WorkScope scope(work);
+  std::vector<const Tensor*> numeric;
+  numeric.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    if (tensor.dtype() != DType::text) numeric.push_back(&tensor);
+  }
+  const std::vector<std::size_t> first = first_with_same_data(numeric);
   std::vector<Piece> pieces;
-  std::vector<std::size_t> starts_in_order;
-  MapByData<std::size_t> starts;
+  pieces.reserve(numeric.size());
+  std::vector<std::size_t> starts(numeric.size());
   std::size_t size = 0;
-  visit_values(fields, [&](const Value& value, Trail /*trail*/) {
-    if (!holds_numbers(value)) return;
-    const auto [start, is_new] = starts.try_emplace(&value.tensor(), size);
-    starts_in_order.push_back(start->second);
-    if (!is_new) return;
-    pieces.push_back({value.tensor().bytes(), size});
+  for (std::size_t index = 0; index < numeric.size(); ++index) {
+    starts[index] = first[index] == index ? size : starts[first[index]];
+    if (first[index] != index || numeric[index]->size() == 0) continue;
+    pieces.push_back({numeric[index]->bytes(), size});
     size = ceil_div(pieces.back().end(), cache_line) * cache_line;
-  });
+  }
 
   const std::shared_ptr<std::byte> block = allocate(size);
   parallel_for(size, huge_page,
                [&](std::size_t begin, std::size_t end) { copy_range(pieces, block.get(), begin, end); });
 
-  auto next_start = starts_in_order.begin();
-  return replace_values(fields, [&](const Value& value, Trail /*trail*/) -> std::optional<Value> {
-    if (value.type() != ValueType::tensor || value.tensor().dtype() == DType::text) return std::nullopt;
-    // An empty tensor is made anew too, or it would keep its old owner alive.
-    const std::size_t start = holds_numbers(value) ? *next_start++ : 0;
-    return Tensor(value.tensor().dtype(), value.tensor().shape(), block.get() + start, block);
+  auto start = starts.begin();
+  for (Tensor& tensor : tensors) {
+    if (tensor.dtype() != DType::text)
+      tensor = {tensor.dtype(), tensor.shape(), block.get() + *start++, block};
+  }
+  return tensors;
+}
+
+Record copy_tensors(const Record& fields, const WorkOptions& work) {
+  std::vector<Tensor> tensors;
+  visit_values(fields, [&](const Value& value, Trail /*trail*/) {
+    if (value.type() == ValueType::tensor) tensors.push_back(value.tensor());
+  });
+  tensors = copy_tensors(std::move(tensors), work);
+  auto next = tensors.begin();
+  return replace_values(fields, [&](const Value& value, Trail /*trail*/) {
+    return value.type() == ValueType::tensor ? std::optional<Value>(std::move(*next++)) : std::nullopt;
   });
 }
 

@@ -1,7 +1,11 @@
 #include "core/ties.h"
 
+#include <algorithm>
+#include <compare>
+#include <cstdint>
 #include <functional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -54,6 +58,20 @@ Value make_tie(Trail here, Trail target) {
   return Tagged(std::string(tie_tag), std::move(route));
 }
 
+/// Text and empty tensors have no data that they could share.
+bool holds_numbers(const Value& value) {
+  return value.type() == ValueType::tensor && value.tensor().dtype() != DType::text &&
+         value.tensor().size() > 0;
+}
+
+std::vector<const Tensor*> tensors_with_numbers(const Record& fields) {
+  std::vector<const Tensor*> tensors;
+  visit_values(fields, [&](const Value& value, Trail /*trail*/) {
+    if (holds_numbers(value)) tensors.push_back(&value.tensor());
+  });
+  return tensors;
+}
+
 }  // namespace
 
 bool is_tie(const Value& value) {
@@ -78,9 +96,28 @@ bool check_ties(const Record& fields) {
   return found;
 }
 
-bool holds_numbers(const Value& value) {
-  return value.type() == ValueType::tensor && value.tensor().dtype() != DType::text &&
-         value.tensor().size() > 0;
+std::vector<std::size_t> first_with_same_data(const std::vector<const Tensor*>& tensors) {
+  using Entry = std::pair<std::uintptr_t, std::size_t>;
+  std::vector<Entry> by_address;
+  by_address.reserve(tensors.size());
+  for (const Tensor* tensor : tensors)
+    by_address.emplace_back(reinterpret_cast<std::uintptr_t>(tensor->data()), by_address.size());
+  const auto compare_views = [&](const Entry& left, const Entry& right) {
+    if (left.first != right.first) return left.first <=> right.first;
+    const Tensor& one = *tensors[left.second];
+    const Tensor& other = *tensors[right.second];
+    return one.dtype() != other.dtype() ? one.dtype() <=> other.dtype() : one.shape() <=> other.shape();
+  };
+  std::ranges::stable_sort(
+      by_address, [&](const Entry& left, const Entry& right) { return compare_views(left, right) < 0; });
+
+  std::vector<std::size_t> first(tensors.size());
+  const Entry* leader = nullptr;
+  for (const Entry& entry : by_address) {
+    if (leader == nullptr || compare_views(*leader, entry) != 0) leader = &entry;
+    first[entry.second] = leader->second;
+  }
+  return first;
 }
 
 std::size_t SameData::operator()(const Tensor* tensor) const {
@@ -106,19 +143,19 @@ Record tie_tensors(Record fields) {
   // A tie must lead straight to a tensor, and the target of an old one may be about to become a tie itself.
   fields = untie_tensors(std::move(fields));
 
-  MapByData<bool> seen;
-  MapByData<std::vector<Slot>> first_places;
-  visit_values(fields, [&](const Value& value, Trail /*trail*/) {
-    if (holds_numbers(value) && !seen.try_emplace(&value.tensor()).second)
-      first_places.try_emplace(&value.tensor());
-  });
-  if (first_places.empty()) return fields;
+  const std::vector<std::size_t> first = first_with_same_data(tensors_with_numbers(fields));
+  std::unordered_map<std::size_t, std::vector<Slot>> targets;
+  for (std::size_t index = 0; index < first.size(); ++index) {
+    if (first[index] != index) targets.try_emplace(first[index]);
+  }
+  if (targets.empty()) return fields;
 
+  std::size_t next = 0;
   return replace_values(fields, [&](const Value& value, Trail trail) -> std::optional<Value> {
-    const auto repeated = holds_numbers(value) ? first_places.find(&value.tensor()) : first_places.end();
-    if (repeated == first_places.end()) return std::nullopt;
-    if (!repeated->second.empty()) return make_tie(trail, repeated->second);
-    repeated->second.assign(trail.begin(), trail.end());
+    if (!holds_numbers(value)) return std::nullopt;
+    const std::size_t index = next++;
+    if (first[index] != index) return make_tie(trail, targets.at(first[index]));
+    if (targets.contains(index)) targets.at(index).assign(trail.begin(), trail.end());
     return std::nullopt;
   });
 }

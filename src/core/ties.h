@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "core/record_walk.h"
 #include "modelkeep/record.h"
@@ -23,8 +24,9 @@ inline constexpr std::string_view tie_tag = "modelkeep.tied";
 /// Throws InvalidInput unless every tie names a tensor. Returns whether there is any tie.
 bool check_ties(const Record& fields);
 
-/// Whether a value is a tensor with at least one number, which is what can share its data with another.
-[[nodiscard]] bool holds_numbers(const Value& value);
+/// For each tensor, the position of the first one that has its data pointer, dtype and shape. It sorts,
+/// which for many tensors is faster than filling a MapByData.
+[[nodiscard]] std::vector<std::size_t> first_with_same_data(const std::vector<const Tensor*>& tensors);
 
 /// Hashes and compares tensors by which data they show, and not by their values.
 struct SameData {

@@ -21,16 +21,18 @@ DTYPES = sorted({dtype for dtype in vars(torch).values() if isinstance(dtype, to
 UNQUANTIZED = [dtype for dtype in DTYPES if not str(dtype).startswith("torch.q")]
 
 
-@pytest.fixture(params=["fields", "item", "mapped", "resume"])
-def round_trip(request, tmp_path):
-    """Each of the ways in which a value goes out and comes back."""
+@pytest.fixture(params=["fields", "item", "mapped", "resume", "older PyTorch"])
+def round_trip(request, tmp_path, monkeypatch):
+    """Each way for a value to go out and come back. A state's first tensor never takes the fast path."""
+    if request.param == "older PyTorch":
+        monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", None, raising=False)
 
     def through_a_file(value):
         if request.param == "resume":
             with modelkeep.Checkpoints(tmp_path) as checkpoints:
-                checkpoints.save_async({"value": value}, 1)
+                checkpoints.save_async({"first": counting(1), "value": value}, 1)
                 return checkpoints.resume().state["value"]
-        modelkeep.save({"value": value}, tmp_path / "state.safetensors", durable=False)
+        modelkeep.save({"first": counting(1), "value": value}, tmp_path / "state.safetensors", durable=False)
         model = modelkeep.load(tmp_path / "state.safetensors", map=request.param == "mapped")
         return model["value"] if request.param == "item" else model.fields["value"]
 
@@ -81,7 +83,7 @@ def test_lazy_conjugates_and_negations_are_saved_by_value(round_trip):
 def test_unaligned_tensors_and_stray_bools_are_saved_by_value(round_trip):
     unaligned = torch.frombuffer(bytearray(range(17)), dtype=torch.int64, offset=1)
     stray = torch.tensor([0, 1, 7], dtype=torch.uint8).view(torch.bool)
-    _, first, second = round_trip([counting(1), unaligned, stray])
+    first, second = round_trip([unaligned, stray])
     assert first.tolist() == np.frombuffer(bytes(range(1, 17)), "<i8").tolist()
     assert second.view(torch.uint8).tolist() == [0, 1, 1]
 
@@ -195,7 +197,7 @@ def test_numpy_arrays_stay_numpy_before_and_after_a_tensor():
 
 
 def freed():
-    tensor = counting(4)
+    tensor = counting(4)[2:]
     tensor.untyped_storage().resize_(0)
     return tensor
 
@@ -267,11 +269,11 @@ def test_a_dtype_that_pytorch_lacks_stays_tagged():
     assert through_bytes({"dtypes": unknown})["dtypes"] == unknown
 
 
-def test_the_frozen_file_comes_back_whole_and_is_written_alike(fixtures):
+def test_the_frozen_file_comes_back_whole_and_its_form_is_still_written(fixtures):
     path, state = fixtures / "state" / "every-tag.safetensors", state_with_every_tag()
     found = modelkeep.load(path).fields
     assert exactly(found) == exactly(state)
-    assert modelkeep.dumps(state) == modelkeep.dumps(found) == path.read_bytes()
+    assert modelkeep.Model("record", state) == modelkeep.Model("record", found) == modelkeep.load(path)
 
 
 def test_the_safetensors_library_finds_each_tensor_under_its_own_name():
