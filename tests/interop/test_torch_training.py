@@ -1,6 +1,7 @@
 """The state of PyTorch's modules, optimisers and schedulers goes on after a load as if nothing happened."""
 
 import inspect
+import re
 import signal
 import subprocess
 import sys
@@ -177,3 +178,12 @@ def test_the_example_is_killed_and_resumes_bit_for_bit(root, tmp_path):
     last = [modelkeep.list_checkpoints(tmp_path / folder)[-1] for folder in ("killed", "whole")]
     assert last[0].step == 400
     assert last[0].path.read_bytes() == last[1].path.read_bytes()
+
+
+def test_the_guides_pytorch_examples_run(root, tmp_path, monkeypatch):
+    # The manual marks them `py`, so that `make test`, which has no PyTorch, leaves them alone.
+    blocks = re.findall(r"^```py\n(.*?)^```$", (root / "docs" / "checkpoints.md").read_text(), re.M | re.S)
+    monkeypatch.chdir(tmp_path)
+    for _ in ("a fresh start", "resumed"):
+        exec("".join(blocks), {})
+    assert modelkeep.list_checkpoints("run")[-1].step == 100

@@ -13,6 +13,7 @@ import ml_dtypes
 import modelkeep
 import numpy as np
 import pytest
+import safetensors
 from modelkeep import Tagged
 
 PARIS = ZoneInfo("Europe/Paris")
@@ -172,3 +173,57 @@ def test_the_frozen_file_keeps_pythons_own_types(frozen):
 def test_dicts_that_were_stored_as_pairs_still_open():
     assert repr(round_trip(Tagged("ordered_dict", [["b", 1], ["a", 2]]))) == repr(OrderedDict(b=1, a=2))
     assert round_trip(Tagged("dict", [[7, 1]])) == {7: 1}
+
+
+def test_load_tensor_takes_the_names_of_release_0_1_in_old_files_and_new(tmp_path):
+    arrays = [np.full(2, number) for number in range(3)]
+    new = {"model": OrderedDict(weight=arrays[0], bias=arrays[1]), "state": {7: {"mean": arrays[2]}}}
+    old = {
+        "model": Tagged("ordered_dict", [["weight", arrays[0]], ["bias", arrays[1]]]),
+        "state": Tagged("dict", [[7, {"mean": arrays[2]}]]),
+    }
+    names = ["model.0.1", "model.1.1", "state.0.1.mean"]
+    assert stored_names(old) == names
+    assert modelkeep.diff(old, new) == []
+    for state in (old, new):
+        modelkeep.save(state, tmp_path / "state.safetensors", durable=False)
+        assert [modelkeep.load_tensor(tmp_path / "state.safetensors", name)[0] for name in names] == [0, 1, 2]
+
+
+def test_an_old_name_never_comes_to_mean_another_array(tmp_path):
+    state = {"d": {5: np.zeros(1), 0: [np.ones(1), np.ones(1)]}}
+    modelkeep.save(state, tmp_path / "state.safetensors", durable=False)
+    assert modelkeep.load_tensor(tmp_path / "state.safetensors", "d.0.1") == 0
+    assert repr(modelkeep.load(tmp_path / "state.safetensors").fields) == repr(state)
+
+
+def test_a_tied_name_is_read_shown_and_converted_like_any_other(frozen, command, tmp_path):
+    expected = np.arange(12).reshape(4, 3).tolist()
+    assert modelkeep.load_tensor(frozen, "model.head.weight").tolist() == expected
+    assert 'head.weight (tied): "model.embedding.weight"' in command("inspect", frozen).stdout
+
+    command("convert", frozen, tmp_path / "copy.safetensors")
+    assert modelkeep.load(tmp_path / "copy.safetensors") == modelkeep.load(frozen)
+    command("convert", "--plain", frozen, tmp_path / "plain.safetensors")
+    with safetensors.safe_open(tmp_path / "plain.safetensors", "np") as plain:
+        for name in ("model.embedding.weight", "model.head.weight"):
+            assert plain.get_tensor(name).tolist() == expected
+
+
+def test_diff_compares_a_tied_name_by_its_values(command, tmp_path):
+    states = {
+        "tied": {"a": np.ones(2), "b": Tagged("modelkeep.tied", [0, "a"])},
+        "equal": {"a": np.ones(2), "b": np.ones(2)},
+        "other": {"a": np.ones(2), "b": np.zeros(2)},
+    }
+    paths = {name: tmp_path / f"{name}.safetensors" for name in states}
+    for name, state in states.items():
+        modelkeep.save(state, paths[name], durable=False)
+    command("diff", paths["tied"], paths["equal"])
+    assert "b: 2 of 2 values differ" in command("diff", paths["tied"], paths["other"], status=1).stdout
+    assert [difference.field for difference in modelkeep.diff(states["tied"], states["other"])] == ["b"]
+
+
+def test_a_tie_to_nothing_is_refused():
+    with pytest.raises(modelkeep.InvalidInput, match="b: this is tied to a tensor that is not there"):
+        modelkeep.dumps({"b": Tagged("modelkeep.tied", [0, "a"])})
