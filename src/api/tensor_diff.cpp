@@ -24,7 +24,7 @@ namespace {
 struct Disagreements {
   std::size_t count = 0;
   std::size_t worst_index = 0;
-  Exact worst = 0;
+  double worst = 0;
 
   /// Adds elements that come after those counted so far. Returns whether the worst is now among them.
   bool add(const Disagreements& later) {
@@ -47,6 +47,17 @@ Exact exact_element(const TensorView& tensor, std::size_t index, double rounded)
   return rounded;
 }
 
+enum class Verdict : std::uint8_t { agree, disagree, unclear };
+
+/// What arithmetic in doubles, which is many times faster than in Exact, can tell in spite of its rounding.
+Verdict quick_verdict(double first, double second, const DiffOptions& options) {
+  const double distance = std::abs(first - second);
+  const double tolerance = options.atol + (options.rtol * std::abs(second));
+  const double margin = (tolerance * 1e-12) + std::numeric_limits<double>::min();
+  if (distance > tolerance + margin) return Verdict::disagree;
+  return first == second || distance < tolerance - margin ? Verdict::agree : Verdict::unclear;
+}
+
 Disagreements compare_range(const TensorView& left, const TensorView& right, std::size_t begin,
                             std::size_t end, const DiffOptions& options) {
   const bool doubles_are_exact = !is_wide_integer(left.dtype()) && !is_wide_integer(right.dtype());
@@ -58,10 +69,13 @@ Disagreements compare_range(const TensorView& left, const TensorView& right, std
     copy_as_doubles(left, start, {lefts.data(), count});
     copy_as_doubles(right, start, {rights.data(), count});
     for (std::size_t i = 0; i < count; ++i) {
-      if (doubles_are_exact && lefts[i] == rights[i]) continue;
+      const bool is_exact = doubles_are_exact || std::max(std::abs(lefts[i]), std::abs(rights[i])) < 0x1p53;
+      const Verdict verdict = is_exact ? quick_verdict(lefts[i], rights[i], options) : Verdict::unclear;
+      if (verdict == Verdict::disagree) found.add({1, start + i, std::abs(lefts[i] - rights[i])});
+      if (verdict != Verdict::unclear) continue;
       const auto distance = disagreement(exact_element(left, start + i, lefts[i]),
                                          exact_element(right, start + i, rights[i]), options);
-      if (distance) found.add({1, start + i, *distance});
+      if (distance) found.add({1, start + i, static_cast<double>(*distance)});
     }
   }
   return found;
@@ -119,7 +133,7 @@ class NumberDifferences {
     if (found_.count == 0) return std::nullopt;
     Shape place = position_of(found_.worst_index / parts_, tensor_.shape);
     if (parts_ > 1) place.push_back(found_.worst_index % parts_);
-    const auto largest = static_cast<double>(found_.worst);
+    const double largest = found_.worst;
     const std::string how = fmt::format("by up to {:.6g}", largest);
     return Difference{
         .description = count_and_place(found_, tensor_.size() * parts_, how, place) + ": " + worst_pair_,

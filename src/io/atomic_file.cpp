@@ -31,6 +31,15 @@ bool try_sync_folder(const fs::path& folder) {
   return true;
 }
 
+/// An inherited pipe usually blocks, so it is only safe to write a page at a time. That mode is shared with
+/// other processes and must stay, but a pipe that is opened again has its own.
+Descriptor without_blocking(Descriptor file) {
+  struct stat status = {};
+  if (::fstat(file.get(), &status) != 0 || !S_ISFIFO(status.st_mode)) return file;
+  Descriptor own(file_system().open(fmt::format("/proc/self/fd/{}", file.get()), O_WRONLY | O_NONBLOCK, 0));
+  return own ? std::move(own) : std::move(file);
+}
+
 void write_directly(const fs::path& path, FunctionRef<void(ByteSink&)> produce) {
   const std::string name = path.string();
   const std::optional<int> inherited = follow_links(path).descriptor;
@@ -39,6 +48,7 @@ void write_directly(const fs::path& path, FunctionRef<void(ByteSink&)> produce) 
   // The wrong end of a pipe would never become writable.
   if ((::fcntl(file.get(), F_GETFL) & O_ACCMODE) == O_RDONLY)
     throw IoError("cannot write", std::make_error_code(std::errc::bad_file_descriptor), name);
+  if (inherited) file = without_blocking(std::move(file));
   FileSink sink(file.get(), name, FileSink::Target::stream);
   produce(sink);
   sink.flush();

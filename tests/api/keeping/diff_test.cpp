@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <limits>
 
 #include "support/checks.h"
 #include "support/varied_record.h"
@@ -48,6 +49,26 @@ TEST(Diff, AppliesTolerancesAsNumPyDoes) {
   EXPECT_EQ(report(1.0, INFINITY, {.rtol = 1}), "x: 1 and inf");
   EXPECT_THROW(between(1, 1, {.rtol = -1}), InvalidInput);
   EXPECT_THROW(between(1, 1, {.atol = NAN}), InvalidInput);
+}
+
+TEST(Diff, JudgesTheElementsOfATensorAsItDoesSingleNumbers) {
+  constexpr double huge = std::numeric_limits<double>::max();
+  constexpr double tiny = std::numeric_limits<double>::denorm_min();
+  const double inf = INFINITY;
+  const std::vector<double> numbers = {0,  tiny, 3 * tiny, 1e-20, 0.1,  0.3,   0.4, 1,    1.1,
+                                       -1, 9,    10,       11,    huge, -huge, inf, -inf, std::nan("")};
+  for (const auto& [rtol, atol] : {std::pair(0.0, 0.0), {0.1, 0}, {0, 0.1}, {0, 1}, {0.5, tiny}, {2, huge}}) {
+    const DiffOptions options{.rtol = rtol, .atol = atol};
+    for (const double first : numbers) {
+      for (const double second : numbers) {
+        const auto single = between(first, second, options);
+        const auto element = between(std::vector{first}, std::vector{second}, options);
+        ASSERT_EQ(element.size(), single.size()) << first << " " << second << " " << rtol << " " << atol;
+        if (single.empty()) continue;
+        EXPECT_DOUBLE_EQ(element[0].largest.value(), single[0].largest.value());
+      }
+    }
+  }
 }
 
 TEST(Diff, TellsApartIntegersThatShareADouble) {
