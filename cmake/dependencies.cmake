@@ -19,11 +19,16 @@ pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash)
 if(NOT xxhash_FOUND)
   message(FATAL_ERROR "modelkeep needs xxHash: install libxxhash-dev")
 endif()
+# minizip lists a zip archive, zlib decompresses its entries, and libdeflate has the faster CRC-32.
+pkg_check_modules(zip_reading QUIET IMPORTED_TARGET minizip zlib libdeflate)
+if(NOT zip_reading_FOUND)
+  message(FATAL_ERROR "modelkeep needs minizip, zlib and libdeflate: install libminizip-dev, zlib1g-dev and libdeflate-dev")
+endif()
 
 # What code behind the public headers needs: the library itself, and the tests that look inside it.
 add_library(modelkeep_internals INTERFACE)
 target_include_directories(modelkeep_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
-set(modelkeep_libraries Threads::Threads hwy::hwy simdjson::simdjson fmt::fmt PkgConfig::xxhash)
+set(modelkeep_libraries Threads::Threads hwy::hwy simdjson::simdjson fmt::fmt PkgConfig::xxhash PkgConfig::zip_reading)
 target_link_libraries(modelkeep_internals INTERFACE ${modelkeep_libraries} Eigen3::Eigen)
 # SSSE3 adds nothing between the fallback and SSE4.
 target_compile_definitions(modelkeep_internals INTERFACE HWY_DISABLED_TARGETS=HWY_SSSE3 EIGEN_DONT_PARALLELIZE)

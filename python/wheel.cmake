@@ -15,9 +15,11 @@ install_with_libraries(modelkeep_command
   ${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib/modelkeep $ORIGIN/../lib/modelkeep)
 
 # The terms of the code that the wheel carries.
-foreach(name cli11 eigen3 fmt hwy simdjson xxhash)
+foreach(name cli11 deflate eigen3 fmt hwy minizip simdjson xxhash)
   install(FILES /usr/share/doc/lib${name}-dev/copyright RENAME ${name}.txt OPTIONAL
     DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
 endforeach()
+install(FILES /usr/share/doc/zlib1g-dev/copyright RENAME zlib.txt OPTIONAL
+  DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
 file(GLOB nanobind_terms ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${nanobind_terms} RENAME nanobind.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)

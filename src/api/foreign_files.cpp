@@ -4,20 +4,26 @@
 #include <array>
 
 #include "core/text.h"
+#include "formats/format.h"
+#include "formats/pickle/unknown_globals.h"
 
 namespace modelkeep {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view pickle =
-    "this is a Python pickle, which modelkeep never opens because loading one runs code; load it in Python "
-    "and save it with modelkeep.from_sklearn and modelkeep.save";
+constexpr std::string_view plain_pickle =
+    "this is a Python pickle, which modelkeep reads only inside a file of PyTorch or NumPy; if you trust it, "
+    "load "
+    "it in Python and save it with modelkeep.save, after modelkeep.from_sklearn for an estimator";
 
 /// A pickle starts with the names of its classes, so one of a booster says which library made it.
 constexpr std::string_view booster_pickle =
-    "this is a Python pickle of an XGBoost, LightGBM or CatBoost model, which modelkeep never opens because "
-    "loading one runs code; load it in Python and call its booster's save_model, whose file modelkeep reads";
+    "this is a Python pickle of an XGBoost, LightGBM or CatBoost model, which cannot be rebuilt without "
+    "running "
+    "code; load it in Python and call its booster's save_model, whose file modelkeep reads";
+constexpr std::string_view other_zip =
+    "this is a zip archive, but not one from torch.save or numpy.savez; if a model is inside, unpack it";
 constexpr std::string_view xgboost_dump =
     "this is a dump of an XGBoost model, which lacks the objective and the starting score; save the model "
     "with "
@@ -28,28 +34,29 @@ constexpr std::string_view lightgbm_dump =
     "dump_model";
 constexpr std::string_view utf16_text = "this is text in UTF-16; if it is a model, save it as UTF-8";
 
+/// A ForeignFile whose message is a constant.
+struct Verdict {
+  std::string_view message;
+  bool certain;
+};
+
 struct ForeignStart {
   std::string_view start;
-  ForeignFile file;
+  Verdict file;
 };
 
 constexpr auto signatures = std::to_array<ForeignStart>({
     {"version https://git-lfs", {"this is a Git LFS pointer, not the file itself; run `git lfs pull`", true}},
-    {"PK\x03\x04",
-     {"this is a zip archive (as are PyTorch, Keras and .npz files), not a model that modelkeep reads; if "
-      "one is inside, unpack it",
-      true}},
+    {"PK\x03\x04", {other_zip, true}},
     {"PK\x05\x06", {"this is an empty zip archive, not a model", true}},
     {"\x1f\x8b\x08", {"this is a gzip archive; unpack it first", false}},
     {"\x89HDF\r\n", {"this is an HDF5 file, which modelkeep does not read", true}},
-    {"\x93NUMPY",
-     {"this is a NumPy array, not a model; load it in Python and save it with modelkeep.save", true}},
     {"GGUF", {"this is a GGUF file, which modelkeep does not read", true}},
-    {"\x80\x02", {pickle, false}},
-    {"\x80\x03", {pickle, false}},
-    {"\x80\x04", {pickle, false}},
-    {"\x80\x05", {pickle, false}},
-    {"ccopy_reg\n", {pickle, true}},
+    {"\x80\x02", {plain_pickle, false}},
+    {"\x80\x03", {plain_pickle, false}},
+    {"\x80\x04", {plain_pickle, false}},
+    {"\x80\x05", {plain_pickle, false}},
+    {"ccopy_reg\n", {plain_pickle, true}},
     {"\xff\xfe", {utf16_text, false}},
     {"\xfe\xff", {utf16_text, false}},
 });
@@ -75,7 +82,7 @@ bool is_text(std::string_view head) {
       head, [](unsigned char byte) { return byte >= ' ' || byte == '\n' || byte == '\r' || byte == '\t'; });
 }
 
-ForeignFile describe_text(std::string_view head) {
+Verdict describe_text(std::string_view head) {
   const std::string text =
       ascii_lower(head.substr(std::min(head.find_first_not_of(" \t\r\n\xef\xbb\xbf"), head.size())));
   const bool page =
@@ -85,7 +92,7 @@ ForeignFile describe_text(std::string_view head) {
   if (page)
     return {"this is an HTML page, not a model; the download probably saved a web page instead of the file",
             true};
-  if (text.starts_with("(dp0\n") || text.starts_with("(lp0\n")) return {pickle, true};
+  if (text.starts_with("(dp0\n") || text.starts_with("(lp0\n")) return {plain_pickle, true};
   std::string compact = text;
   std::erase_if(compact, [](unsigned char letter) { return letter <= ' '; });
   for (const ForeignStart& dump : dumps) {
@@ -97,18 +104,35 @@ ForeignFile describe_text(std::string_view head) {
   return {"this is a text file, not a model", false};
 }
 
+std::optional<Verdict> verdict_on(std::string_view head) {
+  for (const ForeignStart& signature : signatures) {
+    if (!head.starts_with(signature.start)) continue;
+    return signature.file.message == plain_pickle && names_a_booster(head) ? Verdict{booster_pickle, true}
+                                                                           : signature.file;
+  }
+  constexpr std::size_t tar_magic_at = 257;
+  if (head.substr(std::min(tar_magic_at, head.size())).starts_with("ustar"))
+    return Verdict{"this is a tar archive; if a model is inside, unpack it", false};
+  if (is_text(head)) return describe_text(head);
+  return std::nullopt;
+}
+
+bool belongs_to_a_format(const Source& source) {
+  return std::ranges::any_of(all_formats(), [&](const Format& format) {
+    return format.match != nullptr && format.match(source) == Match::certain;
+  });
+}
+
 }  // namespace
 
 std::optional<ForeignFile> recognise_foreign(const Source& source) {
   if (source.size() == 0) return ForeignFile{"the file is empty", true};
-  const std::string_view head = text_of(source.head());
-  for (const ForeignStart& signature : signatures) {
-    if (!head.starts_with(signature.start)) continue;
-    return signature.file.message == pickle && names_a_booster(head) ? ForeignFile{booster_pickle, true}
-                                                                     : signature.file;
-  }
-  if (is_text(head)) return describe_text(head);
-  return std::nullopt;
+  const std::optional<Verdict> verdict = verdict_on(text_of(source.head()));
+  if (!verdict) return std::nullopt;
+  const bool is_pickle = verdict->message == plain_pickle;
+  if ((is_pickle || verdict->message == other_zip) && belongs_to_a_format(source)) return std::nullopt;
+  return ForeignFile{std::string(verdict->message) + (is_pickle ? pickle::describe_globals_in(source) : ""),
+                     verdict->certain};
 }
 
 }  // namespace modelkeep

@@ -58,6 +58,8 @@ Record as_record(const Source& source, const Overview& found) {
   if (const std::optional<BoostingRounds> rounds = rounds_of(model))
     record.set("rounds",
                Record{{"used", rounds->used}, {"stored", rounds->stored}, {"best", or_null(rounds->best)}});
+  if (const std::vector<std::string>& names = found.facts.not_run; !names.empty())
+    record.set("not_run", List(names.begin(), names.end()));
   record.set("fields", field_summaries(found.contents, found.detail));
   return record;
 }
@@ -88,6 +90,7 @@ std::string as_text(const Source& source, const Overview& found) {
         found.facts.checkpoint->metric ? fmt::format(", metric {}", *found.facts.checkpoint->metric) : "";
     line("checkpoint", fmt::format("step {}{}", found.facts.checkpoint->step, metric));
   }
+  for (const std::string& name : facts.not_run) line(&name == facts.not_run.data() ? "not run" : "", name);
   if (model.inputs().width) line("inputs", std::to_string(*model.inputs().width));
   if (const std::optional<BoostingRounds> rounds = rounds_of(model)) line("rounds", rounds_text(*rounds));
   const std::string& cannot_run = ModelAccess::signature(model).cannot_run;

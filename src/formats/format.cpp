@@ -16,6 +16,8 @@ const std::vector<Format>& all_formats() {
       catboost_format(),
       xgboost_format(),
       lightgbm_format(),
+      numpy_format(),
+      pytorch_format(),
       json_format(),
       csv_format(),
   };

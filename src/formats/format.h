@@ -105,6 +105,8 @@ Format csv_format();
 Format grx_format();
 Format json_format();
 Format lightgbm_format();
+Format numpy_format();
+Format pytorch_format();
 Format rclib_format();
 Format rustyml_format();
 Format rustyml_json_format();

@@ -33,6 +33,8 @@ struct FileFacts {
   std::string type = {};
   bool has_checksum = false;
   std::optional<CheckpointInfo> checkpoint = {};
+  /// The classes and functions that the file names for its own library to run, and that were not run.
+  std::vector<std::string> not_run = {};
 };
 
 /// A tensor without its values.

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -59,6 +60,19 @@ def forgeries() -> Iterator[bytes]:
         yield f"{path.relative_to(FIXTURES / 'portable')}\n".encode() + bytes(range(1, 24))
 
 
+def pickles() -> Iterator[bytes]:
+    for path in sorted(FIXTURES.glob("pytorch/*/*")):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                yield from (archive.read(name) for name in archive.namelist() if name.endswith("/data.pkl"))
+
+
+def arrays() -> Iterator[bytes]:
+    for path in sorted(FIXTURES.glob("numpy/*/stored.npz")):
+        with zipfile.ZipFile(path) as archive:
+            yield from map(archive.read, archive.namelist())
+
+
 SEEDS = {
     "rclib": files("rclib/*/*.rclib"),
     "rustyml": (*files("rustyml/*/*.bin"), *files("rustyml_odd/*.bin")),
@@ -76,6 +90,11 @@ SEEDS = {
     "xgboost_ubjson": (*files("xgboost/*/*.ubj"), *files("xgboost/3.*/*.snapshot")),
     "lightgbm": files("lightgbm/*/*.txt"),
     "safetensors": files("portable/*/*.safetensors"),
+    "pickle": pickles(),
+    "pytorch_zip": (file for file in files("pytorch/*/*") if file.startswith(b"PK")),
+    "pytorch_legacy": (file for file in files("pytorch/*/*") if file.startswith(b"\x80")),
+    "npy": arrays(),
+    "npz": files("numpy/*/*.npz"),
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),
     "arrow": (bytes([layout, 4, 1]) + bytes(range(64)) for layout in range(16)),

@@ -13,6 +13,7 @@
 #include "formats/format.h"
 #include "formats/rustyml/release.h"
 #include "formats/safetensors/by_hand.h"
+#include "fuzz/array_targets.h"
 #include "fuzz/arrow_target.h"
 #include "fuzz/exercise.h"
 #include "fuzz/forge.h"
@@ -218,6 +219,12 @@ Target target_named(std::string_view name) {
       {"xgboost_ubjson", [](Input input) { open_boosted(input, "xgboost"); }},
       {"lightgbm", [](Input input) { open_boosted(input, "lightgbm"); }},
       {"safetensors", open_safetensors},
+      {"pickle", open_pickle},
+      {"pytorch_zip", open_pytorch_zip},
+      {"pytorch_legacy", [](Input input) { open_arrays(input, "pytorch"); }},
+      // These two differ only in their seeds.
+      {"npy", [](Input input) { open_arrays(input, "numpy"); }},
+      {"npz", [](Input input) { open_arrays(input, "numpy"); }},
       {"architecture", attach},
       {"csv", read_csv_text},
       {"arrow", read_arrow_column},

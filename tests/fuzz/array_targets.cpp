@@ -1,0 +1,81 @@
+#include "fuzz/array_targets.h"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/text.h"
+#include "formats/pickle/graph.h"
+#include "formats/pytorch/storages.h"
+#include "fuzz/exercise.h"
+#include "modelkeep/file.h"
+
+namespace modelkeep::fuzz {
+namespace {
+
+template <class T>
+std::string little_endian(std::size_t number) {
+  const auto narrowed = static_cast<T>(number);
+  return std::string(text_of(std::as_bytes(std::span(&narrowed, 1))));
+}
+
+/// A zip archive of stored entries whose CRCs are 0, which for PyTorch means that it has none.
+std::string unchecked_zip(const std::map<std::string, std::string>& entries) {
+  const auto zeros = [](std::size_t count) { return std::string(count, '\0'); };
+  std::string file;
+  std::string directory;
+  for (const auto& [name, content] : entries) {
+    const std::string size = little_endian<std::uint32_t>(content.size());
+    const std::string sizes = size + size + little_endian<std::uint16_t>(name.size());
+    directory +=
+        "PK\x01\x02" + zeros(16) + sizes + zeros(12) + little_endian<std::uint32_t>(file.size()) + name;
+    file += "PK\x03\x04" + zeros(14) + sizes + zeros(2) + name + content;
+  }
+  const std::string count = little_endian<std::uint16_t>(entries.size());
+  return file + directory + "PK\x05\x06" + zeros(4) + count + count +
+         little_endian<std::uint32_t>(directory.size()) + little_endian<std::uint32_t>(file.size()) +
+         zeros(2);
+}
+
+}  // namespace
+
+void open_arrays(std::span<const std::byte> input, const char* format) {
+  std::optional<Model> model;
+  Bytes portable;
+  attempt([&] { model = load(input, {.format = format}); });
+  // A file that opens may still have more names and single values than a portable file's header holds.
+  if (model && !attempt([&] { portable = save_to_bytes(*model); })) return;
+  exercise_streaming(input, format, model);
+  require(!model || load(portable).fields() == model->fields(), "the portable file keeps every field");
+}
+
+void open_pytorch_zip(std::span<const std::byte> input) {
+  open_arrays(input, "pytorch");
+  std::string cleared(text_of(input));
+  for (const auto& [magic, crc_at] : {std::pair("PK\x03\x04", 14U), std::pair("PK\x01\x02", 16U)}) {
+    for (std::size_t at = cleared.find(magic); at != std::string::npos && at + crc_at + 4 <= cleared.size();
+         at = cleared.find(magic, at + 1)) {
+      cleared.replace(at + crc_at, 4, 4, '\0');
+    }
+  }
+  open_arrays(bytes_of(cleared), "pytorch");
+}
+
+void open_pickle(std::span<const std::byte> input) {
+  constexpr std::size_t largest_storage = 8192;
+  std::map<std::string, std::string> entries = {{"a/data.pkl", std::string(text_of(input))}};
+  attempt([&] {
+    pickle::Graph graph;
+    ByteReader reader(input);
+    graph.read(reader);
+    for (const pickle::Node* reference : graph.persistent_ids()) {
+      const std::optional<pytorch::Storage> storage = pytorch::storage_of(reference->at(0));
+      if (storage && storage->whole_size <= largest_storage)
+        entries.try_emplace("a/data/" + std::string(storage->key), storage->whole_size, '\x3c');
+    }
+  });
+  open_arrays(bytes_of(unchecked_zip(entries)), "pytorch");
+}
+
+}  // namespace modelkeep::fuzz
