@@ -47,15 +47,15 @@ Exact exact_element(const TensorView& tensor, std::size_t index, double rounded)
   return rounded;
 }
 
-enum class Verdict : std::uint8_t { agree, disagree, unclear };
+enum class Agreement : std::uint8_t { yes, no, unclear };
 
 /// What arithmetic in doubles, which is many times faster than in Exact, can tell in spite of its rounding.
-Verdict quick_verdict(double first, double second, const DiffOptions& options) {
+Agreement quick_agreement(double first, double second, const DiffOptions& options) {
   const double distance = std::abs(first - second);
   const double tolerance = options.atol + (options.rtol * std::abs(second));
   const double margin = (tolerance * 1e-12) + std::numeric_limits<double>::min();
-  if (distance > tolerance + margin) return Verdict::disagree;
-  return first == second || distance < tolerance - margin ? Verdict::agree : Verdict::unclear;
+  if (distance > tolerance + margin) return Agreement::no;
+  return first == second || distance < tolerance - margin ? Agreement::yes : Agreement::unclear;
 }
 
 Disagreements compare_range(const TensorView& left, const TensorView& right, std::size_t begin,
@@ -70,9 +70,10 @@ Disagreements compare_range(const TensorView& left, const TensorView& right, std
     copy_as_doubles(right, start, {rights.data(), count});
     for (std::size_t i = 0; i < count; ++i) {
       const bool is_exact = doubles_are_exact || std::max(std::abs(lefts[i]), std::abs(rights[i])) < 0x1p53;
-      const Verdict verdict = is_exact ? quick_verdict(lefts[i], rights[i], options) : Verdict::unclear;
-      if (verdict == Verdict::disagree) found.add({1, start + i, std::abs(lefts[i] - rights[i])});
-      if (verdict != Verdict::unclear) continue;
+      const Agreement agreement =
+          is_exact ? quick_agreement(lefts[i], rights[i], options) : Agreement::unclear;
+      if (agreement == Agreement::no) found.add({1, start + i, std::abs(lefts[i] - rights[i])});
+      if (agreement != Agreement::unclear) continue;
       const auto distance = disagreement(exact_element(left, start + i, lefts[i]),
                                          exact_element(right, start + i, rights[i]), options);
       if (distance) found.add({1, start + i, static_cast<double>(*distance)});
