@@ -123,7 +123,7 @@ class Model:
         # makes dense. A scikit-learn step before them would have made it a sparse matrix.
         is_sparse_frame = prepared.container == "sparse_matrix" and not hasattr(type(rows), "toarray")
         if is_sparse_frame and self.fields.get("sparse_zero_is_missing"):
-            return prepared._replace(container="data_frame")
+            return _rows.prepare(rows, inputs, keeps_sparse=False)._replace(container="data_frame")
         return prepared
 
     def _inputs_of(self, method: str) -> Inputs:

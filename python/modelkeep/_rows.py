@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from modelkeep import _native
+from modelkeep import _native, _sparse
 from modelkeep._errors import InvalidInput, ShapeMismatch, StructureMismatch
-from modelkeep._tables import Table, as_table, is_arrow, is_pandas
+from modelkeep._tables import Table, arrays_of_frame, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
 # An array, nested lists, a sparse matrix, a dict of columns, a list of dicts, or a data frame.
@@ -49,22 +49,24 @@ class Inputs(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """A matrix of numbers, or a column for each input, and what held them (see Container in table.h)."""
+    """A matrix, or a column for each input, and what held them (see Container in table.h)."""
 
-    values: Array | Columns
+    values: Array | _sparse.Compressed | Columns
     container: Literal["plain", "sparse_matrix", "data_frame", "arrow"] = "plain"
     # How pandas held each column (see ColumnStorage in table.h). It may be empty if all are plain.
     storage: tuple[Storage, ...] = ()
 
 
-def prepare(rows: Rows, inputs: Inputs) -> Prepared:
+def prepare(rows: Rows, inputs: Inputs, *, keeps_sparse: bool = True) -> Prepared:
+    if keeps_sparse and _sparse.is_scipy(rows):
+        matrix = _sparse.of_scipy(rows, inputs.width)
+        return Prepared(matrix._replace(values=as_array(matrix.values)), "sparse_matrix")
+    if is_pandas(rows) and rows.ndim == 2:
+        return _from_frame(rows, inputs, keeps_sparse)
     if is_arrow(rows):
         return Prepared(_named(read_arrow(rows.__arrow_c_stream__(), inputs), inputs), "arrow")
     if table := as_table(rows, inputs.names):
-        dtypes = rows.dtypes.tolist() if is_pandas(rows) and rows.ndim == 2 else []
-        if dtypes and all(type(dtype).__name__ == "SparseDtype" for dtype in dtypes):
-            return Prepared(prepare(rows.sparse.to_dense(), inputs).values, "sparse_matrix")
-        return _from_table(rows, table, dtypes, inputs)
+        return _from_table(rows, table, [], inputs)
     array = as_array(rows)
     is_list_of_floats = array.dtype.kind == "f" and isinstance(rows, list | tuple)
     if is_list_of_floats and any(column.type == "text" for column in inputs.columns):
@@ -74,13 +76,13 @@ def prepare(rows: Rows, inputs: Inputs) -> Prepared:
         if hasattr(type(rows), "toarray"):
             return Prepared(array, "sparse_matrix")
         return Prepared(array, "arrow" if isinstance(rows, list | tuple) else "plain")
-    matrix = as_2d(array, inputs.width)
-    columns = Table([""] * matrix.shape[1], lambda position: matrix[:, position], has_own_labels=False)
-    return _from_table(matrix, columns, [], inputs)
+    cells = as_2d(array, inputs.width)
+    columns = Table([""] * cells.shape[1], lambda position: cells[:, position], has_own_labels=False)
+    return _from_table(cells, columns, [], inputs)
 
 
 def as_matrix(rows: Rows, inputs: Inputs) -> Array:
-    values = prepare(rows, inputs).values
+    values: Any = prepare(rows, inputs, keeps_sparse=False).values
     return (
         as_targets(np.column_stack([column for _, column in values])) if isinstance(values, list) else values
     )
@@ -150,6 +152,8 @@ def as_array(values: Any) -> Array:
         array = np.asarray(values)
     except ValueError as error:
         raise ShapeMismatch(f"expected rows of equal length: {error}") from None
+    if array.dtype.kind == "O" and hasattr(values, "dtype"):
+        return array
     if array.dtype.kind in "OUT":
         # Convert the original again, since NumPy has turned any numbers among a list's text into text.
         return np.asarray(values, dtype=object)
@@ -204,6 +208,18 @@ def _dense(matrix: Any) -> Array:
 
 def _named(columns: list[Array], inputs: Inputs) -> Columns:
     return list(zip(inputs.names or map(str, range(len(columns))), columns, strict=True))
+
+
+def _from_frame(frame: Any, inputs: Inputs, keeps_sparse: bool) -> Prepared:
+    table, dtypes = arrays_of_frame(frame)
+    if not dtypes or not all(type(dtype).__name__ == "SparseDtype" for dtype in dtypes):
+        return _from_table(frame, table, dtypes, inputs)
+    positions = match(table, inputs)
+    if keeps_sparse and None not in positions and all(column.type != "text" for column in inputs.columns):
+        columns = [table.column(position) for position in positions if position is not None]
+        if matrix := _sparse.of_columns([getattr(column, "array", column) for column in columns]):
+            return Prepared(matrix, "sparse_matrix")
+    return Prepared(prepare(frame.sparse.to_dense(), inputs).values, "sparse_matrix")
 
 
 def _from_table(rows: Rows, table: Table, dtypes: list[Any], inputs: Inputs) -> Prepared:

@@ -7,6 +7,9 @@ import numpy as np
 
 from modelkeep._errors import InvalidInput, warn
 
+# Up to this many, it is quicker to ask each column of a frame for its dtype than to ask the frame.
+_FEW_COLUMNS = 32
+
 
 class Table(NamedTuple):
     labels: list[str]
@@ -55,6 +58,21 @@ def as_table(rows: Any, names: list[str]) -> Table | None:
         return None
     keys = list(labels)
     return _labelled(keys, lambda position: rows[keys[position]])
+
+
+def arrays_of_frame(frame: Any) -> tuple[Table, list[Any]]:
+    """A pandas frame as a Table whose columns may be bare arrays, and their dtypes.
+
+    pandas takes longer to wrap one column in a Series than a model takes to answer a row. The method that
+    skips this is a private one, so a frame that lacks it is read in the ordinary way.
+    """
+    table = _frame(frame)
+    if not hasattr(type(frame), "_get_column_array"):
+        return table, frame.dtypes.tolist()
+    if len(table.labels) > _FEW_COLUMNS:
+        return table._replace(column=frame._get_column_array), frame.dtypes.tolist()
+    arrays = [frame._get_column_array(position) for position in range(len(table.labels))]
+    return table._replace(column=arrays.__getitem__), [array.dtype for array in arrays]
 
 
 def _expect_one_index(series: list[Any]) -> None:

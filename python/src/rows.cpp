@@ -92,6 +92,11 @@ GivenRows::GivenRows(nb::handle rows) {
   }
   if (const nb::object values = rows.attr("values"); is_array(values)) {
     rows_ = to_tensor(values, Hold::borrow);
+  } else if (nb::isinstance<nb::tuple>(values)) {
+    for (const char* part : {"starts", "columns", "values"})
+      sparse_parts_.push_back(to_tensor(nb::object(values.attr(part)), Hold::borrow));
+    rows_ = SparseRows{nb::cast<std::size_t>(values.attr("width")), sparse_parts_[0], sparse_parts_[1],
+                       sparse_parts_[2]};
   } else {
     rows_ = to_table(values, nb::object(rows.attr("storage")));
   }
@@ -99,7 +104,9 @@ GivenRows::GivenRows(nb::handle rows) {
 }
 
 Rows GivenRows::rows() const {
-  return std::visit([this](const auto& given) { return Rows(given, container_); }, rows_);
+  if (const Tensor* tensor = std::get_if<Tensor>(&rows_)) return {*tensor, container_};
+  if (const Table* table = std::get_if<Table>(&rows_)) return {*table, container_};
+  return std::get<SparseRows>(rows_);
 }
 
 nb::object GivenRows::answer(const Tensor& result) {

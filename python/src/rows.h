@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <variant>
+#include <vector>
 
 #include "modelkeep/arrow.h"
 #include "modelkeep/model.h"
@@ -22,7 +23,9 @@ class GivenRows {
   [[nodiscard]] static nb::object answer(const Tensor& result);
 
  private:
-  std::variant<Tensor, Table> rows_;
+  std::variant<Tensor, Table, SparseRows> rows_;
+  /// The arrays that SparseRows point into.
+  std::vector<Tensor> sparse_parts_;
   Container container_ = Container::plain;
 };
 

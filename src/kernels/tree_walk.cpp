@@ -126,6 +126,16 @@ std::uint32_t WalkForest::place(const WalkNode& first, const WalkNode& second) {
   return position;
 }
 
+WalkNode WalkForest::node_at(std::uint32_t position) const {
+  const WalkPair& pair = pairs[position / positions_per_pair];
+  const WalkPair::Link link = pair.links.at(position % positions_per_pair);
+  return {.threshold = pair.thresholds.at(position % positions_per_pair),
+          .feature = link.feature,
+          .next = link.next,
+          .missing_first = missing_first[position] != 0,
+          .is_leaf = link.next + 1 == position};
+}
+
 void find_leaves(const WalkForest& forest, std::span<const WalkTree> trees, const StridedRows<double>& rows,
                  bool has_missing, std::uint32_t* leaves) {
   if (has_missing) return find_leaves_with<true>(forest, trees, rows, leaves);

@@ -26,6 +26,9 @@ struct WalkNode {
   static WalkNode leaf(std::uint32_t number) {
     return {.threshold = std::bit_cast<double>(0x7FF8'0000'0000'0000U | number), .is_leaf = true};
   }
+  [[nodiscard]] std::uint32_t leaf_number() const {
+    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(threshold));
+  }
 };
 
 /// Two siblings. A node's position is where its threshold lies, in doubles from the first pair, so a step
@@ -54,6 +57,7 @@ struct WalkForest {
 
   /// Returns the position of `first`.
   std::uint32_t place(const WalkNode& first, const WalkNode& second);
+  [[nodiscard]] WalkNode node_at(std::uint32_t position) const;
 };
 
 /// leaves[t * rows.count + i] = the number of the leaf that row i reaches in trees[t].

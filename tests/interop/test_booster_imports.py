@@ -170,6 +170,31 @@ def test_only_the_absent_entries_of_a_sparse_matrix_are_missing_to_xgboost(tmp_p
 
 @pytest.mark.parametrize(
     "source",
+    [xgboost.XGBRegressor(n_estimators=4, max_depth=depth, n_jobs=1) for depth in (2, 30)]
+    + [
+        lightgbm.LGBMRegressor(
+            n_estimators=4, num_leaves=60, min_child_samples=2, n_jobs=1, verbose=-1, **more
+        )
+        for more in ({}, {"zero_as_missing": True}, {"linear_tree": True})
+    ]
+    + [
+        catboost.CatBoostRegressor(
+            iterations=8, thread_count=1, verbose=0, allow_writing_files=False, grow_policy=policy
+        )
+        for policy in ("SymmetricTree", "Lossguide")
+    ],
+    ids=lambda source: type(source).__name__,
+)
+def test_wide_sparse_rows_with_stored_zeros_and_nan_get_the_boosters_answers(source, tmp_path):
+    random = np.random.default_rng(0)
+    rows = csr_matrix(random.normal(size=(600, 300)) * (random.random((600, 300)) < 0.05))
+    target = rows @ random.normal(size=300)
+    rows.data[::7], rows.data[::11] = 0, np.nan
+    expect_same(source.fit(rows[:400], target[:400]), rows[400:], tmp_path, sample=rows[:400])
+
+
+@pytest.mark.parametrize(
+    "source",
     [
         wrapper("XGB", "Regressor", objective="binary:logistic"),
         wrapper("XGB", "Regressor", objective="count:poisson"),

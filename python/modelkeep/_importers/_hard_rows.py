@@ -29,7 +29,7 @@ class HardRows(NamedTuple):
 def hard_rows(
     sample: Cells, form: Form, unused: Array, *, widest_row: int, normalizes: bool
 ) -> Iterator[HardRows]:
-    """`unused` marks such columns. `widest_row` is the most values that a row has in any step."""
+    """`unused` marks such columns. `widest_row` is the most values that a dense row has in any step."""
     limit = min(_MAX_ROWS, max(_MAX_CELLS // widest_row, 4))
     first = sample.take(np.arange(min(len(sample), limit)))
     categorical = [position for position, source in enumerate(form.inputs) if source.categories]
@@ -38,13 +38,17 @@ def hard_rows(
         unseen = [_unseen_category(form.inputs[position].categories or []) for position in categorical]
         yield HardRows("rows with an unseen category", _one_changed(first, categorical, unseen, limit), form)
     used = np.flatnonzero(~unused).tolist()
+    with_gaps = _one_changed(first, used, [None] * len(used), limit)
     if used:
-        yield HardRows("rows with a missing cell", _one_changed(first, used, [None] * len(used), limit), form)
+        yield HardRows("rows with a missing cell", with_gaps, form)
     for description, other in _other_forms(form, has_text=bool(sample.texts)):
-        # scikit-learn's trees do not know NaN in a sparse matrix for a missing value.
-        complete = np.flatnonzero(~np.isnan(first.numbers).any(axis=1))
-        rows = first.take(complete) if other.library == "scipy" else first
-        yield HardRows(description, rows, other)
+        if other.library != "scipy":
+            yield HardRows(description, first, other)
+            continue
+        # Most of scikit-learn's trees refuse NaN in a sparse matrix, which must not cost the other rows.
+        yield HardRows(description, first.take(np.flatnonzero(~np.isnan(first.numbers).any(axis=1))), other)
+        if used and form.library != "scipy":
+            yield HardRows("sparse rows with a missing cell", with_gaps, other)
     if normalizes:
         tiny = Cells(first.numbers * 1e-8 / max(np.nanmax(np.abs(first.numbers), initial=0), 1), first.texts)
         tiny.numbers[:, categorical] = first.numbers[:, categorical]
@@ -74,6 +78,9 @@ def _unseen_category(categories: list[object]) -> object:
 def _one_changed(rows: Cells, positions: list[int], values: list[object], limit: int) -> Cells:
     """A row for each column, with its value in that column. If there are many columns, a row has several."""
     made = _cycled(rows, min(len(positions), limit, _MAX_ROWS_WITH_A_CHANGED_COLUMN))
+    if not rows.texts:
+        made.numbers[np.arange(len(positions)) % max(len(made), 1), positions] = np.array(values, np.float64)
+        return made
     for index, (position, value) in enumerate(zip(positions, values, strict=True)):
         made.put(index % len(made), position, value)
     return made
@@ -82,6 +89,8 @@ def _one_changed(rows: Cells, positions: list[int], values: list[object], limit:
 def _with_dtype(form: Form, dtype: type[np.floating], every: int = 1) -> Form:
     """The form with `dtype` in every column of numbers, or in every second one."""
     wanted = np.dtype(dtype)
+    if every == 1 and len(set(form.dtypes)) == 1 and form.dtypes[0].kind != "O":
+        return replace(form, dtypes=[wanted] * len(form.dtypes))
     dtypes = [own if own.kind == "O" or index % every else wanted for index, own in enumerate(form.dtypes)]
     return replace(form, dtypes=dtypes)
 

@@ -18,12 +18,16 @@ from modelkeep._importers._probes import make_up, stored_rows
 from modelkeep._importers._rounding import excuse_rounding
 from modelkeep._importers._sample import Sample, naming_the_sample
 from modelkeep._importers._source import Source
+from modelkeep._importers._wide_answers import expect_same_entries
 from modelkeep._model import Model
+from modelkeep._sparse import is_scipy
 from modelkeep._tables import is_pandas
 from modelkeep._tensors import Array
 
 # How often one set of hard rows may be tried in parts, to find the rows that both sides answer.
 _MAX_TRIES = 48
+# The most cells of a sparse `transform` that are made dense to be compared one by one.
+_MAX_ANSWER_CELLS = 1 << 21
 
 
 def proved(model: Model, part: Part, steps: list[Estimator], estimator: Estimator, sample: Sample) -> Model:
@@ -75,6 +79,8 @@ class Proof:
         self._arithmetic = part.least_exact()
         self._holds_float32 = any(one.is_single for one in part.walk())
         self._least_tolerance = max(one.tolerance for one in part.walk())
+        # These two are learned from the sample.
+        self._answer_width, self._stays_sparse = 0, False
         self._unused = np.zeros(sample.width, dtype=bool)
         if model.inputs.columns:
             self._unused = np.array([column.type == "unused" for column in model.inputs.columns])
@@ -84,6 +90,8 @@ class Proof:
         if count == 0:
             raise InvalidInput("sample: every row has missing text that scikit-learn would not fill")
         with _quietly():
+            self._learn_widths(take_rows(rows, np.arange(count) == 0))
+            rows = self._check_sparse_output(rows)
             outcome = self._compare(rows, "the sample")
             kept = ~(outcome.tied | outcome.rounded)
             if outcome.tied.all():
@@ -106,9 +114,30 @@ class Proof:
                     "so modelkeep may answer differently"
                 )
 
+    def _learn_widths(self, row: Any) -> None:
+        if "transform" in self._model.methods:
+            self._answer_width = self._model.transform(row).size
+        if len(self._source.steps) > 1:
+            self._stays_sparse = is_scipy(self._source.before_last_step(row))
+
+    def _check_sparse_output(self, rows: Any) -> Any:
+        """Compares a `transform` that is sparse and large, and returns the rows that are left to compare."""
+        few = max(_MAX_ANSWER_CELLS // max(self._answer_width, 1), 4)
+        if rows.shape[0] <= few or not set(self._model.methods) <= {"transform", "inverse_transform"}:
+            return rows
+        first = take_rows(rows, np.arange(rows.shape[0]) < few)
+        if not is_scipy(self._source.estimator.transform(copy_of(first))):
+            return rows
+        theirs = self._source.estimator.transform(copy_of(rows))
+        if np.isinf(theirs.tocsr().data).any():
+            return rows
+        expect_same_entries(self._model, self._part, rows, theirs, self._tolerance(rows))
+        return first
+
     def check_hard_rows(self) -> None:
         parts = self._part.walk()
-        widest = max([self._sample.width, *(one.output_width or 0 for one in parts)])
+        between = [] if self._stays_sparse else [one.output_width or 0 for one in parts]
+        widest = max(self._sample.width, self._answer_width, *between)
         normalizes = any(one.depends_on_row_size for one in parts)
         with _quietly():
             for hard in hard_rows(
@@ -118,7 +147,13 @@ class Proof:
             self._check_reordered()
 
     def make_probes(self) -> Fields | None:
-        made = make_up(self._sample, list(self._form.inputs), self._unused)
+        made = make_up(
+            self._sample,
+            list(self._form.inputs),
+            self._unused,
+            answer_width=self._answer_width,
+            is_sparse=self._form.library == "scipy",
+        )
         made = made.take(self._form.can_hold(made))
         if len(made) == 0:
             return None

@@ -7,18 +7,23 @@ scikit-learn itself moves as far when the input of its last step changes by no m
 error.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from modelkeep._importers._comparison import Comparison, differing
+from modelkeep._importers._frames import take_rows
 from modelkeep._importers._part import Arithmetic, Part, dense, f64
 from modelkeep._importers._source import Source
 from modelkeep._model import Model
+from modelkeep._sparse import is_scipy
 from modelkeep._tensors import Array
 
 _NUDGES = 6
+# The most cells of a last step's sparse input that are made dense to be nudged.
+_MAX_CELLS = 1 << 21
 
 
 def excuse_rounding(
@@ -28,7 +33,13 @@ def excuse_rounding(
     earlier = part.inner[: len(source.steps) - 1]
     last = part.inner[len(earlier) :] if earlier else [part]
     try:
-        theirs = dense(source.before_last_step(rows))
+        theirs = source.before_last_step(rows)
+        chosen = np.ones(rows.shape[0], dtype=bool)
+        if is_scipy(theirs) and math.prod(theirs.shape) > _MAX_CELLS:
+            chosen = comparison.wrong_rows()
+            chosen &= np.cumsum(chosen) <= max(_MAX_CELLS // theirs.shape[1], 4)
+            rows, theirs = take_rows(rows, chosen), theirs.tocsr()[chosen]
+        theirs = dense(theirs)
         inputs = list(_our_input(earlier, rows, theirs, tolerance))
         if any(step.least_exact() != Arithmetic.EXACT for step in last):
             inputs += _nudged(theirs, 1e-5 if is_single else 1e-13)
@@ -39,13 +50,13 @@ def excuse_rounding(
         return
     for answers in moved:
         for method, other in answers.items():
-            ours, expected = comparison.found[method], comparison.expected[method]
+            ours, expected = comparison.found[method][chosen], comparison.expected[method][chosen]
             wrong = differing(ours, other, comparison.tolerances[method])
             if comparison.tolerances[method] > 0:
                 wrong &= ~(np.abs(f64(ours) - expected) <= np.abs(f64(other) - expected))
             # The last step speaks for the whole estimator only where the two agree to begin with.
             wrong |= differing(unmoved[method], expected, comparison.tolerances[method])
-            comparison.wrong[method] &= wrong
+            comparison.wrong[method][chosen] &= wrong
 
 
 def _our_input(earlier: list[Part], rows: Any, theirs: Array, tolerance: float) -> Iterator[Array]:

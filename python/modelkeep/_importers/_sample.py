@@ -22,6 +22,8 @@ from modelkeep._tensors import Array
 
 # A wider table of numbers is held as one matrix, since work on each column would make the import slow.
 _MAX_SEPARATE_COLUMNS = 1024
+# The hard rows and the probes are made from the first rows of a sparse sample, up to this many cells.
+_MAX_SPELLED_OUT_CELLS = 1 << 20
 
 
 @contextmanager
@@ -71,11 +73,13 @@ class Sample:
     def for_model(self, taken: Inputs, *, needs_labels: bool = True) -> tuple[Any, Cells, Form]:
         """The sample as rows for the source, the same as Cells, and the Form that makes more such rows.
 
+        The Cells of a sparse sample may be only its first rows.
         `needs_labels` is false if a source that was fitted with names also takes an array.
         """
         if self._table is not None and self._matrix is None:
             self._expect_columns(self._table, taken)
-        cells, form = self._cells(taken), self._form(needs_labels)
+        form = self._form(needs_labels)
+        cells = self._cells(taken, only_first=form.library == "scipy")
         if self._matrix is not None:
             return self._matrix if not form.is_frame else form.build(cells), cells, form
         if form.library == "pandas" and is_pandas(self._given) and self._given.ndim == 2:
@@ -145,13 +149,13 @@ class Sample:
     def _column(self, position: int) -> Array:
         return np.asarray(self._columns[position] if self._matrix is None else self._matrix[:, position])
 
-    def _cells(self, taken: Inputs) -> Cells:
+    def _cells(self, taken: Inputs, *, only_first: bool) -> Cells:
         types = [column.type for column in taken.columns] or ["number"] * len(self.inputs)
         if self._matrix is not None and self._matrix.dtype != object and "text" not in types:
-            numbers = f64(self._matrix)
-            return Cells(
-                np.where(np.array(types) == "unused", 0, numbers) if "unused" in types else numbers, {}
-            )
+            kept = max(_MAX_SPELLED_OUT_CELLS // len(types), 4) if only_first else self.count
+            numbers = f64(self._matrix[:kept])
+            is_unused = [kind == "unused" for kind in types]
+            return Cells(np.where(is_unused, 0, numbers) if any(is_unused) else numbers, {})
         cells = Cells(np.zeros((self.count, len(types)), order="F"), {})
         for position, kind in enumerate(types):
             if kind == "unused":

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -144,8 +145,10 @@ def _isolation_forest(estimator: Estimator) -> Part:
         "sample_size": int(estimator._max_samples),
         "offset": _offset(float(estimator.offset_)),
         "path_constant": "logarithmic",
+        # In a sparse matrix scikit-learn only compares NaN with the threshold, which it is never at most.
+        "sparse_missing_right": True,
     }
-    return tree_part("isolation_forest", fields)
+    return replace(tree_part("isolation_forest", fields), heeds_containers=True)
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -13,7 +13,7 @@ namespace modelkeep::pipeline {
 namespace {
 
 /// Replaces missing cells, or cells that hold a marker, and can add a column that says where it did.
-class Imputer final : public Step {
+class Imputer final : public BlockStep {
  public:
   explicit Imputer(Fields& fields) : fill_(fields.tensor("fill", DType::f64, {any_extent}).values<double>()) {
     const std::size_t width = fill_.size();
@@ -30,43 +30,35 @@ class Imputer final : public Step {
       for (const std::size_t column : read_positions(fields, "unfilled", width)) unfilled_[column] = true;
     }
 
-    sources_ = read_positions(fields, "columns", width);
-    filled_ = sources_.size();
+    std::vector<std::size_t> sources = read_positions(fields, "columns", width);
+    filled_ = sources.size();
     if (fields.has("indicators")) {
       const std::vector<std::size_t> indicators = read_positions(fields, "indicators", width);
-      sources_.insert(sources_.end(), indicators.begin(), indicators.end());
-      check_width(fields, "indicators", sources_.size());
+      sources.insert(sources.end(), indicators.begin(), indicators.end());
+      check_width(fields, "indicators", sources.size());
     }
+    sources_ = ColumnChoice(std::move(sources), width);
     shape_.inputs.assign(width, ColumnType::unused);
-    for (const std::size_t column : sources_) {
+    for (const std::size_t column : sources_.columns()) {
       shape_.inputs[column] = types[column];
       shape_.outputs.push_back(shape_.outputs.size() < filled_ ? types[column] : ColumnType::number);
     }
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
-    const Tensor matrix = as_f64(rows);
-    const std::size_t count = rows.shape()[0];
-    TensorBuffer<double> result({count, sources_.size()});
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
     const DType dtype = precision_ == Precision::float64 ? DType::f64
                         : keeps_dtype_                   ? context.types.joined()
                                                          : context.types.for_arithmetic();
     context.types = context.types.as_array(dtype);
+    const bool keeps_zeros = text_fill_.empty() && !(number_marker_ && rounded(*number_marker_, dtype) == 0);
+    if (rows.sparse() != nullptr && keeps_zeros) return fill_entries(*rows.sparse(), dtype, context);
+    const Tensor cells = sources_.take(rows).to_dense();
+    TensorBuffer<double> result(cells.shape());
+    const double* cell = cells.values<double>().data();
     double* out = result.data();
-    for (std::size_t row = 0; row < count; ++row) {
-      const double* cells = matrix.values<double>().data() + (row * fill_.size());
-      for (std::size_t output = 0; output < sources_.size(); ++output) {
-        const std::size_t column = sources_[output];
-        const bool missing = is_missing(cells[column], row, column, dtype, context);
-        if (output >= filled_) {
-          *out++ = missing ? 1 : 0;
-        } else if (!missing) {
-          *out++ = cells[column];
-        } else {
-          *out++ = is_text(column) ? context.add_text(text_fill_[column])
-                                   : fill_as(column, dtype, context.types.is_sparse());
-        }
-      }
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      for (std::size_t output = 0; output < sources_.size(); ++output)
+        *out++ = output_for(*cell++, row, output, dtype, context);
     }
     return std::move(result).finish();
   }
@@ -92,6 +84,27 @@ class Imputer final : public Step {
     } else {
       number_marker_ = fields.number("marker", Range::finite());
     }
+  }
+
+  [[nodiscard]] SparseBlock fill_entries(const SparseBlock& rows, DType dtype, BlockContext& context) const {
+    const SparseBlock taken = sources_.take(rows);
+    TensorBuffer<double> result({taken.values().size()});
+    for (std::size_t row = 0; row < taken.rows(); ++row) {
+      for (std::size_t i = taken.start(row); i < taken.start(row + 1); ++i)
+        result[i] = output_for(taken.values()[i], row, taken.columns()[i], dtype, context);
+    }
+    return taken.with_values(std::move(result).finish());
+  }
+
+  /// `cell` is the value of the input that the output is made from.
+  [[nodiscard]] double output_for(double cell, std::size_t row, std::size_t output, DType dtype,
+                                  BlockContext& context) const {
+    const std::size_t column = sources_[output];
+    const bool missing = is_missing(cell, row, column, dtype, context);
+    if (output >= filled_) return missing ? 1 : 0;
+    if (!missing) return cell;
+    return is_text(column) ? context.add_text(text_fill_[column])
+                           : fill_as(column, dtype, context.types.is_sparse());
   }
 
   /// A fill that is written into an array of integers loses its fraction. In a sparse matrix it is a stored
@@ -131,7 +144,7 @@ class Imputer final : public Step {
   std::vector<bool> unfilled_;
   /// The input that each output is made from. The first `filled_` outputs are the filled columns, and the
   /// others are the indicators.
-  std::vector<std::size_t> sources_;
+  ColumnChoice sources_{{}, 0};
   std::size_t filled_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/buffer.h"
+#include "models/classical/blocks.h"
 #include "models/pipeline/step.h"
 #include "models/rows.h"
 
@@ -70,6 +71,16 @@ class PolynomialFeatures final : public Step {
     return std::move(result).finish();
   }
 
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    if (rows.sparse() == nullptr || precision_ != Precision::rows || !context.types.is_sparse())
+      return Step::run_any(method, rows, context);
+    const DType dtype = context.types.for_arithmetic();
+    context.types = context.types.as_array(dtype);
+    // A row with many entries has nearly all the terms.
+    context.note_dense_row(shape_.outputs.size());
+    return multiply_entries(*rows.sparse(), dtype);
+  }
+
   [[nodiscard]] std::optional<std::size_t> source_of(std::size_t /*output*/) const override {
     return std::nullopt;
   }
@@ -111,6 +122,59 @@ class PolynomialFeatures final : public Step {
     }
   }
 
+  /// In the order of `multiply_from_the_left`, the terms that extend a shorter one by a factor stand
+  /// together. For each term that has any, this gives the position of the one with feature 0, had there been
+  /// one.
+  [[nodiscard]] std::vector<std::size_t> find_extensions() const {
+    const std::size_t width = shape_.inputs.size();
+    std::vector<std::size_t> last_factors(width);
+    std::iota(last_factors.begin(), last_factors.end(), 0);
+    std::vector<std::size_t> origins;
+    while (last_factors.size() < terms_) {
+      const std::size_t least = last_factors[origins.size()] + skip_;
+      origins.push_back(last_factors.size() - least);
+      for (std::size_t feature = least; feature < width; ++feature) last_factors.push_back(feature);
+    }
+    return origins;
+  }
+
+  /// The terms of `multiply_from_the_left` that have no absent factor.
+  [[nodiscard]] SparseBlock multiply_entries(const SparseBlock& rows, DType dtype) const {
+    struct Term {
+      std::size_t position;
+      double value;
+      std::size_t last_factor;
+    };
+    const std::vector<std::size_t>& origins = extensions_.get([this] { return find_extensions(); });
+    // This only refuses NaN and infinity.
+    for_each_block(rows, {.takes_sparse = true}, [](const RowBlock& /*block*/) {});
+    SparseBuilder result(shape_.outputs.size(), rows.rows());
+    std::vector<Term> terms;
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      const SparseRow entries = rows.row(row);
+      terms.clear();
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (!is_absent_entry(entries.values[i]))
+          terms.push_back({entries.columns[i], entries.values[i], terms.size()});
+      }
+      const std::size_t factors = terms.size();
+      for (std::size_t shorter = 0; shorter < terms.size() && terms[shorter].position < origins.size();
+           ++shorter) {
+        const Term term = terms[shorter];
+        for (std::size_t i = term.last_factor + skip_; i < factors; ++i) {
+          terms.push_back({origins[term.position] + terms[i].position,
+                           as_stored_entry(rounded(term.value * terms[i].value, dtype)), i});
+        }
+      }
+      if (bias_ == 1) result.add(0, 1);
+      for (const Term& term : terms) {
+        if (term.position >= first_kept_) result.add(bias_ + term.position - first_kept_, term.value);
+      }
+      result.end_row();
+    }
+    return std::move(result).finish();
+  }
+
   std::size_t bias_;
   /// 1 if no feature may occur twice in a term, and otherwise 0.
   std::size_t skip_ = 0;
@@ -118,6 +182,7 @@ class PolynomialFeatures final : public Step {
   std::size_t terms_ = 0;
   std::size_t first_kept_ = 0;
   std::vector<Run> runs_;
+  Lazy<std::vector<std::size_t>> extensions_;
 };
 
 }  // namespace

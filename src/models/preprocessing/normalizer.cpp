@@ -4,8 +4,8 @@
 
 #include "core/numbers.h"
 #include "kernels/row_math.h"
-#include "models/classical/blocks.h"
 #include "models/classical/learned.h"
+#include "models/classical/map_entries.h"
 #include "models/preprocessing/preprocessing.h"
 
 namespace modelkeep {
@@ -37,8 +37,7 @@ class Normalizer : public Rescaling {
     return {.methods = {Method::transform}, .input_width = features_, .transformed_width = features_};
   }
 
-  [[nodiscard]] Tensor run_block(Method /*method*/, const TensorView& rows,
-                                 BlockContext& context) const override {
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
     // Unlike the scalers, the source makes an array of the rows first, so Arrow's floats keep their width.
     const CellTypes array = context.types.as_array(context.types.joined());
     const DType dtype = follows_rows_ ? array.for_arithmetic() : DType::f64;
@@ -46,16 +45,19 @@ class Normalizer : public Rescaling {
     const bool sparse = follows_rows_ && context.types.is_sparse();
     const double least = sparse ? std::numeric_limits<double>::denorm_min() : least_norm(dtype);
     context.types = context.types.as_array(dtype);
-    return map_rows(rows, {}, features_, [&](const RowBlock& block, double* out) {
+    const auto normalize = [&](const RowBlock& block, double* out) {
       for (std::size_t i = 0; i < block.count; ++i) {
-        const double* const row = block.row(i).data();
-        const double norm = sparse ? sparse_norm(block.row(i), dtype)
-                                   : rounded_norm(kernels::row_norm(row, features_, power_), dtype);
+        const auto row = block.sparse != nullptr ? block.sparse->row(i).values : block.row(i);
+        const double norm = sparse ? sparse_norm(row, dtype)
+                                   : rounded_norm(kernels::row_norm(row.data(), row.size(), power_), dtype);
         if (std::isinf(norm)) block.refuse_overflow(i);
-        kernels::divide(row, features_, norm < least ? 1 : norm, out + (i * features_));
+        kernels::divide(row.data(), row.size(), norm < least ? 1 : norm, out);
+        round_all({out, row.size()}, dtype);
+        out += row.size();
       }
-      round_all({out, block.count * features_}, dtype);
-    });
+    };
+    if (rows.sparse() != nullptr) return map_entries(*rows.sparse(), {}, normalize);
+    return map_rows(rows, {}, features_, normalize);
   }
 
  private:
@@ -67,12 +69,13 @@ class Normalizer : public Rescaling {
     return norm == "l1" ? 1 : norm == "l2" ? 2 : infinity;
   }
 
-  /// Each square is rounded to `dtype`, and may underflow there, but their sum is a double.
+  /// The source adds up a sparse row in order. Each square is rounded to `dtype`, and may underflow there,
+  /// but their sum is a double.
   [[nodiscard]] double sparse_norm(std::span<const double> row, DType dtype) const {
-    if (power_ != 2 || dtype == DType::f64) return kernels::row_norm(row.data(), features_, power_);
+    if (power_ != 1 && power_ != 2) return kernels::row_norm(row.data(), row.size(), power_);
     double sum = 0;
-    for (const double value : row) sum += rounded(value * value, dtype);
-    return std::sqrt(sum);
+    for (const double value : row) sum += power_ == 1 ? std::abs(value) : rounded(value * value, dtype);
+    return power_ == 1 ? sum : std::sqrt(sum);
   }
 
   /// The Euclidean norm is the root of a sum that is itself held in `dtype`, and may overflow there.

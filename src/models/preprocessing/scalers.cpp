@@ -1,12 +1,15 @@
 // The four scalers. Each shifts and scales every column, and they differ only in the names of their fields
 // and in the order of the two operations.
 
+#include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
+#include "core/lazy.h"
 #include "kernels/row_math.h"
-#include "models/classical/blocks.h"
 #include "models/classical/learned.h"
+#include "models/classical/map_entries.h"
 #include "models/preprocessing/preprocessing.h"
 
 namespace modelkeep {
@@ -23,27 +26,22 @@ class Scaler : public Rescaling {
             .column_wise = true};
   }
 
-  [[nodiscard]] Tensor run_block(Method method, const TensorView& rows,
-                                 BlockContext& context) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
     const SourceRules& rules = settings_.source;
-    const bool forward = method == Method::transform;
-    const bool sparse = rules.only_scales_sparse && context.types.is_sparse();
-    const DType dtype = rules.precision == Precision::float64 ? DType::f64 : context.types.for_arithmetic();
-    context.types = context.types.as_array(dtype);
-    const std::vector<Pass> passes =
-        sparse ? sparse_passes(forward) : rounded_passes(forward == divides_, dtype);
-    const BlockPlan plan{.accepted = {.missing = rules.allow_missing}};
-    return map_rows(rows, plan, scale_.size(), [&](const RowBlock& block, double* out) {
-      const std::span results(out, block.count * block.stride);
-      if (passes.empty()) scale_in_one_pass(forward == divides_, block, out);
-      for (const Pass& pass : passes) {
-        kernels::scale_rows(pass.operation, &pass == passes.data() ? block.values : out, block.count,
-                            block.stride, pass.operands.data(), pass.operands.data(), out);
-        round_all(results, dtype);
-      }
-      if (forward && settings_.clip)
-        kernels::clamp(out, results.size(), rounded(settings_.low, dtype), rounded(settings_.high, dtype));
-    });
+    const Mode mode{
+        .forward = method == Method::transform,
+        .only_scales = rules.only_scales_sparse && context.types.is_sparse(),
+        .dtype = rules.precision == Precision::float64 ? DType::f64 : context.types.for_arithmetic()};
+    context.types = context.types.as_array(mode.dtype);
+    const Recipe& recipe = recipes_.at(mode.index()).get([&] { return make_recipe(mode); });
+    const AcceptedValues accepted{.missing = rules.allow_missing};
+    if (rows.sparse() != nullptr && recipe.keeps_zeros) {
+      return map_entries(*rows.sparse(), accepted, [&](const RowBlock& block, double* out) {
+        scale_entries(recipe, *block.sparse, out);
+      });
+    }
+    return map_rows(rows, {.accepted = accepted}, scale_.size(),
+                    [&](const RowBlock& block, double* out) { scale_cells(recipe, block, out); });
   }
 
  protected:
@@ -89,29 +87,93 @@ class Scaler : public Rescaling {
   }
 
  private:
-  /// One operation on every value, with an operand for each column, after which the results are rounded.
-  struct Pass {
-    Scaling operation;
-    std::vector<double> operands;
+  /// All that decides which operations a call makes.
+  struct Mode {
+    static constexpr std::size_t count = 12;
+
+    bool forward;
+    bool only_scales;
+    DType dtype;
+
+    [[nodiscard]] std::size_t index() const {
+      return (forward ? 1U : 0U) + (only_scales ? 2U : 0U) +
+             (dtype == DType::f32   ? 4U
+              : dtype == DType::f16 ? 8U
+                                    : 0U);
+    }
   };
 
-  void scale_in_one_pass(bool divides, const RowBlock& block, double* out) const {
-    kernels::scale_rows(divides ? Scaling::subtract_divide : Scaling::multiply_add, block.values, block.count,
-                        block.stride, (divides ? shift_ : scale_).data(), (divides ? scale_ : shift_).data(),
-                        out);
+  /// One or two operations on every value, with operands for each column. The results are then rounded.
+  struct Pass {
+    Scaling operation;
+    std::vector<double> first;
+    std::vector<double> second = {};
+  };
+
+  struct Recipe {
+    Mode mode;
+    std::vector<Pass> passes;
+    /// Whether an absent entry stays one in every column, so that sparse rows can stay sparse.
+    bool keeps_zeros = false;
+  };
+
+  [[nodiscard]] Recipe make_recipe(Mode mode) const {
+    Recipe recipe{mode, mode.only_scales ? sparse_passes(mode.forward)
+                                         : dense_passes(mode.forward == divides_, mode.dtype)};
+    std::vector<double> zeros(scale_.size());
+    scale_cells(recipe, {zeros.data(), 1, zeros.size()}, zeros.data());
+    recipe.keeps_zeros = std::ranges::all_of(zeros, is_absent_entry);
+    return recipe;
   }
 
-  /// The two operations apart, for a dtype that needs rounding between them. There are none for f64.
-  [[nodiscard]] std::vector<Pass> rounded_passes(bool divides, DType dtype) const {
-    if (dtype == DType::f64) return {};
+  void scale_cells(const Recipe& recipe, const kernels::StridedRows<double>& rows, double* out) const {
+    const std::span results(out, rows.count * rows.stride);
+    const double* values = rows.values;
+    for (const Pass& pass : recipe.passes) {
+      kernels::scale_rows(pass.operation, std::exchange(values, out), rows.count, rows.stride,
+                          pass.first.data(), pass.second.data(), out);
+      round_all(results, recipe.mode.dtype);
+    }
+    clip(recipe.mode, results);
+  }
+
+  /// The entries go through the same kernel as one long row, whose operands are those of their columns.
+  void scale_entries(const Recipe& recipe, const SparseBlock& rows, double* out) const {
+    const auto columns = rows.columns();
+    const std::span results(out, columns.size());
+    const Scratch<double> first(columns.size());
+    const Scratch<double> second(columns.size());
+    const double* values = rows.values().data();
+    for (const Pass& pass : recipe.passes) {
+      for (std::size_t i = 0; i < columns.size(); ++i) first[i] = pass.first[columns[i]];
+      for (std::size_t i = 0; i < columns.size() && !pass.second.empty(); ++i)
+        second[i] = pass.second[columns[i]];
+      kernels::scale_rows(pass.operation, std::exchange(values, out), 1, columns.size(), first.data(),
+                          second.data(), out);
+      round_all(results, recipe.mode.dtype);
+    }
+    clip(recipe.mode, results);
+  }
+
+  void clip(Mode mode, std::span<double> values) const {
+    if (mode.forward && settings_.clip)
+      kernels::clamp(values.data(), values.size(), rounded(settings_.low, mode.dtype),
+                     rounded(settings_.high, mode.dtype));
+  }
+
+  /// The two operations are apart for a dtype that needs rounding between them.
+  [[nodiscard]] std::vector<Pass> dense_passes(bool divides, DType dtype) const {
+    if (dtype == DType::f64)
+      return {divides ? Pass{Scaling::subtract_divide, shift_, scale_}
+                      : Pass{Scaling::multiply_add, scale_, shift_}};
     Pass shift{Scaling::subtract, shift_};
     Pass scale{divides ? Scaling::divide : Scaling::multiply, scale_};
     if (settings_.source.precision == Precision::rows_and_parameters) {
-      round_all(shift.operands, dtype);
-      round_all(scale.operands, dtype);
+      round_all(shift.first, dtype);
+      round_all(scale.first, dtype);
     }
     if (divides) return {std::move(shift), std::move(scale)};
-    for (double& operand : shift.operands) operand = -operand;
+    for (double& operand : shift.first) operand = -operand;
     return {std::move(scale), std::move(shift)};
   }
 
@@ -120,7 +182,7 @@ class Scaler : public Rescaling {
   [[nodiscard]] std::vector<Pass> sparse_passes(bool forward) const {
     Pass scale{Scaling::multiply, scale_};
     if (forward != divides_) return {std::move(scale)};
-    for (double& operand : scale.operands)
+    for (double& operand : scale.first)
       operand = rounded(1 / operand, settings_.source.float32_scale ? DType::f32 : DType::f64);
     return {std::move(scale)};
   }
@@ -129,6 +191,8 @@ class Scaler : public Rescaling {
   bool divides_;
   std::vector<double> scale_;
   std::vector<double> shift_;
+  /// By Mode::index.
+  std::array<Lazy<Recipe>, Mode::count> recipes_;
 };
 
 class StandardScaler : public Scaler {

@@ -3,12 +3,14 @@
 
 #include "models/tree/isolation_forest.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <utility>
 
 #include "core/buffer.h"
 #include "models/classical/learned.h"
+#include "models/tree/batch_engine.h"
 #include "models/tree/node_ensemble.h"
 
 namespace modelkeep {
@@ -38,7 +40,7 @@ double expected_path(std::size_t size, PathConstant constant) {
   return 2 * harmonic - 2 * others / static_cast<double>(size);
 }
 
-class IsolationForest : public Predictor {
+class IsolationForest : public BlockPredictor {
  public:
   static constexpr auto learned = NodeEnsemble::learned_with("leaf_sizes", "sample_size", "offset");
   static void check_settings(Fields& fields) {
@@ -51,7 +53,8 @@ class IsolationForest : public Predictor {
         constant_(read_constant(fields)),
         leaf_sizes_(fields.tensor("leaf_sizes", DType::i64, {nodes_.leaf_count}).values<std::int64_t>()),
         typical_path_(expected_path(fields.count("sample_size", 1), constant_)),
-        offset_(fields.number("offset", Range::finite())) {
+        offset_(fields.number("offset", Range::finite())),
+        sparse_missing_right_(fields.flag("sparse_missing_right", false)) {
     for (std::size_t leaf = 0; leaf < leaf_sizes_.size(); ++leaf) {
       if (leaf_sizes_[leaf] < 0) refuse_element(fields, "leaf_sizes", leaf, "a count of rows");
     }
@@ -63,15 +66,18 @@ class IsolationForest : public Predictor {
             .prediction = {DType::i64}};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    const TreeEngine& engine =
-        paths_.get([this] { return Paths(nodes_, leaf_paths()); }).trees.engine(rows.shape()[0]);
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const bool missing_right = sparse_missing_right_ && context.types.is_sparse();
+    context.types = CellTypes();
+    const Paths& paths =
+        paths_.at(missing_right ? 1 : 0).get([&] { return Paths(nodes_, leaf_paths(), missing_right); });
+    const BatchEngine engine(paths.trees, rows);
     if (method != Method::predict) {
       const double offset = method == Method::decision_function ? offset_ : 0;
       return map_rows(rows, engine.plan(), std::nullopt,
                       [&](const RowBlock& block, double* out) { score(engine, block, offset, out); });
     }
-    TensorBuffer<std::int64_t> labels({rows.shape()[0]});
+    TensorBuffer<std::int64_t> labels({rows.rows()});
     for_each_block(rows, engine.plan(), [&](const RowBlock& block) {
       const Scratch<double> decisions(block.count);
       score(engine, block, offset_, decisions.data());
@@ -83,11 +89,19 @@ class IsolationForest : public Predictor {
  private:
   /// The trees, with its path length as the value of each leaf.
   struct Paths {
-    Paths(const TreeNodes& nodes, std::vector<double> of_leaves)
+    Paths(const TreeNodes& nodes, std::vector<double> of_leaves, bool missing_right)
         : lengths(std::move(of_leaves)),
-          trees(nodes, {.values = lengths.data(), .trees = nodes.roots.size()}) {}
+          none_left(std::vector<bool>(missing_right ? nodes.size() : 0)),
+          trees(missing_right ? with_sides(nodes, none_left) : nodes,
+                {.values = lengths.data(), .trees = nodes.roots.size()}) {}
+
+    static TreeNodes with_sides(TreeNodes nodes, const Tensor& missing_left) {
+      nodes.missing_left = missing_left.values<bool>();
+      return nodes;
+    }
 
     std::vector<double> lengths;
+    Tensor none_left;
     NodeEnsemble trees;
   };
 
@@ -125,7 +139,9 @@ class IsolationForest : public Predictor {
   std::span<const std::int64_t> leaf_sizes_;
   double typical_path_;
   double offset_;
-  Lazy<Paths> paths_;
+  bool sparse_missing_right_;
+  /// As they are stored, and with every missing value sent right.
+  std::array<Lazy<Paths>, 2> paths_;
 };
 
 }  // namespace

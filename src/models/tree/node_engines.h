@@ -26,6 +26,11 @@ namespace modelkeep {
 [[nodiscard]] std::unique_ptr<TreeEngine> make_bit_engine(const TreeNodes& nodes, const TreeLeaves& leaves,
                                                           std::span<const TestGroup> groups);
 
+/// Takes sparse rows, whose absent entries stand for `absent`. The nodes must have no `category_values`, and
+/// the leaves must not be linear.
+[[nodiscard]] std::unique_ptr<TreeEngine> make_chain_engine(const TreeNodes& nodes, const TreeLeaves& leaves,
+                                                            double absent);
+
 /// `count` rows of a block, from its row `first` on.
 [[nodiscard]] inline RowBlock part_of(RowBlock block, std::size_t first, std::size_t count) {
   if (block.floats != nullptr) block.floats += first * block.stride;

@@ -1,6 +1,8 @@
 #include "models/tree/node_ensemble.h"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 namespace modelkeep {
 
@@ -40,6 +42,33 @@ const TreeEngine& NodeEnsemble::engine_of(EngineKind kind) const {
       case EngineKind::walk: break;
     }
     return make_walk_engine(nodes_, leaves_);
+  });
+}
+
+const TreeEngine* NodeEnsemble::sparse_engine(bool absent_is_missing) const {
+  // The engines for dense rows spend a few cycles on each feature, and the chains some dozens on each tree.
+  const std::size_t few_features = std::clamp<std::size_t>(8 * leaves_.trees, 32, 2048);
+  if (nodes_.feature_count <= few_features || leaves_.linear || !nodes_.category_values.empty())
+    return nullptr;
+  const double absent = absent_is_missing ? std::numeric_limits<double>::quiet_NaN() : 0;
+  return chain_engines_.at(absent_is_missing ? 1 : 0)
+      .get([&] { return make_chain_engine(nodes_, leaves_, absent); })
+      .get();
+}
+
+const NarrowedEnsemble& NodeEnsemble::narrowed() const {
+  return narrowed_.get([this] {
+    std::vector<std::int32_t> read(nodes_.feature.begin(), nodes_.feature.end());
+    if (leaves_.linear)
+      read.insert(read.end(), leaves_.linear->features.begin(), leaves_.linear->features.end());
+    NarrowedEnsemble made(std::move(read), nodes_.feature_count);
+    TreeNodes nodes = nodes_;
+    nodes.feature_count = made.features.size();
+    nodes.feature = std::span(made.renumbered).first(nodes_.size());
+    TreeLeaves leaves = leaves_;
+    if (leaves.linear) leaves.linear->features = std::span(made.renumbered).subspan(nodes_.size());
+    made.ensemble = std::make_unique<NodeEnsemble>(nodes, leaves);
+    return made;
   });
 }
 

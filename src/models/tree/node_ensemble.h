@@ -34,6 +34,8 @@ class NodeEnsemble final : public Ensemble {
             .float32_sums = leaves_.float32_sums};
   }
   [[nodiscard]] const TreeEngine& engine(std::size_t rows) const override { return engine_of(choose(rows)); }
+  [[nodiscard]] const TreeEngine* sparse_engine(bool absent_is_missing) const override;
+  [[nodiscard]] const NarrowedEnsemble& narrowed() const override;
 
   /// The first few rows that a model is given go to an engine that needs no preparing, so that opening a file
   /// to answer one row is quick. As more come, it prepares more, and in the end picks whichever is quickest
@@ -53,7 +55,9 @@ class NodeEnsemble final : public Ensemble {
   TreeLeaves leaves_;
   mutable std::atomic<std::size_t> rows_seen_ = 0;
   Lazy<Grouping> grouping_;
-  std::array<Lazy<std::unique_ptr<TreeEngine>>, 4> engines_;  ///< By EngineKind.
+  std::array<Lazy<std::unique_ptr<TreeEngine>>, 4> engines_;        ///< By EngineKind.
+  std::array<Lazy<std::unique_ptr<TreeEngine>>, 2> chain_engines_;  ///< By `absent_is_missing`.
+  Lazy<NarrowedEnsemble> narrowed_;
 };
 
 }  // namespace modelkeep

@@ -43,4 +43,16 @@ void SymmetricEnsemble::read_levels(Fields& fields, std::size_t count) {
   }
 }
 
+const NarrowedEnsemble& SymmetricEnsemble::narrowed() const {
+  return narrowed_.get([this] {
+    NarrowedEnsemble made({trees_.features.begin(), trees_.features.end()}, shape_.features);
+    EnsembleShape shape = shape_;
+    shape.features = made.features.size();
+    SymmetricTrees trees = trees_;
+    trees.features = made.renumbered;
+    made.ensemble = std::make_unique<SymmetricEnsemble>(shape, trees);
+    return made;
+  });
+}
+
 }  // namespace modelkeep

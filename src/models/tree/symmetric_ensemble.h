@@ -35,11 +35,13 @@ class SymmetricEnsemble final : public Ensemble {
   static bool is_stored_in(Fields& fields) { return fields.has("depths"); }
 
   explicit SymmetricEnsemble(Fields& fields);
+  SymmetricEnsemble(const EnsembleShape& shape, const SymmetricTrees& trees) : shape_(shape), trees_(trees) {}
 
   [[nodiscard]] EnsembleShape shape() const override { return shape_; }
   [[nodiscard]] const TreeEngine& engine(std::size_t /*rows*/) const override {
     return *engine_.get([this] { return make_symmetric_engine(trees_); });
   }
+  [[nodiscard]] const NarrowedEnsemble& narrowed() const override;
 
  private:
   void read_levels(Fields& fields, std::size_t count);
@@ -47,6 +49,7 @@ class SymmetricEnsemble final : public Ensemble {
   EnsembleShape shape_;
   SymmetricTrees trees_;
   Lazy<std::unique_ptr<TreeEngine>> engine_;
+  Lazy<NarrowedEnsemble> narrowed_;
 };
 
 }  // namespace modelkeep

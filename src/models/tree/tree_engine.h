@@ -1,10 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "core/fields.h"
 #include "models/classical/blocks.h"
+#include "models/column_choice.h"
 
 // The seam between what a tree model means and how it is run. An Ensemble is one way of storing trees. It
 // checks its fields, and hands out a TreeEngine: the same trees, laid out for one kernel. Everything after
@@ -37,6 +42,8 @@ struct EnsembleShape {
   [[nodiscard]] std::size_t outputs() const { return output_axis.value_or(1); }
 };
 
+struct NarrowedEnsemble;
+
 class Ensemble {
  public:
   Ensemble() = default;
@@ -48,6 +55,22 @@ class Ensemble {
 
   /// The engine for a batch of `rows` rows. It is built on first use, and lives as long as the ensemble.
   [[nodiscard]] virtual const TreeEngine& engine(std::size_t rows) const = 0;
+  /// An engine that takes sparse rows, or null if those are better spelled out for `engine`.
+  [[nodiscard]] virtual const TreeEngine* sparse_engine(bool /*absent_is_missing*/) const { return nullptr; }
+  /// Built on first use, like an engine.
+  [[nodiscard]] virtual const NarrowedEnsemble& narrowed() const = 0;
+};
+
+/// The same trees over only the features that they read, which are numbered from 0 in their old order.
+struct NarrowedEnsemble {
+  /// `read` lists the features wherever the trees name one, among `width`. It may have -1 for none.
+  NarrowedEnsemble(std::vector<std::int32_t> read, std::size_t width);
+
+  ColumnChoice features;
+  /// The new number for each item of `read`.
+  std::vector<std::int32_t> renumbered;
+  /// The caller makes this, and it may point into `renumbered`.
+  std::unique_ptr<Ensemble> ensemble;
 };
 
 /// How much of a boosted model is used. A round is the group of trees that one step of boosting added.

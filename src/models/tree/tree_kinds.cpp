@@ -6,18 +6,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <utility>
 #include <variant>
 
-#include "core/buffer.h"
-#include "models/block_context.h"
 #include "models/classical/class_rules.h"
 #include "models/classical/learned.h"
 #include "models/classical/links.h"
 #include "models/kinds.h"
+#include "models/tree/batch_engine.h"
 #include "models/tree/isolation_forest.h"
 #include "models/tree/node_ensemble.h"
 #include "models/tree/symmetric_ensemble.h"
@@ -31,26 +26,16 @@ std::unique_ptr<Ensemble> open_ensemble(Fields& fields) {
   return std::make_unique<NodeEnsemble>(fields);
 }
 
-template <class T>
-Tensor with_zeros_missing(const TensorView& rows) {
-  TensorBuffer<T> copy(rows.shape());
-  std::ranges::replace_copy_if(
-      rows.values<T>(), copy.data(), [](T value) { return value == 0 && !std::signbit(value); },
-      std::numeric_limits<T>::quiet_NaN());
-  return std::move(copy).finish();
-}
-
 /// Some models were trained to take the entries that a sparse matrix leaves out as missing. Such an entry
 /// arrives as +0, and a zero that the matrix does store arrives as -0.
-class TreeModel : public Predictor {
+class TreeModel : public BlockPredictor {
  public:
   explicit TreeModel(Fields& fields)
       : sparse_zero_is_missing_(fields.flag("sparse_zero_is_missing", false)) {}
 
-  [[nodiscard]] Tensor run_block(Method method, const TensorView& rows, BlockContext& context) const final {
-    if (!sparse_zero_is_missing_ || !context.types.is_sparse()) return run(method, rows);
-    return run(method, rows.dtype() == DType::f32 ? with_zeros_missing<float>(rows)
-                                                  : with_zeros_missing<double>(rows));
+ protected:
+  [[nodiscard]] bool absent_is_missing(const BlockContext& context) const {
+    return sparse_zero_is_missing_ && context.types.is_sparse();
   }
 
  private:
@@ -83,9 +68,9 @@ class TreeRegressor : public TreeModel {
     return signature;
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    const TreeEngine& engine = scores_.engine(rows.shape()[0]);
-    return map_rows(rows, engine.plan(), scores_.shape().output_axis,
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const BatchEngine engine(scores_.ensemble(), rows, absent_is_missing(context));
+    return map_rows(engine.rows(), engine.plan(), scores_.shape().output_axis,
                     [&](const RowBlock& block, double* out) {
                       scores_.compute(engine, block, out);
                       if (method == Method::decision_function) return;
@@ -116,14 +101,14 @@ class TreeClassifier : public TreeModel {
     return std::visit([&](const auto& rule) { return rule.signature(scores_.shape().features); }, rule_);
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    const TreeEngine& engine = scores_.engine(rows.shape()[0]);
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const BatchEngine engine(scores_.ensemble(), rows, absent_is_missing(context));
     const auto compute = [&](const RowBlock& block, double* out) {
       scores_.compute(engine, block, out);
       if (method == Method::predict_proba) scores_.average_rounds(out, block.count);
     };
-    return std::visit([&](const auto& rule) { return rule.run(method, rows, engine.plan(), compute); },
-                      rule_);
+    return std::visit(
+        [&](const auto& rule) { return rule.run(method, engine.rows(), engine.plan(), compute); }, rule_);
   }
 
  private:

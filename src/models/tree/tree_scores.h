@@ -18,7 +18,7 @@ class TreeScores {
 
   [[nodiscard]] bool summed() const { return summed_; }
   [[nodiscard]] const EnsembleShape& shape() const { return shape_; }
-  [[nodiscard]] const TreeEngine& engine(std::size_t rows) const { return ensemble_->engine(rows); }
+  [[nodiscard]] const Ensemble& ensemble() const { return *ensemble_; }
 
   /// Writes the scores of a block that follows the plan of `engine`.
   void compute(const TreeEngine& engine, const RowBlock& block, double* out) const;
