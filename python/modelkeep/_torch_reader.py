@@ -28,7 +28,10 @@ def is_torch_tag(tag: str) -> bool:
 
 
 class TorchReader:
-    """Makes the PyTorch values of one state. Names that were tied get one and the same object."""
+    """Makes the PyTorch values of one state. Names that were tied get one and the same object.
+
+    A tie takes a few bytes of a file, so no data may be copied once for each name that it has.
+    """
 
     def __init__(self) -> None:
         # What has been made from each piece of data, along with that data, which keeps its address taken.
@@ -51,7 +54,7 @@ class TorchReader:
         if array.size == 0:
             return torch.empty(array.shape, dtype=getattr(torch, array.dtype.name), device="cpu")
         if not array.flags.writeable:
-            return torch.from_numpy(array.copy())
+            return self._once(("copy",), lambda original: torch.from_numpy(original.copy()), array)
         tensor = torch.from_numpy(array)
         return self._made.setdefault((tensor.data_ptr(), array.dtype, array.shape), (array, tensor))[1]
 
@@ -72,7 +75,7 @@ class TorchReader:
         """How to read a tag for which `is_torch_tag` holds."""
         name, colon, argument = tag.removeprefix("torch.").partition(":")
         if self.torch is None:
-            return (list if name == "size" else object,), partial(_without_torch, tag, name)
+            return (list if name == "size" else object,), partial(self._without_torch, tag, name)
         read = getattr(self, f"_read_{name}")
         if name + colon not in _AROUND_TENSOR:
             return (_OTHERS.get(name, dict),), read
@@ -86,10 +89,27 @@ class TorchReader:
         )
 
     def _once(self, how: tuple[Any, ...], make: Callable[[Any], Any], source: Any) -> Any:
-        key = (*how, id(source))
+        key = (*how, self._identity(source))
         if key not in self._made:
             self._made[key] = source, make(source)
         return self._made[key][1]
+
+    def _identity(self, source: Any) -> object:
+        """Equal for two arrays, or two tensors, that are the same view of the same memory."""
+        if isinstance(source, np.ndarray):
+            return source.ctypes.data, source.dtype, source.shape
+        if source.layout is not self.torch.strided or source.is_quantized or source.numel() == 0:
+            return id(source)
+        return source.data_ptr(), source.dtype, source.shape, source.stride()
+
+    def _without_torch(self, tag: str, name: str, content: Any) -> Any:
+        if name in ("parameter", "frozen_parameter", "requires_grad", "axis_order"):
+            return content
+        if name == "size":
+            return tuple(content)
+        if name == "complex" and isinstance(content, np.ndarray) and content.dtype.char in "ed":
+            return self._once((tag,), _complex_array, content)
+        return Tagged(tag, content)
 
     def _read_parameter(self, tensor: Any) -> Any:
         return self.torch.nn.Parameter(tensor)
@@ -103,6 +123,10 @@ class TorchReader:
     def _read_axis_order(self, axes: str, tensor: Any) -> Any:
         order = [int(axis) for axis in axes.split(",")]
         inverse = [order.index(axis) for axis in range(len(order))]
+        # Tied names are one view, so they have one order.
+        first_axes = self._made.setdefault(("order", tensor.data_ptr()), (tensor, axes))[1]
+        if tensor.numel() > 0 and (first_axes != axes or not tensor.is_contiguous()):
+            raise ValueError("a tensor is tied to one with another order")
         return tensor.permute(order).contiguous().permute(inverse)
 
     def _read_complex(self, parts: Any) -> Any:
@@ -174,10 +198,9 @@ class TorchReader:
             tensor = torch._empty_affine_quantized(
                 shape, scale=parts["scale"], zero_point=parts["zero_point"], **options
             )
-        stored = torch.empty(0, dtype=torch.uint8, device="cpu").set_(tensor.untyped_storage())
-        given = values.reshape(-1).view(torch.uint8)
-        stored.zero_()[: len(given)] = given
-        return tensor
+        if not values.is_contiguous() or values.nbytes < tensor.untyped_storage().nbytes():
+            raise ValueError(f"{values.nbytes} bytes do not fill the shape {shape}")
+        return tensor.set_(values.untyped_storage(), 0, shape, tensor.stride())
 
     def _tensors(self, parts: dict[str, Any], *names: str) -> list[Any]:
         for name in names:
@@ -186,15 +209,9 @@ class TorchReader:
         return [parts[name] for name in names]
 
 
-def _without_torch(tag: str, name: str, content: Any) -> Any:
-    if name in ("parameter", "frozen_parameter", "requires_grad", "axis_order"):
-        return content
-    if name == "size":
-        return tuple(content)
-    if name == "complex" and isinstance(content, np.ndarray) and content.dtype.char in "ed":
-        if content.shape[-1:] != (2,):
-            raise ValueError(f"expected a last axis of 2, found shape {content.shape}")
-        if content.dtype == np.float64:
-            return content.view(np.complex128)[..., 0]
-        return content.astype(np.float32).view(np.complex64)[..., 0]
-    return Tagged(tag, content)
+def _complex_array(parts: Array) -> Array:
+    if parts.shape[-1:] != (2,):
+        raise ValueError(f"expected a last axis of 2, found shape {parts.shape}")
+    if parts.dtype == np.float64:
+        return parts.view(np.complex128)[..., 0]
+    return parts.astype(np.float32).view(np.complex64)[..., 0]

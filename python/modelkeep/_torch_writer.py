@@ -107,6 +107,8 @@ class TorchWriter:
 
     def _copy(self, tensor: Any) -> Any:
         torch = self.torch
+        if tensor.is_quantized:
+            return tensor.int_repr().contiguous()
         values = tensor.cpu().resolve_conj().resolve_neg()
         # PyTorch cannot copy some of its small dtypes, but can copy their bits.
         if bits := {1: torch.uint8, 2: torch.int16, 4: torch.int32}.get(values.element_size()):
@@ -130,7 +132,7 @@ class TorchWriter:
         }
 
     def _quantized_parts(self, tensor: Any) -> dict[str, Any]:
-        parts = {"values": tensor.int_repr().contiguous()}
+        parts = {"values": self._row_major(tensor)}
         if tensor.qscheme() == self.torch.per_tensor_affine:
             parts |= {"scale": tensor.q_scale(), "zero_point": tensor.q_zero_point()}
         else:
@@ -151,7 +153,7 @@ def _name_of(constant: object) -> str:
 
 def _lacks_data(tensor: Any, storage: Any) -> bool:
     """Sharded training resizes a storage to nothing and leaves its tensors' shapes as they were."""
-    if tensor.numel() == 0:
+    if tensor.numel() == 0 or tensor.is_quantized:
         return False
     steps = zip(tensor.shape, tensor.stride(), strict=True)
     last = tensor.storage_offset() + sum((extent - 1) * stride for extent, stride in steps)

@@ -79,8 +79,9 @@ bool is_tie(const Value& value) {
 }
 
 const Value& follow_tie(const Value& tie, Trail trail) {
+  // Text is never tied: a reader has to copy it for each name, so a small file could ask for much memory.
   const Value* target = target_of(tie.tagged().value(), trail);
-  if (target == nullptr || target->type() != ValueType::tensor) {
+  if (target == nullptr || target->type() != ValueType::tensor || target->tensor().dtype() == DType::text) {
     throw InvalidInput("this is tied to a tensor that is not there", {.field = dotted_path(trail)});
   }
   return *target;

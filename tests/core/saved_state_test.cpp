@@ -49,11 +49,13 @@ TEST(Ties, StayRightInsideAnotherRecordAndWhenTheirTargetBecomesATie) {
 
 TEST(Ties, AModelRefusesOneThatNamesNoTensor) {
   const std::vector<Value> routes = {
-      Value("w"),      List{},          List{1},         List{2, "w"},       List{-1, "w"},
-      List{1, "gone"}, List{1, "w", 0}, List{1, "list"}, List{0, 0},         List{0, 1},
-      List{0, "w"},    List{1, 0},      List{"up", "w"}, List{1, "list", -1}};
+      Value("w"),      List{},          List{1},         List{2, "w"},        List{-1, "w"},
+      List{1, "gone"}, List{1, "w", 0}, List{1, "list"}, List{0, 0},          List{0, 1},
+      List{0, "w"},    List{1, 0},      List{"up", "w"}, List{1, "list", -1}, List{1, "text"}};
   for (const Value& route : routes) {
-    const Record state{{"w", three_from(1)}, {"list", List{Tagged("modelkeep.tied", route)}}};
+    const Record state{{"w", three_from(1)},
+                       {"text", std::vector<std::string>{"a"}},
+                       {"list", List{Tagged("modelkeep.tied", route)}}};
     EXPECT_EQ(error_of<InvalidInput>([&] { (void)Model("record", state); }),
               "list.0: this is tied to a tensor that is not there");
   }

@@ -151,6 +151,29 @@ def test_ties_hold_for_parameters_copied_views_and_split_dtypes(round_trip):
     assert len(stored_names(modelkeep.dumps(state))) == 5
 
 
+def test_tied_quantized_weights_are_stored_once():
+    weight = torch.quantize_per_tensor(counting(3), 0.5, 1, torch.qint8)
+    state = {"first": weight, "again": weight.detach()}
+    found = through_bytes(state)
+    assert exactly(found) == exactly(state)
+    assert found["first"].data_ptr() == found["again"].data_ptr()
+    assert stored_names(modelkeep.dumps(state)) == ["first.values"]
+
+
+def test_ties_cannot_ask_for_a_copy_each():
+    def tied(tag):
+        return modelkeep.Tagged(tag, modelkeep.Tagged("modelkeep.tied", [0, "array"]))
+
+    found = through_bytes(
+        {"array": np.ones((2, 2)), "a": tied("torch.parameter"), "b": tied("torch.parameter")}
+    )
+    assert found["a"] is found["b"]
+    with pytest.raises(modelkeep.CorruptFile, match="tied to one with another order"):
+        through_bytes(
+            {"array": np.ones((2, 2)), "a": tied("torch.axis_order:1,0"), "b": tied("torch.axis_order:01,0")}
+        )
+
+
 @st.composite
 def views(draw):
     shape = draw(st.lists(st.integers(0, 2), max_size=3))
