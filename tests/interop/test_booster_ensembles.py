@@ -8,7 +8,7 @@ from sklearn import ensemble, multiclass, multioutput
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from test_booster_imports import MODULES, wrapper
+from test_booster_imports import CATEGORICAL, MODULES, houses, wrapper
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:X does not have valid feature names")]
 
@@ -69,3 +69,14 @@ def test_members_that_encode_text_for_themselves():
     encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
     members = [(library, make_pipeline(encode, model)) for library, model in all_three("Regressor")]
     assert_same(ensemble.VotingRegressor(members), rows, signal, fresh)
+
+
+@pytest.mark.filterwarnings("ignore:the model has no probes")
+@pytest.mark.parametrize("first", range(len(MODULES)))
+def test_members_that_take_the_categories_of_a_frame(first):
+    members = [(library, wrapper(library, "Regressor", **CATEGORICAL[library])) for library in MODULES]
+    (rows, price), fresh = houses(0), houses(1)[0]
+    # CatBoost takes integers as text, and the others take them as numbers.
+    rows, fresh = rows.drop(columns="floor"), fresh.drop(columns="floor")
+    members[-1][1].set_params(cat_features=("town",))
+    assert_same(ensemble.VotingRegressor(members[first:] + members[:first]), rows, price, fresh)

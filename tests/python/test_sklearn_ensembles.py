@@ -15,7 +15,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
 from sklearn.neighbors import KNeighborsClassifier, LocalOutlierFactor
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn_cases import seeded
+from sklearn_cases import ANSWERS_ALL_ZEROS, seeded
 from sklearn_cases.combinations import LOGISTIC, RIVALS, TEXT_READERS, TREE, on_text, with_text
 from sklearn_data import assert_same_answers, numbers, targets, with_gaps
 
@@ -60,6 +60,7 @@ def test_a_chain_passes_on_labels_that_are_not_positions():
     assert_same_answers(*imported(ClassifierChain(TREE), labels), FRESH)
 
 
+@pytest.mark.skipif(not ANSWERS_ALL_ZEROS, reason="this release gives NaN")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_probabilities_that_all_round_to_zero_are_even(dtype):
     model, fitted = imported(SGDClassifier("log_loss"), TARGETS["three"], TRAIN.astype(dtype))

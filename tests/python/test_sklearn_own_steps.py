@@ -108,6 +108,12 @@ def test_a_registered_model_imports_alone_and_in_an_ensemble():
         assert_same_answers(modelkeep.from_sklearn(fitted, sample=numbers(40, 0)), fitted, numbers(9, 1))
 
 
+def test_a_registered_step_of_a_member_takes_its_columns_by_name():
+    modelkeep.register_importer(Difference, lambda _: difference())
+    fitted = VotingRegressor([("only", make_pipeline(Difference(), Ridge()))]).fit(TABLE, TARGETS["real"])
+    assert_same_answers(modelkeep.from_sklearn(fitted, sample=TABLE), fitted, FRESH)
+
+
 def test_an_importer_may_leave_some_objects_to_modelkeep():
     def subtract(rows):
         return Difference().transform(rows)

@@ -31,6 +31,16 @@ _UNIONS = ("ColumnTransformer", "FeatureUnion")
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 # imbalanced-learn's pipeline also has samplers, which add or drop rows in training and do nothing afterwards.
 _SAMPLING_PIPELINE = "imblearn.pipeline.Pipeline"
+# These make an array of a table before their members see it.
+_GIVE_ARRAYS = (
+    "AdaBoost",
+    "Bagging",
+    "ClassifierChain",
+    "OneVsOne",
+    "RANSAC",
+    "RegressorChain",
+    "SelfTraining",
+)
 _REFUSED = "refused"
 
 Steps = list[tuple[str, Estimator]]
@@ -63,6 +73,18 @@ def steps_of(estimator: Estimator, name: str = "") -> Steps:
 
 def _inner_name(outer: str, label: str) -> str:
     return f"{outer}__{label}" if outer and label else outer or label
+
+
+def first_reader(estimator: Estimator) -> Estimator:
+    """The innermost estimator that is the first to be given the rows as they came."""
+    steps = steps_of(estimator)
+    first = steps[0][1] if steps else estimator
+    if class_name(first) not in NESTING_CONVERTERS or class_name(first).startswith(_GIVE_ARRAYS):
+        return first
+    members = [fold.estimator for fold in getattr(first, "calibrated_classifiers_", [])]
+    members += getattr(first, "estimators_", [])
+    members += [getattr(first, name) for name in ("estimator_", "regressor_") if hasattr(first, name)]
+    return first_reader(members[0]) if members else first
 
 
 def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:

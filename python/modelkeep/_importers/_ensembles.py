@@ -101,8 +101,8 @@ def _bagged_members(ensemble: Estimator, columns: Columns, convert: Convert) -> 
     for fitted, features in zip(ensemble.estimators_, ensemble.estimators_features_, strict=True):
         part = convert(fitted, [columns[position] for position in features], "estimator")
         # A member was fitted to the positions of the labels, and its share of the rows may lack some.
-        classes = getattr(fitted, "classes_", None)
-        positions = None if classes is None else unless_all(classes, ensemble.n_classes_)
+        classes = getattr(ensemble, "n_classes_", 0)
+        positions = unless_all(fitted.classes_, classes) if classes else None
         members.append(Member("", part, unless_all(features, len(columns)), positions))
     return members
 

@@ -58,9 +58,16 @@ def _standardized_projection(pls: Estimator, directions: Any) -> Part:
     return linear_map(f64(directions).T / pls._x_std, mean=pls._x_mean)
 
 
+def _regression(pls: Estimator) -> Part:
+    """Taking the means off the intercepts spares a pass over the rows, but loses digits far from zero."""
+    if (np.abs(pls._x_mean) <= 100 * pls._x_std).all():
+        return linear_map(pls.coef_, offsets=f64(pls.intercept_) - f64(pls.coef_) @ f64(pls._x_mean))
+    return linear_map(pls.coef_, mean=pls._x_mean, offsets=pls.intercept_)
+
+
 def _partial_least_squares(pls: Estimator) -> Part:
     members = [
-        Member("regression", linear_map(pls.coef_, mean=pls._x_mean, offsets=pls.intercept_)),
+        Member("regression", _regression(pls)),
         Member("projection", _standardized_projection(pls, pls.x_rotations_)),
     ]
     answers: dict[str, Fields] = {

@@ -8,7 +8,7 @@ from modelkeep._errors import UnsupportedFormat
 from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._boosters import fitted_names
 from modelkeep._importers._columns import check_none_in_text
-from modelkeep._importers._composition import convert, fitted_input, steps_of, unwrapped
+from modelkeep._importers._composition import convert, first_reader, fitted_input, steps_of, unwrapped
 from modelkeep._importers._containers import drop_needless_notes
 from modelkeep._importers._part import (
     Estimator,
@@ -46,12 +46,13 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
         raise TypeError(f"expected a scikit-learn estimator, found {type(estimator).__qualname__}")
     estimator = unwrapped(estimator)
     steps = [step for _, step in steps_of(estimator)] or [estimator]
-    if booster := library_of(steps[0]):
+    reader = first_reader(estimator)
+    if booster := library_of(reader):
         names, width = fitted_names(booster, labels_of(sample))
     else:
         names = [str(name) for name in fitted_input(estimator, "feature_names_in_", [])]
         width = fitted_input(estimator, "n_features_in_", None)
-    if not booster and not names and class_name(steps[0]) != type(steps[0]).__name__:
+    if not booster and not names and class_name(reader) != type(reader).__name__:
         # A class of the user's own may read columns by name, and yet keep no list of them.
         names = (
             labels_of(sample) if all(isinstance(one, str) for one in getattr(sample, "columns", [])) else []

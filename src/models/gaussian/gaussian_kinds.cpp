@@ -3,13 +3,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
+#include <functional>
 #include <numeric>
 
+#include "core/lazy.h"
 #include "kernels/activations.h"
-#include "kernels/row_math.h"
+#include "kernels/weighted_squares.h"
 #include "models/classical/class_rules.h"
-#include "models/classical/linear_map.h"
+#include "models/classical/learned.h"
+#include "models/gaussian/whitening.h"
 #include "models/kinds.h"
 
 namespace modelkeep {
@@ -21,53 +23,46 @@ class LogDensities {
   explicit LogDensities(Fields& fields)
       : means_(finite_matrix(fields, "means")),
         log_weights_(finite_vector(fields, "log_weights", components())),
-        minus_halves_(features(), -0.5) {
-    if (fields.has("scales")) {
-      scales_ = finite_matrix(fields, "scales", components(), features());
-      return;
-    }
-    const double* const matrices =
-        finite_tensor(fields, "whitening", {components(), features(), features()}).values<double>().data();
-    for (std::size_t k = 0; k < components(); ++k) {
-      whitening_.emplace_back(StoredMatrix{matrices + (k * features() * features()), features(), features()},
-                              LinearMap::WeightOrder::row_per_input, nullptr, means_.row(k));
-    }
-  }
+        is_diagonal_(fields.has("scales")),
+        roots_(is_diagonal_ ? finite_tensor(fields, "scales", {components(), features()}).values<double>()
+                            : finite_tensor(fields, "whitening", {components(), features(), features()})
+                                  .values<double>()) {}
 
   [[nodiscard]] std::size_t components() const { return means_.rows; }
   [[nodiscard]] std::size_t features() const { return means_.columns; }
   [[nodiscard]] BlockPlan plan() const {
-    return {.work = means_.size() * (whitening_.empty() ? 4 : features() + 4),
-            .scratch = (2 * features()) + components()};
+    return {.work = roots_.size() + (2 * means_.size()),
+            .scratch =
+                components() + (is_diagonal_ ? 0 : features() + (2 * components() * Whitening::band_width)),
+            .max_rows = 48};
   }
 
   void operator()(const RowBlock& block, double* out) const {
-    const Scratch<double> whitened(block.count * features());
-    const std::span values(whitened.data(), block.count * features());
-    for (std::size_t k = 0; k < components(); ++k) {
-      whiten(k, block, whitened.data());
-      for (double& value : values) value *= value;
-      kernels::dot_rows({whitened.data(), block.count, features()}, minus_halves_.data(), features(),
-                        log_weights_[k], out + k, components());
+    if (is_diagonal_) {
+      const std::vector<double>& weights = diagonal_.get([this] { return weights_of_squares(); });
+      kernels::weighted_squares(block, means_.values, weights.data(), components(), out);
+    } else {
+      whitening_.get([this] { return Whitening(means_, roots_); }).exponents(block, out);
     }
+    for (double* row = out; row != out + (block.count * components()); row += components())
+      std::transform(row, row + components(), log_weights_.begin(), row, std::plus());
     block.require_finite(out, components());
   }
 
  private:
-  void whiten(std::size_t k, const RowBlock& block, double* out) const {
-    if (!whitening_.empty()) return whitening_[k].apply(block, out);
-    kernels::scale_rows(kernels::Scaling::subtract, block.values, block.count, features(), means_.row(k),
-                        nullptr, out);
-    kernels::scale_rows(kernels::Scaling::multiply, out, block.count, features(), scales_.row(k), nullptr,
-                        out);
+  [[nodiscard]] std::vector<double> weights_of_squares() const {
+    std::vector<double> weights(roots_.size());
+    std::ranges::transform(roots_, weights.begin(), [](double scale) { return -scale * scale / 2; });
+    return weights;
   }
 
   StoredMatrix means_;
   std::span<const double> log_weights_;
-  std::vector<double> minus_halves_;
-  /// A model has one of these two: a matrix for each component, or only its diagonal.
-  std::deque<LinearMap> whitening_;
-  StoredMatrix scales_;
+  bool is_diagonal_;
+  /// A matrix for each component, or only its diagonal.
+  std::span<const double> roots_;
+  Lazy<std::vector<double>> diagonal_;
+  Lazy<Whitening> whitening_;
 };
 
 /// Writes the logarithm of the sum of the exponentials of each row of `scores`, which it overwrites.

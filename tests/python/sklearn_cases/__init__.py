@@ -12,7 +12,11 @@ EXACT: the names of those steps' classes whose answers do not depend on the orde
 import importlib
 import pkgutil
 
+from modelkeep._importers._part import sklearn_release
 from sklearn.base import clone
+
+# Where every class has the probability 0, older releases divide by 0, and the import then refuses the NaN.
+ANSWERS_ALL_ZEROS = sklearn_release() >= (1, 9)
 
 
 def listed(name):
@@ -25,4 +29,4 @@ def listed(name):
 
 def seeded(estimator):
     seeds = {name: 0 for name in estimator.get_params() if name.endswith("random_state")}
-    return clone(estimator).set_params(**seeds)
+    return clone(estimator).set_params(**seeds) if seeds else clone(estimator)

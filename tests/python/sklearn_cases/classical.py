@@ -1,10 +1,22 @@
 """Linear models, kernel machines, neighbours, trees, networks, clusters, scalers and selectors."""
 
 import numpy as np
-from sklearn import cluster, decomposition, ensemble, linear_model, neighbors, preprocessing, svm, tree
+from sklearn import (
+    cluster,
+    decomposition,
+    ensemble,
+    feature_selection,
+    linear_model,
+    neighbors,
+    preprocessing,
+    svm,
+    tree,
+)
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline, make_union
@@ -110,6 +122,16 @@ CASES = [
     (preprocessing.PolynomialFeatures((3, 6), interaction_only=True), "none"),
     (preprocessing.PolynomialFeatures((6, 7), interaction_only=True), "none"),
     (SelectKBest(k=2), "two"),
+    (feature_selection.SelectPercentile(percentile=50), "two"),
+    (feature_selection.SelectFpr(), "two"),
+    (feature_selection.SelectFdr(), "two"),
+    (feature_selection.SelectFwe(), "two"),
+    (feature_selection.GenericUnivariateSelect(mode="k_best", param=3), "two"),
+    (feature_selection.SequentialFeatureSelector(linear_model.Ridge(), n_features_to_select=1, cv=2), "real"),
+    (feature_selection.RFE(linear_model.Ridge()), "real"),
+    (SimpleImputer(add_indicator=True), "none", lambda rows: np.where(rows > 2, np.nan, rows)),
+    (preprocessing.FunctionTransformer(), "none"),
+    (FrozenEstimator(Scaler().fit(np.eye(4))), "none"),
     (VarianceThreshold(2), "none"),
     (SelectFromModel(linear_model.Lasso(0.5)), "real"),
     (RFECV(linear_model.LogisticRegression(), cv=2), "text"),

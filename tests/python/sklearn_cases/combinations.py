@@ -15,6 +15,8 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
+from sklearn_cases import ANSWERS_ALL_ZEROS
+
 FEW = {"n_estimators": 4}
 LOGISTIC, TREE, REGRESSION_TREE = (
     LogisticRegression(),
@@ -81,7 +83,10 @@ CASES = [
     (multiclass.OneVsRestClassifier(TREE), "two text multilabel"),
     (multiclass.OneVsRestClassifier(Ridge()), "two three"),
     (multiclass.OneVsRestClassifier(MLPClassifier((3,), max_iter=3)), "three"),
-    (multiclass.OneVsRestClassifier(DummyClassifier(strategy="most_frequent")), "three"),
+    (
+        multiclass.OneVsRestClassifier(DummyClassifier(strategy="most_frequent")),
+        "three" if ANSWERS_ALL_ZEROS else "",
+    ),
     (multiclass.OneVsRestClassifier(on_text(OneHotEncoder(), SVC())), "text", with_text),
     (multiclass.OneVsOneClassifier(LOGISTIC), "two text"),
     (multiclass.OneVsOneClassifier(TREE), "two three"),
