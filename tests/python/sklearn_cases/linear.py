@@ -28,6 +28,11 @@ def far_from_zero(rows):
     return rows + 1e4
 
 
+def wide(rows):
+    """More columns than a band of a Gaussian's matrices has, and no multiple of that."""
+    return np.hstack([rows, np.sin(rows), np.cos(rows[:, :3])])
+
+
 CASES = [
     *[(linear_model.SGDClassifier(loss), "two text") for loss in SGD_LOSSES],
     (linear_model.SGDClassifier("log_loss", average=True, fit_intercept=False), "three"),
@@ -78,6 +83,8 @@ CASES = [
         for sort in COVARIANCES
     ],
     (mixture.GaussianMixture(), "none"),
+    (mixture.GaussianMixture(3, reg_covar=0.01), "none", wide),
+    (QuadraticDiscriminantAnalysis(reg_param=0.1), "two", wide),
     (neighbors.NearestCentroid(), "two text"),
     (neighbors.NearestCentroid(priors="empirical", shrink_threshold=0.2), "three"),
     (neighbors.NearestCentroid("manhattan"), "three"),
