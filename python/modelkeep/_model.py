@@ -15,6 +15,7 @@ from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
 from modelkeep._state import STATE_KIND
 from modelkeep._tables import is_arrow
 from modelkeep._tensors import Array
+from modelkeep._times import with_counted_times
 
 
 class Model:
@@ -118,6 +119,8 @@ class Model:
             raise
 
     def _prepare(self, rows: Rows, inputs: Inputs) -> _rows.Prepared:
+        if inputs.columns and "times" in self:
+            rows = with_counted_times(rows, inputs, self["times"])
         prepared = _rows.prepare(rows, inputs)
         # Trees that take absent entries as missing see none in a frame of sparse columns, which their source
         # makes dense. A scikit-learn step before them would have made it a sparse matrix.

@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/times.h"
 #include "modelkeep/table.h"
 
 namespace modelkeep {
@@ -28,7 +29,14 @@ struct KnownText {
   /// Set if the model keeps only the hashes of its categories. It tells whether a text is known to be one.
   /// Such a column has no missing cells, and may be given integers, which stand for their decimal text.
   std::function<bool(std::string_view)> holds_hash_of = {};
+  /// Set if the column takes numbers that stand for dates or durations, and so may be given those.
+  std::optional<TimeInput> time = {};
 };
+
+/// Null unless the column takes dates or durations.
+[[nodiscard]] inline const TimeInput* time_of(const ColumnSpec& column) {
+  return column.known && column.known->time ? &*column.known->time : nullptr;
+}
 
 /// Whether these columns are to be found by name. One of the names may be empty, as polars leaves that of an
 /// unheaded index.

@@ -13,6 +13,7 @@ std::vector<Kind> data_kinds();
 std::vector<Kind> decomposition_kinds();
 std::vector<Kind> gaussian_kinds();
 std::vector<Kind> linear_kinds();
+std::vector<Kind> mapping_kinds();
 std::vector<Kind> neighbors_kinds();
 std::vector<Kind> network_kinds();
 std::vector<Kind> pipeline_kinds();

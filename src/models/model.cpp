@@ -23,6 +23,9 @@
 namespace modelkeep {
 namespace {
 
+/// The most inputs of a model with the field `times`, for which each input is described.
+constexpr std::size_t max_timed_width = std::size_t{1} << 20U;
+
 std::vector<std::string> names_in(Fields& fields, std::string_view name, std::size_t count) {
   const Tensor* names = fields.optional_tensor(name, DType::text, {count});
   if (names == nullptr) return {};
@@ -34,6 +37,27 @@ void refuse_repeats(const Fields& fields, std::vector<std::string> names) {
   std::ranges::sort(names);
   const auto repeat = std::ranges::adjacent_find(names);
   if (repeat != names.end()) fields.fail("inputs", "two columns are named " + in_quotes(*repeat));
+}
+
+/// Adds the entries of the field `times` to what the signature knows of its inputs.
+void read_times(Fields& fields, Signature& signature) {
+  const std::size_t width = signature.input_width.value_or(0);
+  if (width == 0 || width > max_timed_width)
+    fields.fail("times", "this model cannot take dates or durations");
+  signature.column_types.resize(width, ColumnType::number);
+  for (Fields* entry : fields.records("times")) {
+    const std::size_t column = entry->count("column", 0, width - 1);
+    const std::optional<TimeUnit> unit = time_unit_named(entry->text("unit"));
+    if (!unit)
+      entry->refuse("unit", "a unit from datetime64[D] to datetime64[ns], or the same of timedelta64");
+    TimeInput time{*unit};
+    if (entry->has("missing")) time.missing = entry->number("missing");
+    const bool is_new =
+        signature.known_texts.emplace(column, std::make_shared<const KnownText>(KnownText{.time = time}))
+            .second;
+    if (!is_new || signature.column_types[column] != ColumnType::number)
+      entry->refuse("column", "a column of numbers that no other entry has");
+  }
 }
 
 Inputs describe_inputs(const Signature& signature, const std::vector<std::string>& names) {
@@ -111,6 +135,7 @@ struct Model::State {
     signature = predictor->signature();
     input_names = names_in(checked, "inputs", signature.input_width.value_or(any_extent));
     refuse_repeats(checked, input_names);
+    if (checked.has("times")) read_times(checked, signature);
     target_names = names_in(checked, "targets", any_extent);
     for (const std::string_view name : {"training", "origin", "probes"}) {
       const Value* value = checked.find(name);

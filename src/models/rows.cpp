@@ -98,6 +98,21 @@ void spell_categories(Column& column) {
   }
 }
 
+/// For a column of dates or durations that came as text.
+void count_times(Column& column, const TimeInput& time, std::size_t position) {
+  const std::span texts = column.values.values<std::string>();
+  std::vector<double> counts;
+  try {
+    for (std::size_t row = 0; row < texts.size(); ++row) {
+      const bool is_missing = row < column.missing.size() && column.missing[row];
+      counts.push_back(is_missing ? time.of_missing() : time.of_text(texts[row]));
+    }
+  } catch (const InvalidInput& error) {
+    throw InvalidCell(error.problem(), counts.size(), position);
+  }
+  column = {column.name, Tensor(std::move(counts))};
+}
+
 /// Whether a column holds the `type` that the model wants. If it does not but all its cells are missing, it
 /// has no type of its own and this returns false. Otherwise this throws.
 bool has_type(const Column& column, ColumnType type) {
@@ -153,6 +168,8 @@ InputColumns input_columns(const Rows& rows, const Inputs& inputs) {
   std::optional<Tensor> no_numbers;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = columns[i];
+    const TimeInput* const time = inputs.columns.empty() ? nullptr : time_of(inputs.columns[i]);
+    if (time != nullptr && column.values.dtype() == DType::text) count_times(column, *time, i);
     types.push_back({column.values.dtype(), column.storage});
     const ColumnType type = inputs.columns.empty() ? ColumnType::number : inputs.columns[i].type;
     if (type == ColumnType::text && inputs.columns[i].known && inputs.columns[i].known->holds_hash_of)

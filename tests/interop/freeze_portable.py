@@ -25,6 +25,10 @@ from sklearn import (
     preprocessing,
     svm,
 )
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.isotonic import IsotonicRegression
+from sklearn.kernel_approximation import Nystroem
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
@@ -79,6 +83,7 @@ def imported():
     amounts = numbers["width"] - 2 * numbers["height"]
     labels = np.array(["low", "middle", "high"])[np.digitize(amounts, [-1, 1])]
     words = pd.DataFrame({"colour": ["red", "green", "blue"] * 8})
+    days = pd.DataFrame({"day": pd.date_range("2024-03-01", periods=24, unit="s")})
     gappy = numbers.mask(numbers > 1)
     mixed = pd.concat([gappy, words], axis=1)
 
@@ -101,6 +106,7 @@ def imported():
     members = [("near", neighbors.KNeighborsClassifier(3)), ("margin", svm.LinearSVC())]
     on_columns = pipeline.make_pipeline(columns(), linear_model.LogisticRegression())
     return {
+        "binning": (preprocessing.KBinsDiscretizer(3), numbers, None),
         "column_transformer": (columns(), mixed, None),
         "combination": (ensemble.StackingClassifier(members, cv=2, passthrough=True), numbers, labels),
         "combination-chain": (multioutput.RegressorChain(svm.SVR(), order=[1, 0]), numbers, numbers**2),
@@ -125,6 +131,19 @@ def imported():
         "linear_map": (decomposition.FastICA(random_state=0), numbers, None),
         "linear_regressor-link": (linear_model.PoissonRegressor(), numbers, amounts**2),
         "local_outlier_factor": (neighbors.LocalOutlierFactor(3, novelty=True), numbers, None),
+        "combination-calibrated": (CalibratedClassifierCV(method="isotonic", cv=2), numbers, labels),
+        "elementwise": (preprocessing.FunctionTransformer(lambda x: np.log1p(abs(x)) / 3), numbers, None),
+        "elementwise-power": (preprocessing.PowerTransformer(standardize=False), gappy, None),
+        "kernel_pca-uncentred": (Nystroem(n_components=3, random_state=0), numbers, None),
+        "neighbor_imputer": (impute.KNNImputer(n_neighbors=3), gappy, None),
+        "quantile_map": (
+            preprocessing.QuantileTransformer(n_quantiles=9, output_distribution="normal"),
+            gappy,
+            None,
+        ),
+        "regression_imputer": (impute.IterativeImputer(max_iter=2), gappy, None),
+        "splines": (preprocessing.SplineTransformer(3, degree=2, extrapolation="linear"), numbers, None),
+        "standard_scaler-dates": (preprocessing.StandardScaler(), days, None),
         "imputer": (impute.SimpleImputer(add_indicator=True), gappy, None),
         "knn_regressor": (neighbors.KNeighborsRegressor(3), numbers, amounts),
         "linear_classifier-softmax": (linear_model.LogisticRegression(), numbers, labels),
@@ -167,7 +186,16 @@ def from_catboost(name, encoder_alone=False):
     return modelkeep.Model(model.kind, {**model.fields, "probes": probes})
 
 
+def isotonic_curve():
+    """The member of an imported IsotonicRegression, with the probes of its `transform`."""
+    values, noise = np.random.default_rng(0).normal(size=(2, 24))
+    whole = modelkeep.from_sklearn(IsotonicRegression().fit(values, values + noise), sample=values)
+    probes = whole["probes"] | {"outputs": {"transform": whole["probes"]["outputs"]["transform"]}}
+    return modelkeep.Model("interpolation", whole["members"][0]["fields"] | {"probes": probes})
+
+
 def models():
+    yield "interpolation", isotonic_curve()
     yield "hashed_encoder", from_catboost("every_ctr", encoder_alone=True)
     yield "pipeline-hashed", from_catboost("absent_class")
     yield "tree_regressor-symmetric", from_catboost("scaled")

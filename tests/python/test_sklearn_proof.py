@@ -15,11 +15,12 @@ from sklearn.decomposition import PCA, KernelPCA
 from sklearn.ensemble import GradientBoostingRegressor, IsolationForest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PowerTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn_data import numbers, orchard, targets
 
@@ -45,10 +46,10 @@ class Doubled(LinearRegression):
         (DBSCAN(metric="hamming"), "metric='hamming'"),
         (GradientBoostingRegressor(n_estimators=1, init=Ridge()), "init=Ridge()"),
         (GridSearchCV(Ridge(), {"alpha": [1]}, cv=2, refit=False), "refit=False"),
-        (make_pipeline(FunctionTransformer(np.abs), Ridge()), "step 'functiontransformer': .* func=absolute"),
+        (make_pipeline(FunctionTransformer(np.sort), Ridge()), "step 'functiontransformer': .* func=sort"),
         (
-            make_pipeline(make_column_transformer((PowerTransformer(), [0])), Ridge()),
-            "step 'columntransformer__powertransformer': cannot import PowerTransformer",
+            make_pipeline(make_column_transformer((Isomap(n_components=1), [0, 1])), Ridge()),
+            "step 'columntransformer__isomap': cannot import Isomap",
         ),
     ],
 )

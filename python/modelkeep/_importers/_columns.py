@@ -22,7 +22,6 @@ from modelkeep._importers._part import (
     is_missing,
     is_number,
     refuse,
-    refuse_option,
     step,
     text_positions,
     texts,
@@ -32,7 +31,7 @@ from modelkeep._tensors import Array
 _NO_COLUMN = -1.0
 
 
-def _text_columns(columns: Columns) -> Fields:
+def text_columns(columns: Columns) -> Fields:
     positions = text_positions(columns)
     return {"text_columns": positions} if len(positions) > 0 else {}
 
@@ -40,7 +39,7 @@ def _text_columns(columns: Columns) -> Fields:
 def selection(columns: Columns, kept: Array | None = None) -> Part:
     """Keeps those columns, or all."""
     kept = np.arange(len(columns)) if kept is None else kept
-    fields = {"feature_count": len(columns), "columns": i64(kept)} | _text_columns(columns)
+    fields = {"feature_count": len(columns), "columns": i64(kept)} | text_columns(columns)
     return step("column_selector", fields, [columns[position] for position in kept])
 
 
@@ -62,15 +61,6 @@ def _selector(estimator: Estimator, columns: Columns) -> Part:
     part.fields["joins_dtypes"] = True
     if frame_output(estimator):
         part.fields["keeps_frames"] = True
-    return part
-
-
-def _function(estimator: Estimator, columns: Columns) -> Part:
-    if estimator.func is not None:
-        refuse_option(estimator, "func")
-    part = selection(columns)
-    if estimator.validate:
-        part.fields["joins_dtypes"] = True
     return part
 
 
@@ -124,10 +114,8 @@ def _imputer(estimator: Estimator, columns: Columns) -> Part:
         "fill": f64([fill if is_number(fill) else math.nan for fill in statistics]),
         "columns": i64(kept),
     }
-    if text_columns := _text_columns(columns):
-        fields |= text_columns | {
-            "text_fill": texts(fill if isinstance(fill, str) else "" for fill in statistics)
-        }
+    if of_text := text_columns(columns):
+        fields |= of_text | {"text_fill": texts(fill if isinstance(fill, str) else "" for fill in statistics)}
     if unfilled:
         fields["unfilled"] = i64(unfilled)
     if not is_missing(marker):
@@ -162,7 +150,7 @@ def _note_missing_category(encoder: Estimator, source: Input, category: object) 
     fields["unfilled"] = np.union1d(fields.get("unfilled", i64([])), [position])
 
 
-def _codebook(encoder: Estimator, position: int, codes: Array, columns: Columns) -> Fields:
+def codebook(encoder: Estimator, position: int, codes: Array, columns: Columns) -> Fields:
     """The entry for one column, given the code of each of its categories."""
     source = columns[position]
     column = f"column {source.name if source else position}"
@@ -232,7 +220,7 @@ def ordinal_encoder(encoder: Estimator, columns: Columns) -> Part:
         codes = f64(_grouped_codes(encoder, position)[0].astype(encoder.dtype))
         if position in encoder._missing_indices:
             codes[encoder._missing_indices[position]] = as_output(encoder.encoded_missing_value)
-        entries.append(_codebook(encoder, position, codes, columns))
+        entries.append(codebook(encoder, position, codes, columns))
         if encoder.handle_unknown == "use_encoded_value":
             entries[-1]["unknown"] = as_output(encoder.unknown_value)
     return _encoder_step("ordinal_encoder", encoder, entries)
@@ -248,7 +236,7 @@ def _one_hot_encoder(encoder: Estimator, columns: Columns) -> Part:
         drops = encoder._drop_idx_after_grouping
         if drops is not None and drops[position] is not None:
             codes = np.where(codes == drops[position], _NO_COLUMN, codes - (codes > drops[position]))
-        entries.append(_codebook(encoder, position, codes[:-1], columns) | {"width": int(width)})
+        entries.append(codebook(encoder, position, codes[:-1], columns) | {"width": int(width)})
         if encoder.handle_unknown != "error":
             entries[-1]["unknown"] = float(codes[-1])
     return _encoder_step("one_hot_encoder", encoder, entries)
@@ -269,7 +257,6 @@ _SELECTORS = (
 )
 
 CONVERTERS: dict[str, ColumnConverter] = dict.fromkeys(_SELECTORS, _selector) | {
-    "FunctionTransformer": _function,
     "SimpleImputer": _imputer,
     "OrdinalEncoder": ordinal_encoder,
     "OneHotEncoder": _one_hot_encoder,

@@ -93,6 +93,10 @@ def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:
     if not steps:
         return otherwise
     first = steps[0][1]
+    if class_name(first) == "IsotonicRegression" and attribute == "n_features_in_":
+        return 1
+    if class_name(first) == "FixedThresholdClassifier" and not hasattr(first, "estimator_"):
+        return fitted_input(first.estimator, attribute, otherwise)
     if class_name(first) != "FeatureUnion":
         return getattr(first, attribute, otherwise)
     # A FeatureUnion asks only its first member, which may have been dropped.
@@ -184,7 +188,9 @@ def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert)
         return part
     if kind not in (*CONVERTERS, *COLUMN_CONVERTERS, *NESTING_CONVERTERS, *_UNIONS):
         refuse_class(estimator)
-    _expect_fitted(estimator)
+    # This one needs no fitting of its own around a fitted classifier.
+    if kind != "FixedThresholdClassifier":
+        _expect_fitted(estimator)
     if kind == "Normalizer" and not hasattr(estimator, "n_features_in_"):
         raise InvalidInput("this Normalizer is not fitted")
     if kind in CONVERTERS:

@@ -16,6 +16,8 @@ from modelkeep._tensors import Array
 _MAX_ROWS = 1024
 _MAX_CELLS = 1 << 20
 _MAX_ROWS_WITH_A_CHANGED_COLUMN = 64
+# Any edge below this fits in float32, with room to go beyond it.
+_LARGEST_EDGE = 1e37
 _UNSEEN_TEXT = "a category that was never seen"
 
 
@@ -37,6 +39,7 @@ def hard_rows(
         yield HardRows("rows with each category", _each_category(first, form, categorical, limit), form)
         unseen = [_unseen_category(form.inputs[position].categories or []) for position in categorical]
         yield HardRows("rows with an unseen category", _one_changed(first, categorical, unseen, limit), form)
+    yield from _rows_on_edges(first, form, limit)
     used = np.flatnonzero(~unused).tolist()
     with_gaps = _one_changed(first, used, [None] * len(used), limit)
     if used:
@@ -65,9 +68,42 @@ def _each_category(rows: Cells, form: Form, positions: list[int], limit: int) ->
     made = _cycled(rows, min(most, limit))
     for position in positions:
         categories = np.array(form.inputs[position].categories, dtype=object)
-        spread = np.linspace(0, len(categories) - 1, min(len(categories), len(made))).round().astype(int)
-        made.put(slice(None), position, np.resize(categories[spread], len(made)))
+        made.put(slice(None), position, np.resize(_spread(categories, len(made)), len(made)))
     return made
+
+
+def _rows_on_edges(rows: Cells, form: Form, limit: int) -> Iterator[HardRows]:
+    """Rows on each edge and as near to it as their dtype allows, and rows beyond the outer edges.
+
+    Those are kept apart, since some steps refuse them.
+    """
+    edges = {
+        position: source.edges[np.abs(source.edges) < _LARGEST_EDGE]
+        for position, source in enumerate(form.inputs)
+        if source.edges is not None and not source.categories and position not in rows.texts
+    }
+    edges = {position: numbers for position, numbers in edges.items() if len(numbers) > 0}
+    for dtype in (np.float64, np.float32) if edges else ():
+        inside, outside = {}, {}
+        for position, numbers in edges.items():
+            on = _spread(numbers, max(limit // 3, 1)).astype(dtype)
+            near = np.concatenate([on, np.nextafter(on, -np.inf), np.nextafter(on, np.inf)])
+            is_inside = (near >= numbers[0]) & (near <= numbers[-1])
+            reach = numbers[-1] - numbers[0] + 1
+            inside[position] = near[is_inside]
+            outside[position] = np.append(near[~is_inside], [numbers[0] - reach, numbers[-1] + reach])
+        other = _with_dtype(form, dtype)
+        other = form if other.dtypes == form.dtypes else other
+        for where, values in (("on the edges of", inside), ("beyond", outside)):
+            made = _cycled(rows, max(len(one) for one in values.values()))
+            for position, column in values.items():
+                made.put(slice(None), position, np.resize(column, len(made)))
+            yield HardRows(f"{dtype.__name__} rows {where} a step's intervals", made, other)
+
+
+def _spread(values: Array, limit: int) -> Array:
+    """At most so many of the values, at even distances from the first to the last."""
+    return values.take(np.linspace(0, len(values) - 1, min(len(values), limit)).round().astype(int))
 
 
 def _unseen_category(categories: list[object]) -> object:

@@ -1,6 +1,6 @@
 """What the converters share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, NoReturn, Protocol, TypeAlias, TypeVar
@@ -33,6 +33,8 @@ class Input:
     categories: list[Any] | None = None
     # The sample's dtype for it, if that is one of pandas' lists of categories.
     category_dtype: Any = None
+    # The numbers at which a step's answer jumps or bends, such as the edges of bins, for the hard rows.
+    edges: Array | None = None
 
 
 # For each column that a step takes or gives, the input whose values it still holds, if any.
@@ -73,6 +75,9 @@ class Part:
     is_step: bool = False
     # Whether it treats a row of tiny numbers differently from the same row scaled up.
     depends_on_row_size: bool = False
+    # Whether the source calls a function of the user's. NumPy then works in float16 on 8-bit integers and in
+    # float32 on 16-bit ones, and on a sparse matrix the function may mean something else.
+    calls_function: bool = False
     # How many columns it gives, once a later step has needed to know.
     output_width: int | None = None
     # What its entry in a pipeline says of its output; see _containers.py.
@@ -203,6 +208,14 @@ def is_number(cell: object) -> bool:
 
 def text_positions(columns: Columns) -> Array:
     return i64([position for position, source in enumerate(columns) if source and source.is_text])
+
+
+def note_edges(columns: Columns, edges: Iterable[Any]) -> None:
+    """Adds to the `edges` of the inputs that these columns hold. `edges` has some numbers for each column."""
+    # In a very wide table only the first columns get them, so that it still imports quickly.
+    for source, numbers in zip(columns[:1024], edges, strict=False):
+        if source:
+            source.edges = np.union1d([] if source.edges is None else source.edges, f64(numbers))
 
 
 def labels(estimator: Estimator, classes: Any) -> Array:

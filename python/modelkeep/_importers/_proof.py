@@ -18,6 +18,7 @@ from modelkeep._importers._probes import make_up, stored_rows
 from modelkeep._importers._rounding import excuse_rounding
 from modelkeep._importers._sample import Sample, naming_the_sample
 from modelkeep._importers._source import Source
+from modelkeep._importers._substitution import excuse_inner_rounding
 from modelkeep._importers._wide_answers import expect_same_entries
 from modelkeep._model import Model
 from modelkeep._sparse import is_scipy
@@ -28,6 +29,10 @@ from modelkeep._tensors import Array
 _MAX_TRIES = 48
 # The most cells of a sparse `transform` that are made dense to be compared one by one.
 _MAX_ANSWER_CELLS = 1 << 21
+# The float in which NumPy's functions work on each narrow integer.
+_FLOAT_OF_INTEGER = dict.fromkeys(("bool", "boolean", "int8", "uint8"), "float16") | dict.fromkeys(
+    ("int16", "uint16"), "float32"
+)
 
 
 def proved(model: Model, part: Part, steps: list[Estimator], estimator: Estimator, sample: Sample) -> Model:
@@ -78,6 +83,7 @@ class Proof:
         self._source, self._part, self._model, self._sample, self._form = source, part, model, sample, form
         self._arithmetic = part.least_exact()
         self._holds_float32 = any(one.is_single for one in part.walk())
+        self._calls_function = any(one.calls_function for one in part.walk())
         self._least_tolerance = max(one.tolerance for one in part.walk())
         # These two are learned from the sample.
         self._answer_width, self._stays_sparse = 0, False
@@ -143,7 +149,9 @@ class Proof:
             for hard in hard_rows(
                 self._sample, self._form, self._unused, widest_row=widest, normalizes=normalizes
             ):
-                self._compare_where_answered(hard)
+                is_made_sparse = hard.form.library == "scipy" != self._form.library
+                if not (is_made_sparse and self._calls_function):
+                    self._compare_where_answered(hard)
             self._check_reordered()
 
     def make_probes(self) -> Fields | None:
@@ -176,8 +184,8 @@ class Proof:
             outcome = self._compare(rows, "made-up rows")
         except StructureMismatch:
             raise
-        except (ValueError, TypeError):
-            # KMeans, for one, takes only the dtype that it was fitted with.
+        except (ValueError, TypeError, AttributeError):
+            # KMeans takes only the dtype that it was fitted with, and a function may need a sparse matrix.
             rows = self._form.build(made)
             outcome = self._compare(rows, "made-up rows")
         made, tolerance = made.take(~(outcome.tied | outcome.rounded)), self._tolerance(rows)
@@ -208,6 +216,8 @@ class Proof:
         differed = comparison.wrong_rows()
         if differed.any():
             excuse_rounding(comparison, self._source, self._part, rows, tolerance, is_single=is_single)
+        if comparison.wrong_rows().any():
+            excuse_inner_rounding(comparison, self._source, self._part, rows, tolerance)
             comparison.expect_agreement()
         rounded[~tied] = differed
         return _Outcome(tied, rounded, {method: answers[~differed] for method, answers in expected.items()})
@@ -215,6 +225,8 @@ class Proof:
     def _tolerance(self, rows: Any) -> float:
         if self._arithmetic > Arithmetic.FLOAT64_SUMS:
             dtypes = {str(dtype) for dtype in (set(rows.dtypes) if is_pandas(rows) else _dtypes_of(rows))}
+            if self._calls_function:
+                dtypes |= {_FLOAT_OF_INTEGER.get(dtype.lower(), dtype) for dtype in dtypes}
             if "float16" in dtypes:
                 return 1e-2
             if self._holds_float32 or dtypes & {"float32", "Float32", "float"}:

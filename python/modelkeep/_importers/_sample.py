@@ -70,6 +70,11 @@ class Sample:
             if hasattr(column.dtype, "categories"):
                 source.category_dtype = column.dtype
 
+    @property
+    def positions(self) -> Sequence[int | None]:
+        """For each input, the position of its column in the sample."""
+        return self._positions or range(len(self.inputs))
+
     def for_model(self, taken: Inputs, *, needs_labels: bool = True) -> tuple[Any, Cells, Form]:
         """The sample as rows for the source, the same as Cells, and the Form that makes more such rows.
 

@@ -10,6 +10,7 @@ from modelkeep._importers._boosters import fitted_names
 from modelkeep._importers._columns import check_none_in_text
 from modelkeep._importers._composition import convert, first_reader, fitted_input, steps_of, unwrapped
 from modelkeep._importers._containers import drop_needless_notes
+from modelkeep._importers._functions import allow_approximations
 from modelkeep._importers._part import (
     Estimator,
     Fields,
@@ -22,6 +23,7 @@ from modelkeep._importers._part import (
 from modelkeep._importers._proof import proved
 from modelkeep._importers._registered import is_registered
 from modelkeep._importers._sample import Sample, labels_of, naming_the_sample
+from modelkeep._importers._sample_times import SampleTimes
 from modelkeep._model import Model
 
 _OLDEST_RELEASE = (1, 6)
@@ -57,12 +59,14 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
         names = (
             labels_of(sample) if all(isinstance(one, str) for one in getattr(sample, "columns", [])) else []
         )
+    times = SampleTimes(sample)
     with naming_the_sample():
-        given = Sample(sample, names, width)
+        given = Sample(times.as_numbers(), names, width)
 
     part = convert(estimator, list(given.inputs))
     check_none_in_text(given.inputs, from_arrow=given.is_arrow)
     drop_needless_notes(part)
+    allow_approximations(part)
     fields = part.fields | _names(estimator, part, names, target)
     fields["training"] = {"producer": f"scikit-learn {sklearn.__version__}"} | fields.get("training", {})
     model = Model(part.kind, fields)
@@ -70,7 +74,9 @@ def from_sklearn(estimator: Any, *, sample: Any, target: str | Sequence[str] | N
         raise UnsupportedFormat(
             f"cannot import a {type(estimator).__name__} that gives both text and numbers"
         )
-    return proved(model, part, steps, estimator, given)
+    model = times.noted_in(proved(model, part, steps, estimator, given), given.positions)
+    times.check(estimator, model)
+    return model
 
 
 def _names(estimator: Estimator, part: Part, inputs: list[str], target: str | Sequence[str] | None) -> Fields:
@@ -78,5 +84,8 @@ def _names(estimator: Estimator, part: Part, inputs: list[str], target: str | Se
     if part.is_step and hasattr(estimator, "transform") and not hasattr(estimator, "predict"):
         # Not every transformer can name its outputs, which are then numbered.
         with suppress(AttributeError, ValueError):
-            fields["outputs"] = texts(estimator.get_feature_names_out())
+            names = texts(estimator.get_feature_names_out())
+            # KNNImputer leaves out the names of empty columns even if it keeps the columns.
+            if part.output_width in (None, len(names)):
+                fields["outputs"] = names
     return fields

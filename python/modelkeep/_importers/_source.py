@@ -62,6 +62,9 @@ class Source:
                 answers[method] = last.score_samples(dense(given) if hasattr(given, "toarray") else given)
             elif method not in ("score", "inverse_transform") and hasattr(estimator, method):
                 answers[method] = _as_array(getattr(estimator, method)(copy_of(rows)))
+        if class_name(last) == "IsotonicRegression" and "transform" in answers:
+            # This is the one transformer that gives a vector, where a model gives a matrix of one column.
+            answers["transform"] = answers["transform"].reshape(-1, 1)
         return answers
 
 

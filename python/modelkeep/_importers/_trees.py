@@ -75,6 +75,10 @@ def _at_leaves(members: Sequence[Estimator], attribute: str) -> Array:
     return np.concatenate([getattr(one.tree_, attribute)[one.tree_.children_left < 0] for one in members])
 
 
+def forest_structure(forest: Estimator) -> Fields:
+    return _structure(forest, [_nodes(member) for member in forest.estimators_])
+
+
 def _averaged(estimator: Estimator) -> tuple[Fields, Array]:
     """The structure of a tree or a forest, and its leaves' values as [leaves, outputs, classes]."""
     members = getattr(estimator, "estimators_", [estimator])

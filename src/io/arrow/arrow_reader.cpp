@@ -60,7 +60,9 @@ class ArrowReader::State {
       const ColumnSpec input = inputs.columns.empty() ? ColumnSpec{} : inputs.columns[wanted_.size() - 1];
       wanted.name = input.name;
       wanted.heading = position ? headings[*position] : input.name;
-      if (position) check_type(wanted, input.type);
+      const TimeInput* const time = time_of(input);
+      if (position && time != nullptr && arrow::time_unit(*schemas_[*position])) wanted.time = *time;
+      if (position && !wanted.time) check_type(wanted, input.type);
     }
     // A model without names gets the table's own, so that errors can name a column.
     if (has_names(inputs.columns)) return;
@@ -104,6 +106,8 @@ class ArrowReader::State {
     std::optional<std::size_t> position = {};
     std::string name = {};
     std::string heading = {};
+    /// Set if the column has dates or durations, and the model takes them.
+    std::optional<TimeInput> time = {};
   };
 
   /// An unused column is read only if it holds numbers, whose dtype can decide the precision of a step.
@@ -133,7 +137,9 @@ class ArrowReader::State {
                                  latest_rows_, chunk.get()}
             : arrow::ColumnChunk{*chunk, 0, latest_rows_};
     try {
-      Column column = arrow::decode_column(*schemas_[*wanted.position], rows, chunk);
+      const ArrowSchema& schema = *schemas_[*wanted.position];
+      Column column = wanted.time ? arrow::decode_times(schema, rows, *wanted.time)
+                                  : arrow::decode_column(schema, rows, chunk);
       column.name = wanted.name;
       return column;
     } catch (InvalidInput& error) {

@@ -258,6 +258,18 @@ ColumnType column_type(const ArrowSchema& schema) {
   return type->is_text() ? ColumnType::text : ColumnType::number;
 }
 
+std::optional<TimeUnit> time_unit(const ArrowSchema& schema) {
+  // "td" is a date, "ts" a timestamp and "tD" a duration. The third letter is the unit.
+  constexpr std::string_view letters = "Dsmun";
+  constexpr std::array<std::int64_t, 5> nanoseconds = {86'400'000'000'000, 1'000'000'000, 1'000'000, 1000, 1};
+  const std::string_view format = schema.format;
+  const bool is_duration = format.starts_with("tD");
+  const bool is_time = is_duration || format.starts_with("td") || format.starts_with("ts");
+  const std::size_t unit = is_time && format.size() > 2 ? letters.find(format[2]) : std::string_view::npos;
+  if (unit == std::string_view::npos || schema.dictionary != nullptr) return std::nullopt;
+  return TimeUnit{is_duration, nanoseconds.at(unit)};
+}
+
 std::string type_text(const ArrowSchema& schema) {
   const std::string_view format = (schema.dictionary != nullptr ? *schema.dictionary : schema).format;
   if (format.starts_with('t')) return "dates or times";
@@ -280,6 +292,15 @@ Column decode_column(const ArrowSchema& schema, const ColumnChunk& chunk,
       return {{}, Tensor(type.dtype, {chunk.count}, data, owner)};
   }
   return {{}, number_cells(cells, chunk.count, type.dtype)};
+}
+
+Column decode_times(const ArrowSchema& schema, const ColumnChunk& chunk, const TimeInput& wanted) {
+  ArrowSchema integers = schema;
+  integers.format = std::string_view(schema.format) == "tdD" ? "i" : "l";
+  std::vector<double> counts = decode_column(integers, chunk, nullptr).values.to_doubles();
+  const TimeUnit unit = time_unit(schema).value_or(TimeUnit());
+  for (double& count : counts) count = wanted.of_count(count, unit);
+  return {{}, Tensor(std::move(counts))};
 }
 
 }  // namespace modelkeep::arrow

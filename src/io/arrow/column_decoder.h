@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "core/times.h"
 #include "io/arrow/abi.h"
 #include "modelkeep/table.h"
 
@@ -11,6 +13,9 @@ namespace modelkeep::arrow {
 
 /// What a column of this schema is read as, or `unused` if it cannot be read.
 [[nodiscard]] ColumnType column_type(const ArrowSchema& schema);
+
+/// The unit of a column of dates, timestamps or durations. Empty for any other column.
+[[nodiscard]] std::optional<TimeUnit> time_unit(const ArrowSchema& schema);
 
 /// The schema's type as a message names it, such as "dates or times".
 [[nodiscard]] std::string type_text(const ArrowSchema& schema);
@@ -30,5 +35,9 @@ struct ColumnChunk {
 /// rules in a way that can be seen; the interface does not give the sizes of most buffers.
 [[nodiscard]] Column decode_column(const ArrowSchema& schema, const ColumnChunk& chunk,
                                    const std::shared_ptr<const void>& owner);
+
+/// The same for a column that has a `time_unit`, as the numbers that `wanted` takes.
+[[nodiscard]] Column decode_times(const ArrowSchema& schema, const ColumnChunk& chunk,
+                                  const TimeInput& wanted);
 
 }  // namespace modelkeep::arrow

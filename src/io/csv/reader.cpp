@@ -176,6 +176,10 @@ class CsvReader::State {
   void append(const csv::Row& row, std::size_t index, ColumnBuilder& builder) {
     const csv::Selected& column = selected_[index];
     const std::string_view cell = row[column.position];
+    if (const TimeInput* time = time_of(column.spec)) {
+      builder.numbers.push_back(missing_.among_numbers(cell) ? time->of_missing() : time->of_text(cell));
+      return;
+    }
     if (column.spec.type != ColumnType::text) {
       builder.numbers.push_back(column.spec.type == ColumnType::unused
                                     ? std::numeric_limits<double>::quiet_NaN()

@@ -134,9 +134,11 @@ class KernelPca : public Predictor {
 
   explicit KernelPca(Fields& fields)
       : kernel_(KernelFunction(fields, true), finite_matrix(fields, "points")),
-        row_means_(finite_vector(fields, "kernel_row_means", kernel_.points())),
-        overall_mean_(fields.number("kernel_mean", Range::finite())),
         projection_(finite_matrix(fields, "eigenvectors", kernel_.points()), WeightOrder::row_per_input) {
+    if (fields.flag("centers_kernel", true)) {
+      row_means_ = finite_vector(fields, "kernel_row_means", kernel_.points());
+      overall_mean_ = fields.number("kernel_mean", Range::finite());
+    }
     const auto eigenvalues = finite_vector(fields, "eigenvalues", projection_.outputs());
     const double least =
         std::max(read_cutoff(fields) * std::ranges::max(eigenvalues), std::numeric_limits<double>::min());
@@ -179,7 +181,7 @@ class KernelPca : public Predictor {
   void project(const RowBlock& block, double* out) const {
     const std::size_t points = kernel_.points();
     const Scratch<double> values = kernel_.evaluate(block);
-    for (std::size_t i = 0; i < block.count; ++i) {
+    for (std::size_t i = 0; i < block.count && !row_means_.empty(); ++i) {
       kernels::center_kernel_row(&values[i * points], row_means_.data(), points, overall_mean_);
     }
     projection_.apply({values.data(), block.count, points}, out);
@@ -188,8 +190,8 @@ class KernelPca : public Predictor {
   }
 
   KernelMap kernel_;
-  std::span<const double> row_means_;
-  double overall_mean_;
+  std::span<const double> row_means_;  ///< Empty if the kernel is not centred.
+  double overall_mean_ = 0;
   LinearMap projection_;
   std::vector<double> scales_;
   std::optional<KernelMap> inverse_kernel_;

@@ -1,0 +1,146 @@
+"""The transformers that put each cell through a function, which all become the kind `elementwise`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from modelkeep._importers._columns import selection
+from modelkeep._importers._part import (
+    Arithmetic,
+    ColumnConverter,
+    Columns,
+    Convert,
+    Estimator,
+    Fields,
+    NestingConverter,
+    Part,
+    in_turn,
+    note_edges,
+    refuse,
+    text_positions,
+)
+from modelkeep._importers._tracing import Trace, UntraceableError, as_operand, operation, traced
+
+# The functions whose results jump, so that the last bit of what they are given can matter.
+_JUMPING = {
+    *("sign", "floor", "ceil", "trunc", "round", "rint", "floor_divide", "remainder"),
+    *("above", "below", "at_least", "at_most", "equal", "unequal"),
+}
+# The functions that every library works out to the same bits.
+_EXACT = _JUMPING | {
+    *("identity", "negative", "abs", "square", "reciprocal", "finite", "sqrt", "is_missing", "fill_missing"),
+    *("add", "subtract", "subtract_from", "multiply", "divide", "divide_into", "minimum", "maximum"),
+}
+# The kinds whose answers move only a little when their input does.
+_SMOOTH_KINDS = {
+    *("pipeline", "column_transformer", "column_selector", "combination", "elementwise", "imputer"),
+    *("standard_scaler", "robust_scaler", "min_max_scaler", "max_abs_scaler", "normalizer"),
+    *("polynomial_features", "pca", "kernel_pca", "linear_map", "network", "kmeans", "naive_bayes"),
+    *("linear_regressor", "linear_classifier", "linear_discriminant", "svm_classifier", "svm_regressor"),
+}
+
+
+def elementwise(
+    width: int, operations: Sequence[Fields], inverse: Sequence[Fields] | None = None, **fields: str
+) -> Part:
+    """With `dtypes`, it rounds as NumPy does. Without, it works in float64."""
+    chains: Fields = {"feature_count": width, "operations": list(operations)}
+    if inverse is not None:
+        chains["inverse_operations"] = list(inverse)
+    if "dtypes" in fields:
+        fields["precision"] = "rows"
+    every = [*operations, *(inverse or [])]
+    is_exact = all(one["function"] in _EXACT for one in every)
+    return Part(
+        "elementwise",
+        chains | fields,
+        arithmetic=Arithmetic.EXACT if is_exact else Arithmetic.SUMS,
+        is_single=any(one.get("dtype") in ("float16", "float32") for one in every),
+        is_step=True,
+        output_width=width,
+    )
+
+
+def allow_approximations(part: Part) -> None:
+    """Lets functions use SIMD code wherever no later step can make much of their last bits.
+
+    Before trees or bins they call the C library, as NumPy does: a threshold may equal the logarithm of a
+    value in the training data, and the rows with that value must not end up on its other side.
+    """
+    if part.kind == "elementwise" and part.arithmetic != Arithmetic.EXACT and _is_smooth(part):
+        part.fields["approximates"] = True
+    in_order = "steps" in part.fields or "final" in part.fields
+    for inner in reversed(part.inner):
+        allow_approximations(inner)
+        if in_order and not _is_smooth(inner):
+            return
+
+
+def _is_smooth(whole: Part) -> bool:
+    parts = whole.walk()
+    operations = [one for part in parts for one in part.fields.get("operations", [])]
+    return all(part.kind in _SMOOTH_KINDS for part in parts) and not any(
+        one["function"] in _JUMPING or not one.get("dtype", "float").startswith("float") for one in operations
+    )
+
+
+def trace_option(estimator: Estimator, option: str, width: int) -> Trace:
+    """What a FunctionTransformer's `func` or `inverse_func` does."""
+    function = getattr(estimator, option)
+    try:
+        return traced(function, estimator.kw_args if option == "func" else estimator.inv_kw_args, width)
+    except UntraceableError as error:
+        name = getattr(function, "__name__", type(function).__name__)
+        advice = "use NumPy's element-wise functions and arithmetic, or do this step before the pipeline"
+        refuse(estimator, f"{option}={name}, which {error}", advice)
+
+
+def _function(estimator: Estimator, columns: Columns) -> Part:
+    forward = trace_option(estimator, "func", len(columns))
+    joins = estimator.validate or forward.is_array
+    if not forward.operations and estimator.inverse_func is None:
+        part = selection(columns)
+        part.fields |= {"joins_dtypes": True} if joins else {}
+    else:
+        part = _chain(estimator, columns, forward, "joined" if joins else "each")
+    if forward.is_array:
+        part.output_notes = {"container": "array", "sparse": False}
+    return part
+
+
+def _chain(estimator: Estimator, columns: Columns, forward: Trace, dtypes: str) -> Part:
+    if len(text_positions(columns)) > 0:
+        refuse(estimator, "a function of text", "encode the text first")
+    inverse = None
+    # Without its inverse, the model only lacks `inverse_transform`.
+    with suppress(UntraceableError):
+        inverse = traced(estimator.inverse_func, estimator.inv_kw_args, len(columns)).operations
+    accepts = "finite" if estimator.validate else "anything"
+    part = elementwise(len(columns), forward.operations, inverse, dtypes=dtypes, accepts=accepts)
+    part.calls_function = True
+    first = forward.operations[0] if forward.operations else {}
+    limit = first.get("operand", 0) if first.get("function") in (*_JUMPING, "minimum", "maximum") else 0
+    note_edges(columns, np.resize(limit, (len(columns), 1)))
+    return part
+
+
+def _binarizer(estimator: Estimator, columns: Columns) -> Part:
+    note_edges(columns, np.full((len(columns), 1), estimator.threshold))
+    test = operation("above", as_operand(estimator.threshold, len(columns)))
+    return elementwise(len(columns), [test], dtypes="joined", accepts="finite")
+
+
+def _power(estimator: Estimator, columns: Columns, convert: Convert) -> Part:
+    function = estimator.method.replace("-", "_")
+    forward, inverse = ([operation(name, estimator.lambdas_)] for name in (function, f"inverse_{function}"))
+    parts = [elementwise(len(columns), forward, inverse, dtypes="float", accepts="finite_or_missing")]
+    if function == "yeo_johnson":
+        note_edges(columns, np.zeros((len(columns), 1)))
+    if estimator.standardize:
+        parts.append(convert(estimator._scaler, [None] * len(columns), "", answers=False))
+    return in_turn(parts)
+
+
+COLUMN_CONVERTERS: dict[str, ColumnConverter] = {"FunctionTransformer": _function, "Binarizer": _binarizer}
+NESTING_CONVERTERS: dict[str, NestingConverter] = {"PowerTransformer": _power}
