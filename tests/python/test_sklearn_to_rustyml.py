@@ -65,6 +65,8 @@ def test_converts_with_the_same_answers(estimator, target, rust_type):
         (linear_model.LogisticRegression(), "three", "classes|coefficients"),
         (linear_model.LogisticRegression(), "text", "classes|coefficients"),
         (linear_model.Ridge(), "reals", "coefficients"),
+        (linear_model.PoissonRegressor(), "positive", "link"),
+        (linear_model.SGDClassifier("modified_huber"), "two", "probability"),
         (ensemble.RandomForestRegressor(2), "real", "roots"),
         (ensemble.IsolationForest(n_estimators=2), "none", "path_constant"),
         (decomposition.PCA(2, whiten=True), "none", "whiten"),
@@ -75,3 +77,10 @@ def test_refuses_what_rustyml_cannot_hold_and_writes_nothing(estimator, target, 
     with pytest.raises(modelkeep.UnsupportedFormat, match=message):
         modelkeep.save(imported(estimator, target), tmp_path / "model.bin", format="rustyml")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("probability", ["logistic", "sigmoids", "sigmoid_shares", "clipped_shares"])
+def test_refuses_a_discriminant_whose_probabilities_are_no_softmax(probability):
+    fields = {"coefficients": np.eye(3), "classes": np.arange(3, dtype=np.int32), "probability": probability}
+    with pytest.raises(modelkeep.UnsupportedFormat, match="probability"):
+        modelkeep.dumps(modelkeep.Model("linear_discriminant", fields), format="rustyml")

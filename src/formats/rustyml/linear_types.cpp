@@ -120,8 +120,11 @@ void decode_logistic_regression(Decoding& decoding) {
 
 void encode_logistic_regression(Encoding& encoding) {
   encode_two_classes(encoding, 0, "probability_at_least_half");
+  const std::string_view probability = encoding.fields.text("probability");
   // The softmax of (-s, s) is the logistic function of 2 s.
-  const bool doubled = encoding.fields.text("probability") == "softmax";
+  const bool doubled = probability == "softmax";
+  if (!doubled && probability != "logistic" && probability != "sigmoids")
+    encoding.fields.refuse("probability", "logistic");
   if (!encoding.fitted) return;
   std::vector<double> weights = coefficient_row(encoding).to_doubles();
   const std::optional<double> intercept = intercept_of(encoding);

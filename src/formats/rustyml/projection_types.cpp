@@ -30,10 +30,11 @@ void encode_lda_scores(Encoding& encoding, std::string_view probability) {
   Record& members = encoding.members;
   const std::size_t scores = extent_of(members, "coefficients");
   encoding.fill_absent("intercepts", {scores}, 0);
-  if (scores > 1) {
-    if (probability == "logistic") encoding.fields.refuse("probability", "softmax");
-    return;
-  }
+  // The logistic function of a single score is the softmax of 0 and that score.
+  const bool is_logistic = scores == 1 && (probability == "logistic" || probability == "sigmoids");
+  if (!is_logistic && probability != "softmax" && probability != "none")
+    encoding.fields.refuse("probability", "softmax");
+  if (scores > 1) return;
   for (const char* name : {"coefficients", "intercepts"}) {
     members.set(name, as_two_rows(members.at(name).tensor(), probability == "softmax"));
   }
