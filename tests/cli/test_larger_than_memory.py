@@ -120,6 +120,15 @@ def test_grx_goes_out_and_in(giant, capped, tmp_path):
     )
 
 
+def test_a_compressed_numpy_archive_is_inflated_in_pieces(giant, capped, tmp_path):
+    row = np.arange(4096, dtype=np.float32)
+    rows = np.broadcast_to(row, (giant.blocks * BLOCK.nbytes // row.nbytes, row.size))
+    np.savez_compressed(tmp_path / "rows.npz", w=rows)
+    capped("convert", "rows.npz", "rows.safetensors")
+    assert capped("diff", "rows.npz", "rows.safetensors").stdout == "no differences\n"
+    assert "min 0, max 4095, mean 2047.5" in capped("inspect", "rows.safetensors", "--stats").stdout
+
+
 def test_statistics_are_numpys(giant, capped):
     found = json.loads(capped("inspect", giant.path, "--stats", "--json").stdout)["fields"]["tensors"]["0"]
     limits = BLOCK.min(), BLOCK.max() + (giant.blocks - 1)

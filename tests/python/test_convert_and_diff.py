@@ -36,7 +36,8 @@ def test_the_same_arrays_agree_whichever_program_saved_them(tmp_path):
     save_file(WEIGHTS, theirs, {"format": "pt"})
     modelkeep.save(WEIGHTS, flat)
     modelkeep.save({"a": {"bias": WEIGHTS["a.bias"], "weight": WEIGHTS["a.weight"]}}, nested)
-    for other in (flat, str(nested), modelkeep.load(flat), WEIGHTS):
+    np.savez_compressed(tmp_path / "numpy.npz", **WEIGHTS)
+    for other in (flat, str(nested), tmp_path / "numpy.npz", modelkeep.load(flat), WEIGHTS):
         assert modelkeep.diff(theirs, other) == modelkeep.diff(other, theirs) == []
 
     modelkeep.save(WEIGHTS | {"a.weight": np.array([1, 1.5], "f4")}, flat)
