@@ -45,7 +45,7 @@ foreach(source IN LISTS test_sources)
   modelkeep_compile_by_folder(${name})
 endforeach()
 
-add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL tests/fuzz/array_targets.cpp tests/fuzz/arrow_target.cpp tests/fuzz/exercise.cpp tests/fuzz/forge.cpp tests/fuzz/targets.cpp)
+add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL tests/fuzz/array_targets.cpp tests/fuzz/arrow_target.cpp tests/fuzz/exercise.cpp tests/fuzz/forge.cpp tests/fuzz/index_target.cpp tests/fuzz/targets.cpp)
 modelkeep_compile_options(fuzz_targets)
 modelkeep_compile_by_folder(fuzz_targets)
 target_link_libraries(fuzz_targets PUBLIC test_support)

@@ -112,21 +112,6 @@ std::vector<CheckpointFile> find_checkpoints(const fs::path& folder) {
   return files;
 }
 
-fs::path create_durably(const fs::path& folder) {
-  if (is_url(folder)) return folder;
-  try {
-    const fs::path absolute = fs::weakly_canonical(fs::absolute(folder));
-    fs::path existing = absolute;
-    while (!fs::exists(existing)) existing = existing.parent_path();
-    fs::create_directories(absolute);
-    for (fs::path made = absolute; made != existing; made = made.parent_path())
-      sync_folder(made.parent_path());
-    return absolute;
-  } catch (const fs::filesystem_error& error) {
-    throw IoError("cannot create the folder", error.code(), folder.string());
-  }
-}
-
 void clear_leftovers(const fs::path& folder, bool locked) {
   const auto an_hour_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   for (const std::string& name : names_in(folder)) {

@@ -17,9 +17,6 @@ namespace modelkeep {
 /// The files that are named as checkpoints, by rising step. Nothing is read of them.
 [[nodiscard]] std::vector<CheckpointFile> find_checkpoints(const std::filesystem::path& folder);
 
-/// Creates the folder and its parents so that they survive a power cut, and returns its absolute path. A URL
-/// is returned as it is.
-[[nodiscard]] std::filesystem::path create_durably(const std::filesystem::path& folder);
 /// Removes the temporary files that killed saves left. Without the folder's lock a recent one may belong to a
 /// save that is still running, and stays.
 void clear_leftovers(const std::filesystem::path& folder, bool locked);

@@ -23,6 +23,10 @@ const T* WorkScope::setting(T WorkOptions::* option) {
   return nullptr;
 }
 
+// For code in other files that passes progress on to the caller.
+template const decltype(WorkOptions::on_progress)* WorkScope::setting(
+    decltype(WorkOptions::on_progress) WorkOptions::*);
+
 void warn(std::string_view message) {
   if (const auto* callback = WorkScope::setting(&WorkOptions::on_warning)) (*callback)(printable(message));
 }

@@ -7,6 +7,7 @@ namespace modelkeep {
 const std::vector<Format>& all_formats() {
   static const std::vector<Format> formats = {
       safetensors_format(),
+      shards_format(),
       rclib_format(),
       rustyml_network_format(),
       rustyml_json_network_format(),

@@ -113,6 +113,7 @@ Format rustyml_json_format();
 Format rustyml_json_network_format();
 Format rustyml_network_format();
 Format safetensors_format();
+Format shards_format();
 Format xgboost_format();
 
 [[nodiscard]] const std::vector<Format>& all_formats();

@@ -83,12 +83,17 @@ void copy_content(int from, int to, const std::string& name) {
 
 }  // namespace
 
-StagedFile::StagedFile(const fs::path& path, bool durable)
-    : name_(path.string()), target_(follow_links(path).path), temporary_(target_), durable_(durable) {}
+StagedFile::StagedFile(const fs::path& path, const fs::path* like, bool durable)
+    : name_(path.string()),
+      target_(like != nullptr ? path : follow_links(path).path),
+      like_(like != nullptr ? *like : target_),
+      temporary_(target_),
+      durable_(durable) {}
 
 // Once the constructor that this one delegates to has returned, an exception runs the destructor.
-StagedFile::StagedFile(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce)
-    : StagedFile(path, durable) {
+StagedFile::StagedFile(const fs::path& path, bool durable, FunctionRef<void(ByteSink&)> produce,
+                       const fs::path* like)
+    : StagedFile(path, like, durable) {
   // Where the file system allows, the file has no name until it is complete, so a kill leaves nothing behind.
   Descriptor file = create(true);
   FileSink sink(file.get(), name_, durable ? FileSink::Target::file_to_sync : FileSink::Target::file);
@@ -105,7 +110,7 @@ StagedFile::~StagedFile() {
 
 Descriptor StagedFile::create(bool may_be_unnamed) {
   struct stat old = {};
-  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  const bool exists = ::stat(like_.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || target_.empty())) throw_errno("cannot create", name_);
   if (exists && is_mount_point(target_)) refuse_mounted_file(name_);
 
@@ -117,7 +122,7 @@ Descriptor StagedFile::create(bool may_be_unnamed) {
     if (!file) throw_errno("cannot create", name_);
     has_name_ = true;
   }
-  if (exists) copy_attributes(target_, old, file.get(), name_);
+  if (exists) copy_attributes(like_, old, file.get(), name_);
   return file;
 }
 

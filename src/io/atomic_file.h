@@ -31,8 +31,10 @@ void write_atomically(const std::filesystem::path& path, bool durable, FunctionR
 /// behind.
 class StagedFile {
  public:
-  /// Writes the temporary file.
-  StagedFile(const std::filesystem::path& path, bool durable, FunctionRef<void(ByteSink&)> produce);
+  /// Writes the temporary file. With `like`, it gets the attributes of that file, if there is one, and a
+  /// symlink at `path` is replaced rather than followed.
+  StagedFile(const std::filesystem::path& path, bool durable, FunctionRef<void(ByteSink&)> produce,
+             const std::filesystem::path* like = nullptr);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
@@ -43,7 +45,7 @@ class StagedFile {
   [[nodiscard]] bool is_in_place() const { return in_place_; }
 
  private:
-  StagedFile(const std::filesystem::path& path, bool durable);
+  StagedFile(const std::filesystem::path& path, const std::filesystem::path* like, bool durable);
 
   /// Makes the temporary file, with the attributes of the file that it will replace.
   [[nodiscard]] Descriptor create(bool may_be_unnamed);
@@ -51,6 +53,8 @@ class StagedFile {
 
   std::string name_;
   std::filesystem::path target_;
+  /// The file whose attributes the new one gets.
+  std::filesystem::path like_;
   TemporaryName temporary_;
   bool durable_;
   bool has_name_ = false;

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "io/atomic_file.h"
 #include "io/file_system.h"
 #include "io/paths.h"
 #include "io/remote.h"
@@ -55,6 +56,22 @@ std::error_code remove_file(const std::filesystem::path& path) {
     failure = {errno, std::generic_category()};
   }
   return failure == std::errc::no_such_file_or_directory ? std::error_code() : failure;
+}
+
+std::filesystem::path create_durably(const std::filesystem::path& folder) {
+  if (is_url(folder)) return folder;
+  try {
+    const std::filesystem::path absolute =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
+    std::filesystem::path existing = absolute;
+    while (!std::filesystem::exists(existing)) existing = existing.parent_path();
+    std::filesystem::create_directories(absolute);
+    for (std::filesystem::path made = absolute; made != existing; made = made.parent_path())
+      sync_folder(made.parent_path());
+    return absolute;
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw IoError("cannot create the folder", error.code(), folder.string());
+  }
 }
 
 }  // namespace modelkeep

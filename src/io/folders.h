@@ -6,7 +6,7 @@
 #include <system_error>
 #include <vector>
 
-/// Looking into folders and removing files, for local paths and URLs alike.
+/// Making folders, looking into them and removing files, for local paths and URLs alike.
 namespace modelkeep {
 
 /// `other` is a pipe, a device, or a local path that cannot be looked at.
@@ -21,5 +21,9 @@ enum class EntryType : std::uint8_t { absent, file, folder, other };
 
 /// Returns why the file could not be removed. One that is absent already is no failure.
 [[nodiscard]] std::error_code remove_file(const std::filesystem::path& path);
+
+/// Creates the folder and its parents so that they survive a power cut, and returns its absolute path. A URL
+/// is returned as it is.
+[[nodiscard]] std::filesystem::path create_durably(const std::filesystem::path& folder);
 
 }  // namespace modelkeep

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "io/file_system.h"
+#include "io/model_folder.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
@@ -69,13 +70,14 @@ class SourceReplaced : public IoError {
   explicit SourceReplaced(std::string file);
 };
 
-/// Returns `read(source)` for the file at `path`, and starts again if that throws SourceReplaced.
+/// Returns `read(source)` for the model in the file or folder at `path`, and starts again if that throws
+/// SourceReplaced.
 template <class Read>
 auto with_source(const std::filesystem::path& path, const Read& read) {
   constexpr int max_attempts = 100;
   for (int attempt = 1;; ++attempt) {
     try {
-      return read(Source::open(path));
+      return read(open_file_or_folder(path));
     } catch (const SourceReplaced&) {
       if (attempt == max_attempts) throw;
     }

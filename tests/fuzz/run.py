@@ -22,6 +22,10 @@ TABLES = [
     '"a" "b"\n"1" 1e-400 "say \\"hi\\""\n"2" \\N t\n',
     "sep=|\na|b\ntrue|1,000\n",
 ]
+INDEX_DESCRIPTION = (
+    b'{"version":1,"kind":"record","shards":["0000000000000001","0000000000000002"],"arrays":2,'
+    b'"metadata":{"k":"v"},"fields":[["a",{"tensor":"a"}],["b",[{"bytes":"b"},{"metadata":"k"}]]]}'
+)
 
 
 def files(pattern: str) -> Iterator[bytes]:
@@ -95,6 +99,7 @@ SEEDS = {
     "pytorch_legacy": (file for file in files("pytorch/*/*") if file.startswith(b"\x80")),
     "npy": arrays(),
     "npz": files("numpy/*/*.npz"),
+    "shard_index": (*files("shards/*/*.index.json"), INDEX_DESCRIPTION),
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),
     "arrow": (bytes([layout, 4, 1]) + bytes(range(64)) for layout in range(16)),

@@ -17,6 +17,7 @@
 #include "fuzz/arrow_target.h"
 #include "fuzz/exercise.h"
 #include "fuzz/forge.h"
+#include "fuzz/index_target.h"
 #include "modelkeep/csv.h"
 #include "modelkeep/file.h"
 #include "modelkeep/sequential.h"
@@ -132,6 +133,7 @@ void open_grx(Input input) {
 void open_safetensors(Input input) {
   std::optional<Model> model = load_and_stream(input, "safetensors");
   if (!model) model = load_and_stream(bytes_of(resealed(input)), "safetensors");
+  if (!model) model = try_load(input, {.format = "safetensors", .recover = true});
   if (model) exercise(*model);
 }
 
@@ -225,6 +227,7 @@ Target target_named(std::string_view name) {
       // These two differ only in their seeds.
       {"npy", [](Input input) { open_arrays(input, "numpy"); }},
       {"npz", [](Input input) { open_arrays(input, "numpy"); }},
+      {"shard_index", read_shard_index},
       {"architecture", attach},
       {"csv", read_csv_text},
       {"arrow", read_arrow_column},

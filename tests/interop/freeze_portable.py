@@ -219,3 +219,13 @@ if __name__ == "__main__":
         path = FIXTURES / "portable/v1" / f"{name}.safetensors"
         if not path.exists():
             modelkeep.save(model, path)
+    record = modelkeep.load(FIXTURES / "portable/v1/record.safetensors")
+    with_added_format = modelkeep.Model("tensors", {"tensors": {"w": np.ones(2, "f4")}})
+    for name, model, options in [
+        ("portable/v1/tensors-added.safetensors", with_added_format, {}),
+        ("portable/v2/record.safetensors", record, {"version": 2}),
+        ("shards/v1", record, {"shard_size": 64}),
+    ]:
+        if not (FIXTURES / name).exists():
+            (FIXTURES / name).parent.mkdir(exist_ok=True)
+            modelkeep.save(model, FIXTURES / name, **options)

@@ -71,7 +71,7 @@ def test_dtypes_that_numpy_lacks_and_unaligned_data_survive(command, tmp_path):
 
 
 def test_it_opens_the_file_of_every_kind(command, fixtures):
-    paths = sorted((fixtures / "portable").rglob("*.safetensors"))
+    paths = sorted((fixtures / "portable/v1").rglob("*.safetensors"))
     assert paths
     for path in paths:
         with safetensors.safe_open(path, "np") as opened:

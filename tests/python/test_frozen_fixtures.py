@@ -163,8 +163,9 @@ def rows_for(model):
 @each(PORTABLE)
 def test_portable(path):
     model = modelkeep.load(path)
-    assert modelkeep.dumps(model) == path.read_bytes()
-    assert modelkeep.dumps(modelkeep.Model(model.kind, model.fields)) == path.read_bytes()
+    version = 2 if path.parent.name == "v2" else None
+    assert modelkeep.dumps(model, version=version) == path.read_bytes()
+    assert modelkeep.dumps(modelkeep.Model(model.kind, model.fields), version=version) == path.read_bytes()
     assert modelkeep.verify(path).checksummed
     if not model.methods:
         return

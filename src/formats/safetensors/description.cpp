@@ -29,7 +29,7 @@ using JsonObject = simdjson::dom::object;
 /// Reads JSON of an expected form, or refuses the file.
 class Expectations {
  public:
-  explicit Expectations(std::string file) : place_{std::move(file), prefix_bytes, "header: description"} {}
+  explicit Expectations(ErrorPlace place) : place_(std::move(place)) {}
 
   template <class Failure = CorruptFile>
   [[noreturn]] void refuse(std::string problem) const {
@@ -277,6 +277,15 @@ class ValueReader {
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
 };
 
+JsonObject parse_description(const Expectations& expect, const std::string& text,
+                             simdjson::dom::document& tree) {
+  simdjson::dom::parser parser;
+  const auto error = parser.parse_into_document(tree, text).error();
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
+  return expect.get<JsonObject>(tree.root(), "an object");
+}
+
 CheckpointInfo read_checkpoint_info(const Expectations& expect, Json json) {
   const auto object = expect.get<JsonObject>(json, "checkpoint to be an object");
   expect.allow_keys(object, {"step", "metric"});
@@ -325,13 +334,10 @@ struct Description::Document {
 };
 
 Description::Description(Header& header, std::string file, std::size_t max_nesting)
-    : document_(new Document{Expectations(std::move(file)), header, max_nesting}) {
+    : document_(new Document{Expectations({std::move(file), prefix_bytes, "header: description"}), header,
+                             max_nesting}) {
   const Expectations& expect = document_->expect;
-  simdjson::dom::parser parser;
-  const auto error = parser.parse_into_document(document_->tree, header.description.value()).error();
-  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-  if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
-  const auto root = expect.get<JsonObject>(document_->tree.root(), "an object");
+  const JsonObject root = parse_description(expect, header.description.value(), document_->tree);
 
   version_ = expect.get<std::uint64_t>(root["version"], "a version");
   if (version_ != portable_version && version_ != short_version) {
@@ -357,6 +363,14 @@ Record Description::fields(TensorSource tensors) const {
   return ValueReader(document_->expect, document_->header, tensors, document_->max_nesting,
                      version_ == short_version)
       .read_fields(document_->fields);
+}
+
+Record read_fields(const std::string& description, const Header& arrays, TensorSource tensors,
+                   ErrorPlace place, std::size_t max_nesting) {
+  const Expectations expect(std::move(place));
+  simdjson::dom::document tree;
+  const Json fields = expect.get<Json>(parse_description(expect, description, tree)["fields"], "fields");
+  return ValueReader(expect, arrays, tensors, max_nesting, false).read_fields(fields);
 }
 
 }  // namespace modelkeep::safetensors

@@ -10,6 +10,7 @@
 #include "core/function_ref.h"
 #include "formats/safetensors/header.h"
 #include "formats/tensor_reader.h"
+#include "modelkeep/error.h"
 #include "modelkeep/record.h"
 
 namespace modelkeep::safetensors {
@@ -50,5 +51,10 @@ class Description {
   std::string kind_;
   std::optional<CheckpointInfo> checkpoint_;
 };
+
+/// The fields in a description of version 1 that stands outside a header, and refers to `arrays`. Errors have
+/// the given place.
+[[nodiscard]] Record read_fields(const std::string& description, const Header& arrays, TensorSource tensors,
+                                 ErrorPlace place, std::size_t max_nesting);
 
 }  // namespace modelkeep::safetensors

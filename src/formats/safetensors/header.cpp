@@ -202,16 +202,8 @@ class HeaderParser {
 
   void index_entries() {
     const std::vector<Entry>& entries = header_.entries;
-    header_.by_hash.reserve(entries.size());
-    for (const Entry& entry : entries)
-      header_.by_hash.emplace_back(hash_of(entry.name), header_.by_hash.size());
-    std::ranges::sort(header_.by_hash);
-    for (std::size_t i = 1; i < entries.size(); ++i) {
-      const auto [hash, index] = header_.by_hash[i];
-      if (hash == header_.by_hash[i - 1].first && header_.find(entries[index].name) != index) {
-        refuse_entry(entries[index].name, "the name appears twice");
-      }
-    }
+    if (const auto twice = header_.index_names())
+      refuse_entry(entries[*twice].name, "the name appears twice");
     header_.by_offset.resize(entries.size());
     std::iota(header_.by_offset.begin(), header_.by_offset.end(), 0);
     const auto range_of = [&](std::size_t index) {
@@ -269,6 +261,17 @@ std::optional<std::size_t> Header::find(std::string_view name, std::size_t guess
   auto candidate = std::ranges::lower_bound(by_hash, std::pair(hash, std::size_t{0}));
   for (; candidate != by_hash.end() && candidate->first == hash; ++candidate) {
     if (entries[candidate->second].name == name) return candidate->second;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Header::index_names() {
+  by_hash.reserve(entries.size());
+  for (const Entry& entry : entries) by_hash.emplace_back(hash_of(entry.name), by_hash.size());
+  std::ranges::sort(by_hash);
+  for (std::size_t i = 1; i < entries.size(); ++i) {
+    const auto [hash, index] = by_hash[i];
+    if (hash == by_hash[i - 1].first && find(entries[index].name) != index) return index;
   }
   return std::nullopt;
 }

@@ -27,6 +27,11 @@ struct Header {
   /// With `recover`, a file whose checksum or description does not belong to it is read as a plain one.
   Header(const Source& source, std::uint64_t max_bytes, bool recover = false);
 
+  /// For the arrays of several files. Fill in `entries`, and then call `index_names`.
+  Header() = default;
+
+  /// Prepares `find`. If a name appears twice, this returns one of its positions.
+  [[nodiscard]] std::optional<std::size_t> index_names();
   /// The position in `entries` of the one with that name. The position `guess` is tried first.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name, std::size_t guess = 0) const;
 

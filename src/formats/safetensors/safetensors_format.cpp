@@ -4,6 +4,7 @@
 #include "formats/safetensors/plain.h"
 #include "formats/safetensors/reader.h"
 #include "formats/safetensors/writer.h"
+#include "formats/shards/shard_writer.h"
 
 namespace modelkeep {
 namespace {
@@ -43,7 +44,8 @@ Format safetensors_format() {
           .open = open_file,
           .encode_contents = safetensors::write_file,
           .holds_weights = true,
-          .lost_if_plain = safetensors::lost_in_plain_file};
+          .lost_if_plain = safetensors::lost_in_plain_file,
+          .write_shards = shards::write_shards};
 }
 
 }  // namespace modelkeep

@@ -29,9 +29,9 @@ TEST(PortableFixtures, VerifyAndSaveAgainUnchanged) {
     EXPECT_EQ("v" + verify(path).version, path.parent_path().filename());
     const Bytes again = save_to_bytes(model);
     EXPECT_EQ(load(again).fields(), model.fields());
-    if (path.parent_path().filename() == current_folder) {
-      EXPECT_TRUE(again == read_bytes(path));
-    }
+    const std::string folder = path.parent_path().filename();
+    EXPECT_TRUE((folder == current_folder ? again : save_to_bytes(model, {.version = folder.substr(1)})) ==
+                read_bytes(path));
   }
 }
 

@@ -1,0 +1,49 @@
+#include "io/model_folder.h"
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "io/source.h"
+#include "modelkeep/error.h"
+
+namespace modelkeep {
+namespace {
+
+/// In the order in which those libraries prefer them, so that both see the same model in a folder.
+constexpr auto model_file_names = std::to_array<std::string_view>({
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+    "diffusion_pytorch_model.safetensors",
+    "diffusion_pytorch_model.safetensors.index.json",
+    "adapter_model.safetensors",
+});
+
+std::optional<Source> open_unless(const std::filesystem::path& path, std::errc excuse) {
+  try {
+    return Source::open(path);
+  } catch (const IoError& error) {
+    if (error.code() != excuse) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Source open_file_or_folder(const std::filesystem::path& path) {
+  if (std::optional<Source> file = open_unless(path, std::errc::is_a_directory)) return std::move(*file);
+  for (std::size_t i = 0; i < model_file_names.size(); ++i) {
+    constexpr std::errc absent = std::errc::no_such_file_or_directory;
+    std::optional<Source> found = open_unless(path / model_file_names.at(i), absent);
+    // A save of one file over shards may have come between the first two looks.
+    if (!found && i == 1) found = open_unless(path / model_file_names.front(), absent);
+    if (found) return std::move(*found);
+  }
+  throw IoError(
+      "cannot open a folder that has no model.safetensors, pytorch_model.bin or index of their shards",
+      std::make_error_code(std::errc::is_a_directory), path.string());
+}
+
+}  // namespace modelkeep
