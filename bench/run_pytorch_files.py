@@ -3,8 +3,10 @@
 Both sides run in this process, so that neither pays for starting Python or importing PyTorch. Neither syncs.
 """
 
+import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import modelkeep
@@ -15,33 +17,36 @@ from harness import BUILD, THREADS, race, report, timed
 STATES = {"1 GiB in 256 tensors": (256, 2**20), "20,000 tensors of 1 KiB": (20_000, 256)}
 
 
+def time_and_remove(write: Callable[[], object], output: Path) -> float:
+    """An output that stayed would go to the disk during the next contender's turn."""
+    seconds = timed(write)()
+    output.unlink()
+    return seconds
+
+
 def compare(work: str, count: int, size: int, folder: Path) -> None:
-    saved, ours, theirs = folder / "state.pt", folder / "ours.safetensors", folder / "theirs.safetensors"
-    torch.save({f"layers.{number}.weight": torch.rand(size) for number in range(count)}, saved)
+    saved, output = folder / "state.pt", folder / "state.safetensors"
+    with saved.open("wb") as file:
+        torch.save({f"layers.{number}.weight": torch.rand(size) for number in range(count)}, file)
+        os.fsync(file.fileno())
 
-    def into_new_file(path: Path, convert: Callable[[], object]) -> float:
-        path.unlink(missing_ok=True)
-        return timed(convert)()
+    def with_torch(mmap: bool) -> None:
+        safetensors.torch.save_file(torch.load(saved, mmap=mmap), output)
 
-    def with_torch(mmap: bool) -> float:
-        return into_new_file(
-            theirs, lambda: safetensors.torch.save_file(torch.load(saved, mmap=mmap), theirs)
-        )
-
-    seconds = race(
-        {
-            "modelkeep": lambda: into_new_file(ours, lambda: modelkeep.convert(saved, ours, durable=False)),
-            "torch.load, save_file": lambda: with_torch(mmap=False),
-            "torch.load(mmap=True), save_file": lambda: with_torch(mmap=True),
-        }
-    )
-    found, expected = safetensors.torch.load_file(ours), safetensors.torch.load_file(theirs)
-    if found.keys() != expected.keys() or not all(torch.equal(found[name], expected[name]) for name in found):
-        raise SystemExit("the conversions differ")
+    conversions = {
+        "modelkeep": partial(modelkeep.convert, saved, output, durable=False),
+        "torch.load, save_file": partial(with_torch, mmap=False),
+        "torch.load(mmap=True), save_file": partial(with_torch, mmap=True),
+    }
+    seconds = race({name: partial(time_and_remove, write, output) for name, write in conversions.items()})
     report(f"Convert {work}", seconds, list(seconds)[1:])
-
     loads = {"modelkeep": lambda: modelkeep.load(saved).fields, "torch.load": lambda: torch.load(saved)}
     report(f"Load {work}", race({name: timed(load) for name, load in loads.items()}), ["torch.load"])
+
+    conversions["modelkeep"]()
+    found, expected = safetensors.torch.load_file(output), torch.load(saved, mmap=True)
+    if found.keys() != expected.keys() or not all(torch.equal(found[name], expected[name]) for name in found):
+        raise SystemExit("the conversion differs from what torch.load finds")
 
 
 def main() -> None:

@@ -7,9 +7,7 @@
 #include <minizip/unzip.h>
 
 #include <algorithm>
-#include <array>
 #include <exception>
-#include <mutex>
 #include <unordered_set>
 #include <utility>
 
@@ -21,25 +19,23 @@ namespace modelkeep {
 namespace {
 
 constexpr std::string_view zip_entry_magic = "PK\x03\x04";
+/// Where, in an entry's own header, its name starts, and the lengths of the name and of the extra fields
+/// stand.
+constexpr std::size_t entry_name_at = 30;
+constexpr std::size_t entry_lengths_at = 26;
 
-/// The file as minizip sees it. minizip reads a byte at a time and goes back and forth between the directory
-/// and the entries' own headers, so the last block read of each is kept.
+/// The file as minizip sees it. minizip reads a byte at a time, so the last block that was read is kept.
 class ZipInput {
  public:
-  enum Region : std::uint8_t { directory, entry_header };
-
   explicit ZipInput(const Source& source) : source_(source) {}
-
-  void turn_to(Region region) { region_ = region; }
 
   /// Returns how many bytes there were.
   std::size_t read_at(std::uint64_t offset, std::span<std::byte> out) {
-    Block& block = blocks_.at(region_);
     std::size_t done = 0;
     while (done < out.size() && offset < source_.size()) {
-      if (offset < block.start || offset - block.start >= block.bytes.size()) load(block, offset);
-      const std::size_t count = std::min(out.size() - done, block.start + block.bytes.size() - offset);
-      std::copy_n(&block.bytes[offset - block.start], count, &out[done]);
+      if (offset < block_start_ || offset - block_start_ >= block_.size()) load_block_at(offset);
+      const std::size_t count = std::min(out.size() - done, block_start_ + block_.size() - offset);
+      std::copy_n(&block_[offset - block_start_], count, &out[done]);
       done += count;
       offset += count;
     }
@@ -64,19 +60,15 @@ class ZipInput {
   }
 
  private:
-  struct Block {
-    std::size_t capacity;
-    std::uint64_t start = 0;
-    Bytes bytes = {};
-  };
-
   static ZipInput& of(void* self) { return *static_cast<ZipInput*>(self); }
 
-  void load(Block& block, std::uint64_t offset) const {
-    const std::uint64_t start = offset - (offset % block.capacity);
-    Bytes bytes(std::min(block.capacity, source_.size() - start));
+  void load_block_at(std::uint64_t offset) {
+    constexpr std::size_t block_bytes = std::size_t{64} << 10U;
+    const std::uint64_t start = offset - (offset % block_bytes);
+    Bytes bytes(std::min(block_bytes, source_.size() - start));
     source_.read_at(start, bytes);
-    block = {block.capacity, start, std::move(bytes)};
+    block_ = std::move(bytes);
+    block_start_ = start;
   }
 
   uLong read(void* out, uLong size) noexcept {
@@ -99,14 +91,55 @@ class ZipInput {
   }
 
   const Source& source_;
-  std::array<Block, 2> blocks_ = {Block{std::size_t{64} << 10U}, Block{1024}};
-  Region region_ = directory;
+  Bytes block_;
+  std::uint64_t block_start_ = 0;
   std::uint64_t position_ = 0;
   std::exception_ptr failure_;
 };
 
-/// An open archive. Its entries keep it alive, to find their starts with.
-class ZipDirectory : public std::enable_shared_from_this<ZipDirectory> {
+[[noreturn]] void refuse_entry(std::string_view name, std::string_view problem) {
+  throw CorruptFile(fmt::format("the entry {} {}", in_quotes(name), problem));
+}
+
+/// The numbers of an entry that may need more than 32 bits.
+struct EntryExtent {
+  std::uint64_t size;
+  std::uint64_t packed_size;
+  std::uint64_t header_at;
+};
+
+/// A number that does not fit its place in the directory is all ones there, and stands in an extra field.
+void widen(EntryExtent& extent, std::span<const std::byte> extra_fields) {
+  constexpr std::uint16_t zip64_field = 1;
+  ByteReader fields(extra_fields);
+  while (fields.remaining() >= 4) {
+    const auto kind = fields.read<std::uint16_t>("zip field");
+    ByteReader content(fields.take("zip field", fields.read<std::uint16_t>("zip field")));
+    if (kind != zip64_field) continue;
+    for (std::uint64_t* number : {&extent.size, &extent.packed_size, &extent.header_at}) {
+      if (*number == 0xFFFFFFFF) *number = content.read<std::uint64_t>("zip64 field");
+    }
+    return;
+  }
+}
+
+/// Where an entry's content starts: after a header of its own, which ends with its name and more extra
+/// fields.
+std::uint64_t content_start(const Source& source, const std::string& name, const EntryExtent& extent) {
+  Bytes header(entry_name_at + name.size());
+  source.read_at(extent.header_at, header);
+  ByteReader lengths{std::span(header).subspan(entry_lengths_at)};
+  // No checksum covers a name, but the header repeats it.
+  if (!text_of(header).starts_with(zip_entry_magic) || !text_of(header).ends_with(name) ||
+      lengths.read<std::uint16_t>("name length") != name.size()) {
+    refuse_entry(name, "has a damaged header");
+  }
+  const std::uint64_t start = extent.header_at + header.size() + lengths.read<std::uint16_t>("extra length");
+  if (start > source.size() || extent.packed_size > source.size() - start) refuse_entry(name, "is cut off");
+  return start;
+}
+
+class ZipDirectory {
  public:
   explicit ZipDirectory(const Source& source) : source_(source), input_(source) {
     zlib_filefunc64_def callbacks = input_.callbacks();
@@ -131,22 +164,19 @@ class ZipDirectory : public std::enable_shared_from_this<ZipDirectory> {
       expect_ok(unzGetCurrentFileInfo64(archive_.get(), &info, name_buffer.data(), name_buffer.size(),
                                         nullptr, 0, nullptr, 0));
       std::string name = name_buffer.substr(0, info.size_filename);
-      if (name.ends_with('/') && info.uncompressed_size == 0) continue;
+      const EntryExtent extent = current_extent(info);
+      if (name.ends_with('/') && extent.size == 0) continue;
       // Two readers could each take another of two entries with one name.
-      if (!names.insert(name).second) fail(name, "is listed twice");
+      if (!names.insert(name).second) refuse_entry(name, "is listed twice");
       // Entries that overlap would let a small file hold any amount.
-      if (info.compressed_size > unclaimed) fail(name, "does not fit in the file beside the others");
-      unclaimed -= info.compressed_size;
-      entries.push_back(current_entry(std::move(name), info));
+      if (extent.packed_size > unclaimed) refuse_entry(name, "does not fit in the file beside the others");
+      unclaimed -= extent.packed_size;
+      entries.push_back(entry_of(name, info, extent));
     }
     return entries;
   }
 
  private:
-  [[noreturn]] static void fail(std::string_view name, std::string_view problem) {
-    throw CorruptFile(fmt::format("the entry {} {}", in_quotes(name), problem));
-  }
-
   /// minizip opens a zip64 archive without this last record, but other readers do not.
   bool has_end_record() {
     constexpr std::size_t record_bytes = 22;
@@ -162,7 +192,22 @@ class ZipDirectory : public std::enable_shared_from_this<ZipDirectory> {
     if (result != UNZ_OK) throw CorruptFile("the zip archive's directory is damaged");
   }
 
-  FilePart current_entry(std::string name, const unz_file_info64& info) {
+  /// minizip 1.1, which Debian 12 has, overlooks the zip64 field on 64-bit Linux, and so cannot find an entry
+  /// past 4 GiB. These three numbers are therefore read here from the directory's record.
+  EntryExtent current_extent(const unz_file_info64& info) {
+    constexpr std::size_t name_at = 46;
+    Bytes record(name_at + info.size_filename + info.size_file_extra);
+    input_.read_at(unzGetOffset64(archive_.get()), record);
+    const auto number_at = [&](std::size_t at) {
+      return ByteReader(std::span(record).subspan(at)).read<std::uint32_t>("zip directory");
+    };
+    EntryExtent extent{.size = number_at(24), .packed_size = number_at(20), .header_at = number_at(42)};
+    widen(extent, std::span(record).last(info.size_file_extra));
+    return extent;
+  }
+
+  [[nodiscard]] FilePart entry_of(const std::string& name, const unz_file_info64& info,
+                                  const EntryExtent& extent) const {
     constexpr uLong encrypted_flag = 1;
     const bool deflated = info.compression_method == Z_DEFLATED;
     if ((info.flag & encrypted_flag) != 0)
@@ -172,43 +217,17 @@ class ZipDirectory : public std::enable_shared_from_this<ZipDirectory> {
           fmt::format("the entry {} is compressed with zip method {}; only deflate is read", in_quotes(name),
                       info.compression_method));
     }
-    if (!deflated && info.compressed_size != info.uncompressed_size) fail(name, "has two different sizes");
-    unz64_file_pos listed_at = {};
-    expect_ok(unzGetFilePos64(archive_.get(), &listed_at));
-    auto locate = [self = shared_from_this(), listed_at, name, size = info.compressed_size] {
-      return self->start_of(listed_at, name, size);
-    };
-    return {.name = std::move(name),
-            .size = info.uncompressed_size,
-            .locate = std::move(locate),
-            .deflated_size = deflated ? std::optional<std::uint64_t>(info.compressed_size) : std::nullopt,
+    if (!deflated && extent.packed_size != extent.size) refuse_entry(name, "has two different sizes");
+    return {.name = name,
+            .size = extent.size,
+            .locate = [&source = source_, name, extent] { return content_start(source, name, extent); },
+            .deflated_size = deflated ? std::optional(extent.packed_size) : std::nullopt,
             .crc = static_cast<std::uint32_t>(info.crc)};
-  }
-
-  std::uint64_t start_of(const unz64_file_pos& listed_at, const std::string& name, std::uint64_t size) {
-    const std::scoped_lock lock(mutex_);
-    input_.turn_to(ZipInput::directory);
-    expect_ok(unzGoToFilePos64(archive_.get(), &listed_at));
-    input_.turn_to(ZipInput::entry_header);
-    const int opened = unzOpenCurrentFile2(archive_.get(), nullptr, nullptr, /*raw=*/1);
-    const std::uint64_t start = unzGetCurrentFileZStreamPos64(archive_.get());
-    const auto extra_bytes = static_cast<std::uint64_t>(unzGetLocalExtrafield(archive_.get(), nullptr, 0));
-    unzCloseCurrentFile(archive_.get());
-    input_.rethrow_failure();
-    if (opened != UNZ_OK) fail(name, "has a damaged header");
-
-    // No checksum covers a name, but the header repeats it.
-    Bytes repeated(name.size());
-    input_.read_at(start - extra_bytes - name.size(), repeated);
-    if (text_of(repeated) != name) fail(name, "has another name in its header");
-    if (start > source_.size() || size > source_.size() - start) fail(name, "is cut off");
-    return start;
   }
 
   const Source& source_;
   ZipInput input_;
   std::unique_ptr<void, int (*)(unzFile)> archive_{nullptr, unzClose};
-  std::mutex mutex_;
 };
 
 }  // namespace
@@ -216,15 +235,11 @@ class ZipDirectory : public std::enable_shared_from_this<ZipDirectory> {
 bool starts_like_zip(const Source& source) { return text_of(source.head()).starts_with(zip_entry_magic); }
 
 std::string_view first_zip_name(const Source& source) {
-  constexpr std::size_t length_at = 26;
-  constexpr std::size_t name_at = 30;
-  if (!starts_like_zip(source) || source.size() < name_at) return {};
-  ByteReader header(source.head().subspan(length_at));
-  return text_of(source.head()).substr(name_at, header.read<std::uint16_t>("name length"));
+  if (!starts_like_zip(source) || source.size() < entry_name_at) return {};
+  ByteReader header(source.head().subspan(entry_lengths_at));
+  return text_of(source.head()).substr(entry_name_at, header.read<std::uint16_t>("name length"));
 }
 
-std::vector<FilePart> zip_entries(const Source& source) {
-  return std::make_shared<ZipDirectory>(source)->entries();
-}
+std::vector<FilePart> zip_entries(const Source& source) { return ZipDirectory(source).entries(); }
 
 }  // namespace modelkeep

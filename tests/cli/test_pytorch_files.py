@@ -128,9 +128,14 @@ GREEDY = {
     "long bytes": (lambda: legacy_form(b"\x8e" + struct.pack("<Q", 2**62)), "cut off"),
     "huge storage": (lambda: legacy_form(storage(2**50), ONE), "cut off"),
     "compressed instructions": (
-        lambda: zip_form(b"N" * 20_000_000, compression=zipfile.ZIP_DEFLATED),
+        lambda: zip_form(b"N" * 5_000_000, compression=zipfile.ZIP_DEFLATED),
         "the pickle's values",
     ),
+    "compressed digits": (
+        lambda: zip_form((b"L" + b"9" * 4000 + b"\n") * 5000, compression=zipfile.ZIP_DEFLATED),
+        "the pickle's values",
+    ),
+    "long compressed pickle": (lambda: claiming(200 << 20, "a/data.pkl"), "the pickle's values"),
     "inflated pickle": (lambda: claiming(2**32 - 2, "a/data.pkl"), "the compressed entries"),
     "inflated array": (lambda: claiming(2**32 - 2, "a.npy"), "the compressed entries"),
     "overlapping entries": (overlapping, "does not fit in the file"),

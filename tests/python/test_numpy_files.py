@@ -110,6 +110,16 @@ def test_an_entry_that_is_no_array_is_bytes():
     assert modelkeep.loads(zipped({"a.npy": npy(1), "notes.txt": b"hello"}))["notes.txt"] == b"hello"
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_sizes_and_offsets_in_zip64_fields(monkeypatch, save):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 200)
+    named = {"neither": np.ones(1), "sizes_and_offset": np.arange(500), "offset": np.zeros(2)}
+    content = npz(save, **named)
+    assert content[content.index(b"PK\1\2") :].count(b"\xff" * 4) >= 3
+    for name, array in named.items():
+        assert_same(modelkeep.loads(content)[name], array)
+
+
 def test_more_entries_than_a_zip_without_zip64_holds():
     content = npy(np.uint8(7))
     model = modelkeep.loads(zipped({f"{number}.npy": content for number in range(65_537)}))

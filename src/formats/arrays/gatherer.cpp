@@ -135,13 +135,15 @@ void Gatherer::gather(std::uint64_t from, std::byte* to, std::span<Axis> box) co
   // Reading this many bytes that are not wanted costs about as much as one more read.
   constexpr std::size_t cheap_gap = 4096;
   std::size_t spanned = element_bytes_;
+  std::size_t separate_runs = 1;
   Axis* widest = nullptr;
   for (Axis& axis : box) {
     spanned += (axis.extent - 1) * axis.from_step;
+    if (axis.from_step > cheap_gap) separate_runs *= axis.extent;
     if (axis.extent > 1 && (widest == nullptr || axis.from_step > widest->from_step)) widest = &axis;
   }
   const std::size_t wanted = elements_in(box) * element_bytes_;
-  if (widest == nullptr || spanned <= std::min(largest_fetch, (4 * wanted) + cheap_gap))
+  if (widest == nullptr || spanned <= std::min(largest_fetch, (4 * wanted) + (cheap_gap * separate_runs)))
     return copy_box(fetch_(from, spanned), to, box, element_bytes_);
   if (spanned > largest_fetch && wanted > cheap_gap) check_cancelled();
   for_each_half(*widest, [&](std::size_t skip, std::size_t ahead) { gather(from + skip, to + ahead, box); });

@@ -39,7 +39,8 @@ std::string usual_spelling(std::string name) {
 Graph::Graph() : allowance_("the pickle's values, with all that it repeats,", 64 * arrays::mebibyte) {}
 
 void Graph::allow_for(std::uint64_t size, std::uint64_t stored_size) {
-  allowance_.raise_by((4 * size) + (256 * stored_size));
+  allowance_.raise_by(256 * stored_size);
+  allowance_.spend(size);
 }
 
 Node& Graph::add(Node node) {

@@ -20,7 +20,8 @@ class Graph {
  public:
   Graph();
 
-  /// Adds to the allowance what a pickle of `size` bytes, which take `stored_size` in the file, may need.
+  /// Call it before reading a pickle of `size` bytes into memory. The allowance grows only with the
+  /// `stored_size` that they take in the file, and pays for the bytes themselves.
   void allow_for(std::uint64_t size, std::uint64_t stored_size);
   [[nodiscard]] arrays::Allowance& allowance() { return allowance_; }
 

@@ -246,6 +246,8 @@ class Machine {
       push(type).integer = *number;
     } else {
       push(Type::big_integer).text = kept(hex_of_decimal(digits));
+      // The time that this took grows with the square of the length.
+      graph_.allowance().spend(digits.size() * digits.size() / 4);
     }
   }
 
