@@ -3,7 +3,7 @@
 
 LLVM := 22
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libeigen3-dev libxxhash-dev libsimdjson-dev \
-	libfmt-dev libminizip-dev zlib1g-dev libdeflate-dev libcli11-dev libgmock-dev
+	libfmt-dev libminizip-dev zlib1g-dev libdeflate-dev libutf8proc-dev libpcre2-dev libcli11-dev libgmock-dev
 JOBS := $(shell nproc)
 VENV := $(CURDIR)/.venv
 PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/python

@@ -24,11 +24,19 @@ pkg_check_modules(zip_reading QUIET IMPORTED_TARGET minizip zlib libdeflate)
 if(NOT zip_reading_FOUND)
   message(FATAL_ERROR "modelkeep needs minizip, zlib and libdeflate: install libminizip-dev, zlib1g-dev and libdeflate-dev")
 endif()
+pkg_check_modules(utf8proc QUIET IMPORTED_TARGET libutf8proc)
+pkg_check_modules(pcre2 QUIET IMPORTED_TARGET libpcre2-8)
+if(NOT utf8proc_FOUND OR NOT pcre2_FOUND)
+  message(FATAL_ERROR "modelkeep needs utf8proc and PCRE2: install libutf8proc-dev and libpcre2-dev")
+endif()
+# Its pkg-config file defines a macro that is meant only for building utf8proc itself.
+set_property(TARGET PkgConfig::utf8proc PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 # What code behind the public headers needs: the library itself, and the tests that look inside it.
 add_library(modelkeep_internals INTERFACE)
 target_include_directories(modelkeep_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
 set(modelkeep_libraries Threads::Threads hwy::hwy simdjson::simdjson fmt::fmt PkgConfig::xxhash PkgConfig::zip_reading)
+list(APPEND modelkeep_libraries PkgConfig::utf8proc PkgConfig::pcre2)
 target_link_libraries(modelkeep_internals INTERFACE ${modelkeep_libraries} Eigen3::Eigen)
 # SSSE3 adds nothing between the fallback and SSE4.
 target_compile_definitions(modelkeep_internals INTERFACE HWY_DISABLED_TARGETS=HWY_SSSE3 EIGEN_DONT_PARALLELIZE)

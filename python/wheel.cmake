@@ -15,7 +15,7 @@ install_with_libraries(modelkeep_command
   ${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib/modelkeep $ORIGIN/../lib/modelkeep)
 
 # The terms of the code that the wheel carries.
-foreach(name cli11 deflate eigen3 fmt hwy minizip simdjson xxhash)
+foreach(name cli11 deflate eigen3 fmt hwy minizip pcre2 simdjson utf8proc xxhash)
   install(FILES /usr/share/doc/lib${name}-dev/copyright RENAME ${name}.txt OPTIONAL
     DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
 endforeach()

@@ -148,6 +148,9 @@ def as_array(values: Any) -> Array:
     if isinstance(values, np.ndarray) and type(values) is not np.ndarray and np.ma.is_masked(values):
         missing = np.array(np.nan, values.dtype) if values.dtype.kind == "f" else np.array(None)
         return np.where(np.ma.getmaskarray(values), missing, np.asarray(values))
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        # NumPy would first give every text the room that the longest needs.
+        return np.asarray(values, dtype=object)
     try:
         array = np.asarray(values)
     except ValueError as error:

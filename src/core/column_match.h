@@ -31,7 +31,13 @@ struct KnownText {
   std::function<bool(std::string_view)> holds_hash_of = {};
   /// Set if the column takes numbers that stand for dates or durations, and so may be given those.
   std::optional<TimeInput> time = {};
+  /// Whether the model reads the column as free text. Any cell is then a document, exactly as it is written.
+  bool is_document = false;
 };
+
+[[nodiscard]] inline bool holds_documents(const ColumnSpec& column) {
+  return column.known && column.known->is_document;
+}
 
 /// Null unless the column takes dates or durations.
 [[nodiscard]] inline const TimeInput* time_of(const ColumnSpec& column) {

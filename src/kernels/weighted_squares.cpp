@@ -20,19 +20,24 @@ HWY_INLINE void square_tile(const double* rows, std::size_t width, const double*
   hn::Vec<decltype(d)> sums[Height];
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Height; ++i) sums[i] = hn::Zero(d);
-  const auto add = [&](std::size_t j, auto load) HWY_ATTR {
+  const auto add = [&](std::size_t j, auto load, std::size_t skipped) HWY_ATTR {
     const auto coordinates = load(center + j);
-    const auto factors = load(weights + j);
+    const auto factors = hn::IfThenZeroElse(hn::FirstN(d, skipped), load(weights + j));
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < Height; ++i) {
       const auto difference = hn::Sub(load(rows + (i * width) + j), coordinates);
       sums[i] = hn::MulAdd(hn::Mul(difference, difference), factors, sums[i]);
     }
   };
-  std::size_t j = 0;
-  for (; j + hn::Lanes(d) <= width; j += hn::Lanes(d))
-    add(j, [&](const double* from) HWY_ATTR { return hn::LoadU(d, from); });
-  if (j < width) add(j, [&](const double* from) HWY_ATTR { return load_first(d, from, width - j); });
+  const std::size_t lanes = hn::Lanes(d);
+  const auto load_whole = [&](const double* from) HWY_ATTR { return hn::LoadU(d, from); };
+  for (std::size_t j = 0; j + lanes <= width; j += lanes) add(j, load_whole, 0);
+  if (width < lanes) {
+    add(0, [&](const double* from) HWY_ATTR { return load_first(d, from, width); }, 0);
+  } else if (width % lanes != 0) {
+    // Loading part of a vector is slow on most CPUs, so the last one overlaps the one before it.
+    add(width - lanes, load_whole, lanes - (width % lanes));
+  }
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Height; ++i) out[i * out_stride] = hn::GetLane(hn::SumOfLanes(d, sums[i]));
 }

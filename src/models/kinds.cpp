@@ -8,8 +8,8 @@ namespace modelkeep {
 const std::vector<Kind>& all_kinds() {
   static const std::vector<Kind> kinds = [] {
     std::vector<Kind> all;
-    for (const auto family : {cluster_kinds, data_kinds, decomposition_kinds, gaussian_kinds, linear_kinds,
-                              mapping_kinds, neighbors_kinds, network_kinds, pipeline_kinds,
+    for (const auto family : {bayes_kinds, cluster_kinds, data_kinds, decomposition_kinds, gaussian_kinds,
+                              linear_kinds, mapping_kinds, neighbors_kinds, network_kinds, pipeline_kinds,
                               preprocessing_kinds, reservoir_kinds, svm_kinds, tree_kinds}) {
       for (const Kind& kind : family()) all.push_back(kind);
     }

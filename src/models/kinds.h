@@ -8,6 +8,7 @@
 namespace modelkeep {
 
 // Each family lists its own kinds.
+std::vector<Kind> bayes_kinds();
 std::vector<Kind> cluster_kinds();
 std::vector<Kind> data_kinds();
 std::vector<Kind> decomposition_kinds();

@@ -102,6 +102,7 @@ SEEDS = {
     "shard_index": (*files("shards/*/*.index.json"), INDEX_DESCRIPTION),
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),
+    "documents": (text.encode() for text in [*TABLES, "text\nΟΔΌΣ' İz ﬁné 한 x²\n\n# a  b\n"]),  # noqa: RUF001
     "arrow": (bytes([layout, 4, 1]) + bytes(range(64)) for layout in range(16)),
     "fields": forgeries(),
 }

@@ -187,6 +187,18 @@ Table read_table(std::string_view text, const CsvOptions& options) {
   return CsvReader(stream, "table", options).rest();
 }
 
+/// Gives every frozen vectorizer the bytes as a document, and as a table of them.
+void read_documents(Input input) {
+  for (const auto& [name, model] : testing::models_of_every_kind()) {
+    if (model.kind() != "text_vectorizer") continue;
+    const auto transform = [&, &vectorizer = model](const Rows& rows) { return vectorizer.transform(rows); };
+    const bool answers = attempt([&] { return transform(std::vector{std::string(text_of(input))}); });
+    require(!answers || is_utf8(text_of(input)), "only UTF-8 is read as a document");
+    const CsvOptions options{.columns = model.inputs().columns};
+    attempt([&] { return transform(read_table(text_of(input), options)); });
+  }
+}
+
 void read_csv_text(Input input) {
   const Model& pipeline = testing::models_of_every_kind().at("v1/pipeline.safetensors");
   attempt(
@@ -230,6 +242,7 @@ Target target_named(std::string_view name) {
       {"shard_index", read_shard_index},
       {"architecture", attach},
       {"csv", read_csv_text},
+      {"documents", read_documents},
       {"arrow", read_arrow_column},
       {"fields", open_forged},
   };

@@ -20,6 +20,7 @@ from sklearn import (
     mixture,
     multiclass,
     multioutput,
+    naive_bayes,
     neighbors,
     pipeline,
     preprocessing,
@@ -27,6 +28,7 @@ from sklearn import (
 )
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.feature_extraction import text
 from sklearn.isotonic import IsotonicRegression
 from sklearn.kernel_approximation import Nystroem
 
@@ -160,6 +162,26 @@ def imported():
     }
 
 
+def imported_for_text():
+    """As `imported`."""
+    documents = ["Café au lait, ΟΔΌΣ 42", "the lait of İzmir", "a café-bar; the end", "Bar none"] * 2
+    labels = np.array(["x", "y", "z", "x", "x", "y", "z", "y"])
+    counts = np.random.default_rng(0).poisson(1.5, (8, 3))
+    words = text.TfidfVectorizer(strip_accents="unicode", stop_words=["the"], ngram_range=(1, 2))
+    hashed = text.HashingVectorizer(token_pattern=r"(\w+)[ ,]|\d", n_features=8, lowercase=False)
+    characters = text.CountVectorizer(analyzer="char", lowercase=False, max_features=8, dtype=np.uint8)
+    in_words = text.CountVectorizer(analyzer="char_wb", lowercase=False, ngram_range=(2, 5), max_features=9)
+    return {
+        "naive_bayes": (naive_bayes.BernoulliNB(binarize=1), counts, labels),
+        "naive_bayes-categories": (naive_bayes.CategoricalNB(), counts, labels),
+        "pipeline-text": (pipeline.make_pipeline(in_words, naive_bayes.MultinomialNB()), documents, labels),
+        "term_weights": (text.TfidfTransformer(sublinear_tf=True), counts, None),
+        "text_vectorizer": (words, documents, None),
+        "text_vectorizer-characters": (characters, documents, None),
+        "text_vectorizer-hashed": (hashed, documents, None),
+    }
+
+
 def from_catboost(name, encoder_alone=False):
     """A frozen CatBoost model with CatBoost's raw scores as probes, or its encoder with our output."""
     path = FIXTURES / "catboost/1.2.10" / f"{name}.cbm"
@@ -205,7 +227,7 @@ def models():
         yield name, modelkeep.load(FIXTURES / f"rustyml/0.17.0/{source}.bin")
     for name, source in NETWORKS.items():
         yield name, modelkeep.load(FIXTURES / source, architecture=(FIXTURES / source).with_suffix(".json"))
-    for name, (estimator, rows, target) in imported().items():
+    for name, (estimator, rows, target) in (imported() | imported_for_text()).items():
         yield name, modelkeep.from_sklearn(estimator.fit(rows, target), sample=rows)
     yield (
         "column_selector",

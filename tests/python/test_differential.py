@@ -166,7 +166,7 @@ def check_draw(seed, build, path, outcomes, **listed_step):
         source.fit(rows, random.integers(3, size=len(rows)))
         method = "predict" if hasattr(source, "predict") else "transform"
         getattr(source, method)(rows)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, AttributeError):
         outcomes["not fitted"] += 1
         return
     try:
@@ -185,7 +185,7 @@ def check_draw(seed, build, path, outcomes, **listed_step):
         try:
             if id(theirs) not in known:
                 known[id(theirs)] = theirs, dense(getattr(source, method)(theirs))
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, AttributeError):
             outcomes["scikit-learn refused"] += 1
             continue
         expected = known[id(theirs)][1].reshape(len(theirs), -1)

@@ -44,7 +44,7 @@ class Cells:
 class Form:
     """A container, and the dtype of each of its columns of numbers."""
 
-    # "numpy", "scipy" (sparse), "pandas", "polars" or "pyarrow".
+    # "numpy", "scipy" (sparse), "pandas", "polars", "pyarrow", or "documents" for a vector of them.
     library: str
     labels: Sequence[Any]
     dtypes: Sequence[np.dtype[Any]]
@@ -52,7 +52,7 @@ class Form:
 
     @property
     def is_frame(self) -> bool:
-        return self.library not in ("numpy", "scipy")
+        return self.library not in ("numpy", "scipy", "documents")
 
     def build(self, cells: Cells) -> Any:
         """The rows in this form, less any that it cannot hold."""
@@ -92,6 +92,8 @@ class Form:
         )
 
     def assemble(self, columns: Sequence[Array]) -> Any:
+        if self.library == "documents":
+            return columns[0]
         return frame_of(self.library, self.labels, columns) if self.is_frame else np.column_stack(columns)
 
     def can_hold(self, cells: Cells) -> Array:

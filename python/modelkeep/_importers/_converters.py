@@ -4,6 +4,7 @@ There are three tables, by what a converter needs to be given; _part.py describe
 """
 
 from modelkeep._importers import (
+    _bayes,
     _calibration,
     _cluster_trees,
     _columns,
@@ -24,11 +25,13 @@ from modelkeep._importers import (
     _reductions,
     _scalers,
     _target_encoder,
+    _text,
     _trees,
 )
 from modelkeep._importers._part import ColumnConverter, Converter, NestingConverter
 
 CONVERTERS: dict[str, Converter] = {
+    **_bayes.CONVERTERS,
     **_cluster_trees.CONVERTERS,
     **_feature_maps.CONVERTERS,
     **_gaussians.CONVERTERS,
@@ -39,10 +42,12 @@ CONVERTERS: dict[str, Converter] = {
     **_networks.CONVERTERS,
     **_projections.CONVERTERS,
     **_scalers.CONVERTERS,
+    **_text.CONVERTERS,
     **_trees.CONVERTERS,
 }
 
 COLUMN_CONVERTERS: dict[str, ColumnConverter] = {
+    **_bayes.COLUMN_CONVERTERS,
     **_calibration.COLUMN_CONVERTERS,
     **_columns.CONVERTERS,
     **_dummies.COLUMN_CONVERTERS,
@@ -51,6 +56,7 @@ COLUMN_CONVERTERS: dict[str, ColumnConverter] = {
     **_histogram_boosting.CONVERTERS,
     **_knots.COLUMN_CONVERTERS,
     **_target_encoder.COLUMN_CONVERTERS,
+    **_text.COLUMN_CONVERTERS,
 }
 
 NESTING_CONVERTERS: dict[str, NestingConverter] = {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelkeep._importers._cells import Cells, Form
+from modelkeep._importers._documents import awkward_documents
 from modelkeep._tensors import Array
 
 # These bound each set of rows, so that a wide model, or one with many categories, still imports quickly.
@@ -40,6 +41,8 @@ def hard_rows(
         unseen = [_unseen_category(form.inputs[position].categories or []) for position in categorical]
         yield HardRows("rows with an unseen category", _one_changed(first, categorical, unseen, limit), form)
     yield from _rows_on_edges(first, form, limit)
+    if any(source.terms for source in form.inputs):
+        yield HardRows("awkward documents", _with_awkward_documents(sample, form, limit), form)
     used = np.flatnonzero(~unused).tolist()
     with_gaps = _one_changed(first, used, [None] * len(used), limit)
     if used:
@@ -104,6 +107,14 @@ def _rows_on_edges(rows: Cells, form: Form, limit: int) -> Iterator[HardRows]:
 def _spread(values: Array, limit: int) -> Array:
     """At most so many of the values, at even distances from the first to the last."""
     return values.take(np.linspace(0, len(values) - 1, min(len(values), limit)).round().astype(int))
+
+
+def _with_awkward_documents(sample: Cells, form: Form, limit: int) -> Cells:
+    made = _cycled(sample, min(limit, _MAX_ROWS_WITH_A_CHANGED_COLUMN))
+    for position, source in enumerate(form.inputs):
+        if source.terms:
+            made.texts[position] = awkward_documents(source.terms, sample.texts[position], len(made))
+    return made
 
 
 def _unseen_category(categories: list[object]) -> object:

@@ -35,6 +35,8 @@ class Input:
     category_dtype: Any = None
     # The numbers at which a step's answer jumps or bends, such as the edges of bins, for the hard rows.
     edges: Array | None = None
+    # If a vectorizer reads the column, some terms from which to make up documents.
+    terms: list[str] | None = None
 
 
 # For each column that a step takes or gives, the input whose values it still holds, if any.

@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 
 from modelkeep._importers._cells import Cells
+from modelkeep._importers._documents import made_up_documents
 from modelkeep._importers._part import Fields, Input, texts
 from modelkeep._tensors import Array
 
@@ -36,9 +37,12 @@ def make_up(
         {},
     )
     made.numbers[:, unused] = 0
-    # Categories come from the model, which holds them anyway, so no text of the sample's is stored.
+    # Categories and terms come from the model, which holds them anyway, so no text of the sample's is stored.
     for position, source in enumerate(inputs):
-        if position in sample.texts:
+        if source.terms and not source.categories:
+            made.numbers[:, position] = 0
+            made.texts[position] = made_up_documents(source.terms, count, random)
+        elif position in sample.texts:
             made.numbers[:, position] = 0
             made.texts[position] = random.choice(texts(source.categories or [_MADE_UP_TEXT]), count)
         elif source.categories:

@@ -38,7 +38,7 @@ def naming_the_sample() -> Iterator[None]:
 class Sample:
     def __init__(self, given: Any, names: list[str], width: int | None) -> None:
         """`names` and `width` describe the rows that the source was fitted with."""
-        self._names, self._given = names, given
+        self._names, self._given, self._knows_width = names, given, width is not None
         self._library = type(given).__module__.partition(".")[0]
         self.is_arrow = is_arrow(given)
         # A sample is held either as one matrix, or as a table and the columns that were matched in it.
@@ -85,6 +85,11 @@ class Sample:
             self._expect_columns(self._table, taken)
         form = self._form(needs_labels)
         cells = self._cells(taken, only_first=form.library == "scipy")
+        for position, column in cells.texts.items():
+            if self.inputs[position].terms and not all(isinstance(cell, str | None) for cell in column):
+                raise InvalidInput(f"column {self.inputs[position].name}: expected documents of type str")
+        if form.library == "documents":
+            return form.build(cells), cells, form
         if self._matrix is not None:
             return self._matrix if not form.is_frame else form.build(cells), cells, form
         if form.library == "pandas" and is_pandas(self._given) and self._given.ndim == 2:
@@ -190,13 +195,16 @@ class Sample:
 
     def _choose_library(self, needs_labels: bool) -> str:
         """The sample's own library if the source can take it, and otherwise one that is installed."""
+        if self.inputs[0].terms and not self._knows_width:
+            return "documents"
         is_wide = len(self.inputs) > _MAX_SEPARATE_COLUMNS
         if self._matrix is not None and (not self._names or (is_wide and not needs_labels)):
             return "scipy" if hasattr(self._matrix, "tocsr") else "numpy"
         preferred = ["pandas", "polars", "pyarrow"]
         # Only pandas can hold NaN among text, and older scikit-learns do not know today's polars or pyarrow.
         is_old = "sklearn" in sys.modules and sklearn_release() < (1, 8)
-        needs_pandas = is_old or any(source.missing_text == "nan" for source in self.inputs)
+        # A vectorizer does not take pyarrow's cells for strings.
+        needs_pandas = is_old or any(source.missing_text == "nan" or source.terms for source in self.inputs)
         if self.is_arrow and not needs_pandas and not is_wide:
             preferred.insert(0, "polars" if self._library == "polars" else "pyarrow")
         return first_installed(preferred) or "numpy"
@@ -218,7 +226,12 @@ def _read_arrow(given: Any) -> Table:
 
 
 def _read_matrix(given: Any, width: int | None) -> Any:
-    matrix = given.tocsr() if hasattr(given, "tocsr") else _rows.as_2d(_rows.as_array(given), width)
+    if hasattr(given, "tocsr"):
+        matrix = given.tocsr()
+    else:
+        cells = _rows.as_array(given)
+        # A source that takes documents does not know its width.
+        matrix = _rows.as_2d(cells, 1 if width is None and cells.dtype == object else width)
     if width is not None and matrix.shape[1] != width:
         raise ShapeMismatch(f"expected {width} values in each row, found {matrix.shape[1]}")
     return matrix

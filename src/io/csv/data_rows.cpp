@@ -15,11 +15,13 @@ using namespace std::string_view_literals;
 
 namespace {
 
-std::string_view first_filled(const Row& row) {
+std::size_t first_filled_column(const Row& row) {
   std::size_t column = 0;
   while (column < row.size() && row[column].empty()) ++column;
-  return row[column];
+  return column;
 }
+
+std::string_view first_filled(const Row& row) { return row[first_filled_column(row)]; }
 
 }  // namespace
 
@@ -28,7 +30,7 @@ bool DataRows::next(Row& row) {
   if (!held_.empty()) {
     row = std::move(held_.front());
     held_.pop_front();
-    if (is_total(row)) {
+    if (is_total(row) && !starts_with_document(row)) {
       totals_are_data_ = true;
       warn(fmt::format("{}: took row {} ({}) and those like it for data, as more data follows", name_,
                        row.number(), in_quotes(first_filled(row))));
@@ -43,7 +45,8 @@ bool DataRows::next(Row& row) {
 bool DataRows::look_past_footer(Row& row) {
   constexpr std::size_t longest_footer = 8;
   bool more = next_with_content(row);
-  for (; more && held_.size() < longest_footer && (is_note(row) || is_total(row));
+  for (;
+       more && held_.size() < longest_footer && (is_note(row) || is_total(row)) && !starts_with_document(row);
        more = next_with_content(row))
     held_.push_back(row);
   if (held_.empty()) return more;
@@ -68,7 +71,8 @@ bool DataRows::next_with_content(Row& row) {
           "{}: took row {} and others that equal the header for data; delete them if they are not", name_,
           row.number()));
     }
-    if (!row.is_empty() && !row.is_comment() && (!like_header || is_doubtful)) return true;
+    const bool is_blank = row.is_empty() && !(only_documents_ && row.size() >= layout_->columns.size());
+    if (!is_blank && !row.is_comment() && (!like_header || is_doubtful)) return true;
     warn_of_skipping(row);
   }
   return false;
@@ -105,6 +109,12 @@ bool DataRows::repeats_header(const Row& row) const {
     if (row[column] != header[column]) return false;
   }
   return true;
+}
+
+/// Whether the row has all its cells, and the first that is not empty is a document.
+bool DataRows::starts_with_document(const Row& row) const {
+  return row.size() >= layout_->columns.size() &&
+         std::ranges::count(documents_, first_filled_column(row)) > 0;
 }
 
 /// A note is a sentence alone on its row, such as "Source: the harbour". A record that was cut off, or that

@@ -68,14 +68,14 @@ NumberPattern pattern_of(const Row& row) {
 }
 
 /// The table's width: the commonest number of cells in a row, less the cells at the end that are empty in all
-/// rows of that size. If two sizes are equally common, the greater width wins.
-std::size_t usual_width(RowSpan rows) {
+/// rows of that size, unless it `keeps_empty_cells`. If two sizes are equally common, the greater width wins.
+std::size_t usual_width(RowSpan rows, bool keeps_empty_cells = false) {
   std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_and_extent_by_size;
   for (const Row& row : rows) {
     if (row.is_comment()) continue;
     auto& [count, extent] = rows_and_extent_by_size[row.size()];
     ++count;
-    extent = std::max({extent, row.extent(), std::size_t{1}});
+    extent = std::max({extent, keeps_empty_cells ? row.size() : row.extent(), std::size_t{1}});
   }
   std::pair<std::size_t, std::size_t> usual;
   for (const auto& [size, rows_and_extent] : rows_and_extent_by_size)
@@ -85,9 +85,10 @@ std::size_t usual_width(RowSpan rows) {
 
 class HeaderSearch {
  public:
-  HeaderSearch(std::vector<Row> rows, char separator, const CsvOptions& options)
+  HeaderSearch(std::vector<Row> rows, char separator, const CsvOptions& options, bool has_documents)
       : options_(&options), missing_(options.missing), rows_(std::move(rows)), width_(usual_width(rows_)) {
     layout_.separator = separator;
+    layout_.has_documents = has_documents;
     // NumPy writes its header as a comment, "# a,b". A first comment that does not have a cell for each
     // column is only a remark, and is dropped. Where spaces part the cells, the "#" is one cell more.
     if (!rows_.empty() && rows_[0].is_comment() && rows_[0].extent() != width_ + (separator == ' ' ? 1 : 0))
@@ -100,7 +101,8 @@ class HeaderSearch {
     if (names_found_ == 0) find_start_by_types();
     layout_.sample.assign(rows_.begin() + static_cast<std::ptrdiff_t>(first_data_), rows_.end());
     if (first_data_ > 0) layout_.preamble = rows_[first_data_ - 1].number();
-    width_ = usual_width(layout_.sample);
+    // Without a header, nothing else would show a last column whose first documents are all empty.
+    width_ = usual_width(layout_.sample, layout_.has_documents && !header_);
     if (header_) read_headings(layout_.header.emplace(rows_[*header_]));
     layout_.headings.resize(width_);
     layout_.columns = tally(layout_.sample);
@@ -144,7 +146,9 @@ class HeaderSearch {
 
   /// Whether a row is wide enough to be the header, unlike most titles.
   [[nodiscard]] bool spans_table(const Row& row) const {
-    if (width_ <= 1) return true;
+    // Documents may be empty.
+    if (width_ <= 1 || (layout_.has_documents && options_->has_header == false && row.size() >= width_))
+      return true;
     // R leaves out the heading of its row names, and pandas leaves that of its index empty.
     if (width_ == 2) return !row[1].empty();
     return row.size() + 1 >= width_ && row.filled() >= 2;
@@ -207,7 +211,9 @@ class HeaderSearch {
   void find_start_by_types() {
     const std::optional<bool> has_header = options_->has_header;
     first_data_ = first_row_of_numbers();
-    if (first_data_ == rows_.size()) {
+    // A document may be a number, so a number below the top row does not show where the data starts.
+    const bool types_tell = !layout_.has_documents || (width_ > 1 && first_data_ == first_spanning_row());
+    if (first_data_ == rows_.size() || !types_tell) {
       find_start_of_text();
     } else {
       const std::vector<Tally> columns = tally(RowSpan(rows_).subspan(first_data_));
@@ -227,11 +233,15 @@ class HeaderSearch {
   /// In a table with no number at all, nothing tells a header from a record. So unless the caller says which
   /// it is, the first row that spans the table is taken for the header, with a warning.
   void find_start_of_text() {
-    const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
-    first_data_ = static_cast<std::size_t>(first - rows_.begin());
-    if (options_->has_header == false || first == rows_.end()) return;
+    first_data_ = first_spanning_row();
+    if (options_->has_header == false || first_data_ == rows_.size()) return;
     header_ = first_data_++;
-    if (!options_->has_header) warn_of_guess(*first, true);
+    if (!options_->has_header) warn_of_guess(rows_[*header_], true);
+  }
+
+  [[nodiscard]] std::size_t first_spanning_row() const {
+    const auto first = std::ranges::find_if(rows_, [this](const Row& row) { return spans_table(row); });
+    return static_cast<std::size_t>(first - rows_.begin());
   }
 
   /// Whether a supposed header could be a record, with a spoiled number in every column of numbers.
@@ -363,8 +373,8 @@ class HeaderSearch {
 
 }  // namespace
 
-Candidate find_header(std::vector<Row> rows, char separator, const CsvOptions& options) {
-  return HeaderSearch(std::move(rows), separator, options).run();
+Candidate find_header(std::vector<Row> rows, char separator, const CsvOptions& options, bool has_documents) {
+  return HeaderSearch(std::move(rows), separator, options, has_documents).run();
 }
 
 }  // namespace modelkeep::csv

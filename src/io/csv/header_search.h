@@ -15,6 +15,7 @@ struct Candidate {
 };
 
 /// Finds the header and the first row of data among a table's first `rows`, as split at `separator`.
-[[nodiscard]] Candidate find_header(std::vector<Row> rows, char separator, const CsvOptions& options);
+[[nodiscard]] Candidate find_header(std::vector<Row> rows, char separator, const CsvOptions& options,
+                                    bool has_documents);
 
 }  // namespace modelkeep::csv

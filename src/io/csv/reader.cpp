@@ -113,7 +113,7 @@ class CsvReader::State {
       throw InvalidInput("the decimal mark must be '.' or ','");
     const CsvOptions options = csv::with_file_names(given);
     csv::TextStart text(input);
-    layout_ = csv::find_layout(text, options);
+    layout_ = csv::find_layout(text, options, std::ranges::any_of(given.columns, holds_documents));
     if (!layout_.refusal.empty()) throw InvalidInput(layout_.refusal);
     replay_ = std::move(text).replay();
     rows_ = std::make_unique<csv::DataRows>(*replay_, layout_, name_);
@@ -130,10 +130,24 @@ class CsvReader::State {
     missing_ = csv::MissingSpellings(options.missing);
     for (const csv::Selected& column : selected_) texts_.emplace_back(column.spec.known.get(), missing_);
     copied_columns_ = options.verbatim.size();
+    if (layout_.has_documents) expect_documents();
     numbers_ = csv::NumberReader(options.decimal_mark, layout_.separator, missing_);
     find_decimal_mark();
     layout_.sample.clear();
     for (const std::string& warning : layout_.warnings) warn(fmt::format("{}: {}", name_, warning));
+  }
+
+  void expect_documents() {
+    std::vector<std::size_t> positions;
+    bool only_documents = true;
+    for (const csv::Selected& column : selected_) {
+      if (holds_documents(column.spec)) {
+        positions.push_back(column.position);
+      } else if (!column.verbatim && column.spec.type != ColumnType::unused) {
+        only_documents = false;
+      }
+    }
+    rows_->expect_documents(std::move(positions), only_documents);
   }
 
   void find_decimal_mark() {
@@ -191,7 +205,8 @@ class CsvReader::State {
         column.verbatim ? cell : texts_[index].read(row, column.position, missing_);
     builder.texts.emplace_back(text.value_or(""));
     builder.missing.push_back(!text);
-    if (text && cell == "NA" && !column.verbatim) warn_if_missing_in_r(row, column);
+    if (text && cell == "NA" && !column.verbatim && !holds_documents(column.spec))
+      warn_if_missing_in_r(row, column);
     if (text && column.spec.known && text->size() < row.padded(column.position).size())
       warn_of_padding(row, column);
   }

@@ -50,8 +50,9 @@ bool Splitter::next(Row& row) {
   while (read_cell(row)) {
     if (row.size() == max_columns) fail(row, fmt::format("more than {} columns", max_columns));
   }
-  row.comment_ =
-      hash && (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
+  const bool may_be_document = has_documents_ && (row.size() > 1 || separator_ == no_separator);
+  row.comment_ = hash && !may_be_document &&
+                 (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
   // Leaving such a comment out would also leave out the records that its quote has swallowed.
   if (row.comment_ && row.text_.find_first_of("\r\n") != std::string::npos)
     fail(row, "this comment has a quote that is not closed on its line");

@@ -71,7 +71,10 @@ class Row {
 /// malformed under the RFC, backslashes in its quoted cells are read as escapes from there on.
 class Splitter {
  public:
-  Splitter(std::streambuf& input, char separator) : input_(&input), separator_(separator) {}
+  /// A document may well start with "# ". So in a table that `has_documents`, such a row is a comment only if
+  /// it lacks the separator that the table's other rows have.
+  Splitter(std::streambuf& input, char separator, bool has_documents)
+      : input_(&input), separator_(separator), has_documents_(has_documents) {}
 
   /// Reads the next row, which may be empty, and returns false at the end. Throws InvalidInput.
   bool next(Row& row);
@@ -88,6 +91,7 @@ class Splitter {
 
   std::streambuf* input_;
   char separator_;
+  bool has_documents_;
   std::size_t rows_ = 0;
   bool backslash_escapes_ = false;
 };

@@ -48,6 +48,15 @@ bool is_one_column_of_numbers(const TableLayout& single, const TableLayout& by_c
   return single.header ? single.headings[0].find(',') == std::string::npos : some_whole;
 }
 
+/// Documents are full of commas and the like. So a character separates only if it also parts the header, or
+/// without a known header the first row. R's heading above a column of row names is in quotes.
+bool is_punctuation(const Candidate& candidate, const Candidate& single) {
+  const TableLayout& whole = candidate.names_found > 0 ? candidate.layout : single.layout;
+  if (!whole.header && whole.sample.empty()) return false;
+  const Row& top = whole.header ? *whole.header : whole.sample.front();
+  return top.size() == 1 && !top.is_quoted(0) && top[0].find(candidate.layout.separator) == std::string::npos;
+}
+
 /// R's write.table parts its cells with spaces and puts every heading in quotes.
 bool has_quoted_headings(const TableLayout& layout) {
   if (!layout.header || !is_divided(layout)) return false;
@@ -89,9 +98,9 @@ std::optional<std::size_t> as_position(const ColumnSpec& column, std::size_t wid
   return number - 1;
 }
 
-TableLayout find_layout(TextStart& start, const CsvOptions& options) {
+TableLayout find_layout(TextStart& start, const CsvOptions& options, bool has_documents) {
   const auto read_with = [&](char separator) {
-    return find_header(start.first_rows(separator), separator, options);
+    return find_header(start.first_rows(separator, has_documents), separator, options, has_documents);
   };
   if (options.separator) return read_with(*options.separator).layout;
 
@@ -101,7 +110,7 @@ TableLayout find_layout(TextStart& start, const CsvOptions& options) {
   for (const char separator : {'\t', ';', '|', ','}) {
     if (!start.contains(separator)) continue;
     Candidate candidate = read_with(separator);
-    if (!is_divided(candidate.layout)) continue;
+    if (!is_divided(candidate.layout) || (has_documents && is_punctuation(candidate, single))) continue;
     if (separator == ',' && is_one_column_of_numbers(single.layout, candidate.layout, options)) continue;
     if (!best || merit(candidate) > merit(*best)) best = std::move(candidate);
   }

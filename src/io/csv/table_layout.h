@@ -38,10 +38,12 @@ struct TableLayout {
   std::vector<std::string> warnings = {};
   /// Why the table cannot be read in this layout, if it cannot.
   std::string refusal = {};
+  /// Whether a model will read any column as documents, whose cells may look like anything at all.
+  bool has_documents = false;
 };
 
 /// Finds the separator, the header and where the data begins, unless `options` gives them.
-[[nodiscard]] TableLayout find_layout(TextStart& start, const CsvOptions& options);
+[[nodiscard]] TableLayout find_layout(TextStart& start, const CsvOptions& options, bool has_documents);
 
 /// The column, counted from 0, that a name such as "2" stands for in a table of this width. A model's own
 /// name for an input stands for no position.

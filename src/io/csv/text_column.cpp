@@ -5,6 +5,7 @@ namespace modelkeep::csv {
 TextColumn::TextColumn(const KnownText* known, const MissingSpellings& missing) {
   if (known == nullptr) return;
   takes_missing_ = known->takes_missing;
+  is_document_ = known->is_document;
   if (known->holds_hash_of) hashed_ = known;
   for (const Tensor& texts : known->texts) {
     for (const std::string& text : texts.values<std::string>()) {
@@ -31,6 +32,13 @@ std::string_view TextColumn::read_hashed(std::string_view padded, std::string_vi
 std::optional<std::string_view> TextColumn::read(const Row& row, std::size_t position,
                                                  const MissingSpellings& missing) const {
   const std::string_view cell = row[position];
+  if (is_document_) {
+    // Only a model that fills missing documents has any, and then "NA" is one only if the user says so.
+    const std::string_view padded = row.padded(position);
+    const bool is_missing =
+        padded.empty() ? !row.is_quoted(position) : missing.are_chosen() && missing.in_text(padded);
+    return takes_missing_ && is_missing ? std::nullopt : std::optional(padded);
+  }
   if (hashed_ != nullptr) return read_hashed(row.padded(position), cell);
   if (!exceptions_.empty()) {
     const std::string_view padded = row.padded(position);

@@ -13,7 +13,8 @@ namespace modelkeep::csv {
 
 /// Reads the cells of one text column. A cell normally loses its outer spaces, and is missing if it is
 /// spelled like NA. But if the model holds that very text as a category, the cell is that category. For a
-/// model that keeps only the hashes of its categories, no cell is missing.
+/// model that keeps only the hashes of its categories, no cell is missing. A document is taken as it is
+/// written.
 class TextColumn {
  public:
   /// `known` is null if the column is not for a model, and otherwise must outlive this.
@@ -29,6 +30,7 @@ class TextColumn {
   /// Those of the model's texts that the normal reading would lose.
   std::unordered_set<std::string_view> exceptions_;
   bool takes_missing_ = false;
+  bool is_document_ = false;
   /// Null unless the model keeps only hashes.
   const KnownText* hashed_ = nullptr;
 };

@@ -38,14 +38,17 @@ bool has_a_number(const Row& row) {
 
 /// Fills `rows`, and returns whether the text ran out before the sample was complete. Unless the text is the
 /// `whole` input, its last row may be cut off and is left out.
-bool split_sample(const std::string& text, bool whole, char separator, std::vector<Row>& rows) {
+bool split_sample(const std::string& text, bool whole, char separator, bool has_documents,
+                  std::vector<Row>& rows) {
   Replay replay(text, nullptr);
-  Splitter splitter(replay, separator);
+  Splitter splitter(replay, separator, has_documents);
   rows.clear();
   std::size_t cells = 0;
   try {
     for (Row row; splitter.next(row) && (whole || replay.in_avail() > 0);) {
-      if (row.is_empty()) continue;
+      // Below the first row, one that is empty but has its separators may hold empty documents.
+      const bool may_be_data = has_documents && cells > 0 && (row.size() > 1 || separator == no_separator);
+      if (row.is_empty() && !may_be_data) continue;
       if (row.is_comment()) {
         if (cells == 0) rows.assign(has_a_number(row) ? 0 : 1, row);
         continue;
@@ -82,9 +85,10 @@ TextStart::TextStart(ReadBytes input) : input_(std::move(input)) {
   if (constexpr std::string_view mark = "\ufeff"; text_.starts_with(mark)) text_.erase(0, mark.size());
 }
 
-std::vector<Row> TextStart::first_rows(char separator) {
+std::vector<Row> TextStart::first_rows(char separator, bool has_documents) {
   std::vector<Row> rows;
-  while (split_sample(text_, !input_, separator, rows) && rows.size() < wanted_sample_rows && read_more()) {
+  while (split_sample(text_, !input_, separator, has_documents, rows) && rows.size() < wanted_sample_rows &&
+         read_more()) {
   }
   return rows;
 }

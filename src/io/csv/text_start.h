@@ -37,10 +37,10 @@ class TextStart {
   explicit TextStart(ReadBytes input);
 
   [[nodiscard]] bool contains(char character) const { return text_.find(character) != std::string::npos; }
-  /// The first rows that are not empty, split at `separator`. It reads more of the input if they are long.
+  /// The first rows that hold something, split at `separator`. It reads more of the input if they are long.
   /// Comments are left out, but for the last one above all other rows, which is where NumPy writes its
   /// header.
-  [[nodiscard]] std::vector<Row> first_rows(char separator);
+  [[nodiscard]] std::vector<Row> first_rows(char separator, bool has_documents);
   /// Serves the whole input from the top.
   [[nodiscard]] std::unique_ptr<Replay> replay() &&;
 

@@ -34,7 +34,12 @@ class Projection final : public BlockPredictor {
       : map_(weights, LinearMap::WeightOrder::row_per_output,
              optional_finite(fields, "offsets", {weights.rows}),
              optional_finite(fields, "mean", {weights.columns})) {
-    if (!fields.has("inverse_weights")) return;
+    if (!fields.has("inverse_weights")) {
+      // The weights for a vocabulary are large, so they are not stored a second time for this.
+      if (fields.flag("inverts_by_transpose", false))
+        inverse_.emplace(weights, LinearMap::WeightOrder::row_per_input);
+      return;
+    }
     inverse_.emplace(finite_matrix(fields, "inverse_weights", weights.columns, weights.rows),
                      LinearMap::WeightOrder::row_per_output,
                      optional_finite(fields, "inverse_offsets", {weights.columns}));

@@ -5,6 +5,7 @@
 #include "models/combination/combination.h"
 #include "models/kinds.h"
 #include "models/pipeline/step_predictor.h"
+#include "models/text/text_steps.h"
 
 namespace modelkeep {
 namespace pipeline {
@@ -37,6 +38,8 @@ constexpr std::array step_kinds = {
     step_kind<open_one_hot_encoder>("one_hot_encoder"),
     step_kind<open_ordinal_encoder>("ordinal_encoder"),
     step_kind<open_polynomial_features>("polynomial_features"),
+    step_kind<text::open_term_weights>("term_weights"),
+    step_kind<text::open_text_vectorizer>("text_vectorizer"),
 };
 
 const Kind& other_kind(std::string_view name, const Fields& entry) {

@@ -13,6 +13,7 @@ auto known_texts(const Step& step) {
     KnownText& all = by_input[input];
     all.texts.insert(all.texts.end(), known.texts.begin(), known.texts.end());
     all.takes_missing = all.takes_missing || known.takes_missing;
+    all.is_document = all.is_document || known.is_document;
     if (known.holds_hash_of) all.holds_hash_of = known.holds_hash_of;
   });
   std::map<std::size_t, std::shared_ptr<const KnownText>> shared;
