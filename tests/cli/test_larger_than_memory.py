@@ -120,6 +120,11 @@ def test_grx_goes_out_and_in(giant, capped, tmp_path):
     )
 
 
+def test_shards_go_out_and_in(giant, capped):
+    capped("convert", giant.path, "shards", "--shard-size", "10MB")
+    assert capped("diff", "shards", giant.path).stdout == "no differences\n"
+
+
 def test_a_compressed_numpy_archive_is_inflated_in_pieces(giant, capped, tmp_path):
     row = np.arange(4096, dtype=np.float32)
     rows = np.broadcast_to(row, (giant.blocks * BLOCK.nbytes // row.nbytes, row.size))
