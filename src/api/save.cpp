@@ -14,6 +14,7 @@
 #include "io/atomic_file.h"
 #include "io/folders.h"
 #include "io/paths.h"
+#include "io/remote.h"
 #include "modelkeep/convert.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
@@ -159,6 +160,8 @@ Contents open_to_make_plain(const Source& source, LoadOptions reading, const std
 void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
   const Model& outline = contents.outline();
+  // A URL that nothing serves is refused before its extension can be.
+  if (is_url(path)) (void)storage_for(path);
   try {
     const Format& format = chosen_format(outline, &path, options);
     refuse_export_as_model(format, path);
