@@ -8,9 +8,9 @@
 
 #include "core/lazy.h"
 #include "kernels/activations.h"
-#include "kernels/weighted_squares.h"
 #include "models/classical/class_rules.h"
 #include "models/classical/learned.h"
+#include "models/gaussian/diagonal.h"
 #include "models/gaussian/whitening.h"
 #include "models/kinds.h"
 
@@ -32,15 +32,13 @@ class LogDensities {
   [[nodiscard]] std::size_t features() const { return means_.columns; }
   [[nodiscard]] BlockPlan plan() const {
     return {.work = roots_.size() + (2 * means_.size()),
-            .scratch =
-                components() + (is_diagonal_ ? 0 : features() + (2 * components() * Whitening::band_width)),
+            .scratch = features() + (components() * (is_diagonal_ ? 1 : 1 + (2 * Whitening::band_width))),
             .max_rows = 48};
   }
 
   void operator()(const RowBlock& block, double* out) const {
     if (is_diagonal_) {
-      const std::vector<double>& weights = diagonal_.get([this] { return weights_of_squares(); });
-      kernels::weighted_squares(block, means_.values, weights.data(), components(), out);
+      diagonal_.get([this] { return DiagonalWhitening(means_, roots_); }).exponents(block, out);
     } else {
       whitening_.get([this] { return Whitening(means_, roots_); }).exponents(block, out);
     }
@@ -50,18 +48,12 @@ class LogDensities {
   }
 
  private:
-  [[nodiscard]] std::vector<double> weights_of_squares() const {
-    std::vector<double> weights(roots_.size());
-    std::ranges::transform(roots_, weights.begin(), [](double scale) { return -scale * scale / 2; });
-    return weights;
-  }
-
   StoredMatrix means_;
   std::span<const double> log_weights_;
   bool is_diagonal_;
   /// A matrix for each component, or only its diagonal.
   std::span<const double> roots_;
-  Lazy<std::vector<double>> diagonal_;
+  Lazy<DiagonalWhitening> diagonal_;
   Lazy<Whitening> whitening_;
 };
 

@@ -9,6 +9,9 @@
 
 namespace modelkeep {
 
+/// The mean of the means. Rows are first moved there, since far from zero a product loses digits to its bias.
+[[nodiscard]] std::vector<double> middle_of(const StoredMatrix& means);
+
 /// Computes -|(x - means[k]) matrices[k]|² / 2 for each row x and component k.
 ///
 /// The matrices are cut into bands of a few columns, and one product takes the same band of them all. They
@@ -29,8 +32,6 @@ class Whitening {
                                                         std::size_t first) const;
 
   std::size_t components_;
-  /// Rows are first moved here, the middle of the means. Far from zero a product would lose digits to its
-  /// bias.
   std::vector<double> middle_;
   std::vector<kernels::PackedMatrix<double>> bands_;
 };
