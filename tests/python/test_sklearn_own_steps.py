@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, VotingClassifier, VotingRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -77,6 +78,14 @@ def test_one_error_lists_every_step_that_does_not_import():
     assert "step 'votingclassifier__bag__estimator'" in bagged
     assert "metric='canberra'; fit it with one of 'euclidean', " in bagged
     assert coin.endswith("strategy='uniform'; its answers are random, so use 'prior' or 'most_frequent'")
+
+
+def test_a_step_is_not_blamed_for_the_one_before_it():
+    documents = TABLE["soil"].tolist()
+    shout = FunctionTransformer(lambda texts: [text.upper() for text in texts])
+    fitted = make_pipeline(shout, TfidfVectorizer(), Ridge()).fit(documents, TARGETS["real"])
+    with pytest.raises(modelkeep.UnsupportedFormat, match=r"^step 'functiontransformer': [^\n]*$"):
+        modelkeep.from_sklearn(fitted, sample=documents)
 
 
 def test_a_registered_step_takes_its_columns_by_name(command, tmp_path):

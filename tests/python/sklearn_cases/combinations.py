@@ -6,7 +6,10 @@ from scipy import sparse
 from sklearn import ensemble, multiclass, multioutput
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, RidgeClassifier
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -16,6 +19,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 from sklearn_cases import ANSWERS_ALL_ZEROS
+from sklearn_cases.text import documents
 
 FEW = {"n_estimators": 4}
 LOGISTIC, TREE, REGRESSION_TREE = (
@@ -45,14 +49,28 @@ def on_text(encoder, model):
 
 
 TEXT_READERS = [("hot", on_text(OneHotEncoder(), LOGISTIC)), ("codes", on_text(OrdinalEncoder(), TREE))]
+DOCUMENT_READERS = [
+    ("words", make_pipeline(CountVectorizer(), MultinomialNB())),
+    ("letters", make_pipeline(TfidfVectorizer(analyzer="char"), LOGISTIC)),
+]
 
 CASES = [
+    (ensemble.VotingClassifier(DOCUMENT_READERS, voting="soft"), "text", documents),
+    (ensemble.StackingClassifier(DOCUMENT_READERS, cv=2), "two", documents),
+    (multiclass.OneVsRestClassifier(DOCUMENT_READERS[0][1]), "multilabel", documents),
+    (make_pipeline(TfidfVectorizer(), multiclass.OneVsRestClassifier(LOGISTIC)), "multilabel", documents),
+    (make_pipeline(TfidfVectorizer(), multioutput.ClassifierChain(MultinomialNB())), "multilabel", documents),
     (ensemble.VotingClassifier(CLASSIFIERS), "two text"),
     (ensemble.VotingClassifier(RIVALS), "bool three"),
     (ensemble.VotingClassifier(CLASSIFIERS, weights=[1, 2, 5, 1]), "text"),
     (ensemble.VotingClassifier(CLASSIFIERS, voting="soft", weights=[1, 2, 5, 0.5]), "two text"),
     (ensemble.VotingClassifier(CLASSIFIERS, voting="soft", flatten_transform=False), "three"),
     (ensemble.VotingClassifier(TEXT_READERS, voting="soft"), "text", with_text),
+    (
+        ensemble.VotingRegressor([("rising", IsotonicRegression(out_of_bounds="clip"))]),
+        "real",
+        lambda rows: rows[:, :1],
+    ),
     (ensemble.VotingRegressor(REGRESSORS, weights=[3, 1, 2]), "real"),
     (make_pipeline(ensemble.VotingRegressor(REGRESSORS), Ridge()), "real"),
     (ensemble.StackingClassifier(CLASSIFIERS, cv=2), "two text"),
