@@ -200,7 +200,7 @@ void ShardFolder::take_back(std::span<const std::string> shards) const noexcept 
   try {
     const Names indexed = indexed_shards().value_or(Names());
     for (const std::string& name : shards) {
-      if (!indexed.contains(name)) (void)remove_file(folder_ / name);
+      if (!indexed.contains(name)) remove(name);
     }
   } catch (const std::exception&) {
     // The next save removes them.
