@@ -8,13 +8,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import modelkeep
 import safetensors.torch
 import torch
-from harness import BUILD, output_of, race, report
+from harness import BUILD, race, report
 from torch import nn
 
 State = dict[str, Any]
@@ -110,26 +111,23 @@ def race_loads(title: str, state: State, checkpoints: modelkeep.Checkpoints, pic
 
 
 def race_conversions(title: str, state: State, pickled: Path) -> None:
-    """The command always syncs its file, and its time includes starting it. `save_file` does not sync."""
     converted = pickled.with_suffix(".safetensors")
 
-    def with_modelkeep() -> None:
-        output_of(BUILD / "modelkeep", "convert", pickled, converted)
-
-    def with_torch() -> None:
+    def with_torch(durable: bool) -> None:
         safetensors.torch.save_file(dict(tensors_of(torch.load(pickled))), converted)
+        if durable:
+            sync(converted)
 
-    with_modelkeep()
+    modelkeep.convert(pickled, converted, durable=False)
     assert_same(safetensors.torch.load_file(converted), state)
     converted.unlink()
-    contenders = {
-        "modelkeep": timed_between(with_modelkeep, converted.unlink),
-        "torch.load + save_file": timed_between(with_torch, converted.unlink),
-        "torch.load + save_file + fsync": timed_between(
-            lambda: (with_torch(), sync(converted)), converted.unlink
-        ),
-    }
-    report(f"{title}: `convert` of a .pt", race(contenders), list(contenders)[1:])
+    for durable, peer in ((False, "torch.load + save_file"), (True, "torch.load + save_file + fsync")):
+        ours = partial(modelkeep.convert, pickled, converted, durable=durable)
+        contenders = {
+            "modelkeep": timed_between(ours, converted.unlink),
+            peer: timed_between(partial(with_torch, durable), converted.unlink),
+        }
+        report(f"{title}: `convert` of a .pt, durable={durable}", race(contenders), [peer])
 
 
 def main() -> None:
