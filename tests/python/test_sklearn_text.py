@@ -24,6 +24,7 @@ from sklearn.feature_extraction.text import (
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn_data import assert_same_answers
 
 RANDOM = np.random.default_rng(0)
@@ -217,7 +218,7 @@ def test_each_line_of_a_plain_text_file_is_a_document(build, tmp_path):
 
 def test_a_csv_document_is_missing_only_for_a_model_that_fills_it(build, tmp_path):
     fill = SimpleImputer(strategy="constant", fill_value="nothing")
-    source = make_pipeline(fill, make_column_transformer((by_characters(), 0)), Ridge())
+    source = make_pipeline(fill, FunctionTransformer(np.ravel), by_characters(), Ridge())
     training = pd.DataFrame({"text": pd.Series([np.nan, *TRAIN[1:]], dtype=object)})
     model = modelkeep.from_sklearn(source.fit(training, LABELS), sample=training)
     found, _ = run_csv(build, model, tmp_path, 'id,text\n1,\n2,""\n3,NA\n4,?\n', "--missing", "?")

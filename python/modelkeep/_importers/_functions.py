@@ -97,6 +97,9 @@ def trace_option(estimator: Estimator, option: str, width: int) -> Trace:
 
 
 def _function(estimator: Estimator, columns: Columns) -> Part:
+    if estimator.func is np.ravel and len(columns) == 1 and columns[0] and columns[0].is_text:
+        # This turns an imputer's one column into the vector of documents that a vectorizer takes.
+        return selection(columns)
     forward = trace_option(estimator, "func", len(columns))
     joins = estimator.validate or forward.is_array
     if not forward.operations and estimator.inverse_func is None:

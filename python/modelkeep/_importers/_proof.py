@@ -111,7 +111,7 @@ class Proof:
             if self._source.has_score:
                 self._compare_score(take_rows(rows, kept), outcome.answers)
         for left_out, cause in (
-            (outcome.tied, "a tie or a rounding error decides their neighbours"),
+            (outcome.tied, "a tie or a rounding error decides their neighbours or their scores"),
             (outcome.rounded, "they lie so near a threshold that the last bit of a sum decides"),
         ):
             if left_out.any():
