@@ -56,8 +56,10 @@ CASES = [
     Case("Binarizer", preprocessing.Binarizer()),
     Case("PowerTransformer, Yeo-Johnson", Power(), training_rows=2000),
     Case("PowerTransformer, Box-Cox", Power("box-cox"), training_rows=2000, make_rows=np.exp),
-    Case("QuantileTransformer, uniform", Quantiles(), batch=20_000),
-    Case("QuantileTransformer, normal", Quantiles(output_distribution="normal"), batch=20_000),
+    Case("QuantileTransformer, uniform", Quantiles(), batch=20_000, tries_onnx=False),
+    Case(
+        "QuantileTransformer, normal", Quantiles(output_distribution="normal"), batch=20_000, tries_onnx=False
+    ),
     Case("KBinsDiscretizer, ordinal", Bins(10, encode="ordinal")),
     Case("KBinsDiscretizer, one-hot", Bins(encode="onehot-dense"), batch=20_000),
     Case("SplineTransformer", preprocessing.SplineTransformer(), batch=20_000),

@@ -37,6 +37,8 @@ class Case(NamedTuple):
     # These make the estimator's rows and its target from the usual ones.
     make_rows: Callable[[Any], Any] = np.asarray
     make_target: Callable[[Any], Any] = np.asarray
+    # False for a model that skl2onnx takes too long to convert.
+    tries_onnx: bool = True
 
 
 def fit(case: Case, random: np.random.Generator) -> Any:
@@ -88,6 +90,8 @@ def checked_predictors(case: Case, model: modelkeep.Model, batch: Any) -> dict[s
     # In float32 scikit-learn's own rounding decides a few rows that lie on a boundary.
     if share_equal(ours, expected) < 0.9999:
         sys.exit(f"{case.name}: modelkeep's answers differ from scikit-learn's")
+    if not case.tries_onnx:
+        return predictors
     try:
         onnx = onnx_predict(case.estimator, method, batch[:1])
         share = share_equal(onnx(batch), expected)

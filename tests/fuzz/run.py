@@ -103,6 +103,7 @@ SEEDS = {
     "architecture": architectures(),
     "csv": (table.encode() for table in TABLES),
     "documents": (text.encode() for text in [*TABLES, "text\nΟΔΌΣ' İz ﬁné 한 x²\n\n# a  b\n"]),  # noqa: RUF001
+    "time": iter([b"2024-02-29T12:30:00.5+01:00", b"-1 days +23:00:00.25", b"1 day, 0:30:00"]),
     "arrow": (bytes([layout, 4, 1]) + bytes(range(64)) for layout in range(16)),
     "fields": forgeries(),
 }

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/text.h"
+#include "core/times.h"
 #include "formats/format.h"
 #include "formats/rustyml/release.h"
 #include "formats/safetensors/by_hand.h"
@@ -216,6 +217,15 @@ void read_csv_text(Input input) {
   require(again.to_matrix() == numbers.to_matrix(), "written numbers read back exactly");
 }
 
+void read_time(Input input) {
+  for (const bool is_duration : {false, true}) {
+    const TimeInput time{.unit = {is_duration, 1000}, .missing = 0};
+    double count = 0;
+    attempt([&] { count = time.of_text(text_of(input)); });
+    require(std::isfinite(count), "a time is a finite number");
+  }
+}
+
 }  // namespace
 
 Target target_named(std::string_view name) {
@@ -243,6 +253,7 @@ Target target_named(std::string_view name) {
       {"architecture", attach},
       {"csv", read_csv_text},
       {"documents", read_documents},
+      {"time", read_time},
       {"arrow", read_arrow_column},
       {"fields", open_forged},
   };

@@ -46,9 +46,18 @@ def _unfilled(columns: Columns, marker: Any, kept: Any, indicators: Any) -> Part
     return step("imputer", fields)
 
 
+def _indicators(columns: Columns, marker: Any, watched: Array) -> Part:
+    """NaN among numbers is found by a function, which is quicker than an imputer and keeps rows sparse."""
+    if not is_missing(marker) or text_columns(columns) or len(watched) == 0:
+        return _unfilled(columns, marker, [], watched)
+    is_gap = operation("is_missing") | {"dtype": "bool"}
+    test = elementwise(len(watched), [is_gap], dtypes="joined", accepts="finite_or_missing")
+    return test if len(watched) == len(columns) else in_turn([selection(columns, watched), test])
+
+
 def _indicator(estimator: Estimator, columns: Columns) -> Part:
     marker = estimator.missing_values
-    part = _unfilled(columns, marker, [], estimator.features_)
+    part = _indicators(columns, marker, estimator.features_)
     for position in estimator.features_:
         source = columns[position]
         if source and source.is_text and is_missing(marker):

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "core/buffer.h"
 #include "modelkeep/error.h"
 #include "models/classical/learned.h"
+#include "models/classical/map_entries.h"
 #include "models/mapping/mapping.h"
 #include "models/mapping/operation.h"
 
@@ -84,7 +84,7 @@ class Elementwise final : public Mapping {
     const bool stays_sparse = given.is_sparse() && chain.keeps_zero();
     context.types =
         CellTypes(chain.result_dtype(facts), stays_sparse ? Container::sparse_matrix : Container::plain);
-    if (stays_sparse) return map_entries(chain, rows.to_sparse(), facts);
+    if (stays_sparse) return map_stored(chain, rows.to_sparse(), facts);
     if (!chain.differs_by_column()) return map_all(chain, rows, facts);
     return map_by_column(chain, rows,
                          [&](std::size_t column) { return CellFacts{facts.dtype, false, column}; });
@@ -131,28 +131,24 @@ class Elementwise final : public Mapping {
       results.push_back({chain.result_dtype(facts_of(column)), given.at(column).storage});
       is_uniform = is_uniform && given.at(column).dtype == given.at(0).dtype;
     }
-    context.types = CellTypes(std::move(results), Container::data_frame);
+    context.types = CellTypes(results, Container::data_frame);
     return is_uniform ? map_all(chain, rows, facts_of(0)) : map_by_column(chain, rows, facts_of);
   }
 
   /// Maps only the entries that a sparse matrix stores.
-  [[nodiscard]] SparseBlock map_entries(const Chain& chain, const SparseBlock& rows,
-                                        const CellFacts& facts) const {
-    TensorBuffer<double> results({rows.values().size()});
+  [[nodiscard]] SparseBlock map_stored(const Chain& chain, const SparseBlock& rows,
+                                       const CellFacts& facts) const {
     const bool drops_zeros = chain.has_test();
-    for_each_block(rows, {.accepted = accepted_, .takes_sparse = true}, [&](const RowBlock& block) {
-      const std::size_t first = rows.start(block.first);
-      const std::span given = rows.values().subspan(first, rows.start(block.first + block.count) - first);
-      const std::span cells = results.values().subspan(first, given.size());
-      std::ranges::copy(given, cells.begin());
-      chain.apply(cells, facts, [&](std::size_t index, const std::string& problem) {
-        throw InvalidCell(problem, rows.row_of(first + index), rows.columns()[first + index]);
+    return map_entries(rows, accepted_, [&](const RowBlock& block, double* out) {
+      const std::span given = block.sparse->values();
+      std::ranges::copy(given, out);
+      chain.apply({out, given.size()}, facts, [&](std::size_t index, const std::string& problem) {
+        throw InvalidCell(problem, block.first + block.sparse->row_of(index), block.sparse->columns()[index]);
       });
-      for (std::size_t i = 0; i < cells.size(); ++i) {
-        if (cells[i] == 0) cells[i] = drops_zeros || is_absent_entry(given[i]) ? 0.0 : -0.0;
+      for (std::size_t i = 0; i < given.size(); ++i) {
+        if (out[i] == 0) out[i] = drops_zeros || is_absent_entry(given[i]) ? 0.0 : -0.0;
       }
     });
-    return rows.with_values(std::move(results).finish());
   }
 
   std::size_t width_;
