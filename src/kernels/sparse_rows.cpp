@@ -48,29 +48,24 @@ HWY_INLINE void multiply_panels(const std::uint32_t* columns, const double* valu
 
 void dot_listed(const ListedRows& rows, const double* weights, double bias, double* out,
                 std::size_t out_stride) {
-  const hn::CappedTag<double, 1> one;
-  // The dense kernel adds each column to one lane of its sum, and so does this one. A row's lanes are read
-  // back only after a few more rows, since a vector load must wait for the single stores to drain.
-  constexpr std::size_t group = 16;
-  HWY_ALIGN double sums[group * double_lanes];
+  const Doubles d;
+  // The dense kernel adds each column to one lane of its sum, and so does this one: the other lanes get zero.
+  HWY_ALIGN double only_lane[double_lanes * double_lanes];
+  for (std::size_t lane = 0; lane < double_lanes; ++lane) {
+    const auto is_lane = hn::Eq(hn::Iota(d, 0), hn::Set(d, static_cast<double>(lane)));
+    hn::Store(hn::VecFromMask(d, is_lane), d, only_lane + lane * double_lanes);
+  }
   const std::uint32_t* const columns = rows.columns;
   const double* const values = rows.values;
-  for (std::size_t first = 0, i = 0; first < rows.count; first += group) {
-    const std::size_t count = std::min(group, rows.count - first);
-    std::fill_n(sums, group * double_lanes, 0.0);
-    for (std::size_t row = 0; row < count; ++row) {
-      double* const lanes = sums + row * double_lanes;
-      for (const std::size_t end = rows.starts[first + row + 1] - rows.starts[0]; i < end; ++i) {
-        const std::size_t column = columns[i];
-        double& lane = lanes[column % double_lanes];
-        lane = hn::GetLane(
-            hn::MulAdd(hn::LoadU(one, values + i), hn::LoadU(one, weights + column), hn::LoadU(one, &lane)));
-      }
+  for (std::size_t row = 0, i = 0; row < rows.count; ++row) {
+    DoubleVector sums = hn::Zero(d);
+    for (const std::size_t end = rows.starts[row + 1] - rows.starts[0]; i < end; ++i) {
+      const std::size_t column = columns[i];
+      const DoubleVector value =
+          hn::And(hn::Set(d, values[i]), hn::Load(d, only_lane + column % double_lanes * double_lanes));
+      sums = hn::MulAdd(value, hn::Set(d, weights[column]), sums);
     }
-    for (std::size_t row = 0; row < count; ++row) {
-      const DoubleVector lanes = hn::Load(Doubles(), sums + row * double_lanes);
-      out[(first + row) * out_stride] = hn::GetLane(hn::SumOfLanes(Doubles(), lanes)) + bias;
-    }
+    out[row * out_stride] = hn::GetLane(hn::SumOfLanes(d, sums)) + bias;
   }
 }
 

@@ -103,8 +103,8 @@ Tensor Runner::run_sparse(const SparseRows& matrix) {
   if (!signature_->checks_own_shape) expect_row_width(matrix.width, inputs_->width);
   const BlockContext context{CellTypes(matrix.values.dtype(), Container::sparse_matrix)};
   return run_blocks(input.rows(), context, [&](std::size_t begin, std::size_t end, BlockContext& of_block) {
-    // The entries are read once or twice and need not all stay in the cache, so they count for little.
-    of_block.note_dense_row(input.entries() / (4 * (input.rows() + 1)));
+    // A block's entries should stay in the cache as a dense row's values do.
+    of_block.note_dense_row(input.entries() / (input.rows() + 1));
     return Block(input.block(begin, end));
   });
 }

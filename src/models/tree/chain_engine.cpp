@@ -9,6 +9,7 @@
 // set. So are those of the leaves.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -50,10 +51,14 @@ class ChainEngine final : public TreeEngine {
       const SparseRow entries = block.sparse->row(row);
       for (std::size_t i = 0; i < entries.size(); ++i)
         values[entries.columns[i]] = is_absent_entry(entries.values[i]) ? absent_ : entries.values[i];
-      flip_marks(entries, stops.data());
+      const std::size_t marked = flip_marks(entries, stops.data());
       for (std::size_t tree = 0; tree < roots_.size(); ++tree)
         reached[(tree * block.count) + row] = find_leaf(roots_[tree], values.data(), stops.data());
-      flip_marks(entries, stops.data());
+      if (stops.size() <= words_copied_per_mark * marked) {
+        stops = fixed_stops_;
+      } else {
+        flip_marks(entries, stops.data());
+      }
       for (const std::uint32_t feature : entries.columns) values[feature] = absent_;
     }
     for (std::size_t tree = 0; tree < roots_.size(); ++tree)
@@ -131,12 +136,16 @@ class ChainEngine final : public TreeEngine {
     }
   }
 
-  void flip_marks(const SparseRow& entries, std::uint64_t* stops) const {
+  /// Returns how many bits it flipped.
+  std::size_t flip_marks(const SparseRow& entries, std::uint64_t* stops) const {
+    std::size_t flipped = 0;
     for (const std::uint32_t feature : entries.columns) {
-      const std::size_t first = first_marks_[feature];
-      for (const std::uint32_t index : std::span(marks_).subspan(first, first_marks_[feature + 1] - first))
+      const auto marks = std::span(marks_).first(first_marks_[feature + 1]).subspan(first_marks_[feature]);
+      for (const std::uint32_t index : marks)
         stops[index / word_bits] ^= std::uint64_t{1} << (index % word_bits);
+      flipped += marks.size();
     }
+    return flipped;
   }
 
   [[nodiscard]] std::uint32_t find_leaf(std::size_t index, const double* values,
@@ -155,6 +164,8 @@ class ChainEngine final : public TreeEngine {
   }
 
   static constexpr std::size_t max_marks_per_tree = 8;
+  /// About this many words can be copied in the time that it takes to clear one mark.
+  static constexpr std::size_t words_copied_per_mark = 8;
 
   const TreeNodes& nodes_;
   const TreeLeaves& leaves_;
