@@ -188,8 +188,8 @@ def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert)
         return part
     if kind not in (*CONVERTERS, *COLUMN_CONVERTERS, *NESTING_CONVERTERS, *_UNIONS):
         refuse_class(estimator)
-    # This one needs no fitting of its own around a fitted classifier.
-    if kind != "FixedThresholdClassifier":
+    # The first needs no fitting of its own around a fitted classifier, and the second learns nothing.
+    if kind not in ("FixedThresholdClassifier", "HashingVectorizer"):
         _expect_fitted(estimator)
     if kind == "Normalizer" and not hasattr(estimator, "n_features_in_"):
         raise InvalidInput("this Normalizer is not fitted")
