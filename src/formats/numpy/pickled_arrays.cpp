@@ -98,7 +98,7 @@ class PickledArrays {
     const Node& order = state->at(1);
     if (!name.is_text() || name.text.size() > longest_name || !order.is_text() || order.text.size() != 1)
       return {};
-    const std::string description = fmt::format("{}{}", order.text, name.text);
+    std::string description = fmt::format("{}{}", order.text, name.text);
     if (name.text != "M8" && name.text != "m8") return description;
 
     // The state of a time ends with (metadata, (unit, how many of the unit, 1, 1)).
