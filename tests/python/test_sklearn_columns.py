@@ -226,3 +226,11 @@ def test_thresholds_around_a_fitted_classifier():
         model = modelkeep.from_sklearn(source, sample=frame)
         assert model.inputs.names == list("abcd")
         assert_same_answers(model, source, pd.DataFrame(FRESH, columns=list("abcd")))
+
+
+@pytest.mark.filterwarnings("ignore::modelkeep.ModelWarning")
+def test_a_number_beside_a_whole_category_is_unseen():
+    source = TargetEncoder(target_type="continuous", cv=2)
+    model = imported(source, np.resize([-2.0, 0, 3], (90, 1)), LABELS["real"])
+    rows = np.array([[-3], [-2], [-1], [-1e-300], [-0.0], [1e-300], [0.5], [3], [3.5], [4], [1e300]])
+    np.testing.assert_array_equal(model.transform(rows), source.transform(rows))
