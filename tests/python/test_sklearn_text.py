@@ -201,7 +201,8 @@ def test_a_csv_cell_reaches_the_vectorizer_as_it_is(build, tmp_path, documents, 
         text = as_csv(rows, quoting=quoting, delimiter=separator)
         found, warnings = run_csv(build, model, tmp_path, text, *options)
         np.testing.assert_allclose(found, expected, atol=1e-10, err_msg=text[:200])
-        assert not warnings
+        has_empty_row = ["", ""] in rows or (quoting == csv.QUOTE_MINIMAL and [" ", ""] in rows)
+        assert warnings.count("\n") == warnings.count("for empty documents") == has_empty_row
 
 
 def test_each_line_of_a_plain_text_file_is_a_document(build, tmp_path):

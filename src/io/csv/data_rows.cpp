@@ -72,6 +72,12 @@ bool DataRows::next_with_content(Row& row) {
           row.number()));
     }
     const bool is_blank = row.is_empty() && !(only_documents_ && row.size() >= layout_->columns.size());
+    // Spreadsheets leave such rows below a table.
+    if (!is_blank && row.is_empty() && row.size() > 1 && !std::exchange(saw_empty_row_, true)) {
+      warn(
+          fmt::format("{}: took row {} and other empty rows for empty documents; delete them if they are not",
+                      name_, row.number()));
+    }
     if (!is_blank && !row.is_comment() && (!like_header || is_doubtful)) return true;
     warn_of_skipping(row);
   }
