@@ -16,6 +16,12 @@ HEADERLESS = FIXTURES / "rustyml_network" / "headerless" / "mlp.bin"
 OLD_RUSTYML = sorted([*FIXTURES.glob("rustyml_old/*/*.bin"), *FIXTURES.glob("rustyml_odd/*.bin")])
 # test_catboost_files.py and the C++ tests replay these.
 CATBOOST = sorted(FIXTURES.glob("catboost/*/*.cbm"))
+# test_numpy_files.py, test_pytorch_files.py and the C++ tests replay these.
+ARRAY_FILES = [
+    path
+    for path in (*FIXTURES.glob("numpy/*/*"), *FIXTURES.glob("pytorch/*/*"))
+    if path.suffix not in NOT_MODELS
+]
 # test_boosting_files.py replays those that each cases.json lists, and test_boosting_command.py the pickles.
 BOOSTERS = [
     *(
@@ -76,6 +82,7 @@ def test_no_fixture_is_left_out():
         *CLASSICAL,
         *OLD_RUSTYML,
         *CATBOOST,
+        *ARRAY_FILES,
         *BOOSTERS,
         HEADERLESS,
     }
