@@ -215,12 +215,13 @@ OpenedContents open_contents(const Source& source, const LoadOptions& options,
          Contents(decoded.model)});
   }
   try {
-    const FileFacts facts = stored->reader->facts();
-    return with_type({stored->format, facts, blaming_the_file([&] {
-                        return only_holds_data(facts.kind)
-                                   ? Contents(std::move(stored->reader))
-                                   : Contents(decode_all(*stored->reader, options.map).model);
-                      })});
+    Contents contents = blaming_the_file([&] {
+      return only_holds_data(stored->reader->facts().kind)
+                 ? Contents(stored->reader)
+                 : Contents(decode_all(*stored->reader, options.map).model);
+    });
+    // The facts of a sharded model are complete only now that each shard has been opened.
+    return with_type({stored->format, stored->reader->facts(), std::move(contents)});
   } catch (Error& error) {
     name_file(error, source.name());
     throw;

@@ -56,6 +56,15 @@ def test_inspect_shows_what_a_file_would_have_run(command, saved):
     ]
 
 
+def test_inspect_shows_what_any_shard_would_have_run(command, tmp_path):
+    weight, thrown_away = tensor(storage(1), 0, [1], [1]), call("os.getcwd") + b"0"
+    (tmp_path / "a.bin").write_bytes(zip_form(record(a=weight), np.ones(1, "f4")))
+    (tmp_path / "b.bin").write_bytes(zip_form(thrown_away + record(b=weight), np.ones(1, "f4")))
+    index = {"weight_map": {"a": "a.bin", "b": "b.bin"}}
+    (tmp_path / "pytorch_model.bin.index.json").write_text(json.dumps(index))
+    assert json.loads(command("inspect", "--json", tmp_path).stdout)["not_run"] == ["os.getcwd"]
+
+
 def test_inspect_lists_every_global_and_escapes_it(command, tmp_path):
     names = [f"module.name{number}" for number in range(40)] + ["os.\x1b[2Jsystem"]
     (tmp_path / "many.pt").write_bytes(zip_form(b"".join(call(name) + b"0" for name in names) + b"}"))

@@ -65,6 +65,7 @@ std::shared_ptr<const Shard> ShardReader::open_shard(std::size_t shard) const {
   auto opened = std::make_shared<const Shard>(source_, index_.shards[shard], options_);
   compare_with_index(shard, *opened);
   learn_places(shard, *opened);
+  for (const std::string& name : opened->reader().facts().not_run) not_run_.insert(name);
   if (kept_open_.size() == most_open_shards) {
     slots_[kept_open_.front()].open.reset();
     kept_open_.pop_front();
@@ -127,7 +128,10 @@ const ShardReader::Slot& ShardReader::known_slot(std::size_t shard) const {
 }
 
 FileFacts ShardReader::facts() const {
-  if (!index_.description) return {.kind = std::string(safetensors::tensors_kind)};
+  if (!index_.description) {
+    const std::scoped_lock lock(mutex_);
+    return {.kind = std::string(safetensors::tensors_kind), .not_run = {not_run_.begin(), not_run_.end()}};
+  }
   return {.kind = index_.description->kind, .version = std::to_string(index_version), .has_checksum = true};
 }
 

@@ -6,6 +6,8 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "formats/shards/index.h"
@@ -19,6 +21,7 @@ class ShardReader final : public TensorReader {
   /// `index` must outlive the reader.
   ShardReader(const Source& index, const LoadOptions& options);
 
+  /// Its `not_run` covers the shards that have been opened, which after `fields` are all.
   [[nodiscard]] FileFacts facts() const override;
   [[nodiscard]] std::size_t count() const override { return index_.shard_of.size(); }
   [[nodiscard]] TensorInfo info(std::size_t position) const override;
@@ -60,6 +63,7 @@ class ShardReader final : public TensorReader {
   mutable std::mutex mutex_;
   mutable std::vector<Slot> slots_;
   mutable std::vector<Place> places_;
+  mutable std::set<std::string> not_run_;
   /// The shards that are kept open, the oldest first.
   mutable std::deque<std::size_t> kept_open_;
 };
