@@ -39,7 +39,7 @@ class Encoder:
         self._has_met_array = False
         self._in_numpy_tag = False
         self._path: list[object] = []
-        torch = sys.modules.get("torch") if keep_types else None
+        torch = sys.modules.get("torch")
         self._torch = TorchWriter(torch) if torch is not None and hasattr(torch, "Tensor") else None
         # Holds every tensor and array, once the state is known to have one of PyTorch's.
         self.borrowed: BorrowedTensors | None = self._torch.borrowed if self._torch and has_torch else None
@@ -89,6 +89,8 @@ class Encoder:
         form = value if kind is Node else self._form_of(value)
         if isinstance(form, Node):
             return form.capsule
+        if not isinstance(form, Tagged):
+            return self._encode_array(form, depth)
         outside, self._in_numpy_tag = self._in_numpy_tag, self._in_numpy_tag or form.tag.startswith("numpy.")
         content = self._encode(form.value, self._deeper(depth))
         self._in_numpy_tag = outside
@@ -171,15 +173,19 @@ class Encoder:
             return Tagged("numpy.array", split)
         raise self._refusal(f"cannot save an array of dtype {array.dtype}")
 
-    def _form_of(self, value: Any) -> Tagged | Node:
+    def _form_of(self, value: Any) -> Tagged | Node | Array | RawTensor:
         torch = self._torch
         try:
             if torch and isinstance(value, torch.tensor_type):
+                if not self.keep_types:
+                    return torch.untagged_copy(value)
                 if self._has_met_array:
                     raise TensorAfterArray
                 self.borrowed = torch.borrowed
                 return torch.tensor_form(value)
-            form = _tags.tagged_form(value) or (torch.other_form(value) if torch else None)
+            form = _tags.tagged_form(value) or (
+                torch.other_form(value) if torch and self.keep_types else None
+            )
         except ValueError as error:
             raise self._refusal(str(error)) from None
         if form is not None:

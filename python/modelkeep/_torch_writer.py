@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from modelkeep._native import BorrowedTensors
 from modelkeep._tags import Tagged
-from modelkeep._tensors import TORCH_COMPLEX_PARTS, TORCH_DTYPES
+from modelkeep._tensors import TORCH_COMPLEX_PARTS, TORCH_DTYPES, Array, RawTensor
 
 
 class Node(NamedTuple):
@@ -70,6 +70,19 @@ class TorchWriter:
         if tensor.is_quantized:
             return Tagged("torch.quantized", self._quantized_parts(tensor))
         return self._dense_form(tensor)
+
+    def untagged_copy(self, tensor: Any) -> Array | RawTensor:
+        """The values alone, for a field of a model. Only a user's own state has tags."""
+        torch, stored = self.torch, self._stored_as.get(tensor.dtype)
+        is_dense = tensor.layout is torch.strided and not (tensor.is_meta or tensor.is_nested)
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or not is_dense or stored in (None, "f4"):
+            raise ValueError("a model's field takes only a dense tensor of a dtype that safetensors has")
+        values = self._row_major(tensor.detach()).flatten()
+        data = values.new_empty(values.shape).copy_(values).view(torch.uint8).numpy()
+        if str(stored).startswith(("bf", "f8")):
+            return RawTensor(str(stored), tuple(tensor.shape), data)
+        array: Array = data.view(_name_of(tensor.dtype)).reshape(tuple(tensor.shape))
+        return array
 
     def _dense_form(self, tensor: Any) -> Tagged | Node:
         name, shape = _name_of(tensor.dtype), tuple(tensor.shape)

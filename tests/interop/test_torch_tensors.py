@@ -319,3 +319,23 @@ def test_pytorch_is_imported_only_for_a_value_that_needs_it(fixtures):
     """
     path = fixtures / "state" / "every-tag.safetensors"
     subprocess.run([sys.executable, "-c", program, path], check=True)
+
+
+def test_a_set_of_tensors_takes_pytorchs(tmp_path):
+    grid = torch.arange(6.0).reshape(2, 3)
+    tensors = {
+        "parameter": nn.Parameter(grid),
+        "transposed": grid.bfloat16().T,
+        "column": grid[:1, 1],
+        "scalar": torch.tensor(3),
+        "empty": grid[:0],
+        "mask": grid > 2,
+        "conjugate": torch.tensor([1 + 2j]).conj(),
+    }
+    modelkeep.save(modelkeep.Model("tensors", {"tensors": tensors}), tmp_path / "set.safetensors")
+    torch.testing.assert_close(
+        safetensors.torch.load_file(tmp_path / "set.safetensors"), tensors, rtol=0, atol=0
+    )
+    for unfit in (grid.to_sparse(), grid.to("meta"), grid.cdouble()):
+        with pytest.raises(modelkeep.InvalidInput, match=r"tensors\.w: a model's field takes only a dense"):
+            modelkeep.Model("tensors", {"tensors": {"w": unfit}})
