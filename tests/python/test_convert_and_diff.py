@@ -51,3 +51,9 @@ def test_diff_takes_reading_options_only_for_paths(fixtures):
     assert modelkeep.diff(modelkeep.load(grx, architecture=XOR), grx, architecture=XOR) == []
     with pytest.raises(TypeError, match="neither argument is a path"):
         modelkeep.diff(WEIGHTS, WEIGHTS, format="grx")
+
+
+def test_a_csv_export_names_the_tensor_that_another_is_tied_to(tmp_path):
+    state = {"a": {"w": np.array([7.0])}, "b": modelkeep.Tagged("modelkeep.tied", [0, "a", "w"])}
+    modelkeep.save(state, tmp_path / "tied.csv")
+    assert (tmp_path / "tied.csv").read_text().splitlines()[2:] == ["a.w[0],7.0", "b,a.w"]

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/dtype.h"
+#include "core/saved_state.h"
 #include "core/text.h"
 #include "formats/format.h"
 #include "io/csv/writer.h"
@@ -101,7 +102,8 @@ void encode_csv(const Model& model, const SaveOptions& options, ByteSink& sink) 
   TermWriter writer(model, sink);
   writer.text_row("term", "value");
   writer.text_row("kind", model.kind());
-  for_each_leaf(model.fields(),
+  // A tie is stored as a route, whose numbers would pass for the tensor's values.
+  for_each_leaf(model.kind() == "record" ? saved_state::shown_fields(model.fields()) : model.fields(),
                 [&](const std::string& path, const Value& leaf) { writer.write(path, leaf); });
 }
 
