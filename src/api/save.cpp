@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "api/open.h"
+#include "api/own_input.h"
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
@@ -124,39 +125,6 @@ const Format& chosen_format(const Model& model, const std::filesystem::path* pat
   return format;
 }
 
-bool replaces_input(const Source& input, const std::filesystem::path& output, const SaveOptions& options) {
-  if (!input.path()) return false;
-  const auto is_output = [&](const std::filesystem::path& path) {
-    std::error_code absent;
-    return path == output || std::filesystem::equivalent(path, output, absent);
-  };
-  const std::filesystem::path& file = *input.path();
-  return is_output(file) || (!options.shard_size.empty() && is_output(folder_of(file)));
-}
-
-/// Opens a file that is to be replaced by a plain one. It may be the only copy, so nothing may be lost by
-/// that.
-Contents open_to_make_plain(const Source& source, LoadOptions reading, const std::filesystem::path& output,
-                            const SaveOptions& writing) {
-  const auto refusal = [&](const std::string& loss) {
-    return InvalidInput(fmt::format("a plain file in its place would lose {}; choose another name", loss),
-                        {.file = source.name()});
-  };
-  const bool may_recover = std::exchange(reading.recover, false);
-  try {
-    Contents contents = open_contents(source, reading).contents;
-    const std::vector<std::string> lost =
-        chosen_format(contents.outline(), &output, writing).lost_if_plain(contents.outline());
-    if (!lost.empty()) throw refusal(listing(lost, "and"));
-    return contents;
-  } catch (const CorruptFile&) {
-    if (!may_recover) throw;
-    reading.recover = true;
-    (void)open_contents(source, reading);
-    throw refusal("what cannot be recovered");
-  }
-}
-
 void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
   const Model& outline = contents.outline();
@@ -214,9 +182,17 @@ void convert(const std::filesystem::path& input, const std::filesystem::path& ou
              const LoadOptions& reading, const SaveOptions& writing) {
   const WorkScope scope(reading.work);
   with_source(input, [&](const Source& source) {
-    const bool may_lose = writing.plain && replaces_input(source, output, writing);
-    save_contents(may_lose ? open_to_make_plain(source, reading, output, writing)
-                           : open_contents(source, reading).contents,
+    const auto format_for_output = [&](const Model& model) -> const Format& {
+      try {
+        return chosen_format(model, &output, writing);
+      } catch (Error& error) {
+        name_file(error, output.string());
+        throw;
+      }
+    };
+    save_contents(replaces_input(source, output, writing)
+                      ? open_to_replace(source, reading, writing, format_for_output)
+                      : open_contents(source, reading).contents,
                   output, writing);
   });
 }

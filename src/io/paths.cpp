@@ -51,6 +51,13 @@ void refuse_url(const fs::path& path, std::string_view reason) {
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+bool is_same_place(const fs::path& first, const fs::path& second) {
+  if (is_url(first) && is_url(second))
+    return (first / "").lexically_normal() == (second / "").lexically_normal();
+  std::error_code absent;
+  return fs::equivalent(first, second, absent);
+}
+
 LinkTarget follow_links(fs::path path) {
   constexpr int max_links = 40;
   for (int links = 0; links < max_links; ++links) {

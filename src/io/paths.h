@@ -17,6 +17,9 @@ void refuse_url(const std::filesystem::path& path, std::string_view reason);
 /// The folder that holds `path`, which is "." for a bare name.
 [[nodiscard]] std::filesystem::path folder_of(const std::filesystem::path& path);
 
+/// Whether two paths lead to one file or folder. Of URLs only the spelling is known, whatever its slashes.
+[[nodiscard]] bool is_same_place(const std::filesystem::path& first, const std::filesystem::path& second);
+
 /// Where a chain of symlinks ends.
 struct LinkTarget {
   /// It need not exist.

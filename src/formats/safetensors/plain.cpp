@@ -24,6 +24,9 @@ struct PlainArrays {
 void list_lost_values(const Value& value, const std::string& path, std::vector<std::string>& lost) {
   switch (value.type()) {
     case ValueType::tensor:
+      // Text is stored as two arrays of numbers, which nothing in a plain file joins again.
+      if (value.tensor().dtype() == DType::text) lost.push_back("the type of " + in_quotes(path));
+      break;
     case ValueType::bytes: break;
     case ValueType::list:
       for (std::size_t i = 0; i < value.list().size(); ++i)

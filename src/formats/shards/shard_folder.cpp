@@ -34,23 +34,48 @@ void tidy_up(FunctionRef<void()> steps) {
   }
 }
 
+std::string index_name_for(std::string_view stem) {
+  return fmt::format("{}{}{}", stem, shard_extension, index_suffix);
+}
+
+/// Where a save goes, and what its files are named after.
+struct Destination {
+  fs::path folder;
+  std::string stem = "model";
+  bool is_index = false;
+};
+
+Destination destination_of(const fs::path& path) {
+  const std::string name = path.filename().string();
+  const std::string suffix = index_name_for("");
+  if (!name.ends_with(suffix) || (!is_url(path) && entry_type(path) == EntryType::folder)) return {path};
+  return {folder_of(path), name.substr(0, name.size() - suffix.size()), true};
+}
+
 }  // namespace
 
-ShardFolder::ShardFolder(const fs::path& path, bool durable)
-    : folder_(path), stem_("model"), is_local_(!is_url(path)), durable_(durable) {
-  const std::string name = path.filename().string();
-  const std::string suffix = std::string(shard_extension) + std::string(index_suffix);
+bool ShardFolder::replaces(const fs::path& path, const fs::path& file) {
+  const Destination destination = destination_of(path);
+  const std::string name = file.filename().string();
+  // The old index may name shards of any stem.
+  return is_same_place(destination.folder, folder_of(file)) &&
+         (name == destination.stem + std::string(shard_extension) ||
+          name == index_name_for(destination.stem) || parse_shard_name(name));
+}
+
+ShardFolder::ShardFolder(const fs::path& path, bool durable) : is_local_(!is_url(path)), durable_(durable) {
+  const Destination destination = destination_of(path);
+  folder_ = destination.folder;
+  stem_ = destination.stem;
+  needs_index_ = destination.is_index;
+  const std::string given = path.filename().string();
   const EntryType type = is_local_ ? entry_type(path) : EntryType::absent;
-  needs_index_ = type != EntryType::folder && name.ends_with(suffix);
-  if (needs_index_) {
-    folder_ = folder_of(path);
-    stem_ = name.substr(0, name.size() - suffix.size());
-  } else if (type != EntryType::folder &&
-             (type != EntryType::absent || name.ends_with(shard_extension) || name.ends_with(".json"))) {
-    throw InvalidInput("shards need the path of a folder, or of an index that ends in " + suffix);
+  if (!needs_index_ && type != EntryType::folder &&
+      (type != EntryType::absent || given.ends_with(shard_extension) || given.ends_with(".json"))) {
+    throw InvalidInput("shards need the path of a folder, or of an index that ends in " + index_name_for(""));
   }
   single_name_ = stem_ + std::string(shard_extension);
-  index_name_ = stem_ + suffix;
+  index_name_ = index_name_for(stem_);
   if (stem_.empty() || !is_simple_name(single_name_))
     throw InvalidInput(fmt::format("shards cannot be named after {}", in_quotes(stem_)));
   if (!is_local_) return;
@@ -227,7 +252,7 @@ void ShardFolder::remove_shards_but(const Names& kept) const {
     const std::optional<ShardName> shard = parse_shard_name(name);
     if (!shard || kept.contains(name)) continue;
     // The old index may have named its shards otherwise. They stay if they have an index of their own too.
-    const std::string own_index = shard->stem + std::string(shard_extension) + std::string(index_suffix);
+    const std::string own_index = index_name_for(shard->stem);
     if (shard->stem == stem_ ||
         (old_shards_.contains(name) && entry_type(folder_ / own_index) == EntryType::absent))
       remove(name);

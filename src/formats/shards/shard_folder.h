@@ -36,6 +36,9 @@ class ShardFolder {
   ShardFolder& operator=(const ShardFolder&) = delete;
   ~ShardFolder();
 
+  /// Whether a save to `path` may replace or remove `file`.
+  [[nodiscard]] static bool replaces(const std::filesystem::path& path, const std::filesystem::path& file);
+
   /// Whether the caller's path was that of the index, which must then exist even for a single shard.
   [[nodiscard]] bool needs_index() const noexcept { return needs_index_; }
 
@@ -66,7 +69,7 @@ class ShardFolder {
   std::string stem_;
   std::string single_name_;
   std::string index_name_;
-  bool needs_index_;
+  bool needs_index_ = false;
   bool is_local_;
   bool durable_;
   bool created_ = false;
