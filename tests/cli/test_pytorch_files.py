@@ -65,6 +65,14 @@ def test_inspect_shows_what_any_shard_would_have_run(command, tmp_path):
     assert json.loads(command("inspect", "--json", tmp_path).stdout)["not_run"] == ["os.getcwd"]
 
 
+def test_verify_names_the_shard_that_is_damaged(command, tmp_path):
+    value = np.full(1, 7, "f4")
+    sound = zip_form(record(a=tensor(storage(1), 0, [1], [1])), value)
+    (tmp_path / "a.bin").write_bytes(sound.replace(value.tobytes(), (value + 1).tobytes()))
+    (tmp_path / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": {"a": "a.bin"}}))
+    assert "a.bin: byte" in command("verify", tmp_path, status=1).stdout
+
+
 def test_inspect_lists_every_global_and_escapes_it(command, tmp_path):
     names = [f"module.name{number}" for number in range(40)] + ["os.\x1b[2Jsystem"]
     (tmp_path / "many.pt").write_bytes(zip_form(b"".join(call(name) + b"0" for name in names) + b"}"))

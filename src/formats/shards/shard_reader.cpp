@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/error_place.h"
 #include "core/text.h"
 #include "formats/safetensors/description.h"
 #include "formats/shards/shard_progress.h"
@@ -195,7 +196,13 @@ void ShardReader::for_each_shard(FunctionRef<void(const Slot&, const TensorReade
   std::uint64_t done = 0;
   for (std::size_t shard = 0; shard < slots_.size(); ++shard) {
     const ShardProgress progress(done, slots_[shard].bytes, total);
-    visit(slots_[shard], open_shard(shard)->reader());
+    const auto opened = open_shard(shard);
+    try {
+      visit(slots_[shard], opened->reader());
+    } catch (Error& error) {
+      name_file(error, opened->file());
+      throw;
+    }
     done += slots_[shard].bytes;
   }
 }
