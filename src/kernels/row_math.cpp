@@ -4,6 +4,7 @@
 #include "kernels/row_math.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -90,14 +91,70 @@ void widen_floats(const float* values, std::size_t count, double* out) {
   for (; i < count; ++i) out[i] = values[i];
 }
 
+HWY_INLINE DoubleVector load_widened(const double* values) { return hn::LoadU(Doubles(), values); }
+HWY_INLINE DoubleVector load_widened(const float* values) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
+}
+
+/// The first `count` values, and zeros after them. Nothing from `end` on is read.
+template <class T>
+HWY_INLINE DoubleVector load_row_end(const T* values, std::size_t count, const T* end) {
+  if (end - values >= static_cast<std::ptrdiff_t>(double_lanes))
+    return hn::IfThenElseZero(hn::FirstN(Doubles(), count), load_widened(values));
+  std::array<T, double_lanes> padded = {};
+  std::copy_n(values, count, padded.begin());
+  return load_widened(padded.data());
+}
+
+/// Each row has one chain of sums, so four rows go side by side to keep the multipliers busy.
+template <class T>
+HWY_INLINE void dot_by_fours(const StridedRows<T>& rows, const double* weights, std::size_t depth,
+                             double bias, double* out, std::size_t out_stride) {
+  if (rows.count == 0) return;
+  const std::size_t rest = depth % double_lanes;
+  const std::size_t whole = depth - rest;
+  const DoubleVector last_weights = load_row_end(weights + whole, rest, weights + depth);
+  const T* const end = rows.values + (rows.count - 1) * rows.stride + depth;
+  const auto finish = [&](std::size_t row, DoubleVector sum) HWY_ATTR {
+    const T* const values = rows.values + row * rows.stride + whole;
+    if (rest > 0) sum = hn::MulAdd(load_row_end(values, rest, end), last_weights, sum);
+    out[row * out_stride] = total(sum) + bias;
+  };
+  std::size_t row = 0;
+  for (; row + 4 <= rows.count; row += 4) {
+    const T* const values = rows.values + row * rows.stride;
+    DoubleVector first = hn::Zero(Doubles());
+    DoubleVector second = first;
+    DoubleVector third = first;
+    DoubleVector fourth = first;
+    for (std::size_t j = 0; j < whole; j += double_lanes) {
+      const DoubleVector weight = load_widened(weights + j);
+      first = hn::MulAdd(load_widened(values + j), weight, first);
+      second = hn::MulAdd(load_widened(values + rows.stride + j), weight, second);
+      third = hn::MulAdd(load_widened(values + 2 * rows.stride + j), weight, third);
+      fourth = hn::MulAdd(load_widened(values + 3 * rows.stride + j), weight, fourth);
+    }
+    finish(row, first);
+    finish(row + 1, second);
+    finish(row + 2, third);
+    finish(row + 3, fourth);
+  }
+  for (; row < rows.count; ++row) {
+    DoubleVector sum = hn::Zero(Doubles());
+    for (std::size_t j = 0; j < whole; j += double_lanes)
+      sum = hn::MulAdd(load_widened(rows.values + row * rows.stride + j), load_widened(weights + j), sum);
+    finish(row, sum);
+  }
+}
+
 void dot_each(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
               double* out, std::size_t out_stride) {
-  const auto add_product = [](DoubleVector sum, DoubleVector x, DoubleVector weight)
-                               HWY_ATTR { return hn::MulAdd(x, weight, sum); };
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const double* const row = rows.values + i * rows.stride;
-    out[i * out_stride] = total(fold(depth, add_product, row, weights)) + bias;
-  }
+  dot_by_fours(rows, weights, depth, bias, out, out_stride);
+}
+
+void dot_each_float(const StridedRows<float>& rows, const double* weights, std::size_t depth, double bias,
+                    double* out, std::size_t out_stride) {
+  dot_by_fours(rows, weights, depth, bias, out, out_stride);
 }
 
 void scale_each(Scaling steps, const double* values, std::size_t rows, std::size_t columns,
@@ -183,6 +240,7 @@ HWY_EXPORT(check_unreached);
 HWY_EXPORT(check_floats_below);
 HWY_EXPORT(widen_floats);
 HWY_EXPORT(dot_each);
+HWY_EXPORT(dot_each_float);
 HWY_EXPORT(scale_each);
 HWY_EXPORT(clamp_each);
 HWY_EXPORT(norm_of);
@@ -216,6 +274,11 @@ void widen(const float* values, std::size_t count, double* out) {
 void dot_rows(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
               double* out, std::size_t out_stride) {
   HWY_DYNAMIC_DISPATCH(dot_each)(rows, weights, depth, bias, out, out_stride);
+}
+
+void dot_rows(const StridedRows<float>& rows, const double* weights, std::size_t depth, double bias,
+              double* out, std::size_t out_stride) {
+  HWY_DYNAMIC_DISPATCH(dot_each_float)(rows, weights, depth, bias, out, out_stride);
 }
 
 void scale_rows(Scaling steps, const double* values, std::size_t rows, std::size_t columns,

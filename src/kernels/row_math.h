@@ -22,6 +22,9 @@ void widen(const float* values, std::size_t count, double* out);
 /// outputs, where `multiply` would leave most of each vector idle.
 void dot_rows(const StridedRows<double>& rows, const double* weights, std::size_t depth, double bias,
               double* out, std::size_t out_stride);
+/// The same bits as widening the rows first would give.
+void dot_rows(const StridedRows<float>& rows, const double* weights, std::size_t depth, double bias,
+              double* out, std::size_t out_stride);
 
 /// One or two operations on each value. Two are never fused, so that they round as other libraries' do.
 enum class Scaling { subtract, multiply, divide, subtract_divide, multiply_add };

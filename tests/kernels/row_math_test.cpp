@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -57,6 +58,25 @@ TEST(RowMath, DotsAndNormsMatchClosedForms) {
     EXPECT_EQ(row_norm(values.data(), values.size(), 1), n * (n + 1) / 2);
     EXPECT_EQ(row_norm(values.data(), values.size(), 2), std::sqrt(squares));
     EXPECT_EQ(row_norm(values.data(), values.size(), infinity), n);
+  });
+}
+
+TEST(RowMath, ADotProductIsTheSameInAnyBatchAndFromFloats) {
+  for_every_length([](const std::vector<double>& weights) {
+    constexpr std::size_t count = 7;
+    const std::size_t n = weights.size();
+    std::vector<float> floats(count * n);
+    for (std::size_t i = 0; i < floats.size(); ++i) floats[i] = 1 / static_cast<float>(i + 3);
+    // The row before must not see it, though a whole vector is loaded across the two.
+    floats[2 * n] = std::numeric_limits<float>::infinity();
+    std::vector<double> alone(count);
+    for (std::size_t row = 0; row < count; ++row) {
+      const std::vector<double> doubles(floats.data() + row * n, floats.data() + (row + 1) * n);
+      dot_rows({doubles.data(), 1, n}, weights.data(), n, 0.5, &alone[row], 1);
+    }
+    std::vector<double> together(count);
+    dot_rows({floats.data(), count, n}, weights.data(), n, 0.5, together.data(), 1);
+    EXPECT_EQ(together, alone);
   });
 }
 

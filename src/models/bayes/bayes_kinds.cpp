@@ -53,7 +53,11 @@ class CountTerms final : public FeatureTerms {
   }
 
   [[nodiscard]] std::size_t features() const override { return map_.inputs(); }
-  [[nodiscard]] BlockPlan plan() const override { return map_.plan(); }
+  [[nodiscard]] BlockPlan plan() const override {
+    BlockPlan plan = map_.plan();
+    if (threshold_) plan.takes_float32 = false;
+    return plan;
+  }
 
   void add_up(const RowBlock& block, DType dtype, double* out) const override {
     if (threshold_) {

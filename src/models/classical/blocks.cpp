@@ -125,7 +125,11 @@ void for_each_sparse_block(const SparseBlock& rows, const BlockPlan& plan,
 }  // namespace
 
 void RowBlock::refuse_overflow(std::size_t index) const {
-  const auto cells = sparse != nullptr ? sparse->row(index).values : row(index);
+  std::vector<double> widened;
+  if (floats != nullptr) widened.assign(floats + index * stride, floats + (index + 1) * stride);
+  const std::span<const double> cells = sparse != nullptr   ? sparse->row(index).values
+                                        : floats != nullptr ? std::span<const double>(widened)
+                                                            : row(index);
   const auto largest = std::ranges::max_element(cells, {}, [](double value) { return std::abs(value); });
   const auto place = static_cast<std::size_t>(largest - cells.begin());
   throw InvalidCell(fmt::format("the model's arithmetic overflows on this row, whose largest value is {}",

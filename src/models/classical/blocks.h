@@ -22,8 +22,8 @@ namespace modelkeep {
 struct RowBlock : kernels::StridedRows<double> {
   std::size_t first = 0;     ///< The first row's number in the batch.
   bool has_missing = false;  ///< Whether any value is NaN.
-  /// The rows, if they are f32 and the plan `takes_float32`. Then `values` is null, and of the functions
-  /// below only `at` may be called.
+  /// The rows, if they are f32 and the plan `takes_float32`. Then `values` is null, and `row` may not be
+  /// called.
   const float* floats = nullptr;
   /// The rows, if they are sparse and the plan `takes_sparse`. Then `values` is null, and `at` and `row` may
   /// not be called.

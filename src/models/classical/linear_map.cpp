@@ -28,6 +28,11 @@ void LinearMap::multiply(const kernels::StridedRows<double>& rows, double* out) 
     kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
 }
 
+void LinearMap::multiply(const kernels::StridedRows<float>& rows, double* out) const {
+  for (std::size_t j = 0; j < outputs(); ++j)
+    kernels::dot_rows(rows, weights_.row(j), inputs(), bias_ == nullptr ? 0 : bias_[j], out + j, outputs());
+}
+
 void LinearMap::multiply(const SparseBlock& rows, double* out) const {
   if (!uses_dot_products()) return kernels::multiply(rows.listed(), packed(), out);
   for (std::size_t j = 0; j < outputs(); ++j)

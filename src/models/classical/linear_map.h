@@ -25,15 +25,20 @@ class LinearMap {
   [[nodiscard]] std::size_t work() const { return weights_.size(); }
   /// Sparse rows stay sparse unless there is a center to subtract.
   [[nodiscard]] BlockPlan plan() const {
-    return {.work = work(), .takes_sparse = center_ == nullptr, .work_per_entry = 8 + outputs()};
+    return {.work = work(),
+            .takes_float32 = center_ == nullptr && uses_dot_products(),
+            .takes_sparse = center_ == nullptr,
+            .work_per_entry = 8 + outputs()};
   }
 
   /// Writes `outputs()` values for each row. The rows must be contiguous: their stride is `inputs()`.
   void apply(const kernels::StridedRows<double>& rows, double* out) const;
-  /// The same for a block that may be sparse, if `plan` allows that. Both layouts give the same bits.
+  /// The same for a block that may be sparse or f32, if `plan` allows that. All layouts give the same bits.
   template <std::same_as<RowBlock> Rows>
   void apply(const Rows& block, double* out) const {
     if (block.sparse != nullptr) return multiply(*block.sparse, out);
+    if (block.floats != nullptr)
+      return multiply(kernels::StridedRows<float>{block.floats, block.count, block.stride}, out);
     apply(static_cast<const kernels::StridedRows<double>&>(block), out);
   }
 
@@ -42,6 +47,7 @@ class LinearMap {
   [[nodiscard]] bool uses_dot_products() const { return outputs() == 1 || (by_output_ && outputs() <= 3); }
   [[nodiscard]] const kernels::PackedMatrix<double>& packed() const;
   void multiply(const kernels::StridedRows<double>& rows, double* out) const;
+  void multiply(const kernels::StridedRows<float>& rows, double* out) const;
   void multiply(const SparseBlock& rows, double* out) const;
 
   StoredMatrix weights_;
