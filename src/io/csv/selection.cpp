@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 #include <unordered_set>
 
 #include "core/column_match.h"
@@ -97,9 +98,13 @@ std::vector<Selected> select_listed(TableLayout& layout, ColumnLookup& lookup,
                                    counted(wanted.size(), "column"), content.size(), read_from_option,
                                    separator_advice(layout)));
   }
-  const bool in_order = unnamed || (!layout.header && content.size() == wanted.size() &&
-                                    !lists_positions(wanted, layout.columns.size()));
-  if (in_order && !unnamed && wanted.size() > 1) {
+  // Empty cells at the end of every row are not counted as columns, but the caller may have counted them.
+  std::size_t cells = layout.columns.size();
+  for (const Row& row : layout.sample) cells = std::max(cells, row.size());
+  const bool in_order =
+      unnamed || (!layout.header && content.size() == wanted.size() && !lists_positions(wanted, cells));
+  const bool may_be_position = lists_positions(wanted, std::numeric_limits<std::size_t>::max());
+  if (in_order && !unnamed && (wanted.size() > 1 || may_be_position)) {
     std::vector<std::string> names;
     for (const ColumnSpec& spec : wanted) names.push_back(in_quotes(spec.name));
     layout.warnings.push_back("there is no header, so took the columns in order as " + listing(names, "and"));

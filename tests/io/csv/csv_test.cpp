@@ -136,6 +136,10 @@ TEST(CsvReader, TakesColumnsInOrderForNamesButNotForPositions) {
   EXPECT_EQ(numbers("5,2\n", {.columns = {{"0"}, {"1"}}}), (Numbers{5, 2}));
   EXPECT_EQ(refusal("5,2\n", {.columns = {{"2"}, {"3"}}}),
             R"(t.csv: no column "3"; the table has no header, so choose by position, from 1 to 2)");
+  EXPECT_EQ(refusal("5,\n6,\n", {.columns = {{"2"}}}),
+            R"(t.csv: no column "2"; the table has no header, so choose by position, from 1 to 1)");
+  expect_read("5\n6\n", {.columns = {{"2"}}}, {5, 6},
+              {R"(there is no header, so took the columns in order as "2")"});
 }
 
 TEST(CsvReader, TellsOfEveryKindOfRowThatMayHaveBeenData) {
