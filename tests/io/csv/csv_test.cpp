@@ -138,7 +138,7 @@ TEST(CsvReader, TakesColumnsInOrderForNamesButNotForPositions) {
             R"(t.csv: no column "3"; the table has no header, so choose by position, from 1 to 2)");
   EXPECT_EQ(refusal("5,\n6,\n", {.columns = {{"2"}}}),
             R"(t.csv: no column "2"; the table has no header, so choose by position, from 1 to 1)");
-  expect_read("5\n6\n", {.columns = {{"2"}}}, {5, 6},
+  expect_read("5\n6\n", {.columns = {{"2"}}, .has_header = false}, {5, 6},
               {R"(there is no header, so took the columns in order as "2")"});
 }
 

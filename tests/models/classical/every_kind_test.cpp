@@ -95,13 +95,18 @@ TEST(EveryKind, OpensUnfittedButRefusesToPredict) {
       if (field.value.type() == ValueType::text || field.value.type() == ValueType::boolean)
         settings.set(field.name, field.value);
     }
+    EXPECT_THROW(Model(example.kind, with(example.fields, {{"surprise", 1}})), UnsupportedFormat);
+    // These come only from importers, which take nothing unfitted.
+    if (example.kind == "linear_map" || example.kind == "local_outlier_factor") {
+      EXPECT_THROW(Model(example.kind, settings), InvalidInput);
+      continue;
+    }
     const Model model(example.kind, settings);
     EXPECT_EQ(load(save_to_bytes(model)).fields(), settings);
     EXPECT_NE(
         error_of<InvalidInput>([&] { return model.predict(Numbers{1, 2, 3}); }).find("before it was fitted"),
         std::string::npos);
     EXPECT_THROW(Model(example.kind, with(settings, {{"surprise", 1}})), UnsupportedFormat);
-    EXPECT_THROW(Model(example.kind, with(example.fields, {{"surprise", 1}})), UnsupportedFormat);
   }
 }
 

@@ -142,6 +142,13 @@ std::vector<Example> fitted_examples(std::size_t features) {
       {"max_abs_scaler", scale},
       {"min_max_scaler", with(scale, {{"offset", random({features})}, {"clip", true}})},
       {"normalizer", {{"feature_count", features}}},
+      {"linear_map", {{"weights", random({2, features})}, {"inverse_weights", random({features, 2})}}},
+      {"local_outlier_factor",
+       {{"points", cloud},
+        {"neighbors", 5},
+        {"radii", vector_of(Numbers(points, 0.5))},
+        {"densities", vector_of(Numbers(points, 2))},
+        {"offset", -1.5}}},
   };
   for (const char* kernel : {"linear", "polynomial", "sigmoid", "cosine"}) {
     examples.push_back({"svm_regressor", with(machine, {{"kernel", kernel}})});
