@@ -7,15 +7,20 @@ import shutil
 import threading
 from pathlib import Path
 
+import pytest
+
+pytest.importorskip("transformers")
+
 import accelerate
 import huggingface_hub
 import modelkeep
 import numpy as np
-import pytest
 import safetensors.torch
 import timm
 import torch
 import transformers
+
+pytestmark = pytest.mark.slow
 
 LAYOUTS = {
     "portable": ["model.safetensors"],

@@ -7,12 +7,17 @@ import warnings
 import modelkeep
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import safetensors.torch
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch_states import TiedNetwork, counting, exactly, state_with_every_tag
+
+pytestmark = pytest.mark.slow
 
 FORMS = {
     "zip": {},

@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 import s3_server
 
+pytestmark = pytest.mark.slow
+
 # s3fs uploads 50 MiB at a time, so this many floats take two parts.
 LARGE = 14_000_000
 

@@ -8,6 +8,9 @@ import sys
 import modelkeep
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import safetensors.torch
 import torch
 from hypothesis import given, settings
@@ -15,7 +18,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch_states import TiedNetwork, counting, exactly, state_with_every_tag
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 DTYPES = sorted({dtype for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}, key=str)
 UNQUANTIZED = [dtype for dtype in DTYPES if not str(dtype).startswith("torch.q")]

@@ -8,14 +8,18 @@ import sys
 
 import modelkeep
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from torch import nn, optim
 from torch.optim import lr_scheduler, swa_utils
 from torch_states import TiedNetwork, counting, exactly
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::UserWarning", "ignore::DeprecationWarning", "ignore::FutureWarning"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning", "ignore::FutureWarning"),
+]
 
 
 def saved_and_loaded(state):
