@@ -1,7 +1,7 @@
 """Checks that name a wrong argument before it reaches C++."""
 
+import operator
 import os
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,9 +20,14 @@ def checked_path(path: FilePath) -> str:
 
 
 def count(name: str, value: int) -> int:
-    if not isinstance(value, int | Integral) or not 0 <= value < 2**64:
+    """Takes what Python takes as an index, such as an integer tensor of one element."""
+    try:
+        whole = operator.index(value)
+    except TypeError:
+        whole = -1
+    if not 0 <= whole < 2**64:
         raise InvalidInput(f"{name}: expected a whole number, at least 0, found {value!r}")
-    return int(value)
+    return whole
 
 
 def number(name: str, value: Any) -> float:

@@ -83,3 +83,11 @@ def test_wrong_settings_are_named(tmp_path):
         modelkeep.Checkpoints(tmp_path, keep_last=0)
     with pytest.raises(modelkeep.InvalidInput, match="step"):
         modelkeep.Checkpoints(tmp_path).save({}, -1)
+
+
+def test_a_step_may_be_an_integer_array_of_no_axes(tmp_path):
+    with modelkeep.Checkpoints(tmp_path) as checkpoints:
+        checkpoints.save({}, np.array(7))
+        assert checkpoints.resume().step == 7
+        with pytest.raises(modelkeep.InvalidInput, match="step: expected a whole number"):
+            checkpoints.save({}, np.array(7.5))

@@ -1,12 +1,16 @@
 #include "formats/safetensors/plain.h"
 
+#include <fmt/core.h>
+
 #include <memory>
+#include <unordered_set>
 
 #include "core/saved_state.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/description.h"
 #include "formats/safetensors/flat_fields.h"
+#include "modelkeep/error.h"
 #include "models/data/data_kinds.h"
 
 namespace modelkeep::safetensors {
@@ -45,6 +49,40 @@ void list_lost_values(const Value& value, const std::string& path, std::vector<s
   }
 }
 
+/// A tie costs a file a few bytes and a plain file the whole tensor, so a small file could fill a disk.
+void check_growth(const Contents& contents, const std::vector<Array>& arrays) {
+  constexpr double free_bytes = 1U << 30U;
+  constexpr double max_growth = 1024;
+  std::unordered_set<const std::byte*> seen;
+  double stored = 0;
+  double written = 0;
+  for (const Array& array : arrays) {
+    const std::optional<std::size_t> position = contents.position_at(array.data);
+    const auto bytes =
+        static_cast<double>(position ? contents.reader()->info(*position).bytes() : array.entry.size);
+    written += bytes;
+    if (seen.insert(array.data).second) stored += bytes;
+  }
+  if (written <= free_bytes + (max_growth * stored)) return;
+  throw UnsupportedFormat(
+      fmt::format("a plain file repeats each tied tensor, which would turn {:.0f} bytes into {:.0f}; the "
+                  "limit is 1 GiB plus "
+                  "1,024 times as many",
+                  stored, written));
+}
+
+/// FlatFields tells apart two arrays whose paths read the same, by adding "#2" to one.
+void warn_of_suffixes(const Record& tensors) {
+  std::vector<std::string> names;
+  for (const Field& field : tensors) {
+    const std::size_t mark = field.name.rfind('#');
+    if (mark != std::string::npos && tensors.contains(field.name.substr(0, mark)))
+      names.push_back(in_quotes(field.name));
+  }
+  if (!names.empty())
+    warn("a plain file tells arrays of one path apart by a number: " + listing(names, "and"));
+}
+
 }  // namespace
 
 std::vector<std::string> lost_in_plain_file(const Model& model) {
@@ -68,9 +106,11 @@ Contents plain_contents(const Contents& contents) {
     warn("a plain file holds only arrays and metadata, so it leaves out " + listing(lost, "and"));
 
   const auto parts = std::make_shared<const PlainArrays>(model);
+  check_growth(contents, parts->flat.arrays);
   Record tensors;
   for (const Array& array : parts->flat.arrays)
     tensors.set(array.entry.name, Tensor(array.entry.dtype, array.entry.shape, array.data, parts));
+  if (model.kind() != tensors_kind) warn_of_suffixes(tensors);
   Record fields{{std::string(tensors_field), std::move(tensors)}};
   // A set that came with no metadata goes back as it came, which every loader accepts.
   if (model.kind() != tensors_kind || model.fields().contains(metadata_field)) {

@@ -2,6 +2,7 @@
 
 #include "by_hand.h"
 #include "modelkeep/convert.h"
+#include "modelkeep/state.h"
 #include "modelkeep/verify.h"
 #include "support/checks.h"
 #include "support/files.h"
@@ -46,6 +47,26 @@ TEST_F(PlainOutput, GivesBackThePlainFileThatWasConverted) {
               file);
   }
   EXPECT_TRUE(warnings.empty());
+}
+
+TEST_F(PlainOutput, TellsOfAnArrayThatItRenames) {
+  const Model clashing("record", {{"a.b", std::vector{1.0}}, {"a", Record{{"b", std::vector{2.0}}}}});
+  EXPECT_EQ(
+      load(save_to_bytes(clashing, {.work = work, .plain = true})).fields().at("tensors").record().size(),
+      2U);
+  EXPECT_EQ(warnings,
+            std::vector<std::string>{R"(a plain file tells arrays of one path apart by a number: "a.b#2")"});
+}
+
+TEST_F(PlainOutput, RefusesTiesThatWouldFillADisk) {
+  const Tensor mebibyte(std::vector<float>(std::size_t{1} << 18U));
+  Record names;
+  for (int i = 0; i < 2100; ++i) names.set(std::to_string(i), mebibyte);
+  const ScratchFolder folder;
+  save(tie_tensors(names), folder / "tied.safetensors");
+  const std::string error = error_of<UnsupportedFormat>(
+      [&] { convert(folder / "tied.safetensors", folder / "plain.safetensors", {}, {.plain = true}); });
+  EXPECT_NE(error.find("would turn 1048576 bytes into 2202009600"), std::string::npos);
 }
 
 TEST_F(PlainOutput, IsOnlyForSafetensors) {
