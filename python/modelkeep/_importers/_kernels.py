@@ -15,6 +15,7 @@ from modelkeep._importers._part import (
     i64,
     refuse_option,
 )
+from modelkeep._sparse import is_scipy
 
 _KERNELS = {
     "linear": "linear",
@@ -41,18 +42,32 @@ def kernel_fields(estimator: Estimator, gamma: float) -> Fields:
 
 
 def _machine(estimator: Estimator) -> Fields:
-    return kernel_fields(estimator, estimator._gamma) | {
-        "support_vectors": f64(estimator.support_vectors_),
-        "dual_coefficients": f64(estimator.dual_coef_),
-        "intercepts": f64(estimator.intercept_),
-    }
+    fields = kernel_fields(estimator, estimator._gamma) | {"intercepts": f64(estimator.intercept_)}
+    if not _sums_its_vectors(estimator):
+        return fields | {
+            "support_vectors": f64(estimator.support_vectors_),
+            "dual_coefficients": f64(estimator.dual_coef_),
+        }
+    # The one vector of classes i < j counts as class i's, and has weight only against class j.
+    rivals = estimator.dual_coef_.shape[0]
+    weights = np.hstack([np.eye(rivals)[:, first:] for first in range(rivals)])
+    return fields | {"support_vectors": f64(estimator.coef_), "dual_coefficients": weights}
+
+
+def _sums_its_vectors(estimator: Estimator) -> bool:
+    """Made dense, sparse support vectors can take gigabytes. A linear kernel needs only sums of them."""
+    vectors = estimator.support_vectors_
+    return estimator.kernel == "linear" and is_scipy(vectors) and len(estimator.intercept_) < vectors.shape[0]
 
 
 def _svc(estimator: Estimator) -> Part:
     if estimator.break_ties and estimator.decision_function_shape == "ovo":
         refuse_option(estimator, "break_ties")
     fields = _machine(estimator) | class_fields(estimator)
-    fields |= {"support_counts": i64(estimator.n_support_), "positive_when": "score_at_least_zero"}
+    counts = (
+        np.arange(len(estimator.classes_))[::-1] if _sums_its_vectors(estimator) else estimator.n_support_
+    )
+    fields |= {"support_counts": i64(counts), "positive_when": "score_at_least_zero"}
     if len(estimator.classes_) > 2:
         fields["decision_shape"] = choose(estimator, "decision_function_shape", {"ovr": "ovr", "ovo": "ovo"})
         fields["break_ties"] = bool(estimator.break_ties)
