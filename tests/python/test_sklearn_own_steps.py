@@ -12,7 +12,7 @@ from sklearn.ensemble import BaggingClassifier, VotingClassifier, VotingRegresso
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn_data import assert_same_answers, numbers, targets
 
@@ -95,6 +95,21 @@ def test_a_registered_step_takes_its_columns_by_name(command, tmp_path):
     FRESH[["c", "a"]].to_csv(tmp_path / "rows.csv", index=False)
     printed = command("predict", tmp_path / "model.safetensors", tmp_path / "rows.csv").stdout.split()[1:]
     np.testing.assert_allclose(np.array(printed, float), fitted.predict(FRESH))
+
+
+@pytest.mark.parametrize("columns", [["soil", "a", "b"], ["a", "b", "soil"]])
+def test_registered_steps_in_a_union_pick_documents_and_numbers(columns):
+    def selector(step):
+        names = np.atleast_1d(step.names)
+        fields = {"feature_count": len(names), "columns": np.arange(len(names)), "inputs": names}
+        return modelkeep.Model("column_selector", fields)
+
+    modelkeep.register_importer(Keep, selector)
+    both = make_union(
+        make_pipeline(Keep("soil"), TfidfVectorizer()), make_pipeline(Keep(["b"]), StandardScaler())
+    )
+    fitted = make_pipeline(both, Ridge()).fit(TABLE[columns], TARGETS["real"])
+    assert_same_answers(modelkeep.from_sklearn(fitted, sample=TABLE[columns]), fitted, FRESH[columns])
 
 
 def test_a_registered_step_passes_text_on():

@@ -79,6 +79,9 @@ def first_reader(estimator: Estimator) -> Estimator:
     """The innermost estimator that is the first to be given the rows as they came."""
     steps = steps_of(estimator)
     first = steps[0][1] if steps else estimator
+    if class_name(first) == "FeatureUnion":
+        readers = [member for _, member in first.transformer_list if not isinstance(member, str)]
+        return first_reader(readers[0]) if readers else first
     if class_name(first) not in NESTING_CONVERTERS or class_name(first).startswith(_GIVE_ARRAYS):
         return first
     members = [fold.estimator for fold in getattr(first, "calibrated_classifiers_", [])]

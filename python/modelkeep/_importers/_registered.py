@@ -5,7 +5,7 @@ from typing import Any
 
 from modelkeep._errors import InvalidInput
 from modelkeep._importers._boosters import note_categories
-from modelkeep._importers._columns import side_by_side
+from modelkeep._importers._columns import side_by_side, text_columns
 from modelkeep._importers._part import Columns, Estimator, Part
 from modelkeep._model import Model
 
@@ -47,6 +47,7 @@ def registered_part(estimator: Estimator, columns: Columns) -> Part | None:
         model.kind, {name: value for name, value in model.fields.items() if name not in _OUTER_FIELDS}
     )
     if model.kind == "column_selector":
+        part.fields = text_columns(given) | part.fields
         part.outputs = [given[position] for position in model.fields["columns"]]
     if taken == list(range(len(columns))):
         return part

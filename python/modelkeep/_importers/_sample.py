@@ -195,7 +195,9 @@ class Sample:
 
     def _choose_library(self, needs_labels: bool) -> str:
         """The sample's own library if the source can take it, and otherwise one that is installed."""
-        if self.inputs[0].terms and not self._knows_width:
+        # A step of the user's own may pick the documents from a table, and yet not know its width.
+        is_table = bool(self._names) and getattr(self._given, "ndim", 2) == 2
+        if self.inputs[0].terms and not self._knows_width and not is_table:
             return "documents"
         is_wide = len(self.inputs) > _MAX_SEPARATE_COLUMNS
         if self._matrix is not None and (not self._names or (is_wide and not needs_labels)):
