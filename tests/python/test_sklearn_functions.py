@@ -107,7 +107,11 @@ def test_methods_of_frames_import():
 @pytest.mark.parametrize(
     ("function", "reason"),
     [
-        (lambda x: x[:, :2], "does more than work on each cell"),
+        (lambda x: x[::-1], "does more than work on each cell"),
+        (lambda x: np.exp(x)[:, :2], "picks columns other than as the first thing"),
+        (lambda x: x.reshape(-1, 2), "moves cells between rows"),
+        (lambda x: (np.minimum(x[:, 0], 1000, out=x[:, 0]), x)[1], "changes its result in place"),
+        (np.ravel, "makes one column of 4"),
         (lambda x: x - x.mean(), "does more than work on each cell"),
         (lambda x: x * np.log(x), "combines two results"),
         (lambda x: np.where(x > 0, 1, 2), "calls where"),
@@ -126,6 +130,22 @@ def test_any_other_function_is_refused_with_the_reason(function, reason):
 def test_a_function_that_treats_real_rows_otherwise_fails_the_proof():
     with pytest.raises(modelkeep.StructureMismatch, match="transform differs"):
         imported(FunctionTransformer(lambda x: x + isinstance(x, np.ndarray)))
+
+
+def test_a_change_in_place_counts_even_if_the_sample_does_not_show_it():
+    def capped(rows):
+        own = rows.copy()
+        np.minimum(own, 1000, out=own)
+        return own
+
+    def untouched(rows):
+        own = rows.copy()
+        np.minimum(own, 1000, out=own)
+        return rows
+
+    large = np.full((1, 4), 5000.0)
+    assert imported(FunctionTransformer(capped)).transform(large).tolist() == [[1000] * 4]
+    assert imported(FunctionTransformer(untouched)).transform(large).tolist() == [[5000] * 4]
 
 
 def test_only_the_function_that_a_model_runs_must_import():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from modelkeep._importers._columns import selection
+from modelkeep._importers._columns import selection, text_columns
 from modelkeep._importers._part import (
     Arithmetic,
     ColumnConverter,
@@ -18,7 +18,9 @@ from modelkeep._importers._part import (
     in_turn,
     note_edges,
     refuse,
+    step,
     text_positions,
+    texts,
 )
 from modelkeep._importers._tracing import Trace, UntraceableError, as_operand, operation, traced
 
@@ -89,7 +91,9 @@ def trace_option(estimator: Estimator, option: str, width: int) -> Trace:
     """What a FunctionTransformer's `func` or `inverse_func` does."""
     function = getattr(estimator, option)
     try:
-        return traced(function, estimator.kw_args if option == "func" else estimator.inv_kw_args, width)
+        if option == "func":
+            return traced(function, estimator.kw_args, width, getattr(estimator, "feature_names_in_", []))
+        return traced(function, estimator.inv_kw_args, width)
     except UntraceableError as error:
         name = getattr(function, "__name__", type(function).__name__)
         advice = "use NumPy's element-wise functions and arithmetic, or do this step before the pipeline"
@@ -97,28 +101,44 @@ def trace_option(estimator: Estimator, option: str, width: int) -> Trace:
 
 
 def _function(estimator: Estimator, columns: Columns) -> Part:
-    if estimator.func is np.ravel and len(columns) == 1 and columns[0] and columns[0].is_text:
-        # This turns an imputer's one column into the vector of documents that a vectorizer takes.
-        return selection(columns)
     forward = trace_option(estimator, "func", len(columns))
+    parts = []
+    if forward.picked is not None:
+        parts.append(selection(columns, forward.picked))
+        parts[0].fields |= {"joins_dtypes": True} if estimator.validate else {}
+        columns = [columns[position] for position in forward.picked]
     joins = estimator.validate or forward.is_array
-    if not forward.operations and estimator.inverse_func is None:
+    if forward.text_fill is not None and not forward.operations:
+        part = _text_filler(estimator, columns, forward.text_fill)
+    elif not forward.operations and estimator.inverse_func is None:
         part = selection(columns)
         part.fields |= {"joins_dtypes": True} if joins else {}
     else:
         part = _chain(estimator, columns, forward, "joined" if joins else "each")
+    whole = in_turn([*parts, part])
     if forward.is_array:
-        part.output_notes = {"container": "array", "sparse": False}
-    return part
+        whole.output_notes = {"container": "array", "sparse": False}
+    return whole
+
+
+def _text_filler(estimator: Estimator, columns: Columns, fill: str) -> Part:
+    width = len(columns)
+    if len(text_positions(columns)) < width:
+        refuse(
+            estimator, f"the fill {fill!r} for a column of numbers", "fill only the columns of text with it"
+        )
+    fields = {"fill": np.full(width, np.nan), "text_fill": texts([fill] * width), "columns": np.arange(width)}
+    return step("imputer", fields | text_columns(columns), columns)
 
 
 def _chain(estimator: Estimator, columns: Columns, forward: Trace, dtypes: str) -> Part:
-    if len(text_positions(columns)) > 0:
+    if len(text_positions(columns)) > 0 or forward.text_fill is not None:
         refuse(estimator, "a function of text", "encode the text first")
     inverse = None
     # Without its inverse, the model only lacks `inverse_transform`.
     with suppress(UntraceableError):
-        inverse = traced(estimator.inverse_func, estimator.inv_kw_args, len(columns)).operations
+        if forward.picked is None:
+            inverse = traced(estimator.inverse_func, estimator.inv_kw_args, len(columns)).operations
     accepts = "finite" if estimator.validate else "anything"
     part = elementwise(len(columns), forward.operations, inverse, dtypes=dtypes, accepts=accepts)
     part.calls_function = True

@@ -1,17 +1,20 @@
 """Finds out what a Python function does to each cell, by calling it with a stand-in for the rows.
 
 The stand-in, a Trace, holds no values. Each of NumPy's functions and operators that it goes through gives a
-new Trace with one more operation written down. A function that looks at a value, picks columns or combines
-two results cannot do so with a Trace, and fails. The proof then checks what was written down.
+new Trace with one more operation written down. It may first pick some of the columns. A function that looks
+at a value or combines two results cannot do so with a Trace, and fails. The proof then checks what was
+written down.
 """
 
+import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from modelkeep._importers._part import Fields
+from modelkeep._tensors import Array
 
 
 class UntraceableError(Exception):
@@ -75,34 +78,78 @@ def as_operand(value: Any, width: int) -> Any:
 class Trace(np.lib.mixins.NDArrayOperatorsMixin):
     """Has the methods of arrays, data frames and sparse matrices that work on each cell."""
 
-    def __init__(self, width: int, operations: tuple[Fields, ...] = (), *, is_array: bool = False) -> None:
-        self._width, self.operations = width, operations
-        # Whether the function has made a dense array of whatever it was given.
-        self.is_array = is_array
+    def __init__(self, width: int, labels: Sequence[str] | None) -> None:
+        self._width, self._labels = width, labels
+        # The positions of the columns that the function picked, if it did.
+        self.picked: Array | None = None
+        # What it fills missing text with, if anything.
+        self.text_fill: str | None = None
+        self.operations: tuple[Fields, ...] = ()
+        # Whether it has made a dense array of whatever it was given.
+        self.is_array = False
+        # The Traces that may stand for the same memory, as a frame and its `values` may, and whether the
+        # function has changed another of them in place.
+        self._sharing = [self]
+        self.is_stale = False
+
+    def _with(self, **changes: Any) -> "Trace":
+        changed = copy.copy(self)
+        vars(changed).update(changes, _sharing=[changed])
+        return changed
+
+    def _view(self, **changes: Any) -> "Trace":
+        view = self._with(**changes)
+        view._sharing = self._sharing
+        self._sharing.append(view)
+        return view
 
     def _then(self, function: str, operand: Any = None, **fields: str) -> "Trace":
         entry = operation(function, None if operand is None else as_operand(operand, self._width)) | fields
         if function in _TESTS:
             entry["dtype"] = "bool"
-        return Trace(self._width, (*self.operations, entry), is_array=self.is_array)
+        return self._with(operations=(*self.operations, entry))
+
+    def __getitem__(self, key: Any) -> "Trace":
+        """Picks columns as `x[:, positions]`, `x[name]` or `x[names]` does."""
+        if self._labels is None or self.operations or self.is_array or self.picked is not None:
+            raise UntraceableError("picks columns other than as the first thing that it does")
+        if isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], slice) and key[0] == slice(None):
+            picked = np.arange(self._width)[key[1]].ravel()
+        else:
+            positions = {label: position for position, label in enumerate(self._labels)}
+            picked = np.array([positions[name] for name in ([key] if isinstance(key, str) else key)], int)
+        return self._view(picked=picked, _width=len(picked))
+
+    # Without this, Python would try to iterate through __getitem__.
+    __iter__ = None
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         from scipy import special
 
         name = ufunc.__name__
         is_known = any(getattr(module, name, None) is ufunc for module in (np, special))
-        # An operator such as += passes the cells as `out`, and Python then takes the result in their place.
-        if method != "__call__" or not is_known or set(options) - {"out"}:
+        (out,) = options.pop("out", [None])
+        if method != "__call__" or not is_known or options or not isinstance(out, Trace | None):
             raise UntraceableError(f"calls {name} in a way that does not import")
+        result: Trace = next(one for one in inputs if isinstance(one, Trace))._call(name, inputs)
+        if out is None:
+            return result
+        # As with +=, whatever else refers to those cells sees the change.
+        for other in out._sharing:
+            other.is_stale = True
+        vars(out).update(vars(result), _sharing=out._sharing)
+        return out
+
+    def _call(self, name: str, inputs: Sequence[Any]) -> "Trace":
         if len(inputs) == 1 and name in _UNARY:
             return self._then(_UNARY[name])
         if len(inputs) == 2 and all(isinstance(one, Trace) for one in inputs):
             if name == "multiply" and inputs[0] is inputs[1]:
                 return self._then("square")
             raise UntraceableError("combines two results that both come from the rows")
-        if name == "boxcox1p" and inputs[0] is self:
+        place = 0 if isinstance(inputs[0], Trace) else 1
+        if name == "boxcox1p" and place == 0:
             return self._then("add", 1.0)._then("box_cox", inputs[1])
-        place = 0 if inputs[0] is self else 1
         if function := _BINARY.get(name, (None, None))[place]:
             return self._then(function, inputs[1 - place])
         raise UntraceableError(f"calls {name}, which does not import")
@@ -113,6 +160,8 @@ class Trace(np.lib.mixins.NDArrayOperatorsMixin):
             np.round: self.round,
             np.around: self.round,
             np.nan_to_num: self._nan_to_num,
+            np.ravel: self.ravel,
+            np.reshape: self.reshape,
         }
         if function not in methods or not arguments or arguments[0] is not self:
             raise UntraceableError(f"calls {function.__name__}, which does not import")
@@ -150,7 +199,24 @@ class Trace(np.lib.mixins.NDArrayOperatorsMixin):
         return self._then("identity", dtype=np.dtype(dtype).name)
 
     def fillna(self, value: Any) -> "Trace":
+        if isinstance(value, str) and self._labels is not None and self.text_fill is None:
+            return self._with(text_fill=value)
         return self._then("fill_missing", value)
+
+    def ravel(self) -> "Trace":
+        """A model does not tell a vector, such as the one that a vectorizer takes, from a single column."""
+        if self._width != 1:
+            raise UntraceableError(f"makes one column of {self._width}")
+        return self.to_numpy()
+
+    def reshape(self, *sizes: Any, shape: Any = None, newshape: Any = None) -> "Trace":
+        if np.ravel(sizes or shape or newshape).tolist() not in ([-1], [-1, 1]):
+            raise UntraceableError("moves cells between rows")
+        return self.ravel()
+
+    @property
+    def iloc(self) -> "Trace":
+        return self
 
     def isna(self) -> "Trace":
         return self._then("is_missing")
@@ -162,22 +228,33 @@ class Trace(np.lib.mixins.NDArrayOperatorsMixin):
         return function(self)
 
     def copy(self) -> "Trace":
-        return self
+        return self._with()
 
     def to_numpy(self) -> "Trace":
-        return Trace(self._width, self.operations, is_array=True)
+        return self._view(is_array=True)
 
-    isnull, toarray, values = isna, to_numpy, property(to_numpy)
+    flatten, isnull, toarray, values = ravel, isna, to_numpy, property(to_numpy)
 
 
-def traced(function: Callable[..., Any] | None, options: Fields | None, width: int) -> Trace:
-    """What `function` does to rows of this width, given these keyword arguments. None does nothing."""
+def traced(
+    function: Callable[..., Any] | None,
+    options: Fields | None,
+    width: int,
+    labels: Sequence[str] | None = None,
+) -> Trace:
+    """What `function` does to rows of this width, given these keyword arguments. None does nothing.
+
+    It may pick columns and fill text only if it is given the columns' `labels`, of which there may be none.
+    """
+    rows = Trace(width, labels)
     try:
-        result = function(Trace(width), **(options or {})) if function else Trace(width)
+        result = function(rows, **(options or {})) if function else rows
     except UntraceableError:
         raise
     except Exception as error:  # The function is the user's own, and may fail in any way
         raise UntraceableError("does more than work on each cell") from error
     if not isinstance(result, Trace):
         raise UntraceableError("does not give a value for each cell")
+    if result.is_stale:
+        raise UntraceableError("changes its result in place through another view of it")
     return result
