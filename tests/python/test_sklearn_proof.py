@@ -17,10 +17,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.semi_supervised import LabelPropagation
 from sklearn.svm import SVC
 from sklearn_data import numbers, orchard, targets
 
@@ -36,7 +36,7 @@ class Doubled(LinearRegression):
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (GaussianNB(), "cannot import GaussianNB"),
+        (LabelPropagation(), "cannot import LabelPropagation"),
         (Doubled(), "Doubled"),
         (SVC(kernel=lambda a, b: a @ b.T), "SVC with kernel=<lambda>"),
         (KernelPCA(2, kernel="poly", degree=1.5, coef0=99), "KernelPCA with degree=1.5"),
