@@ -2,8 +2,10 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string_view>
 
+#include "io/paths.h"
 #include "io/source.h"
 #include "modelkeep/error.h"
 
@@ -34,12 +36,16 @@ std::optional<Source> open_unless(const std::filesystem::path& path, std::errc e
 
 Source open_file_or_folder(const std::filesystem::path& path) {
   if (std::optional<Source> file = open_unless(path, std::errc::is_a_directory)) return std::move(*file);
-  for (std::size_t i = 0; i < model_file_names.size(); ++i) {
-    constexpr std::errc absent = std::errc::no_such_file_or_directory;
-    std::optional<Source> found = open_unless(path / model_file_names.at(i), absent);
-    // A save of one file over shards may have come between the first two looks.
-    if (!found && i == 1) found = open_unless(path / model_file_names.front(), absent);
-    if (found) return std::move(*found);
+  constexpr std::errc absent = std::errc::no_such_file_or_directory;
+  // Saves that turn one file into shards and back always leave one of the first two names, but can move
+  // between our looks. So those two are tried in turn for a while. In a store a save is slow beside a look.
+  const std::size_t looks = is_url(path) ? 3 : 32;
+  for (std::size_t look = 0; look < looks; ++look) {
+    if (std::optional<Source> found = open_unless(path / model_file_names.at(look % 2), absent))
+      return std::move(*found);
+  }
+  for (const std::string_view name : std::span(model_file_names).subspan(2)) {
+    if (std::optional<Source> found = open_unless(path / name, absent)) return std::move(*found);
   }
   throw IoError(
       "cannot open a folder that has no model.safetensors, pytorch_model.bin or index of their shards",

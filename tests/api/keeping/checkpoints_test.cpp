@@ -285,8 +285,8 @@ TEST_F(CheckpointFolder, ARunThatIsKilledAtRandomMomentsOnlyMovesForward) {
 TEST_F(CheckpointFolder, ASaveOpensNoMoreFilesAsTheFolderGrows) {
   TestDisk disk;
   run({.keep_last = 1000}, 1, std::vector<std::optional<double>>(200, 1));
-  Checkpoints checkpoints(folder.path(), {.keep_last = 1000});
   int reads = 0;
+  Checkpoints checkpoints(folder.path(), {.keep_last = 1000});
   disk.before = [&](std::string_view call) {
     reads += call == "read" ? 1 : 0;
     return 0;
