@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <utility>
 
 #include "io/file_system.h"
@@ -42,7 +43,8 @@ class LocalBackend final : public SourceBackend {
   [[nodiscard]] bool is_replaced() const override {
     struct stat opened = {};
     struct stat named = {};
-    if (::fstat(file_.get(), &opened) != 0 || ::stat(path_.c_str(), &named) != 0) return false;
+    if (::fstat(file_.get(), &opened) != 0) return false;
+    if (::stat(path_.c_str(), &named) != 0) return errno == ENOENT;
     // Some FUSE mounts invent inode numbers as they go, so a second sign is needed.
     const bool differs = opened.st_nlink == 0 || opened.st_mtim.tv_sec != named.st_mtim.tv_sec ||
                          opened.st_mtim.tv_nsec != named.st_mtim.tv_nsec;

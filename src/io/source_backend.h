@@ -22,7 +22,7 @@ class SourceBackend {
   [[nodiscard]] virtual std::size_t size() const = 0;
   virtual void read_at(std::uint64_t offset, std::span<std::byte> out) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const std::byte> map() const { return nullptr; }
-  /// Whether the path now leads to another file.
+  /// Whether the path now leads to another file, or to none.
   [[nodiscard]] virtual bool is_replaced() const = 0;
 };
 

@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/safetensors/description.h"
-#include "io/folders.h"
 #include "io/hex.h"
 #include "io/paths.h"
 #include "modelkeep/error.h"
@@ -18,11 +17,6 @@ bool is_local(const Source& source) { return source.path() && !is_url(*source.pa
 
 /// A save changes no shard for as long as the old index names it. So a file that was opened while the index
 /// was still in place is the one that the index means.
-void expect_index_in_place(const Source& index) {
-  index.expect_not_replaced();
-  if (is_local(index) && entry_type(*index.path()) == EntryType::absent) throw SourceReplaced(index.name());
-}
-
 Source open_beside(const Source& index, const std::string& name) {
   // A pipe or a device would be waited for, or read without end.
   std::error_code unknown;
@@ -30,11 +24,11 @@ Source open_beside(const Source& index, const std::string& name) {
     throw CorruptFile("the shard " + in_quotes(name) + " is no regular file", {.file = index.name()});
   try {
     Source shard = index.sibling(name);
-    expect_index_in_place(index);
+    index.expect_not_replaced();
     return shard;
   } catch (const IoError& error) {
     if (error.code() != std::errc::no_such_file_or_directory) throw;
-    expect_index_in_place(index);
+    index.expect_not_replaced();
     throw CorruptFile("the shard " + in_quotes(name) + " is missing", {.file = index.name()});
   }
 }
