@@ -2,7 +2,7 @@
 // bytes it raised the process's peak memory.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>

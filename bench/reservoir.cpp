@@ -4,6 +4,7 @@
 //   bench_reservoir latency MODEL STEPS [CHECKPOINT_FOLDER]
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "modelkeep/diff.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <memory>

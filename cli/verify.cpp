@@ -1,6 +1,6 @@
 #include "modelkeep/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <new>

@@ -1,6 +1,6 @@
 #include "api/checkpoint_folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

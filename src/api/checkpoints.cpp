@@ -4,7 +4,7 @@
 
 #include "modelkeep/checkpoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

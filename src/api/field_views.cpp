@@ -4,7 +4,7 @@
 
 #include "api/field_views.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 // named as what they are. For the rest, each format says how well the first bytes match it, and the decoders
 // are tried in that order. The options that no decoder handles are applied afterwards.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -4,7 +4,7 @@
 
 #include "api/probes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <string>

@@ -2,7 +2,7 @@
 // extension stands for. Its encoder then writes through an atomic file. The JSON and CSV exports cannot be
 // loaded again, so they are refused wherever they could take the place of a model.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include "modelkeep/scorer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include "api/tensor_diff.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

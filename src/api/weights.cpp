@@ -2,7 +2,7 @@
 
 #include "modelkeep/weights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

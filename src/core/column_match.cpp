@@ -1,6 +1,6 @@
 #include "core/column_match.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

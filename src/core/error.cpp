@@ -1,6 +1,6 @@
 #include "modelkeep/error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

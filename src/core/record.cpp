@@ -1,6 +1,6 @@
 #include "modelkeep/record.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

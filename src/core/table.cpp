@@ -1,6 +1,6 @@
 #include "modelkeep/table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "modelkeep/tensor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "formats/tensor_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "io/byte_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/buffer.h"
 #include "core/dtype.h"

@@ -1,6 +1,6 @@
 #include "io/file_attributes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/xattr.h>
 
 #include <algorithm>

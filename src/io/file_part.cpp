@@ -1,6 +1,6 @@
 #include "io/file_part.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 #include <zlib.h>
 

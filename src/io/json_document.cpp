@@ -1,6 +1,6 @@
 #include "io/json_document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

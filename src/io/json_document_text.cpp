@@ -1,7 +1,7 @@
 // Fills a JsonDocument from JSON text. simdjson's streaming parser finds the tokens and checks the
 // punctuation. The numbers are converted here, since it refuses NaN and cannot round to f32.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "io/json_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "io/json_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include "io/zip_archive.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <minizip/unzip.h>
 
 #include <algorithm>

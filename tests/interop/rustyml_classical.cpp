@@ -4,6 +4,7 @@
 //   open           reads jobs {path, type, release, rows, migrated} from standard input, a line each
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 #include <string>

@@ -1,6 +1,6 @@
 #include "formats/arrays/allowance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "modelkeep/error.h"
 

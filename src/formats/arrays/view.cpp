@@ -1,6 +1,6 @@
 #include "formats/arrays/view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

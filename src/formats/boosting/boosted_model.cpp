@@ -1,6 +1,6 @@
 #include "formats/boosting/boosted_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -3,7 +3,7 @@
 
 #include "formats/catboost/answers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

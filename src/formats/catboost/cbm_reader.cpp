@@ -1,7 +1,7 @@
 // Reads a .cbm file: the magic, one FlatBuffer with the features and the trees, and then a FlatBuffer for
 // each CTR table. docs/formats/catboost.md has the layout.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

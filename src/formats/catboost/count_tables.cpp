@@ -1,6 +1,6 @@
 #include "formats/catboost/count_tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

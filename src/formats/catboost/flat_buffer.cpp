@@ -1,6 +1,6 @@
 #include "formats/catboost/flat_buffer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -4,7 +4,7 @@
 
 #include "formats/catboost/inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

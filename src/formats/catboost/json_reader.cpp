@@ -1,6 +1,6 @@
 // Reads the file that CatBoost's `save_model(format="json")` writes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

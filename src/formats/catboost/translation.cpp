@@ -1,6 +1,6 @@
 // Turns a SavedModel into a tree model, with an encoder before it if it has categorical features.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

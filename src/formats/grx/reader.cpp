@@ -1,7 +1,7 @@
 // A GRX file has no table of contents: each tensor's header stands before its data. Opening one therefore
 // hops from header to header, and reads nothing in between.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // Writes a GRX file, a piece of a tensor at a time. Other real numbers are widened to doubles on the way.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

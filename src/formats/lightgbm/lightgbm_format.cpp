@@ -1,7 +1,7 @@
 // The read-only Format of LightGBM's text files. This file reads the header, which says how the trees' sum
 // becomes an answer; trees.h reads the trees, and category_lists.h the names of categories.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

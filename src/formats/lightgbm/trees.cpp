@@ -3,7 +3,7 @@
 
 #include "formats/lightgbm/trees.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 
 #include "formats/numpy/header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

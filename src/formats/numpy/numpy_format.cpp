@@ -1,7 +1,7 @@
 // NumPy's .npy file is a header and one array's elements, or, for an array of Python objects, a header and a
 // pickle. A .npz file is a zip archive of these. Either opens as a record of its arrays.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

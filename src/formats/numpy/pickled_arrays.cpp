@@ -1,6 +1,6 @@
 #include "formats/numpy/pickled_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

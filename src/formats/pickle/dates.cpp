@@ -1,7 +1,7 @@
 // Python pickles a date or a time as a few packed bytes: the year in two, then one each for the month, day,
 // hour, minute and second, and the microsecond in three, all big-endian. They are stored as ISO 8601 text.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 // Python's pickletools. It does not recurse, and no instruction copies a value, so time and memory follow the
 // bytes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "formats/pickle/unknown_globals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

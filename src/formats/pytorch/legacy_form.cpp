@@ -2,7 +2,7 @@
 // the storages' keys. Each storage follows in that order, as a 64-bit count and that many elements. They are
 // little-endian whatever the machine was.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

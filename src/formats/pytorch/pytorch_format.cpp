@@ -1,7 +1,7 @@
 // The files of `torch.save`, opened as the record that saving the same state with modelkeep would have
 // stored.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

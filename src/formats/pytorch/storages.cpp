@@ -1,6 +1,6 @@
 #include "formats/pytorch/storages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/sizes.h"
 #include "core/text.h"

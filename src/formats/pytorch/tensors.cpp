@@ -4,6 +4,7 @@
 #include "formats/pytorch/tensors.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

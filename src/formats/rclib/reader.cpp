@@ -1,7 +1,7 @@
 // Reads an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the Reader
 // here answers each call by reading that field into a Record. writer.cpp answers the same calls by writing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

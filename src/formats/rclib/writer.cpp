@@ -1,7 +1,7 @@
 // Writes an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the Writer
 // here answers each call by writing that field, or by refusing it if the chosen version cannot hold it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

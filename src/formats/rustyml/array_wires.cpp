@@ -1,6 +1,6 @@
 // The wires of ndarray's arrays and of `Vec<usize>`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // KMeans, DBSCAN and MeanShift. All three store the cluster of each training row, which no answer depends on
 // but which must agree with the rest of the file.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

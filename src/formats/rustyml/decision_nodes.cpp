@@ -3,7 +3,7 @@
 // far deeper than the call stack allows, so `walk` keeps its own stack of what is still to come, and
 // NodeReader and NodeWriter each supply the steps for their direction.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <map>

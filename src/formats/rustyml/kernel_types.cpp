@@ -1,6 +1,6 @@
 // SVC and KernelPCA, which share RustyML's enum of kernels.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "formats/rustyml/knn_label_type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

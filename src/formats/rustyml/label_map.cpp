@@ -1,6 +1,6 @@
 #include "formats/rustyml/label_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

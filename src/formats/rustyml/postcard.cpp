@@ -1,6 +1,6 @@
 #include "formats/rustyml/postcard.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

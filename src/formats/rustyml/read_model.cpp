@@ -1,7 +1,7 @@
 // Reads a file's members in the order that a SavedType lists them, checks them, and puts the model together.
 // Checks that run after the reading report the offset at which the member at fault began.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

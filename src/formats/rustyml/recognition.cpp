@@ -4,7 +4,7 @@
 
 #include "formats/rustyml/recognition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "formats/rustyml/release.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "formats/format.h"

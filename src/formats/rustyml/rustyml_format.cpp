@@ -1,6 +1,6 @@
 // The Format of RustyML's classical models in postcard. saved_type.h explains how they are read and written.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "formats/rustyml/shared_members.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

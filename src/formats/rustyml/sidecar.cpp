@@ -1,6 +1,6 @@
 #include "formats/rustyml/sidecar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <system_error>
 

@@ -1,6 +1,6 @@
 // DecisionTree and IsolationForest. tree_wires.h turns their nested nodes into flat arrays and back.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "formats/rustyml/tree_wires.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

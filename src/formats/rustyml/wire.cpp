@@ -2,7 +2,7 @@
 
 #include "formats/rustyml/wire.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 // Works out a SavedType's members from a model and writes them. All the checks run before the first byte goes
 // out, and they are the checks of reading, so a file that is written can be read back.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // The read-only Format of the networks of RustyML 0.8 to 0.12. It collects each layer's arrays as 0.13 would
 // have stored them, and rustyml_network/channels_last.h does the rest.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

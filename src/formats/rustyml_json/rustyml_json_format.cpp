@@ -1,6 +1,6 @@
 // The read-only Format of the classical models of RustyML 0.8 to 0.12. upgrades.h explains how they are read.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

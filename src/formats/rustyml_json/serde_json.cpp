@@ -1,6 +1,6 @@
 #include "formats/rustyml_json/serde_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "formats/rustyml_json/upgrades.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

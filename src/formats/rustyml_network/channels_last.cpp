@@ -1,6 +1,6 @@
 #include "formats/rustyml_network/channels_last.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

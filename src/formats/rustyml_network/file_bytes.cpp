@@ -4,7 +4,7 @@
 
 #include "formats/rustyml_network/file_bytes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>

@@ -2,7 +2,7 @@
 
 #include "formats/rustyml_network/releases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include "formats/safetensors/description.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

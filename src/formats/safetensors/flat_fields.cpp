@@ -1,6 +1,6 @@
 #include "formats/safetensors/flat_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

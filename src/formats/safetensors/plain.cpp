@@ -1,6 +1,6 @@
 #include "formats/safetensors/plain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <unordered_set>

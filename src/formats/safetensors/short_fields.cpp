@@ -1,6 +1,6 @@
 #include "formats/safetensors/short_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 

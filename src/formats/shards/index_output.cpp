@@ -1,6 +1,6 @@
 // Writes the text that index.cpp reads.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "formats/shards/index.h"

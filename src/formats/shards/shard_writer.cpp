@@ -3,7 +3,7 @@
 
 #include "formats/shards/shard_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

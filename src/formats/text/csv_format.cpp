@@ -1,7 +1,7 @@
 // The CSV export: a row for each value of a model, under a "term" that is its path and position, such as
 // coefficients[0][age]. It is for reading in a spreadsheet, and cannot be loaded again.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Reads the document that XGBoost saves as JSON or as UBJSON. Its parameters are text, even the numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include "formats/xgboost/from_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "formats/xgboost/objectives.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

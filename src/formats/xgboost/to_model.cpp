@@ -1,7 +1,7 @@
 // Turns a Booster into a model with the answers of the release that saved it. XGBoost rounds its inputs to
 // f32 and adds in f32, tree by tree, and so does the model.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 // stream's columns to a model's inputs once, from the schema, and then turns each chunk into a Table.
 // column_decoder.h converts the values.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <span>

@@ -4,7 +4,7 @@
 
 #include "io/arrow/column_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "io/csv/data_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -12,7 +12,7 @@
 
 #include "io/csv/header_search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

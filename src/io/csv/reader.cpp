@@ -3,7 +3,7 @@
 // the rows that are data (data_rows.h) and turning their cells into numbers (cells.h) or text
 // (text_column.h).
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

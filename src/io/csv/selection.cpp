@@ -3,7 +3,7 @@
 
 #include "io/csv/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

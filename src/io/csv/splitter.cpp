@@ -1,6 +1,6 @@
 #include "io/csv/splitter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -2,7 +2,7 @@
 // joint probability with the row, is therefore a constant plus one term for each feature. The two classes
 // below work out the sum of those terms, each for one sort of feature.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

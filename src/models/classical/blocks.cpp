@@ -1,6 +1,6 @@
 #include "models/classical/blocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/classical/class_rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/classical/learned.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

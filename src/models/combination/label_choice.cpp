@@ -1,6 +1,6 @@
 #include "models/combination/label_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "models/combination/members.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

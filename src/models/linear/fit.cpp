@@ -3,7 +3,7 @@
 
 #include "modelkeep/fit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/mapping/knots.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

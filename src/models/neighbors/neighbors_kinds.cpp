@@ -1,7 +1,7 @@
 // The nearest-neighbour classifier and regressor. Both find each row's k nearest training points and add up
 // something for each of them: a vote for its class, or its target values.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/network/binding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "core/work_scope.h"

@@ -1,6 +1,6 @@
 #include "models/network/description.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "models/network/network_predictor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lazy.h"
 #include "core/text.h"

@@ -1,6 +1,6 @@
 #include "models/network/tensor_order.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

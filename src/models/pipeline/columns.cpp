@@ -2,7 +2,7 @@
 // columns to each of its parts, which are steps themselves, and joins their outputs side by side. Much of the
 // code only follows the dtypes that scikit-learn's output would have had; models/cell_types.h says why.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

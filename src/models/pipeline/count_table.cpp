@@ -1,6 +1,6 @@
 #include "models/pipeline/count_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

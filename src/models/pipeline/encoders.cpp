@@ -1,7 +1,7 @@
 // The steps that turn categories into numbers. Both look each cell up in its column's Codebook. An
 // ordinal_encoder gives the code itself, and a one_hot_encoder sets the output at that position to 1.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -6,7 +6,7 @@
 // looked up by a key, which mixes the hashes of some columns with the results of some tests. So a table can
 // hold statistics for a combination such as "this shop, this weekday, and a price above 10".
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

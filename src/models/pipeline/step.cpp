@@ -1,6 +1,6 @@
 #include "models/pipeline/step.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

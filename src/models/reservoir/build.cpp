@@ -1,6 +1,6 @@
 #include "models/reservoir/build.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "modelkeep/esn.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error_place.h"
 #include "core/text.h"

@@ -2,7 +2,7 @@
 // chooses settings on them (search.h), trains, folds the scaling into the weights, and measures the error on
 // the rows that it split off.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/reservoir/reward_learning.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

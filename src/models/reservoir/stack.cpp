@@ -1,6 +1,6 @@
 #include "models/reservoir/stack.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

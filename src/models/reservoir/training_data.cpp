@@ -1,6 +1,6 @@
 #include "models/reservoir/training_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "modelkeep/error.h"

@@ -1,6 +1,6 @@
 #include "models/reservoir/validate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

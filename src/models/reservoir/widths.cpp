@@ -1,6 +1,6 @@
 #include "models/reservoir/widths.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "models/text/character_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/classical/learned.h"
 

@@ -8,7 +8,7 @@
 
 #include "models/text/cleaner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

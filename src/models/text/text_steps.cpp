@@ -4,7 +4,7 @@
 
 #include "models/text/text_steps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/text/weighting.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

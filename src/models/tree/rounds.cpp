@@ -1,6 +1,6 @@
 #include "models/tree/rounds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

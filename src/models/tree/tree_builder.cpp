@@ -1,6 +1,6 @@
 #include "models/tree/tree_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

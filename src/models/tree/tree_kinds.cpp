@@ -4,7 +4,7 @@
 // An Ensemble (tree_engine.h) validates the stored trees and adds up the leaves that rows reach, and
 // tree_scores.h makes scores of those sums. This file turns the scores into each kind's answers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <variant>
 

@@ -1,6 +1,6 @@
 #include "models/tree/tree_leaves.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

@@ -1,7 +1,7 @@
 // The rules for opening the JSON of RustyML 0.8 to 0.12. tests/python/test_rustyml_old_files.py checks the
 // answers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "formats/rustyml/from_parameters.h"

@@ -1,6 +1,6 @@
 // A value that is also an output of the network is never merged away. So listing every node as an output
 // turns fusion off, and gives the answers that the fused network must match bit for bit.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <map>

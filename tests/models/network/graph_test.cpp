@@ -1,5 +1,5 @@
 // Graphs, custom layers and partial loads. fixtures_test.cpp compares their answers with RustyML's own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>

@@ -2,7 +2,7 @@
 // its files are a flat list of tensors with no names. Plain safetensors files are flat lists too, so their
 // layers are looked for here first.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The dialect of RustyML, a machine-learning library in Rust. Its layers follow Keras: samples are channels
 // last, and settings carry the names of the constructors' arguments and of the `with_` builders.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

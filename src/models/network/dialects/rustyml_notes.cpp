@@ -1,6 +1,6 @@
 #include "models/network/dialects/rustyml_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

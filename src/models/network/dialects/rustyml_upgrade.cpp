@@ -6,7 +6,7 @@
 
 #include "models/network/dialects/rustyml_upgrade.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

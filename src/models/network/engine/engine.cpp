@@ -3,7 +3,7 @@
 
 #include "models/network/engine/engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Operations in which each value, or each short run of values, is computed on its own.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // The layers that merge several inputs into one.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Batch, layer, group, instance and unit normalisation.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

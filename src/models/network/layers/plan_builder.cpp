@@ -1,6 +1,6 @@
 #include "models/network/layers/plan_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

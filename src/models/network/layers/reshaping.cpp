@@ -1,5 +1,5 @@
 // Layers that move values and compute nothing new, and upsampling.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

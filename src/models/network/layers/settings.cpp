@@ -1,6 +1,6 @@
 #include "models/network/layers/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 

@@ -1,5 +1,5 @@
 // Convolutions and pooling in one, two and three dimensions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
