@@ -100,6 +100,13 @@ void Command::option(const std::string& names, const std::string& value_name, T&
   }
 }
 
+void Command::repeated_option(const std::string& names, const std::string& value_name,
+                              std::vector<std::string>& target, const std::string& help) {
+  // Given a vector, CLI11 would take a value in square brackets for a list.
+  const auto append = [&target](const std::string& text) { target.push_back(text); };
+  app_->add_option_function<std::string>(names, append, help)->trigger_on_parse()->type_name(value_name);
+}
+
 void Command::flag(const std::string& names, bool& target, const std::string& help) {
   app_->add_flag_callback(names, [&target] { target = true; }, help);
 }

@@ -39,6 +39,9 @@ class Command {
   /// (given with commas), std::size_t, double, or an optional of std::string, std::size_t or double.
   template <class T>
   void option(const std::string& names, const std::string& value_name, T& target, const std::string& help);
+  /// An option that may be given several times, and whose values may hold commas.
+  void repeated_option(const std::string& names, const std::string& value_name,
+                       std::vector<std::string>& target, const std::string& help);
   void flag(const std::string& names, bool& target, const std::string& help);
 
   /// Sets what runs, once all arguments are parsed, if this is the command that the user chose.

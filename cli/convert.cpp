@@ -19,6 +19,19 @@ bool is_one_way(const std::string& output, std::string format) {
   return format == "json" || format == "csv";
 }
 
+/// Nothing after the equals sign removes the note.
+Record parse_notes(const std::vector<std::string>& arguments) {
+  Record notes;
+  for (const std::string& argument : arguments) {
+    const std::size_t sign = argument.find('=');
+    if (sign == 0 || sign == std::string::npos)
+      throw UsageError("--note: expected KEY=TEXT, found \"" + argument + '"');
+    const std::string text = argument.substr(sign + 1);
+    notes.set(argument.substr(0, sign), text.empty() ? Value() : Value(text));
+  }
+  return notes;
+}
+
 }  // namespace
 
 void add_convert(Command& program) {
@@ -29,6 +42,7 @@ void add_convert(Command& program) {
     WritingOptions writing;
     bool plain = false;
     std::optional<std::string> shard_size;
+    std::vector<std::string> notes;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command = program.subcommand("convert", "Save a model in another format or version",
@@ -45,6 +59,8 @@ void add_convert(Command& program) {
                "Write safetensors without our entries; recovers a re-saved file");
   command.option("--shard-size", "SIZE", arguments->shard_size,
                  "Write shards of this size, such as 5GB, to the folder OUT");
+  command.repeated_option("--note", "KEY=TEXT", arguments->notes,
+                          "Set a note, such as author=Ada; KEY= removes one");
   arguments->reading.declare(command);
   command.action([arguments] {
     LoadOptions options = arguments->reading.load_options();
@@ -52,6 +68,7 @@ void add_convert(Command& program) {
     options.recover = saving.plain = arguments->plain;
     if (arguments->shard_size == "") throw UsageError("--shard-size: expected a size such as 5GB");
     saving.shard_size = arguments->shard_size.value_or("");
+    saving.notes = parse_notes(arguments->notes);
     if (arguments->output == "-") {
       if (arguments->shard_size) throw UsageError("shards are several files, so OUT cannot be -");
       if (saving.format.empty() && saving.plain) saving.format = "safetensors";

@@ -71,6 +71,8 @@ struct SaveOptions {
   /// The path is then a folder, or the index in one. The model is replaced as a whole, and the folder's other
   /// files are kept. Empty means one file.
   std::string shard_size = {};
+  /// Notes to add to the model's own, as `Model::with_notes` does. A format that cannot hold notes warns.
+  Record notes = {};
 };
 
 /// Reads and validates a model of any format. Unless it is mapped, the model owns its data, so the file or

@@ -93,6 +93,12 @@ class MODELKEEP_API Model {
   /// The names of the methods below that this model has. The others throw InvalidInput.
   [[nodiscard]] std::vector<std::string> methods() const;
 
+  /// The user's own notes, such as an author or metrics. They are no fields, and change no answer.
+  [[nodiscard]] const Record& notes() const noexcept;
+  /// The same model with these notes added to its own. One replaces a note of its name, and a null removes
+  /// it. Throws InvalidInput unless each is text, a number, a bool, or a list or record of those.
+  [[nodiscard]] Model with_notes(const Record& changes) const;
+
   // These mean what they do in scikit-learn, and the first axis of each result is the rows. They throw
   // ShapeMismatch for rows of the wrong width, and InvalidCell for a value that the model cannot take.
 
@@ -124,6 +130,7 @@ class MODELKEEP_API Model {
   friend struct ModelAccess;
   struct State;
   std::shared_ptr<const State> state_;
+  std::shared_ptr<const Record> notes_;
 };
 
 }  // namespace modelkeep

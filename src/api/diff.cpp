@@ -51,13 +51,15 @@ class Comparison {
   Comparison(const Contents& first, const Contents& second, const DiffOptions& options)
       : first_(first), second_(second), options_(options), tensors_(first, second, options) {}
 
-  std::vector<Difference> run() && {
+  std::vector<Difference> run(const Record& first_notes, const Record& second_notes) && {
     const Model& first = first_.outline();
     const Model& second = second_.outline();
     if (first.kind() != second.kind()) found_.push_back({"kind", first.kind() + " and " + second.kind()});
     // In a user's own record, `origin` is a field like any other.
     const bool own_fields = has_users_fields(first.kind()) || has_users_fields(second.kind());
     compare_records(first.fields(), second.fields(), own_fields ? nullptr : "origin");
+    path_ = ".notes";
+    compare_records(first_notes, second_notes);
     tensors_.finish();
     return std::move(found_);
   }
@@ -140,7 +142,8 @@ std::vector<Difference> diff_contents(const Contents& first, const Contents& sec
                                       const DiffOptions& options) {
   const WorkScope scope(options.work);
   const auto [left, right] = comparable_forms(first.outline(), second.outline());
-  return Comparison(first.with(left), second.with(right), options).run();
+  return Comparison(first.with(left), second.with(right), options)
+      .run(first.outline().notes(), second.outline().notes());
 }
 
 /// One set of reading options serves two files, and may suit only one of them, as a stated type does when a

@@ -175,10 +175,13 @@ Opened open_source(const Source& source, const LoadOptions& options) {
   const WorkScope scope(options.work);
   try {
     Opened opened = detect_and_decode(source, options);
+    // Each of these options makes a new model of the fields.
+    const Record notes = opened.decoded.model.notes();
     apply_stated_options(opened, options);
     if (!options.rounds.empty()) opened.decoded.model = with_rounds(opened.decoded.model, options.rounds);
     if (!options.architecture.empty())
       opened.decoded.model = attach_architecture(opened.decoded.model, options.architecture);
+    opened.decoded.model = opened.decoded.model.with_notes(notes);
     return opened;
   } catch (Error& error) {
     name_file(error, source.name());

@@ -89,8 +89,12 @@ Contents open_to_replace(const Source& input, LoadOptions reading, const SaveOpt
     throw would_lose(input, fmt::format("a {} file", format.name),
                      fmt::format("the {} file, which modelkeep cannot write again", opened.format));
   }
+  // Notes that this call removes are not lost by accident.
+  const Model noted = opened.contents.outline().with_notes(writing.notes);
+  if (!format.holds_notes && !opened.contents.outline().notes().empty() && !noted.notes().empty())
+    throw would_lose(input, fmt::format("a {} file", format.name), "the notes");
   if (writing.plain) {
-    std::vector<std::string> lost = format.lost_if_plain(opened.contents.outline());
+    std::vector<std::string> lost = format.lost_if_plain(noted);
     if (opened.facts.checkpoint) lost.emplace_back("the checkpoint's step");
     if (!lost.empty()) throw would_lose(input, "a plain file", listing(lost, "and"));
   }

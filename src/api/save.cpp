@@ -125,8 +125,15 @@ const Format& chosen_format(const Model& model, const std::filesystem::path* pat
   return format;
 }
 
-void save_contents(const Contents& contents, const std::filesystem::path& path, const SaveOptions& options) {
+void warn_of_lost_notes(const Format& format, const Model& model) {
+  if (!format.holds_notes && !model.notes().empty())
+    warn(fmt::format("the {} format cannot hold notes, so they are left out; {} holds them", format.name,
+                     portable));
+}
+
+void save_contents(const Contents& given, const std::filesystem::path& path, const SaveOptions& options) {
   const WorkScope scope(options.work);
+  const Contents contents = given.with(given.outline().with_notes(options.notes));
   const Model& outline = contents.outline();
   // A URL that nothing serves is refused before its extension can be.
   if (is_url(path)) (void)storage_for(path);
@@ -137,6 +144,7 @@ void save_contents(const Contents& contents, const std::filesystem::path& path, 
     if ((options.sidecar || options.tag) && format.write_file == nullptr) {
       throw InvalidInput(fmt::format("only RustyML files have a sidecar, and this would be {}", format.name));
     }
+    warn_of_lost_notes(format, outline);
     if (!options.shard_size.empty()) return format.write_shards(contents, path, options);
     if (format.encode_contents != nullptr) {
       write_atomically(path, options.durable,
@@ -174,7 +182,10 @@ Bytes save_to_bytes(const Model& model, const SaveOptions& options) {
   if (!options.shard_size.empty())
     throw InvalidInput("shards are several files, so they need the path of a folder");
   MemorySink sink;
-  chosen_format(model, nullptr, options).encode(model, options, sink);
+  const Model noted = model.with_notes(options.notes);
+  const Format& format = chosen_format(noted, nullptr, options);
+  warn_of_lost_notes(format, noted);
+  format.encode(noted, options, sink);
   return std::move(sink).take();
 }
 

@@ -30,7 +30,9 @@ Contents::Contents(std::shared_ptr<const TensorReader> reader)
       positions_(numbers_below(reader_->count())),
       outline_(reader_->facts().kind, reader_->fields([this](std::size_t position) {
         return Tensor(DType::u64, {}, &positions_->at(position), positions_);
-      })) {}
+      })) {
+  outline_ = outline_.with_notes(reader_->notes());
+}
 
 std::optional<std::size_t> Contents::position_at(const void* address) const {
   const std::less<const void*> before;
@@ -60,11 +62,13 @@ Contents Contents::with(Model outline) const {
 Model Contents::load() const {
   if (!reader_) return outline_;
   const std::vector<Tensor> tensors = reader_->read_all(false);
-  return {outline_.kind(), replace_values(outline_.fields(), [&](const Value& value, Trail /*trail*/) {
-            const auto position =
-                value.type() == ValueType::tensor ? position_at(value.tensor().data()) : std::nullopt;
-            return position ? std::optional<Value>(tensors[*position]) : std::nullopt;
-          })};
+  const Model loaded(
+      outline_.kind(), replace_values(outline_.fields(), [&](const Value& value, Trail /*trail*/) {
+        const auto position =
+            value.type() == ValueType::tensor ? position_at(value.tensor().data()) : std::nullopt;
+        return position ? std::optional<Value>(tensors[*position]) : std::nullopt;
+      }));
+  return loaded.with_notes(outline_.notes());
 }
 
 PieceReader::PieceReader(const Contents& contents)

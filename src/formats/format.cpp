@@ -27,8 +27,8 @@ const std::vector<Format>& all_formats() {
 
 Decoded decode_all(const TensorReader& reader, bool map) {
   const FileFacts facts = reader.facts();
-  return {Model(facts.kind, reader.read_fields(map)), facts.version, facts.type, facts.has_checksum,
-          facts.checkpoint};
+  return {Model(facts.kind, reader.read_fields(map)).with_notes(reader.notes()), facts.version, facts.type,
+          facts.has_checksum, facts.checkpoint};
 }
 
 Match match_magic(const Source& source, std::string_view magic) {

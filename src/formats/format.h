@@ -78,6 +78,8 @@ struct Format {
   void (*encode_contents)(const Contents& contents, const SaveOptions& options, ByteSink& sink) = nullptr;
   /// Whether `load_weights` takes its files, which must then have a header.
   bool holds_weights = false;
+  /// Whether its encoder writes the model's notes. If not, save warns that they are left out.
+  bool holds_notes = false;
   /// For a format whose encoder heeds the option `plain`: what such a file would lose of the model, in words.
   std::vector<std::string> (*lost_if_plain)(const Model& model) = nullptr;
   /// For a format that heeds the option `shard_size`: replaces the model in a folder.

@@ -86,6 +86,8 @@ class TensorReader {
   [[nodiscard]] virtual Record fields(FunctionRef<Tensor(std::size_t position)> tensor_at) const = 0;
   [[nodiscard]] virtual std::unique_ptr<TensorStream> stream(std::size_t position) const = 0;
 
+  /// For a format that holds the user's notes.
+  [[nodiscard]] virtual Record notes() const { return {}; }
   /// For a format in which tensors have names of their own, besides their paths in the fields.
   [[nodiscard]] virtual std::optional<std::size_t> find(std::string_view name) const;
 

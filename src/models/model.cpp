@@ -10,6 +10,7 @@
 
 #include "core/column_match.h"
 #include "core/lazy.h"
+#include "core/notes.h"
 #include "core/table_rows.h"
 #include "core/text.h"
 #include "core/ties.h"
@@ -191,6 +192,17 @@ const Inputs& Model::inputs() const noexcept {
   return state_->inputs.get([this] { return describe_inputs(state_->signature, state_->input_names); });
 }
 const std::optional<Tensor>& Model::classes() const noexcept { return state_->signature.classes; }
+
+const Record& Model::notes() const noexcept {
+  static const Record none;
+  return notes_ ? *notes_ : none;
+}
+
+Model Model::with_notes(const Record& changes) const {
+  Model noted = *this;
+  if (!changes.empty()) noted.notes_ = std::make_shared<const Record>(changed_notes(notes(), changes));
+  return noted;
+}
 
 std::vector<std::string> Model::methods() const {
   return state_->signature.cannot_run.empty() ? state_->method_names() : std::vector<std::string>();

@@ -198,7 +198,8 @@ class ArrayWriter {
 }  // namespace
 
 FlatFields flatten(const Contents& contents) {
-  FlatFields flat(contents.outline().kind(), contents.outline().fields());
+  const Model& outline = contents.outline();
+  FlatFields flat(outline.kind(), outline.fields(), outline.notes());
   for (Array& array : flat.arrays) {
     const auto position = contents.position_at(array.data);
     if (!position) continue;

@@ -286,6 +286,15 @@ JsonObject parse_description(const Expectations& expect, const std::string& text
   return expect.get<JsonObject>(tree.root(), "an object");
 }
 
+/// The notes stand beside the name of the first field; flat_fields.cpp says why. They refer to no array.
+Record notes_among(const Expectations& expect, Json fields, std::size_t max_nesting) {
+  const std::optional<Json> notes = json_as<Json>(fields.at(0).at(0)["notes"]);
+  if (!notes) return {};
+  const Header no_arrays;
+  const auto no_tensor = [](std::size_t /*entry*/, bool /*needs_values*/) { return Tensor(); };
+  return ValueReader(expect, no_arrays, no_tensor, max_nesting, false).read_fields(*notes);
+}
+
 CheckpointInfo read_checkpoint_info(const Expectations& expect, Json json) {
   const auto object = expect.get<JsonObject>(json, "checkpoint to be an object");
   expect.allow_keys(object, {"step", "metric"});
@@ -363,6 +372,18 @@ Record Description::fields(TensorSource tensors) const {
   return ValueReader(document_->expect, document_->header, tensors, document_->max_nesting,
                      version_ == short_version)
       .read_fields(document_->fields);
+}
+
+Record Description::notes() const {
+  return notes_among(document_->expect, document_->fields, document_->max_nesting);
+}
+
+Record read_notes(const std::string& description, ErrorPlace place, std::size_t max_nesting) {
+  const Expectations expect(std::move(place));
+  simdjson::dom::document tree;
+  return notes_among(expect,
+                     expect.get<Json>(parse_description(expect, description, tree)["fields"], "fields"),
+                     max_nesting);
 }
 
 Record read_fields(const std::string& description, const Header& arrays, TensorSource tensors,

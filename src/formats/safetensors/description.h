@@ -43,6 +43,7 @@ class Description {
   [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
   [[nodiscard]] const std::optional<CheckpointInfo>& checkpoint() const noexcept { return checkpoint_; }
   [[nodiscard]] Record fields(TensorSource tensors) const;
+  [[nodiscard]] Record notes() const;
 
  private:
   struct Document;
@@ -56,5 +57,7 @@ class Description {
 /// the given place.
 [[nodiscard]] Record read_fields(const std::string& description, const Header& arrays, TensorSource tensors,
                                  ErrorPlace place, std::size_t max_nesting);
+/// The user's notes in such a description.
+[[nodiscard]] Record read_notes(const std::string& description, ErrorPlace place, std::size_t max_nesting);
 
 }  // namespace modelkeep::safetensors

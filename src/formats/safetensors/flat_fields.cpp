@@ -39,8 +39,9 @@ class Flattener {
  public:
   explicit Flattener(FlatFields& flat) : flat_(flat) {}
 
-  void build(std::string_view kind, const Record& fields) {
+  void build(std::string_view kind, const Record& fields, const Record& notes) {
     wants_format_ = lacks_format(kind, fields);
+    if (!notes.empty()) unwritten_notes_ = R"(,"notes":)" + FlatFields("record", notes).fields_json;
     add_fields(fields, [&](const Field& field) {
       // A flat set of tensors keeps its own names and metadata, so that other programs find them unchanged.
       const bool special = kind == tensors_kind && field.value.type() == ValueType::record;
@@ -55,6 +56,7 @@ class Flattener {
       while (fields.contains(name)) name += '_';
       append_added(name, claim_format());
     }
+    if (!unwritten_notes_.empty()) append_added("__notes__", "null");
     settle_names();
     fill_gaps();
   }
@@ -64,12 +66,19 @@ class Flattener {
     json_ += '[';
     for (const Field& field : record) {
       json_ += &field == record.begin() ? "[" : ",[";
-      add_text(field.name);
+      add_name(field.name);
       json_ += ',';
       add_value(field);
       json_ += ']';
     }
     json_ += ']';
+  }
+
+  /// The first release refuses any key of the description, field or metadata entry that it does not know, but
+  /// overlooks further keys in a name that is spelled in hex. So the notes go there, in the first name.
+  void add_name(std::string_view name) {
+    if (unwritten_notes_.empty()) return add_text(name);
+    json_ += fmt::format(R"({{"hex":"{}"{}}})", to_hex(name), std::exchange(unwritten_notes_, {}));
   }
 
   void add_record(const Record& record, std::size_t depth) {
@@ -106,7 +115,8 @@ class Flattener {
   void append_added(std::string_view name, std::string_view value) {
     json_.pop_back();
     if (json_.back() != '[') json_ += ',';
-    json_ += fmt::format(R"([{{"hex":"{}","added":true}},{}]])", to_hex(name), value);
+    json_ += fmt::format(R"([{{"hex":"{}","added":true{}}},{}]])", to_hex(name),
+                         std::exchange(unwritten_notes_, {}), value);
   }
 
   void add_under(std::string_view step, const Value& value, std::size_t depth) {
@@ -243,11 +253,14 @@ class Flattener {
   std::string path_;
   std::size_t name_bytes_ = 0;
   bool wants_format_ = false;
+  std::string unwritten_notes_;
 };
 
 }  // namespace
 
-FlatFields::FlatFields(std::string_view kind, const Record& fields) { Flattener(*this).build(kind, fields); }
+FlatFields::FlatFields(std::string_view kind, const Record& fields, const Record& notes) {
+  Flattener(*this).build(kind, fields, notes);
+}
 
 bool fits_metadata(const Field& field) {
   return field.value.type() == ValueType::text && is_utf8(field.name) && is_utf8(field.value.text()) &&

@@ -20,7 +20,7 @@ struct Array {
 /// A model's fields taken apart into the container's arrays and metadata, and the JSON that refers to them.
 /// It borrows from the fields. Throws UnsupportedFormat if they are past the format's limits.
 struct FlatFields {
-  FlatFields(std::string_view kind, const Record& fields);
+  FlatFields(std::string_view kind, const Record& fields, const Record& notes = {});
 
   /// The arrays in the order of the fields. No two have the same name.
   std::vector<Array> arrays;

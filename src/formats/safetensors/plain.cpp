@@ -97,6 +97,7 @@ std::vector<std::string> lost_in_plain_file(const Model& model) {
       }
     }
   }
+  if (!model.notes().empty()) lost.emplace_back("the notes");
   return lost;
 }
 

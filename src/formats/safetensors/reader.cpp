@@ -64,6 +64,8 @@ std::unique_ptr<TensorStream> Reader::stream(std::size_t position) const {
   return stream_entry(source_, header_.data_start, header_.entries[position]);
 }
 
+Record Reader::notes() const { return description_ ? description_->notes() : Record(); }
+
 std::optional<std::size_t> Reader::find(std::string_view name) const { return header_.find(name); }
 
 Tensor Reader::read(std::size_t position, bool map) const {

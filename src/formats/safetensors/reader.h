@@ -24,6 +24,7 @@ class Reader final : public TensorReader {
   /// It reads the arrays that hold bytes or text.
   [[nodiscard]] Record fields(FunctionRef<Tensor(std::size_t)> tensor_at) const override;
   [[nodiscard]] std::unique_ptr<TensorStream> stream(std::size_t position) const override;
+  [[nodiscard]] Record notes() const override;
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const override;
 
   [[nodiscard]] Tensor read(std::size_t position, bool map) const override;

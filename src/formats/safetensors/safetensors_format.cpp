@@ -44,6 +44,7 @@ Format safetensors_format() {
           .open = open_file,
           .encode_contents = safetensors::write_file,
           .holds_weights = true,
+          .holds_notes = true,
           .lost_if_plain = safetensors::lost_in_plain_file,
           .write_shards = shards::write_shards};
 }

@@ -64,10 +64,20 @@ class Shortener {
   void add_pair(Json pair, bool in_list) {
     if (in_list) separate();
     out_ += '[';
-    add_as_is(pair.at(0).value_unsafe());
+    add_name(pair.at(0).value_unsafe());
     out_ += ',';
     add_value(pair.at(1).value_unsafe());
     out_ += ']';
+  }
+
+  void add_name(Json name) {
+    const auto object = json_as<simdjson::dom::object>(name);
+    if (!object) return add_as_is(name);
+    for (const auto [key, value] : *object) {
+      out_ += fmt::format(R"({}"{}":)", key == "hex" ? '{' : ',', key);
+      key == "notes" ? add_fields(value) : add_as_is(value);
+    }
+    out_ += '}';
   }
 
   void add_value(Json json) {

@@ -141,6 +141,13 @@ TensorInfo ShardReader::info(std::size_t position) const {
   return places_[position].info;
 }
 
+Record ShardReader::notes() const {
+  if (!index_.description) return {};
+  return safetensors::read_notes(index_.description->json,
+                                 {.file = source_.name(), .field = std::string(safetensors::description_key)},
+                                 std::min(options_.limits.nesting, Limits().nesting));
+}
+
 std::optional<std::size_t> ShardReader::find(std::string_view name) const { return index_.arrays.find(name); }
 
 Record ShardReader::fields(FunctionRef<Tensor(std::size_t)> tensor_at) const {

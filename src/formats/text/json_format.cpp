@@ -9,11 +9,15 @@ namespace {
 
 void encode_json(const Model& model, const SaveOptions& options, ByteSink& sink) {
   if (!options.version.empty()) throw UnsupportedFormat("the JSON export has no versions");
-  write_json(Record{{"kind", model.kind()}, {"fields", model.fields()}}, sink);
+  Record exported{{"kind", model.kind()}, {"fields", model.fields()}};
+  if (!model.notes().empty()) exported.set("notes", model.notes());
+  write_json(exported, sink);
 }
 
 }  // namespace
 
-Format json_format() { return {.name = "json", .extension = ".json", .encode = encode_json}; }
+Format json_format() {
+  return {.name = "json", .extension = ".json", .encode = encode_json, .holds_notes = true};
+}
 
 }  // namespace modelkeep
