@@ -28,6 +28,7 @@ class InputFile {
   /// Where in a regular file those bytes begin, which is 0 unless the path named a descriptor.
   [[nodiscard]] std::uint64_t start() const noexcept { return start_; }
   [[nodiscard]] bool is_pipe_or_socket() const noexcept { return is_pipe_or_socket_; }
+  [[nodiscard]] int descriptor() const noexcept { return file_.get(); }
 
   /// Hands the open file over to a caller that reads it in its own way.
   [[nodiscard]] Descriptor release() && { return std::move(file_); }

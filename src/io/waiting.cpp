@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <thread>
@@ -12,13 +13,15 @@
 namespace modelkeep {
 namespace {
 
-void wait_for_event(int descriptor, short event) {
-  constexpr int turn_milliseconds = 50;
+bool wait_for_event(int descriptor, short event,
+                    std::chrono::milliseconds patience = std::chrono::milliseconds::max()) {
+  constexpr std::chrono::milliseconds turn(50);
   pollfd watched{.fd = descriptor, .events = event, .revents = 0};
-  while (true) {
+  for (;; patience -= turn) {
     check_cancelled();
-    const int ready = ::poll(&watched, 1, turn_milliseconds);
-    if (ready > 0 || (ready < 0 && errno != EINTR)) return;
+    const int ready = ::poll(&watched, 1, static_cast<int>(std::min(turn, patience).count()));
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+    if (patience <= turn) return false;
   }
 }
 
@@ -41,6 +44,9 @@ Descriptor open_cancellably(const std::filesystem::path& path, int flags) {
 
 void wait_until_readable(int descriptor) { wait_for_event(descriptor, POLLIN); }
 void wait_until_writable(int descriptor) { wait_for_event(descriptor, POLLOUT); }
+bool becomes_readable(int descriptor, std::chrono::milliseconds patience) {
+  return wait_for_event(descriptor, POLLIN, patience);
+}
 
 void pause_briefly() {
   check_cancelled();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 
 #include "io/file_system.h"
@@ -15,6 +16,8 @@ namespace modelkeep {
 /// These also return if the next transfer will fail or find the end.
 void wait_until_readable(int descriptor);
 void wait_until_writable(int descriptor);
+/// `wait_until_readable` for no longer than `patience`. Returns false if that ran out.
+[[nodiscard]] bool becomes_readable(int descriptor, std::chrono::milliseconds patience);
 
 /// For a caller that must try something again until it works.
 void pause_briefly();
