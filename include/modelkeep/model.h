@@ -87,7 +87,7 @@ class MODELKEEP_API Model {
 
   [[nodiscard]] const std::string& kind() const noexcept;
   [[nodiscard]] const Record& fields() const noexcept;
-  [[nodiscard]] const Inputs& inputs() const noexcept;
+  [[nodiscard]] const Inputs& inputs() const;
   /// The labels of a classifier, in the order of predict_proba's columns.
   [[nodiscard]] const std::optional<Tensor>& classes() const noexcept;
   /// The names of the methods below that this model has. The others throw InvalidInput.

@@ -185,7 +185,7 @@ Model::Model(std::string_view kind, Record fields)
 
 const std::string& Model::kind() const noexcept { return state_->kind; }
 const Record& Model::fields() const noexcept { return state_->fields; }
-const Inputs& Model::inputs() const noexcept {
+const Inputs& Model::inputs() const {
   // Waiting for another thread to make them must not end in Cancelled.
   const WorkOptions never_stop{.should_stop = [] { return false; }};
   const WorkScope scope(never_stop);
