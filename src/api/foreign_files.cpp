@@ -1,11 +1,14 @@
 #include "api/foreign_files.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/pickle/unknown_globals.h"
+#include "io/foreign_rows.h"
 
 namespace modelkeep {
 namespace {
@@ -32,6 +35,9 @@ constexpr std::string_view lightgbm_dump =
     "this is a dump of a LightGBM model, which LightGBM itself cannot load; save the model with save_model, "
     "not "
     "dump_model";
+constexpr std::string_view json_rows =
+    "this is JSON that looks like rows, not a model; to score them, name the model first: modelkeep predict "
+    "MODEL ROWS --jsonl";
 constexpr std::string_view utf16_text = "this is text in UTF-16; if it is a model, save it as UTF-8";
 
 /// A ForeignFile whose message is a constant.
@@ -82,6 +88,13 @@ bool is_text(std::string_view head) {
       head, [](unsigned char byte) { return byte >= ' ' || byte == '\n' || byte == '\r' || byte == '\t'; });
 }
 
+/// Whether JSON without its blanks starts with a list of rows, or with a record that holds nothing nested.
+bool looks_like_rows(std::string_view json) {
+  if (json.starts_with('[')) return starts_as_json(json);
+  const std::size_t bracket = json.find_first_of("{}[", 1);
+  return starts_as_json(json) && bracket != std::string_view::npos && json[bracket] == '}';
+}
+
 Verdict describe_text(std::string_view head) {
   const std::string text =
       ascii_lower(head.substr(std::min(head.find_first_not_of(" \t\r\n\xef\xbb\xbf"), head.size())));
@@ -98,6 +111,7 @@ Verdict describe_text(std::string_view head) {
   for (const ForeignStart& dump : dumps) {
     if (compact.starts_with(dump.start)) return dump.file;
   }
+  if (looks_like_rows(compact)) return {json_rows, false};
   if (text.starts_with('{') || text.starts_with('[')) {
     return {"this is JSON, but not a model that modelkeep reads (its own JSON export is one-way)", false};
   }
@@ -127,6 +141,13 @@ bool belongs_to_a_format(const Source& source) {
 
 std::optional<ForeignFile> recognise_foreign(const Source& source) {
   if (source.size() == 0) return ForeignFile{"the file is empty", true};
+  if (const auto table = table_file_named(text_of(source.head())); table && !belongs_to_a_format(source)) {
+    return ForeignFile{
+        fmt::format("this is {}, which holds rows, not a model; to score them, {}, and name the "
+                    "model first: modelkeep predict MODEL ROWS",
+                    table->name, table->advice),
+        false};
+  }
   const std::optional<Verdict> verdict = verdict_on(text_of(source.head()));
   if (!verdict) return std::nullopt;
   const bool is_pickle = verdict->message == plain_pickle;
