@@ -22,6 +22,9 @@ struct ScorerOptions {
   /// For a reservoir: run all the rows, and then give this many generated rows in place of their answers.
   std::optional<std::size_t> steps = {};
   WorkOptions work = {};
+  /// For rows that may never end: warn when a column first has a category that the model never saw, as well
+  /// as at the end.
+  bool warn_at_once = false;
 };
 
 /// Runs a model on a table of any length, a block at a time, in a few megabytes of memory. This is the work
@@ -41,7 +44,8 @@ class MODELKEEP_API Scorer {
   /// The answers for the next rows: the reader's copied columns, and then a column for each value that the
   /// methods give, under `Model::output_names`. A table with no rows is the end, and warnings that count
   /// rows come then. Pass the same reader each time, or null to generate `steps` from the stored state.
-  /// An error about a cell names it in the reader's terms.
+  /// An error about a cell names it in the reader's terms. After an error, the rest of the reader's block is
+  /// dropped and has not moved a reservoir's state, and a further call goes on with the next block.
   [[nodiscard]] Table next(TableReader* rows);
 
  private:

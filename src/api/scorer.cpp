@@ -120,14 +120,16 @@ class Scorer::State {
     const std::size_t count = std::min(rows_per_answer_, inputs_.rows() - answered_);
     const Table rows = slice_rows(inputs_, answered_, count);
     std::vector<Column> columns = slice_rows(copied_, answered_, count).columns();
+    // Until these rows are answered the block counts as done, so that an error drops the rest of it.
+    const std::size_t first = std::exchange(answered_, inputs_.rows());
     try {
       for (std::size_t i = 0; i < methods_.size(); ++i)
         append_columns(methods_[i], run(i, {rows, reader->container()}), count, columns);
     } catch (const InvalidCell& error) {
-      throw reader->locate(
-          InvalidCell(error.problem(), answered_ + error.row(), reader_column(error.column())));
+      throw reader->locate(InvalidCell(error.problem(), first + error.row(), reader_column(error.column())));
     }
-    answered_ += count;
+    answered_ = first + count;
+    if (options_.warn_at_once && !runners_.empty()) runners_.front().warn_of_new_unseen();
     return Table(std::move(columns));
   }
 

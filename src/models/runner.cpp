@@ -168,9 +168,16 @@ Tensor Runner::run_blocks(std::size_t count, const BlockContext& start, MakeBloc
     std::size_t step = std::min(block_rows, share);
     if (step > 512) step -= step % 512;
     JoinedAnswers answers(count);
-    parallel_for(count, step, [&](std::size_t begin, std::size_t end) {
-      answers.put(begin, end, run_block(begin, end, start, make));
-    });
+    // The rows of a batch that fails may come again, and must not be counted twice.
+    auto unseen_before = unseen_;
+    try {
+      parallel_for(count, step, [&](std::size_t begin, std::size_t end) {
+        answers.put(begin, end, run_block(begin, end, start, make));
+      });
+    } catch (const Error&) {
+      unseen_ = std::move(unseen_before);
+      throw;
+    }
     result = std::move(answers).finish();
   }
   rows_seen_ += count;
@@ -207,16 +214,24 @@ void Runner::add_unseen(std::size_t first_row, std::vector<Unseen>& found) {
   }
 }
 
+std::string Runner::place_of(std::optional<std::size_t> column) const {
+  if (!column) return "a column that an earlier step worked out";
+  return "column " +
+         (has_names(inputs_->columns) ? in_quotes(inputs_->columns[*column].name) : std::to_string(*column));
+}
+
 void Runner::warn_of_unseen() const {
   for (const auto& [key, total] : unseen_) {
-    const std::optional<std::size_t> column = key.first;
-    std::string place = "a column that an earlier step worked out";
-    if (column) {
-      place = "column " + (has_names(inputs_->columns) ? in_quotes(inputs_->columns[*column].name)
-                                                       : std::to_string(*column));
-    }
-    warn(fmt::format("{}: {} of {} had a category not seen in training, such as {}", place, total.count,
-                     counted(rows_seen_, "row"), total.example));
+    warn(fmt::format("{}: {} of {} had a category not seen in training, such as {}", place_of(key.first),
+                     total.count, counted(rows_seen_, "row"), total.example));
+  }
+}
+
+void Runner::warn_of_new_unseen() {
+  for (auto& [key, total] : unseen_) {
+    if (std::exchange(total.was_named, true)) continue;
+    warn(fmt::format("{}: {} was not seen in training; such categories are counted until the rows end",
+                     place_of(key.first), total.example));
   }
 }
 

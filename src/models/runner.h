@@ -27,6 +27,8 @@ class Runner {
   [[nodiscard]] Tensor run(const Rows& rows);
   /// Warns once for each column in which the batches so far had categories that the model never saw.
   void warn_of_unseen() const;
+  /// Warns, without a count, of each such column that no earlier call of this has named.
+  void warn_of_new_unseen();
 
  private:
   /// Makes the block of the rows from `begin` to `end`, and adds their text to the context.
@@ -36,6 +38,7 @@ class Runner {
     std::size_t count = 0;
     std::size_t first_row = any_extent;
     std::string example;
+    bool was_named = false;
   };
 
   Tensor run_tensor(const Rows& rows);
@@ -45,6 +48,7 @@ class Runner {
   Tensor run_blocks(std::size_t count, const BlockContext& start, MakeBlock make);
   Tensor run_block(std::size_t begin, std::size_t end, BlockContext context, MakeBlock make);
   void add_unseen(std::size_t first_row, std::vector<Unseen>& found);
+  [[nodiscard]] std::string place_of(std::optional<std::size_t> column) const;
 
   const Predictor* predictor_;
   const Signature* signature_;
