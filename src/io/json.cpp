@@ -82,6 +82,7 @@ Value parse_json(std::string_view text) {
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), Limits{}.nesting);
   if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error != simdjson::SUCCESS)
     throw InvalidInput("not valid JSON" + place_of_mistake(text) + ": " + simdjson::error_message(error));
   return to_value(root);

@@ -5,6 +5,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <new>
 #include <variant>
 
 #include "core/parse_number.h"
@@ -30,6 +31,7 @@ class JsonTextReader {
       : text_(text), reals_(reals), document_(document), at_(text_.data()) {}
 
   void read() {
+    if (text_.data() == nullptr) throw std::bad_alloc();
     try {
       ondemand::document input = parser_.iterate(text_);
       const ondemand::json_type type = input.type();
@@ -40,6 +42,7 @@ class JsonTextReader {
       while (!open_.empty()) std::visit([this](auto& container) { step(container); }, open_.back());
       if (input.current_location().get(at_) == simdjson::SUCCESS) fail("more follows after its end");
     } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
       if (error.error() == simdjson::CAPACITY) throw UnsupportedFormat("a JSON file may have at most 4 GiB");
       if (error.error() == simdjson::UTF8_ERROR) throw CorruptFile("the JSON is not valid UTF-8");
       fail("its brackets, commas or quotes do not pair up");

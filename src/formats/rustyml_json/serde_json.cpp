@@ -137,6 +137,7 @@ Record read_serde_json(const Source& source) {
   JsonObject root;
   simdjson::error_code error = parser.allocate(text.size(), max_json_depth);
   if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error == simdjson::DEPTH_ERROR)
     throw UnsupportedFormat(fmt::format("the JSON nests more than {} deep", max_json_depth));
   if (error == simdjson::CAPACITY) throw UnsupportedFormat("a JSON file may have at most 4 GiB");
