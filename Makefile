@@ -10,13 +10,13 @@ PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/
 # The tests of the import also run on the oldest scikit-learn that it takes.
 OLDEST_VENV := $(CURDIR)/build/venv-oldest
 IMPORT_TESTS = $(wildcard tests/python/test_sklearn_*.py) tests/python/test_differential.py
-CPP_FILES = $(shell find include src cli python examples bench tests -name '*.h' -o -name '*.cpp')
+CPP_FILES = $(shell find include src c cli python examples bench tests -name '*.[ch]' -o -name '*.cpp')
 FUZZ_SECONDS := 600
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
 	@test -f build/build.ninja || cmake --preset release
-	cmake --build build -j $(JOBS) --target modelkeep_command
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_c
 
 demo: all
 	build/modelkeep inspect examples/data/waves.rclib
@@ -66,7 +66,8 @@ interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed 
 	$(PYTHON) -m pytest -q tests/interop
 	PYTHONPATH=$(CURDIR)/build/python $(OLDEST_VENV)/bin/python -m pytest -q $(IMPORT_TESTS)
 
-installs: develop
+installs: develop languages $(VENV)/tests/install.installed
+	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python modelkeep_c
 	$(PYTHON) -m pytest -q tests/install
 
 # The OpenBLAS variables would hold the peers to a slower kernel than the CPU allows.
@@ -88,6 +89,13 @@ crate:
 	@command -v cargo >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
 	cargo build --release --locked --manifest-path tests/interop/rustyml/Cargo.toml
 	cargo build --locked --manifest-path tests/interop/rustyml_old/Cargo.toml
+
+# For the examples of the C API, and for Spark.
+.PHONY: languages
+languages:
+	@command -v go >/dev/null || { echo "This needs Go 1.21 or later: see https://go.dev/dl" >&2; exit 1; }
+	@command -v rustc >/dev/null || { echo "This needs Rust 1.89 or later: see https://rustup.rs" >&2; exit 1; }
+	@command -v java >/dev/null || scripts/need-packages default-jre-headless
 
 # The S3 server of the tests of object stores.
 build/seaweedfs/bin/weed:

@@ -45,6 +45,8 @@ foreach(source IN LISTS test_sources)
   modelkeep_compile_by_folder(${name})
 endforeach()
 
+target_link_libraries(test_c PRIVATE modelkeep_c)
+
 add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL tests/fuzz/array_targets.cpp tests/fuzz/arrow_target.cpp tests/fuzz/exercise.cpp tests/fuzz/forge.cpp tests/fuzz/index_target.cpp tests/fuzz/targets.cpp)
 modelkeep_compile_options(fuzz_targets)
 modelkeep_compile_by_folder(fuzz_targets)
@@ -57,3 +59,4 @@ target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
 modelkeep_programs(examples example examples Eigen3::Eigen)
 modelkeep_programs(benchmarks bench bench modelkeep_internals)
 modelkeep_programs(interop interop tests/interop modelkeep_internals)
+target_link_libraries(bench_c_row PRIVATE modelkeep_c)

@@ -16,6 +16,7 @@ MAY_INCLUDE = {
     "src/models": {"core", "io", "kernels", "models"},
     "src/formats": {"core", "io", "kernels", "models", "formats"},
     "src/api": {"core", "io", "kernels", "models", "formats", "api"},
+    "c": set(),
     "cli": set(),
     "python": set(),
     "examples": set[str](),
@@ -30,7 +31,7 @@ def objection(folder: str, header: str, angled: bool) -> str | None:
         return f"{folder} may not depend on {top}"
     if top == "hwy" and folder != "src/kernels":
         return "SIMD code belongs in src/kernels"
-    is_standard = angled and re.fullmatch(r"[a-z_]+", header)
+    is_standard = angled and re.fullmatch(r"[a-z_]+|std(def|int)\.h", header)
     if folder == "include" and top != "modelkeep" and not is_standard:
         return "public headers include only the standard library and each other"
     return None
@@ -39,7 +40,7 @@ def objection(folder: str, header: str, angled: bool) -> str | None:
 def violations(root: Path) -> Iterator[str]:
     for folder in MAY_INCLUDE:
         for path in sorted((root / folder).rglob("*")):
-            if path.suffix not in {".h", ".cpp"}:
+            if path.suffix not in {".h", ".c", ".cpp"}:
                 continue
             for bracket, header in INCLUDE.findall(path.read_text(encoding="utf-8")):
                 if reason := objection(folder, header, bracket == "<"):

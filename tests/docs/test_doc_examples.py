@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-RUN = {"console", "python", "cpp"}
+RUN = {"console", "python", "c", "cpp"}
 
 
 def blocks_of(page):
@@ -51,15 +51,20 @@ def test_examples_do_what_the_page_says(page, build, tmp_path):
     environment = os.environ | {
         "PATH": f"{build}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(build / "python"),
+        "PKG_CONFIG_PATH": str(build),
     }
-    compiled = [*(ROOT / "examples").rglob("*.cpp"), *Path(__file__).parent.glob("*.cpp")]
+    compiled = [
+        *ROOT.glob("examples/**/*.c"),
+        *ROOT.glob("examples/**/*.cpp"),
+        *ROOT.glob("tests/docs/*.cpp"),
+    ]
     examples = [unindented(path.read_text()) for path in compiled]
     # Python blocks use the names of earlier ones, so a page's run together, where the first stands.
     script = "".join(code for language, code in blocks_of(page) if language == "python")
     for language, code in blocks_of(page):
         if language == "console":
             run_console(code, tmp_path, environment)
-        elif language == "cpp":
+        elif language in {"c", "cpp"}:
             assert any(unindented(code) in example for example in examples), f"not from examples/:\n{code}"
         elif script:
             (tmp_path / "page.py").write_text(script)
