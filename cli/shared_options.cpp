@@ -82,6 +82,14 @@ void TableOptions::declare(Command& command) {
   command.flag("--no-header", no_header_, "The table has no header");
 }
 
+std::string_view TableOptions::first_given() const {
+  if (!separator_.empty()) return "--separator";
+  if (!decimal_.empty()) return "--decimal";
+  if (!missing_.empty()) return "--missing";
+  if (header_) return "--header";
+  return no_header_ ? "--no-header" : "";
+}
+
 std::unique_ptr<CsvReader> TableOptions::open(const std::string& path, CsvOptions options) const {
   const std::string separator = separator_ == "tab" || separator_ == "\\t" ? "\t" : separator_;
   if (separator.size() > 1) throw UsageError("--separator: expected one character or 'tab'");

@@ -54,6 +54,8 @@ class TableOptions {
   void declare(Command& command);
   /// Opens `path`, where "-" is standard input, with these settings added to `options`.
   [[nodiscard]] std::unique_ptr<CsvReader> open(const std::string& path, CsvOptions options) const;
+  /// The name of one of these flags that was given, or nothing if none was.
+  [[nodiscard]] std::string_view first_given() const;
 
  private:
   std::string separator_;

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "core/text.h"
 #include "io/hex.h"
@@ -46,12 +48,19 @@ void append_json_string(std::string& out, std::string_view text) {
 std::string printable_json_string(std::string_view text) {
   std::string escaped;
   append_json_string(escaped, is_utf8(text) ? std::string(text) : printable(text));
-  if (printable(escaped) == escaped) return escaped;
+  return printable_json(std::move(escaped));
+}
+
+std::string printable_json(std::string json) {
+  // Every character that needs an escape starts with one of these bytes.
+  if (json.find_first_of("\x7f\xc2\xe2") == std::string::npos) return json;
   std::string safe;
-  for (std::string_view rest = escaped; !rest.empty(); rest.remove_prefix(utf8_length(rest))) {
-    const std::string_view character = rest.substr(0, utf8_length(rest));
-    safe += printable(character) == character ? std::string(character)
-                                              : fmt::format("\\u{:04x}", code_point(character));
+  for (std::string_view rest = json; !rest.empty();) {
+    const std::string_view character = rest.substr(0, std::max<std::size_t>(utf8_length(rest), 1));
+    const bool ends_line = character == "\u2028" || character == "\u2029";
+    safe += printable(character) == character && !ends_line ? std::string(character)
+                                                            : fmt::format("\\u{:04x}", code_point(character));
+    rest.remove_prefix(character.size());
   }
   return safe;
 }
