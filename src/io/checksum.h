@@ -5,11 +5,9 @@
 #include <memory>
 #include <span>
 
-struct XXH3_state_s;
-
 namespace modelkeep {
 
-/// XXH3-64 with seed 0, on the widest vectors that the CPU has.
+/// XXH3-64 with seed 0, with the vector instructions that the CPU has.
 [[nodiscard]] std::uint64_t checksum_of(std::span<const std::byte> bytes);
 
 /// The same checksum, of bytes that come in pieces.
@@ -21,7 +19,7 @@ class RunningChecksum {
   [[nodiscard]] std::uint64_t value() const;
 
  private:
-  std::shared_ptr<XXH3_state_s> state_;
+  std::shared_ptr<void> state_;
 };
 
 }  // namespace modelkeep
