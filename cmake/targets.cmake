@@ -6,6 +6,14 @@ function(modelkeep_compile_options target)
     # g++ 12 reports overlaps in std::string that cannot happen (GCC bug 105329), and takes the sources of a
     # folder's unit for headers.
     target_compile_options(${target} PRIVATE -fvect-cost-model=dynamic -Wno-restrict -Wno-subobject-linkage)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      # It suspects each call that returns a reference and is also given a temporary, such as a shape to check.
+      target_compile_options(${target} PRIVATE -Wno-dangling-reference)
+    endif()
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+      # Otherwise g++ notes each argument that it passes differently than g++ 9 did.
+      target_compile_options(${target} PRIVATE -Wno-psabi)
+    endif()
   elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     # The stable_sort of libstdc++ 12 calls a function that it has deprecated itself.
     target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)

@@ -7,6 +7,7 @@
 
 #include "core/lazy.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -17,7 +18,7 @@
 namespace modelkeep {
 
 BuildTurn::BuildTurn(std::atomic<LazyBuilder>& builder) : builder_(builder) {
-  const LazyBuilder self{.process = ::getpid(), .thread = ::gettid()};
+  const LazyBuilder self{.process = ::getpid(), .thread = static_cast<int>(::syscall(SYS_gettid))};
   while (true) {
     LazyBuilder seen = builder_;
     // After a fork, the word may still name a thread of the parent. That thread does not exist in the child

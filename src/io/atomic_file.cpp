@@ -55,10 +55,14 @@ void write_directly(const fs::path& path, FunctionRef<void(ByteSink&)> produce) 
   if (file_system().close(file.release()) != 0) throw_errno("cannot write", name);
 }
 
-bool is_mount_point(const fs::path& path) {
+bool is_mount_point([[maybe_unused]] const fs::path& path) {
+#ifdef STATX_ATTR_MOUNT_ROOT
   struct statx status = {};
   return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 &&
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+#else
+  return false;  // With older headers the rename finds it out.
+#endif
 }
 
 [[noreturn]] void refuse_mounted_file(const std::string& name) {

@@ -34,9 +34,9 @@ Value to_value(simdjson::dom::element element) {
     case Type::DOUBLE: return double(element);
     case Type::STRING: return std::string_view(element);
     case Type::BOOL: return bool(element);
-    case Type::NULL_VALUE: break;
+    case Type::NULL_VALUE: return {};
+    default: throw InvalidInput("the JSON has an integer of more than 64 bits");  // A type of simdjson 4.
   }
-  return {};
 }
 
 /// Reads every token, so that a mistake throws while the parser stands at it.
@@ -54,6 +54,7 @@ void read_tokens(simdjson::ondemand::value value, std::size_t depth) {
     case Type::number: (void)value.get_double().value(); break;
     case Type::boolean: (void)value.get_bool().value(); break;
     case Type::null: break;
+    default: throw simdjson::simdjson_error(simdjson::TAPE_ERROR);  // simdjson 3 throws this from type().
   }
 }
 

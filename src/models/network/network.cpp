@@ -107,7 +107,8 @@ Model flat_record_as_tensors(const Model& model) {
   const auto is_tensor = [](const Field& field) { return field.value.type() == ValueType::tensor; };
   if (model.kind() != "record") return model;
   Record values = saved_state::plain_fields(model.fields());
-  return std::ranges::all_of(values, is_tensor) ? Model("tensors", {{"tensors", std::move(values)}}) : model;
+  if (!std::ranges::all_of(values, is_tensor)) return model;
+  return Model("tensors", {{"tensors", std::move(values)}});
 }
 
 Model weights_of(const Model& model) {

@@ -72,7 +72,7 @@ void solve_with_pivoting(const Matrix& upper, double shift, MatrixXd& system, Ma
   }
   factorize_with_diagonal(system);
 
-  MatrixXd solution = sides(order, Eigen::all);
+  MatrixXd solution = sides(order, Eigen::indexing::all);
   system.triangularView<Eigen::UnitLower>().solveInPlace(solution);
   for (Index k = 0; k < system.rows(); ++k) {
     if (std::abs(system(k, k)) > std::numeric_limits<double>::min()) {
@@ -82,7 +82,7 @@ void solve_with_pivoting(const Matrix& upper, double shift, MatrixXd& system, Ma
     }
   }
   system.transpose().triangularView<Eigen::UnitUpper>().solveInPlace(solution);
-  sides(order, Eigen::all) = solution;
+  sides(order, Eigen::indexing::all) = solution;
 }
 
 }  // namespace

@@ -35,9 +35,9 @@ Tensor counting(std::size_t count) {
 Value nested(std::size_t depth, int sort) {
   Value value = 1;
   for (std::size_t i = 0; i < depth; ++i) {
-    value = sort == 0   ? Value(List{value})
-            : sort == 1 ? Value(Record{{"x", value}})
-                        : Value(Tagged("t", value));
+    if (sort == 0) value = Value(List{value});
+    if (sort == 1) value = Value(Record{{"x", value}});
+    if (sort == 2) value = Value(Tagged("t", value));
   }
   return value;
 }
