@@ -1,10 +1,14 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT} NumPy)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(modelkeep_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# A wheel that is built with wheel.py-api=cp312 uses only the stable ABI, and so serves every later Python.
+if(SKBUILD_SABI_COMPONENT)
+  set(abi STABLE_ABI)
+endif()
+nanobind_add_module(modelkeep_python ${abi} NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 modelkeep_compile_options(modelkeep_python)
 modelkeep_compile_by_folder(modelkeep_python)
 target_compile_definitions(modelkeep_python PRIVATE MODELKEEP_VERSION="${PROJECT_VERSION}")

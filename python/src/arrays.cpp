@@ -13,6 +13,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "gil.h"
 #include "modelkeep/error.h"
@@ -121,7 +122,7 @@ void fill_with_text(nb::handle array, std::span<const std::string> texts) {
     const auto found = made.find(text);
     nb::object str = found != made.end() ? nb::borrow(found->second) : nb::object(to_str(text));
     if (found == made.end() && texts.size() > 1 && made.size() < max_shared) made.emplace(text, str);
-    Py_XSETREF(*cell, str.release().ptr());
+    Py_XDECREF(std::exchange(*cell, str.release().ptr()));
     ++cell;
   }
 }

@@ -43,7 +43,7 @@ nb::object attribute(nb::handle tensor, nb::handle name) {
 }
 
 nb::object result_of(nb::handle tensor, nb::handle method) {
-  return answer_of([&] { return PyObject_CallMethodNoArgs(tensor.ptr(), method.ptr()); });
+  return answer_of([&] { return PyObject_CallMethodObjArgs(tensor.ptr(), method.ptr(), nullptr); });
 }
 
 /// Once a storage has been freed, PyTorch gives each of its views the address of its offset from a null

@@ -57,8 +57,8 @@ std::optional<RowMajorMemory> DlpackProbe::locate(nb::handle tensor) const {
     Description description;
     return describe_(tensor.ptr(), &description) == 0 ? if_row_major(description) : after_refusal();
   }
-  const nb::object capsule =
-      nb::steal(may_switch_threads([&] { return PyObject_CallOneArg(to_dlpack_.ptr(), tensor.ptr()); }));
+  const nb::object capsule = nb::steal(may_switch_threads(
+      [&] { return PyObject_CallFunctionObjArgs(to_dlpack_.ptr(), tensor.ptr(), nullptr); }));
   // What the capsule points to begins with the description.
   const void* managed = capsule.is_valid() ? PyCapsule_GetPointer(capsule.ptr(), "dltensor") : nullptr;
   return managed != nullptr ? if_row_major(*static_cast<const Description*>(managed)) : after_refusal();

@@ -20,11 +20,17 @@ bool is_text(PyObject* cell) { return cell != nullptr && PyUnicode_Check(cell); 
                      {.field = "row " + std::to_string(row) + ", column \"" + column + "\""});
 }
 
+bool is_pandas_na(PyObject* cell) {
+  if (PyFloat_Check(cell) || PyLong_Check(cell)) return false;
+  const auto name = nb::steal(PyType_GetName(Py_TYPE(cell)));
+  if (!name.is_valid()) throw nb::python_error();
+  return PyUnicode_CompareWithASCIIString(name.ptr(), "NAType") == 0;
+}
+
 /// NaN for None and for pandas' NA; nothing if the cell is no number.
 std::optional<double> number_in(PyObject* cell) {
-  if (cell == nullptr || cell == Py_None || std::string_view(Py_TYPE(cell)->tp_name).ends_with("NAType")) {
+  if (cell == nullptr || cell == Py_None || is_pandas_na(cell))
     return std::numeric_limits<double>::quiet_NaN();
-  }
   const double number = PyFloat_AsDouble(cell);
   if (PyErr_Occurred() == nullptr) return number;
   PyErr_Clear();

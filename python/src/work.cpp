@@ -49,7 +49,8 @@ void Call::finish() {
   for (const std::string& message : warnings_) {
     const nb::object warn = nb::module_::import_("modelkeep._errors").attr("warn");
     const nb::str text = to_str(message);
-    PyObject* result = may_switch_threads([&] { return PyObject_CallOneArg(warn.ptr(), text.ptr()); });
+    PyObject* result =
+        may_switch_threads([&] { return PyObject_CallFunctionObjArgs(warn.ptr(), text.ptr(), nullptr); });
     if (result == nullptr) throw nb::python_error();
     Py_DECREF(result);
   }
