@@ -1,9 +1,14 @@
 # A thin front over the CMake presets. Each target installs what it lacks, and says so first.
-.PHONY: all demo test lint format sanitize races interop installs bench fuzz clean develop crate clang
+.PHONY: all demo test lint format sanitize races interop installs aarch64 conda-forge wheel bench fuzz clean develop crate clang
 
 LLVM := 22
-BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libeigen3-dev libxxhash-dev libsimdjson-dev \
-	libfmt-dev libminizip-dev zlib1g-dev libdeflate-dev libutf8proc-dev libpcre2-dev libcli11-dev libgmock-dev
+LIBRARIES := libhwy-dev libeigen3-dev libxxhash-dev libsimdjson-dev libfmt-dev libminizip-dev zlib1g-dev \
+	libdeflate-dev libutf8proc-dev libpcre2-dev libcli11-dev libgmock-dev
+BUILD_PACKAGES := g++ cmake ninja-build pkg-config $(LIBRARIES)
+# Only glibc is pinned, to the wheel's, so that the two builds can share compiled files.
+CONDA_PACKAGES := gxx_linux-64 sysroot_linux-64=2.17 cmake ninja pkg-config libhwy eigen xxhash simdjson fmt \
+	minizip zlib libdeflate libutf8proc pcre2 cli11 gtest gmock
+IN_CONDA := micromamba run -p $(CURDIR)/build/conda-forge/environment
 JOBS := $(shell nproc)
 VENV := $(CURDIR)/.venv
 PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/python
@@ -66,9 +71,34 @@ interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed 
 	$(PYTHON) -m pytest -q tests/interop
 	PYTHONPATH=$(CURDIR)/build/python $(OLDEST_VENV)/bin/python -m pytest -q $(IMPORT_TESTS)
 
+# These compile the library many times over, so they share a cache.
+installs aarch64 conda-forge wheel: export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+installs aarch64 conda-forge wheel: export CCACHE_BASEDIR := $(CURDIR)
+installs aarch64 conda-forge wheel: export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+# ONLY=word runs the tests that have the word in their name.
 installs: develop languages $(VENV)/tests/install.installed
-	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python modelkeep_c
-	$(PYTHON) -m pytest -q tests/install
+	@scripts/need-packages ccache
+	cmake --build build --target modelkeep_command modelkeep_python modelkeep_c
+	$(PYTHON) -m pytest -q tests/install -k "$(ONLY)"
+
+aarch64:
+	@scripts/need-packages cmake ninja-build pkg-config ccache locales g++-aarch64-linux-gnu qemu-user
+	@scripts/arm64-libraries build/aarch64 $(LIBRARIES)
+	cmake --preset aarch64
+	cmake --build build/aarch64/build --target modelkeep_command tests
+	ctest --test-dir build/aarch64/build -j $(JOBS) --output-on-failure
+
+conda-forge:
+	@scripts/need-packages ccache locales
+	@scripts/conda-environment build/conda-forge/environment $(CONDA_PACKAGES)
+	$(IN_CONDA) cmake --preset conda-forge
+	$(IN_CONDA) cmake --build build/conda-forge/build --target modelkeep_command tests
+	$(IN_CONDA) ctest --test-dir build/conda-forge/build -j $(JOBS) --output-on-failure
+
+wheel:
+	@scripts/need-packages ccache python3 libhwy-dev libminizip-dev
+	python3 scripts/build_wheels.py
 
 # The OpenBLAS variables would hold the peers to a slower kernel than the CPU allows.
 bench: develop crate $(VENV)/bench.installed

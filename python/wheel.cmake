@@ -1,4 +1,14 @@
 # What goes into the wheel besides the Python sources.
+option(MODELKEEP_BUNDLE "Copy the system's libraries into the wheel. Turn it off to leave that to auditwheel" ON)
+
+file(GLOB nanobind_terms ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_terms} RENAME nanobind.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
+
+if(NOT MODELKEEP_BUNDLE)
+  install(TARGETS modelkeep_python DESTINATION modelkeep COMPONENT wheel)
+  install(TARGETS modelkeep_command DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  return()
+endif()
 
 # Installs a binary, and into `libraries` the shared libraries it needs, apart from the C and C++ runtimes.
 function(install_with_libraries target destination libraries search_path)
@@ -21,5 +31,3 @@ foreach(name cli11 deflate eigen3 fmt hwy minizip pcre2 simdjson utf8proc xxhash
 endforeach()
 install(FILES /usr/share/doc/zlib1g-dev/copyright RENAME zlib.txt OPTIONAL
   DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
-file(GLOB nanobind_terms ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
-install(FILES ${nanobind_terms} RENAME nanobind.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
