@@ -40,7 +40,7 @@ columns = make_column_transformer(
 )
 pipeline = make_pipeline(columns, HistGradientBoostingClassifier(max_iter=10)).fit(rows, labels)
 
-modelkeep.save(modelkeep.from_sklearn(pipeline, rows[:200]), "churn.safetensors")
+modelkeep.save(modelkeep.from_sklearn(pipeline, sample=rows[:200]), "churn.safetensors")
 modelkeep.verify("churn.safetensors")
 model = modelkeep.load("churn.safetensors")
 np.testing.assert_allclose(model.predict_proba(rows), pipeline.predict_proba(rows), rtol=1e-12)
@@ -60,7 +60,7 @@ assert np.array_equal(modelkeep.load("weights.npz")["weights"], weights)
 damaged = bytearray(Path("churn.safetensors").read_bytes())
 damaged[-1] ^= 1
 Path("damaged.safetensors").write_bytes(damaged)
-assert "checksum" in command("verify", "damaged.safetensors").stderr
+assert "checksum" in command("predict", "damaged.safetensors", "rows.csv").stderr
 try:
     modelkeep.load("damaged.safetensors")
 except modelkeep.CorruptFile:

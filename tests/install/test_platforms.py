@@ -54,13 +54,13 @@ def saved_here(tmp_path_factory):
         GaussianProcessRegressor(alpha=0.1, optimizer=None),
         HistGradientBoostingRegressor(max_iter=20),
         KNeighborsRegressor(),
-        MLPRegressor((33,), activation="tanh", solver="sgd", tol=1, random_state=0),
+        MLPRegressor(hidden_layer_sizes=[33], activation="tanh", solver="sgd", tol=1, random_state=0),
         RandomForestRegressor(20, random_state=0),
         SVR(),
     ]:
         pipeline = make_pipeline(PowerTransformer(), estimator).fit(known, np.sin(known).sum(axis=1))
         path = folder / f"{type(estimator).__name__}.safetensors"
-        modelkeep.save(modelkeep.from_sklearn(pipeline, known), path)
+        modelkeep.save(modelkeep.from_sklearn(pipeline, sample=known), path)
         answers[path] = pipeline.predict(new)
     return answers
 
