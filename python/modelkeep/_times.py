@@ -72,7 +72,11 @@ def _converted(values: Any, time: Time, place: str) -> Any:
     if given is None:
         if getattr(getattr(values, "dtype", None), "kind", "O") in "iuf":
             return values
-        return np.array([_spelled(cell) for cell in np.atleast_1d(np.asarray(values, object))], object)
+        cells = np.atleast_1d(np.asarray(values, object))
+        # With no text among them, missing cells would pass for numbers and not get the model's own value.
+        if all(cell is None or (isinstance(cell, float) and np.isnan(cell)) for cell in cells):
+            return np.full(len(cells), "NaT", object)
+        return np.array([_spelled(cell) for cell in cells], object)
     unit = np.dtype(time["unit"])
     sorts = {"M": "a date", "m": "a duration"}
     if given.dtype.kind != unit.kind or np.datetime_data(given.dtype)[0] in ("Y", "M"):
