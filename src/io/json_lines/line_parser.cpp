@@ -72,6 +72,12 @@ std::string syntax_problem(simdjson::error_code error, std::string_view text) {
     cause = "; a string has a bad escape, or half of a surrogate pair";
   } else if (error == simdjson::UNESCAPED_CHARS) {
     cause = "; a string has a tab or another control character that is not escaped";
+  } else if (text.find("}\r{") != std::string_view::npos) {
+    cause = "; lines must end in LF or CRLF, not in CR alone";
+  } else if (text.starts_with("{'")) {
+    cause = "; JSON has double quotes, so write a Python dict with json.dumps";
+  } else if (text.ends_with(',') || text.ends_with(",}")) {
+    cause = "; no comma may follow the last value";
   } else if (text == "{") {
     cause = "; each record must be on one line, as jq -c . writes it";
   } else if (text.starts_with('[') && !text.ends_with(']')) {
