@@ -30,6 +30,7 @@ demo: all
 	build/modelkeep predict build/waves.safetensors examples/data/waves.csv --columns level --steps 5
 
 test: develop
+	@command -v node >/dev/null || scripts/need-packages nodejs
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest -q -m "not rust and not slow"
@@ -102,6 +103,7 @@ wheel:
 
 # The OpenBLAS variables would hold the peers to a slower kernel than the CPU allows.
 bench: develop crate $(VENV)/bench.installed
+	@command -v node >/dev/null || scripts/need-packages nodejs
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python benchmarks interop
 	set -e; unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for script in bench/run_*.py; do $(PYTHON) $$script; done
 
