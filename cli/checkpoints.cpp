@@ -43,24 +43,43 @@ std::string as_json(const std::vector<CheckpointFile>& files) {
   return to_json(records);
 }
 
+Best best_named(const std::string& name) {
+  if (name == "highest") return Best::highest;
+  if (name.empty() || name == "lowest") return Best::lowest;
+  throw UsageError("--best: expected lowest or highest, found \"" + name + '"');
+}
+
 }  // namespace
 
 void add_checkpoints(Command& program) {
   struct Arguments {
     std::string folder;
     bool json = false;
+    bool html = false;
+    std::string best;
     std::size_t threads = 0;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command =
       program.subcommand("checkpoints", "List and verify a folder's checkpoints, even while it is written",
-                         "modelkeep checkpoints runs/first");
+                         "modelkeep checkpoints runs/first\n"
+                         "modelkeep checkpoints runs/first --html --best highest > run.html");
   command.positional("DIR", arguments->folder, "The folder");
   command.flag("--json", arguments->json, "Print JSON");
+  command.flag("--html", arguments->html, "Print a self-contained web page that plots the metric");
+  command.option("--best", "END", arguments->best,
+                 "Which metric the page marks: lowest (default) or highest");
   declare_threads(command, arguments->threads);
   command.action([arguments] {
+    if (arguments->html && arguments->json) throw UsageError("--html and --json do not go together");
+    if (!arguments->best.empty() && !arguments->html) throw UsageError("--best applies only to --html");
+    const Best best = best_named(arguments->best);
     const auto files = list_checkpoints(arguments->folder, terminal_work("checking", arguments->threads));
-    print(arguments->json ? as_json(files) : as_table(files));
+    if (arguments->html) {
+      print(checkpoints_html(files, arguments->folder, best));
+    } else {
+      print(arguments->json ? as_json(files) : as_table(files));
+    }
     return files.empty() || std::ranges::any_of(files, is_sound) ? Exit::fine : Exit::refused;
   });
 }

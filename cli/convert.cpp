@@ -50,7 +50,8 @@ void add_convert(Command& program) {
                                        "modelkeep convert model.safetensors old.rclib --to rclib:1\n"
                                        "modelkeep convert kmeans.bin kmeans.bin --to rustyml:0.14 --sidecar\n"
                                        "modelkeep convert net.bin net.safetensors --arch net.json\n"
-                                       "modelkeep convert big.safetensors folder --shard-size 5GB");
+                                       "modelkeep convert big.safetensors folder --shard-size 5GB\n"
+                                       "modelkeep convert m.safetensors m.safetensors --note author=Ada");
   command.positional("IN", arguments->input, "The model to read: a file, or a folder of shards");
   command.positional("OUT", arguments->output,
                      "The file to write, which may be IN, or - for standard output");

@@ -17,13 +17,15 @@ void add_inspect(Command& program) {
     ReadingOptions reading;
   };
   const auto arguments = std::make_shared<Arguments>();
-  Command command = program.subcommand("inspect", "Show a model's format, settings, shapes and sizes",
+  Command command = program.subcommand("inspect", "Show what a model is, what it takes and what it holds",
                                        "modelkeep inspect model.rclib\n"
                                        "modelkeep inspect weights.safetensors --stats\n"
                                        "modelkeep inspect kmeans.bin --json\n"
+                                       "modelkeep inspect forest.safetensors --html > forest.html\n"
                                        "modelkeep inspect net.bin --arch-template > net.json");
   command.positional("FILE", arguments->file, "The model");
   command.flag("--json", arguments->options.json, "Print JSON");
+  command.flag("--html", arguments->options.html, "Print a self-contained web page with diagrams");
   command.flag("--stats", arguments->options.stats,
                "Add each tensor's range, mean, non-finite count and histogram");
   command.flag("--arch-template", arguments->arch_template,
@@ -35,6 +37,9 @@ void add_inspect(Command& program) {
     if (arguments->arch_template && options.stats) {
       throw UsageError("--arch-template and --stats do not go together");
     }
+    if (options.html && (options.json || arguments->arch_template))
+      throw UsageError(std::string("--html and ") + (options.json ? "--json" : "--arch-template") +
+                       " do not go together");
     print(arguments->arch_template ? architecture_template(load(arguments->file, options.load))
                                    : inspect(arguments->file, options));
     return Exit::fine;

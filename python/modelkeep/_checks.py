@@ -39,9 +39,12 @@ def verify(path: FilePath, **options: Unpack[Reading]) -> Verification:
     return Verification(*_native.verify(checked_path(path), load_options(**options)))
 
 
-def inspect(path: FilePath, *, stats: bool = False, **options: Unpack[Reading]) -> str:
-    """Describes a file as `modelkeep inspect` does. `stats` adds the range and mean of each tensor."""
-    return _native.inspect(checked_path(path), stats, load_options(**options))
+def inspect(path: FilePath, *, stats: bool = False, html: bool = False, **options: Unpack[Reading]) -> str:
+    """Describes a file as `modelkeep inspect` does. `stats` adds the range and mean of each tensor.
+
+    With `html`, the result is a self-contained web page, to be written to a file as UTF-8.
+    """
+    return _native.inspect(checked_path(path), stats, html, load_options(**options))
 
 
 def load_tensor(path: FilePath, name: str, **options: Unpack[Reading]) -> Array | RawTensor:

@@ -1,5 +1,8 @@
 """Converting one file to another, without holding its tensors in memory."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from modelkeep import _native
 from modelkeep._arguments import FilePath, checked_path
 from modelkeep._options import Reading, load_options, save_options
@@ -16,6 +19,7 @@ def convert(
     tag: str | None = None,
     plain: bool = False,
     shard_size: str | int | None = None,
+    notes: Mapping[str, Any] | None = None,
     threads: int = 0,
     reading: Reading | None = None,
 ) -> None:
@@ -33,6 +37,7 @@ def convert(
         tag=tag,
         plain=plain,
         shard_size=shard_size,
+        notes=notes,
         threads=threads,
     )
     options = load_options(**{"threads": threads, "recover": plain, **(reading or {})})

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+from collections.abc import Mapping
 from typing import Any, Protocol, Unpack
 
 from modelkeep import _native
@@ -56,6 +57,7 @@ def save(
     tag: str | None = None,
     plain: bool = False,
     shard_size: str | int | None = None,
+    notes: Mapping[str, Any] | None = None,
     threads: int = 0,
 ) -> None:
     """Saves a Model, or a dict of your own state, whose arrays must not change during the call.
@@ -68,6 +70,8 @@ def save(
     sidecar, tag: writes PATH.version beside a RustyML file, with this schema tag.
     plain: writes an ordinary safetensors file, which holds only arrays and metadata, and no checksums.
     shard_size: writes shards of at most this many bytes, or such as "5GB", to the folder `file`.
+    notes: your own, such as an author or metrics, to add to `Model.notes`. Each is text, a number, a bool, or
+        a list or dict of those; None removes one. A format that cannot hold notes warns.
     """
     handle = handle_of(model, borrow=True)
     options = save_options(
@@ -78,6 +82,7 @@ def save(
         tag=tag,
         plain=plain,
         shard_size=shard_size,
+        notes=notes,
         threads=threads,
     )
     if isinstance(file, str | os.PathLike):

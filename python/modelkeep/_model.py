@@ -62,6 +62,12 @@ class Model:
         return self._field_view().all()
 
     @property
+    def notes(self) -> dict[str, Any]:
+        """A new dict of the notes that `save(..., notes=)` stored. They change no answer."""
+        notes: dict[str, Any] = _state.decode(self._handle.notes())
+        return notes
+
+    @property
     def inputs(self) -> Inputs:
         # Made on first use, since a tiny file can describe a million columns.
         if self._inputs is None:
@@ -146,7 +152,7 @@ class Model:
         return self._field_view().one(name)
 
     def __eq__(self, other: object) -> bool:
-        """The same kind, and the same fields in the same order, bit for bit."""
+        """The same kind, and the same fields and notes in the same order, bit for bit."""
         return self._handle.equals(other._handle) if isinstance(other, Model) else NotImplemented
 
     def __hash__(self) -> int:
@@ -174,6 +180,10 @@ class Model:
         else:
             parts.append(f"fields={first_few(self.keys())}")
         return f"<modelkeep.Model {' '.join(parts)}>"
+
+    def _repr_html_(self) -> str:
+        """The summary that a notebook shows."""
+        return _native.summary_html(self._handle)
 
 
 Saveable: TypeAlias = Model | Mapping[str, Any]
@@ -240,8 +250,9 @@ def dumps(
     format: str | None = None,
     version: str | int | None = None,
     plain: bool = False,
+    notes: Mapping[str, Any] | None = None,
     threads: int = 0,
 ) -> bytes:
     """The bytes that `save` would write to a file object."""
-    options = save_options(format=format, version=version, plain=plain, threads=threads)
+    options = save_options(format=format, version=version, plain=plain, notes=notes, threads=threads)
     return _native.save_bytes(handle_of(model, borrow=True), options).tobytes()

@@ -9,6 +9,7 @@ import numpy as np
 
 from modelkeep import _native
 from modelkeep._arguments import FilePath, checked_path, count
+from modelkeep._notes import notes_tree
 
 
 class Reading(TypedDict, total=False):
@@ -47,6 +48,7 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "rounds": str,
     "shard_size": str,
     "architecture": encoded_architecture,
+    "notes": notes_tree,
     "threads": lambda threads: count("threads", threads),
 }
 

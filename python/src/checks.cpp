@@ -23,8 +23,12 @@ nb::tuple verify_file(const path& file, const LoadOptions& options) {
                         found.replayed_rows);
 }
 
-nb::str inspect_file(const path& file, bool stats, const LoadOptions& options) {
-  return to_str(without_gil([&] { return inspect(file, {.stats = stats, .load = options}); }));
+nb::str inspect_file(const path& file, bool stats, bool html, const LoadOptions& options) {
+  return to_str(without_gil([&] { return inspect(file, {.stats = stats, .load = options, .html = html}); }));
+}
+
+nb::str summary_of(const Model& model) {
+  return to_str(without_gil([&] { return summary_html(model); }));
 }
 
 nb::object load_one(const path& file, const nb::str& name, const LoadOptions& options) {
@@ -60,6 +64,7 @@ void convert_file(const path& input, const path& output, const LoadOptions& read
 void bind_checks(nb::module_& module) {
   module.def("verify", verify_file);
   module.def("inspect", inspect_file);
+  module.def("summary_html", summary_of);
   module.def("load_tensor", load_one);
   module.def("diff", diff_models);
   module.def("diff_files", diff_paths);

@@ -7,6 +7,7 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "modelkeep/file.h"
+#include "values.h"
 #include "work.h"
 
 namespace modelkeep::python {
@@ -53,6 +54,9 @@ void bind_files(nb::module_& module) {
           });
   bind_options<SaveOptions>(module, "SaveOptions")
       .def_rw("durable", &SaveOptions::durable)
+      .def_prop_rw(
+          "notes", [](const SaveOptions& options) { return to_tree(options.notes, Access::read_only); },
+          [](SaveOptions& options, const nb::dict& tree) { options.notes = to_record(tree, Hold::copy); })
       .def_rw("plain", &SaveOptions::plain)
       .def_rw("shard_size", &SaveOptions::shard_size)
       .def_rw("sidecar", &SaveOptions::sidecar);

@@ -76,7 +76,10 @@ const Value& field(const Model& model, nb::handle name) {
 }
 
 bool equals(const Model& first, const Model& second) {
-  return without_gil([&] { return first.kind() == second.kind() && first.fields() == second.fields(); });
+  return without_gil([&] {
+    return first.kind() == second.kind() && first.fields() == second.fields() &&
+           first.notes() == second.notes();
+  });
 }
 
 }  // namespace
@@ -86,6 +89,7 @@ void bind_model(nb::module_& module) {
       .def("__init__", construct_model)
       .def("kind", [](const Model& model) { return to_str(model.kind()); })
       .def("fields", [](const Model& model) { return to_tree(model.fields(), Access::read_only); })
+      .def("notes", [](const Model& model) { return to_tree(model.notes(), Access::read_only); })
       .def("field_names", field_names)
       .def("field",
            [](const Model& model, nb::handle name) { return to_tree(field(model, name), Access::read_only); })

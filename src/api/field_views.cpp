@@ -10,7 +10,6 @@
 #include <array>
 #include <optional>
 
-#include "api/statistics.h"
 #include "core/dtype.h"
 #include "core/sizes.h"
 #include "core/text.h"
@@ -87,13 +86,6 @@ std::string histogram_text(const Statistics& statistics) {
   for (const std::size_t count : statistics.histogram)
     text += bars.at(ceil_div(count * (bars.size() - 1), tallest));
   return text;
-}
-
-std::string statistics_text(const Statistics& statistics) {
-  std::string non_finite = fmt::format("{} non-finite", statistics.non_finite);
-  if (statistics.finite == 0) return non_finite;
-  return fmt::format("min {:.6g}, max {:.6g}, mean {:.6g}, {}  |{}|", statistics.lowest, statistics.highest,
-                     statistics.mean, non_finite, histogram_text(statistics));
 }
 
 class Tree {
@@ -215,6 +207,25 @@ class Summariser {
 std::string field_tree(const Contents& contents, Detail detail) { return Tree(contents, detail).take(); }
 
 Record field_summaries(const Contents& contents, Detail detail) { return Summariser(contents, detail).run(); }
+
+void visit_statistics(
+    const Contents& contents,
+    FunctionRef<void(const std::string& path, const TensorRef&, const std::optional<Statistics>&)> visit) {
+  TensorFacts facts(contents, Detail::statistics);
+  for_each_leaf(contents.outline().fields(), [&](const std::string& path, const Value& leaf) {
+    if (leaf.type() != ValueType::tensor) return;
+    const TensorRef tensor = contents.tensor(leaf.tensor());
+    visit(path, tensor, facts.statistics(tensor));
+  });
+  facts.finish();
+}
+
+std::string statistics_text(const Statistics& statistics) {
+  std::string non_finite = fmt::format("{} non-finite", statistics.non_finite);
+  if (statistics.finite == 0) return non_finite;
+  return fmt::format("min {:.6g}, max {:.6g}, mean {:.6g}, {}  |{}|", statistics.lowest, statistics.highest,
+                     statistics.mean, non_finite, histogram_text(statistics));
+}
 
 Totals totals_of(const Contents& contents) {
   Totals totals;

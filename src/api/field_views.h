@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "api/statistics.h"
 #include "formats/contents.h"
 
 namespace modelkeep {
@@ -14,6 +16,13 @@ enum class Detail : std::uint8_t { shapes, small_values, statistics };
 [[nodiscard]] std::string field_tree(const Contents& contents, Detail detail);
 /// The fields with each tensor replaced by a record that describes it.
 [[nodiscard]] Record field_summaries(const Contents& contents, Detail detail);
+
+/// Reads each tensor in turn. One that holds no numbers has no statistics.
+void visit_statistics(
+    const Contents& contents,
+    FunctionRef<void(const std::string& path, const TensorRef&, const std::optional<Statistics>&)> visit);
+/// One line, with the histogram in block characters.
+[[nodiscard]] std::string statistics_text(const Statistics& statistics);
 
 /// What all the tensors add up to.
 struct Totals {

@@ -40,7 +40,10 @@ def test_inspect_shows_a_tree_of_settings_shapes_and_sizes(command, tensors):
     path = tensors(
         {"weight": np.zeros((30, 20), "f4"), "bias": np.array([0.1, 2], "f4")}, metadata={"by": "me"}
     )
-    assert command("inspect", path).stdout.splitlines()[1:] == [
+    assert command("inspect", path).stdout.splitlines() == [
+        "model      weights without an architecture (2 tensors)",
+        "",
+        f"file       {path} (2.5 KiB)",
         "format     safetensors",
         "kind       tensors",
         "checksum   none",

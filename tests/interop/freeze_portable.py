@@ -34,6 +34,7 @@ from sklearn.kernel_approximation import Nystroem
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
+NOTES = {"author": "Adélie", "metrics": {"inertia": 3.0, "folds": 5}, "tags": ["toy", True]}
 CONVERTED = {
     "esn": "rclib/v1/lms.rclib",
     "esn-deep": "rclib/v1/deep_rls_forgetting.rclib",
@@ -245,6 +246,11 @@ if __name__ == "__main__":
     with_added_format = modelkeep.Model("tensors", {"tensors": {"w": np.ones(2, "f4")}})
     for name, model, options in [
         ("portable/v1/tensors-added.safetensors", with_added_format, {}),
+        (
+            "portable/v1/kmeans-notes.safetensors",
+            modelkeep.load(FIXTURES / "portable/v1/kmeans.safetensors"),
+            {"notes": NOTES},
+        ),
         ("portable/v2/record.safetensors", record, {"version": 2}),
         ("shards/v1", record, {"shard_size": 64}),
     ]:

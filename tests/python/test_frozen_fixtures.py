@@ -172,7 +172,8 @@ def test_portable(path):
     model = modelkeep.load(path)
     version = 2 if path.parent.name == "v2" else None
     assert modelkeep.dumps(model, version=version) == path.read_bytes()
-    assert modelkeep.dumps(modelkeep.Model(model.kind, model.fields), version=version) == path.read_bytes()
+    rebuilt = modelkeep.Model(model.kind, model.fields)
+    assert modelkeep.dumps(rebuilt, version=version, notes=model.notes) == path.read_bytes()
     assert modelkeep.verify(path).checksummed
     if not model.methods:
         return

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_cases import listed, seeded
 from sklearn_cases.classical import FEW, ROUNDS, SMALL, Scaler
 from sklearn_data import assert_same_answers, numbers, targets, with_gaps
+from summary_checks import check_inputs, summary_of
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
@@ -38,6 +39,8 @@ def test_gives_the_same_answers_after_a_save(case, command, tmp_path):
     reads_nothing = {column.type for column in model.inputs.columns} == {"unused"}
     assert make_rows is not np.copy or reads_nothing or len(model["probes"]["rows"]) == 8
     command("verify", tmp_path / "model.safetensors")
+    check_inputs(model, summary_of(command, tmp_path / "model.safetensors"), make_rows(TRAIN))
+    assert modelkeep.inspect(tmp_path / "model.safetensors", html=True).count("<h1>") == 1
 
 
 @pytest.mark.parametrize("gaps_in_training", [True, False])
