@@ -30,6 +30,7 @@ demo: all
 	build/modelkeep predict build/waves.safetensors examples/data/waves.csv --columns level --steps 5
 
 test: develop
+	@command -v chromium >/dev/null || scripts/need-packages chromium fonts-dejavu-core
 	@command -v node >/dev/null || scripts/need-packages nodejs
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure
