@@ -80,7 +80,7 @@ class Combination final : public pipeline::BlockStep {
     } else if (method == Method::decision_function) {
       signature.decision.width = width;
     } else if (method == Method::transform) {
-      shape_.outputs.assign(width, ColumnType::number);
+      shape_.outputs = {width, ColumnType::number};
     } else if (width != 1) {
       entry.fail("", "score_samples must give one value for a row");
     }

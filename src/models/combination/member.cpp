@@ -108,7 +108,7 @@ std::size_t Member::width_of(Reading reading, const Fields& fields, std::string_
     require(class_count_ > 0 && width == 1, "that does not give one label for a row");
     return reading == Reading::class_position ? 1 : class_count_;
   }
-  require(method == Method::transform ? std::ranges::count(shape.outputs, ColumnType::text) == 0
+  require(method == Method::transform ? shape.outputs.count(ColumnType::text) == 0
                                       : is_real(shape.answers.output_of(method).dtype),
           "that gives text");
   if (reading == Reading::positive_probability) return 1;

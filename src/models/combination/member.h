@@ -42,6 +42,8 @@ class Member {
   Member(Fields& entry, pipeline::Nesting nesting, std::size_t classes, std::optional<std::size_t> available);
 
   [[nodiscard]] const pipeline::Step& step() const { return *step_.operator->(); }
+  /// The available columns that it takes, or null if it takes them all in order.
+  [[nodiscard]] const ColumnChoice* choice() const { return choice_ ? &*choice_ : nullptr; }
   /// The position of one of its inputs among the available columns.
   [[nodiscard]] std::size_t column_of(std::size_t input) const { return choice_ ? (*choice_)[input] : input; }
 

@@ -9,17 +9,30 @@
 #include "models/pipeline/side_by_side.h"
 
 namespace modelkeep::combination {
+namespace {
+
+/// Records the type that a member wants each of its columns in.
+void claim_inputs(const Member& member, std::size_t index, pipeline::ColumnClaims& claims) {
+  const pipeline::ColumnTypes& wanted = member.step().shape().inputs;
+  if (member.choice() != nullptr) return claims.add(wanted, member.choice()->columns(), index);
+  for (const pipeline::ColumnTypes::Run& run : wanted.runs()) claims.add(run, index);
+}
+
+}  // namespace
 
 Members::Members(Fields& fields, pipeline::Nesting nesting, std::size_t classes, pipeline::StepShape& shape)
     : features_(fields.count("feature_count", 1, pipeline::max_width)),
       joins_dtypes_(fields.flag("joins_dtypes", false)) {
   if (fields.has("chain")) link_ = reading_named(fields.text("chain"), fields, "chain");
   if (link_ == Reading::inverse_transform) fields.refuse("chain", "an answer for the rows");
-  shape.inputs.assign(features_, is_chain() ? ColumnType::number : ColumnType::unused);
+  pipeline::ColumnClaims claims;
+  // A chain's own columns are numbers, and so are those that its members add.
+  if (is_chain()) claims.add({0, pipeline::max_width, ColumnType::number});
   std::size_t available = features_;
-  for (Fields* entry : fields.records("members")) {
+  const std::vector<Fields*> entries = fields.records("members");
+  for (Fields* entry : entries) {
     const Member& member = members_.emplace_back(*entry, shape.inside(nesting), classes, available);
-    claim_inputs(member, *entry, shape.inputs);
+    claim_inputs(member, members_.size() - 1, claims);
     shape.include(member.step().shape(), nesting, fields, "members");
     if (!link_) continue;
     // A member of a chain may run twice, and all the columns are copied for it.
@@ -28,24 +41,14 @@ Members::Members(Fields& fields, pipeline::Nesting nesting, std::size_t classes,
     shape.include(member.step().shape(), nesting, fields, "members");
     shape.include({.widest_inside = available, .total_inside = available}, nesting, fields, "members");
   }
+  shape.inputs = claims.settle(features_, ColumnType::unused, [&](std::size_t member, std::size_t column) {
+    entries[member]->fail("", pipeline::taken_both_ways(column));
+  });
   if (!fields.has("final")) return;
   final_.emplace(fields.record("final"), shape.inside(nesting), classes, std::nullopt);
-  if (std::ranges::count(final_->step().shape().inputs, ColumnType::text) > 0)
+  if (final_->step().shape().inputs.count(ColumnType::text) > 0)
     fields.fail("final", "takes text, but is given numbers");
   shape.include(final_->step().shape(), nesting, fields, "final");
-}
-
-/// Records the type that a member wants each of its columns in.
-void Members::claim_inputs(const Member& member, const Fields& entry, std::vector<ColumnType>& inputs) const {
-  const std::vector<ColumnType>& wanted = member.step().shape().inputs;
-  for (std::size_t input = 0; input < wanted.size(); ++input) {
-    if (wanted[input] == ColumnType::unused) continue;
-    const std::size_t column = member.column_of(input);
-    const ColumnType type = column < features_ ? inputs[column] : ColumnType::number;
-    if (type != ColumnType::unused && type != wanted[input])
-      entry.fail("", fmt::format("column {} is taken both as text and as numbers", column));
-    if (column < features_) inputs[column] = wanted[input];
-  }
 }
 
 void Members::ask(std::span<const Request> requests, const Block& rows, BlockContext& context,

@@ -34,8 +34,6 @@ class Members {
   void visit_known_text(pipeline::KnownTextVisitor visit) const;
 
  private:
-  void claim_inputs(const Member& member, const Fields& entry, std::vector<ColumnType>& inputs) const;
-
   std::size_t features_;
   /// Whether the source made one array of all the columns before it gave them to its members.
   bool joins_dtypes_;

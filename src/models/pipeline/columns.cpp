@@ -37,13 +37,10 @@ class ColumnSelector final : public BlockStep {
       : joins_(fields.flag("joins_dtypes", false)),
         keeps_frames_(fields.flag("keeps_frames", false)),
         columns_(read_positions(fields, "columns", width), width) {
-    const std::vector<ColumnType> types = read_types(fields, width);
-    shape_.inputs.assign(width, ColumnType::unused);
-    for (const std::size_t column : columns_.columns()) {
-      if (shape_.inputs[column] != ColumnType::unused) ++repeats_;
-      shape_.inputs[column] = types[column];
-      shape_.outputs.push_back(types[column]);
-    }
+    const ColumnTypes types = read_types(fields, width);
+    shape_.inputs = types.only(columns_.columns());
+    for (const std::size_t column : columns_.columns()) shape_.outputs.append(types[column]);
+    repeats_ = columns_.size() - (width - shape_.inputs.count(ColumnType::unused));
   }
 
   /// Whether the source made one array of all the columns before it chose among them.
@@ -57,23 +54,29 @@ class ColumnSelector final : public BlockStep {
 class ColumnTransformer final : public BlockStep {
  public:
   ColumnTransformer(Fields& fields, Nesting nesting) : precision_(read_precision(fields)) {
-    shape_.inputs.assign(fields.count("feature_count", 1, max_width), ColumnType::unused);
-    for (Fields* entry : fields.records("parts")) {
+    const std::size_t width = fields.count("feature_count", 1, max_width);
+    const std::vector<Fields*> entries = fields.records("parts");
+    ColumnClaims claims;
+    for (Fields* entry : entries) {
       Part part{.step = InnerStep(*entry, shape_.inside(nesting)),
-                .columns = ColumnChoice(read_positions(*entry, "columns", shape_.inputs.size()),
-                                        shape_.inputs.size()),
+                .columns = ColumnChoice(read_positions(*entry, "columns", width), width),
                 .weight = entry->number("weight", Range::finite(), 1),
                 .first_output = shape_.outputs.size()};
       const StepShape& inner = part.step->shape();
       if (!inner.answers.has(Method::transform)) entry->fail("kind", "this model has no transform");
-      if (part.weight != 1 && std::ranges::count(inner.outputs, ColumnType::text) > 0)
+      if (part.weight != 1 && inner.outputs.count(ColumnType::text) > 0)
         entry->fail("weight", "text cannot be weighted");
-      claim_inputs(part, *entry);
+      if (part.columns.size() != inner.inputs.size())
+        entry->refuse("columns", fmt::format("i64 [{}]", inner.inputs.size()));
+      claims.add(inner.inputs, part.columns.columns(), parts_.size());
       shape_.include(inner, nesting, fields, "parts");
-      shape_.outputs.insert(shape_.outputs.end(), inner.outputs.begin(), inner.outputs.end());
+      shape_.outputs.append(inner.outputs);
       check_width(fields, "parts", shape_.outputs.size());
       parts_.push_back(std::move(part));
     }
+    shape_.inputs = claims.settle(width, ColumnType::unused, [&](std::size_t part, std::size_t column) {
+      entries[part]->fail("columns", taken_both_ways(column));
+    });
   }
 
   [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
@@ -164,19 +167,6 @@ class ColumnTransformer final : public BlockStep {
       for (TypeRun& run : added) run.type = {of_objects ? DType::f64 : run.type.dtype};
     }
     types.insert(types.end(), added.begin(), added.end());
-  }
-
-  /// Records the type that a part wants each of its columns in.
-  void claim_inputs(const Part& part, const Fields& entry) {
-    const std::vector<ColumnType>& wanted = part.step->shape().inputs;
-    if (part.columns.size() != wanted.size()) entry.refuse("columns", fmt::format("i64 [{}]", wanted.size()));
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i] == ColumnType::unused) continue;
-      ColumnType& type = shape_.inputs[part.columns[i]];
-      if (type != ColumnType::unused && type != wanted[i])
-        entry.fail("columns", fmt::format("column {} is taken both as text and as numbers", part.columns[i]));
-      type = wanted[i];
-    }
   }
 
   Precision precision_;

@@ -153,8 +153,8 @@ std::vector<Fields*> column_entries(Fields& fields) {
 class OrdinalEncoder final : public Step {
  public:
   explicit OrdinalEncoder(Fields& fields) {
-    for (Fields* entry : column_entries(fields)) shape_.inputs.push_back(books_.emplace_back(*entry).type());
-    shape_.outputs.assign(books_.size(), ColumnType::number);
+    for (Fields* entry : column_entries(fields)) shape_.inputs.append(books_.emplace_back(*entry).type());
+    shape_.outputs = {books_.size(), ColumnType::number};
   }
 
   [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows, BlockContext& context) const override {
@@ -188,12 +188,12 @@ class OneHotEncoder final : public BlockStep {
       const Codebook& book = books_.emplace_back(*entry);
       const std::size_t width = entry->count("width", 0, max_width);
       book.expect_positions(*entry, width);
-      shape_.inputs.push_back(book.type());
+      shape_.inputs.append(book.type());
       first_outputs_.push_back(total);
       total += width;
       check_width(fields, "columns", total);
     }
-    shape_.outputs.assign(total, ColumnType::number);
+    shape_.outputs = {total, ColumnType::number};
   }
 
   [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {

@@ -84,14 +84,15 @@ class HashedEncoder final : public Step {
   explicit HashedEncoder(Fields& fields) {
     types_ = read_types(fields, fields.count("feature_count", 1, max_listed_width));
     (void)fields.choice("hash", {"city64_v1_low32"});
-    shape_.inputs.assign(types_.size(), ColumnType::unused);
     kept_columns_ = read_positions(fields, "kept_columns", types_.size());
     use_columns(fields, "kept_columns", kept_columns_, ColumnType::number);
     read_tests(fields);
     flag_tests_ = read_positions(fields, "flag_tests", test_columns_.size());
-    shape_.outputs.assign(read_tables(fields), ColumnType::number);
-    for (std::size_t column = 0; column < types_.size(); ++column) {
-      if (shape_.inputs[column] == ColumnType::text) hashed_columns_.push_back(column);
+    shape_.outputs = {read_tables(fields), ColumnType::number};
+    shape_.inputs = read_columns_.settle(types_.size(), ColumnType::unused);
+    for (const auto& [begin, end, type] : shape_.inputs.runs()) {
+      if (type != ColumnType::text) continue;
+      for (std::size_t column = begin; column < end; ++column) hashed_columns_.push_back(column);
     }
   }
 
@@ -139,7 +140,7 @@ class HashedEncoder final : public Step {
         fields.fail(name, expected_found(fmt::format("columns of {}", type_name(type)),
                                          fmt::format("column {}", column)));
       }
-      shape_.inputs[column] = type;
+      read_columns_.add({column, column + 1, type});
     }
   }
 
@@ -147,7 +148,7 @@ class HashedEncoder final : public Step {
     test_columns_ = read_positions(fields, "test_columns", types_.size());
     test_values_ = fields.tensor("test_values", DType::f64, {test_columns_.size()}).values<double>();
     missing_passes_ = fields.tensor("missing_passes", DType::boolean, {test_columns_.size()}).values<bool>();
-    for (const std::size_t column : test_columns_) shape_.inputs[column] = types_[column];
+    for (const std::size_t column : test_columns_) read_columns_.add({column, column + 1, types_[column]});
   }
 
   /// Returns the number of outputs.
@@ -241,7 +242,8 @@ class HashedEncoder final : public Step {
   }
 
   /// The type that each column had in training. `shape_.inputs` differs in marking those that are not read.
-  std::vector<ColumnType> types_;
+  ColumnTypes types_;
+  ColumnClaims read_columns_;
   std::vector<std::size_t> hashed_columns_;
   std::vector<std::size_t> kept_columns_;
   std::vector<std::size_t> test_columns_;

@@ -19,8 +19,8 @@ class Imputer final : public BlockStep {
     const std::size_t width = fill_.size();
     if (width == 0) fields.refuse("fill", "a value for each column");
     check_width(fields, "fill", width);
-    const std::vector<ColumnType> types = read_types(fields, width);
-    if (std::ranges::count(types, ColumnType::text) > 0)
+    const ColumnTypes types = read_types(fields, width);
+    if (types.count(ColumnType::text) > 0)
       text_fill_ = fields.tensor("text_fill", DType::text, {width}).values<std::string>();
     read_marker(fields);
     precision_ = read_precision(fields);
@@ -38,11 +38,10 @@ class Imputer final : public BlockStep {
       check_width(fields, "indicators", sources.size());
     }
     sources_ = ColumnChoice(std::move(sources), width);
-    shape_.inputs.assign(width, ColumnType::unused);
-    for (const std::size_t column : sources_.columns()) {
-      shape_.inputs[column] = types[column];
-      shape_.outputs.push_back(shape_.outputs.size() < filled_ ? types[column] : ColumnType::number);
-    }
+    shape_.inputs = types.only(sources_.columns());
+    input_types_ = shape_.inputs.listed();
+    for (const std::size_t column : sources_.columns())
+      shape_.outputs.append(shape_.outputs.size() < filled_ ? input_types_[column] : ColumnType::number);
   }
 
   [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
@@ -114,7 +113,7 @@ class Imputer final : public BlockStep {
     return sparse && fill == 0 ? -0.0 : fill;
   }
 
-  [[nodiscard]] bool is_text(std::size_t column) const { return shape_.inputs[column] == ColumnType::text; }
+  [[nodiscard]] bool is_text(std::size_t column) const { return input_types_[column] == ColumnType::text; }
 
   [[nodiscard]] bool is_text_marker(std::string_view text, const BlockContext& context) const {
     return text_marker_ &&
@@ -134,6 +133,7 @@ class Imputer final : public BlockStep {
   }
 
   std::span<const double> fill_;
+  std::vector<ColumnType> input_types_;
   std::span<const std::string> text_fill_;
   std::optional<double> number_marker_;
   std::optional<std::string_view> text_marker_;

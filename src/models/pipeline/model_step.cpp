@@ -16,8 +16,8 @@ class ModelStep final : public BlockStep {
     if (signature.input_width.value_or(0) == 0) fields.fail("", "a step must know how many columns it takes");
     check_width(fields, "", *signature.input_width);
     check_width(fields, "", signature.transformed_width.value_or(0));
-    shape_.inputs.assign(*signature.input_width, ColumnType::number);
-    shape_.outputs.assign(signature.transformed_width.value_or(0), ColumnType::number);
+    shape_.inputs = {*signature.input_width, ColumnType::number};
+    shape_.outputs = {signature.transformed_width.value_or(0), ColumnType::number};
     shape_.answers = std::move(signature);
   }
 

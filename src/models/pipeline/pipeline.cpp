@@ -15,11 +15,13 @@ void check_joint(const StepShape& before, const StepShape& after, const Fields& 
     entry.fail("", fmt::format("takes {}, but the step before it gives {}",
                                counted(after.inputs.size(), "column"), before.outputs.size()));
   }
-  for (std::size_t column = 0; column < after.inputs.size(); ++column) {
-    if (after.inputs[column] == ColumnType::unused || after.inputs[column] == before.outputs[column])
-      continue;
-    entry.fail("", fmt::format("takes {} in column {}, but the step before it gives {}",
-                               type_name(after.inputs[column]), column, type_name(before.outputs[column])));
+  for (const auto& [begin, end, taken] : after.inputs.runs()) {
+    if (taken == ColumnType::unused) continue;
+    const ColumnTypes::Run& given = before.outputs.run_at(begin);
+    const std::size_t column = given.type == taken ? given.end : begin;
+    if (column >= end) continue;
+    entry.fail("", fmt::format("takes {} in column {}, but the step before it gives {}", type_name(taken),
+                               column, type_name(before.outputs[column])));
   }
 }
 

@@ -43,8 +43,8 @@ class PolynomialFeatures final : public Step {
       }
       starts[width] = terms_;
     }
-    shape_.inputs.assign(width, ColumnType::number);
-    shape_.outputs.assign(bias_ + terms_ - first_kept_, ColumnType::number);
+    shape_.inputs = {width, ColumnType::number};
+    shape_.outputs = {bias_ + terms_ - first_kept_, ColumnType::number};
     shape_.total_inside = terms_;
   }
 

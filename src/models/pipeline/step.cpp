@@ -43,16 +43,20 @@ std::vector<std::size_t> read_positions(Fields& fields, std::string_view name, s
   return {values.begin(), values.end()};
 }
 
-std::vector<ColumnType> read_types(Fields& fields, std::size_t width) {
-  std::vector<ColumnType> types(width, ColumnType::number);
+ColumnTypes read_types(Fields& fields, std::size_t width) {
+  ColumnClaims claims;
   if (fields.has("text_columns")) {
     for (const std::size_t column : read_positions(fields, "text_columns", width))
-      types[column] = ColumnType::text;
+      claims.add({column, column + 1, ColumnType::text});
   }
-  return types;
+  return claims.settle(width, ColumnType::number);
 }
 
 std::string_view type_name(ColumnType type) { return type == ColumnType::text ? "text" : "numbers"; }
+
+std::string taken_both_ways(std::size_t column) {
+  return fmt::format("column {} is taken both as text and as numbers", column);
+}
 
 Tensor as_f64(const TensorView& rows) {
   if (rows.dtype() == DType::f64) return {DType::f64, rows.shape(), rows.data(), nullptr};

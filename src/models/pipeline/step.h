@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,14 +18,15 @@
 #include "core/fields.h"
 #include "core/function_ref.h"
 #include "models/column_choice.h"
+#include "models/pipeline/column_types.h"
 
 namespace modelkeep::pipeline {
 
 /// The most columns that any step takes or gives, which is room for 2^24 hashed features beside others.
 inline constexpr std::size_t max_width = (std::size_t{1} << 24U) + (std::size_t{1} << 20U);
-/// The most that the widths of all a model's steps may add up to. Each of those columns takes a byte.
+/// The most that the widths of all a model's steps may add up to.
 inline constexpr std::size_t max_total_width = std::size_t{1} << 27U;
-/// The limit where a column takes more memory than that, although a file need only state their number.
+/// The limit where each column takes memory, although a file need only state their number.
 inline constexpr std::size_t max_listed_width = std::size_t{1} << 20U;
 inline constexpr std::size_t max_nesting = 32;
 
@@ -38,9 +40,9 @@ struct Nesting {
 
 /// What a step takes and gives.
 struct StepShape {
-  std::vector<ColumnType> inputs = {};
+  ColumnTypes inputs = {};
   /// The columns that `transform` gives.
-  std::vector<ColumnType> outputs = {};
+  ColumnTypes outputs = {};
   /// Its methods, its classes and what each method gives. The parts about inputs are not used.
   Signature answers = {.methods = {Method::transform}};
   /// The widest row, and the sum of all widths, over the steps inside this one.
@@ -113,8 +115,10 @@ void check_width(const Fields& fields, std::string_view name, std::size_t width,
 [[nodiscard]] std::vector<std::size_t> read_positions(Fields& fields, std::string_view name,
                                                       std::size_t width);
 /// The type of each of `width` columns, from the optional field `text_columns`.
-[[nodiscard]] std::vector<ColumnType> read_types(Fields& fields, std::size_t width);
+[[nodiscard]] ColumnTypes read_types(Fields& fields, std::size_t width);
 [[nodiscard]] std::string_view type_name(ColumnType type);
+/// The problem with a column that one inner step takes as text and another as numbers.
+[[nodiscard]] std::string taken_both_ways(std::size_t column);
 
 /// An f32 or f64 matrix as f64. It points into `rows` if they are f64 already.
 [[nodiscard]] Tensor as_f64(const TensorView& rows);

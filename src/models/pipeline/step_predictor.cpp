@@ -1,6 +1,5 @@
 #include "models/pipeline/step_predictor.h"
 
-#include <algorithm>
 #include <map>
 
 namespace modelkeep::pipeline {
@@ -26,9 +25,8 @@ class StepPredictor final : public BlockPredictor {
   StepPredictor(StepPointer step, Fields& fields)
       : step_(std::move(step)),
         output_names_(fields.optional_tensor("outputs", DType::text, {step_->shape().outputs.size()})) {
-    const std::vector<ColumnType>& inputs = step_->shape().inputs;
-    if (std::ranges::count(inputs, ColumnType::text) > 0)
-      check_width(fields, "", inputs.size(), max_listed_width);
+    const ColumnTypes& inputs = step_->shape().inputs;
+    if (inputs.count(ColumnType::text) > 0) check_width(fields, "", inputs.size(), max_listed_width);
   }
 
   [[nodiscard]] Signature signature() const override {
@@ -41,12 +39,12 @@ class StepPredictor final : public BlockPredictor {
     if (signature.has(Method::transform)) signature.transformed_width = shape.outputs.size();
     // A model too wide to describe its inputs one by one counts those that it never reads as numbers too.
     if (shape.inputs.size() <= max_listed_width &&
-        std::ranges::count(shape.inputs, ColumnType::number) < std::ssize(shape.inputs))
-      signature.column_types = shape.inputs;
+        shape.inputs.count(ColumnType::number) < shape.inputs.size())
+      signature.column_types = shape.inputs.listed();
     signature.known_texts = known_texts(*step_);
-    const auto text_outputs = std::ranges::count(shape.outputs, ColumnType::text);
+    const std::size_t text_outputs = shape.outputs.count(ColumnType::text);
     if (text_outputs > 0) signature.transformed_dtype = DType::text;
-    if (text_outputs > 0 && text_outputs < std::ssize(shape.outputs))
+    if (text_outputs > 0 && text_outputs < shape.outputs.size())
       signature.cannot_run =
           "this model gives both text and numbers, so it can only be a step before an encoder";
     return signature;

@@ -58,8 +58,8 @@ class TextVectorizer final : public pipeline::BlockStep {
         binary_(fields.flag("binary", false)),
         max_count_(fields.has("max_count") ? static_cast<double>(fields.count("max_count", 1)) : infinity),
         dtype_(fields.choice("dtype", {"float64", "float32"}, 0) == 0 ? DType::f64 : DType::f32) {
-    shape_.inputs = {ColumnType::text};
-    shape_.outputs.assign(columns_.width(), ColumnType::number);
+    shape_.inputs = {1, ColumnType::text};
+    shape_.outputs = {columns_.width(), ColumnType::number};
   }
 
   [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
@@ -117,7 +117,7 @@ class TermWeights final : public pipeline::BlockStep {
       : width_(fields.count("feature_count", 1, pipeline::max_width)),
         weighting_(fields, width_),
         follows_rows_(read_precision(fields) == Precision::rows) {
-    shape_.inputs.assign(width_, ColumnType::number);
+    shape_.inputs = {width_, ColumnType::number};
     shape_.outputs = shape_.inputs;
   }
 
