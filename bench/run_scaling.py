@@ -1,17 +1,25 @@
-"""How the command's time and peak memory grow when a job is ten times as large.
+"""How time and peak memory grow when a job is ten times as large. Growth up to 10x is proportional.
 
-Each job runs as a whole process at two sizes, five times in turn; the figures are medians.
-Growth up to 10x is proportional.
+The first table runs the command as a whole process at two sizes, five times in turn, and gives medians. The
+second opens a model, answers one row and answers a batch, on one thread of a fresh process. It gives the least
+CPU time of three tries, and the memory that the process gained. Arguments pick its jobs by part of their name.
 """
 
+import multiprocessing
+import re
 import subprocess
+import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import modelkeep
 import numpy as np
+import scaling_boosters
+import scaling_kinds
 from harness import BUILD, ROOT, duration
 
 Job = Callable[[Path, int], list[object]]
@@ -72,6 +80,53 @@ def measure(job: Job, usual: int) -> None:
     print(f"| {name} | {duration(small)} | {large / small:.1f}x | {memory} |")
 
 
+def in_fresh_process(work: Callable[..., Any], *arguments: object) -> Any:
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(work, arguments)
+
+
+def write_case(make: Callable[[int], Any], count: int, folder: Path) -> None:
+    model, batch = make(count)
+    if isinstance(model, bytes):
+        batch = scaling_kinds.normal(scaling_kinds.BATCH, batch).astype(np.float32)
+    (folder / "model").write_bytes(model if isinstance(model, bytes) else modelkeep.dumps(model))
+    np.save(folder / "rows.npy", np.asarray(batch, object if isinstance(batch, list) else None))
+
+
+def mebibytes(name: str) -> float:
+    return int(re.findall(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def phases(folder: Path) -> list[float]:
+    """The CPU seconds to open, to answer the first row and to answer a batch, and then the MiB gained."""
+    warnings.simplefilter("ignore")
+    batch = np.load(folder / "rows.npy", allow_pickle=True)
+    before = mebibytes("VmRSS")
+    marks = [time.process_time()]
+    model = modelkeep.load(folder / "model", threads=1)
+    for given in (batch[:1], batch):
+        marks.append(time.process_time())
+        model.run(model.methods[0], given, threads=1)
+    marks.append(time.process_time())
+    return [*np.diff(marks), mebibytes("VmHWM") - before]
+
+
+def measure_model(make: Callable[[int], Any], usual: int) -> None:
+    figures = []
+    for count in (usual, 10 * usual):
+        with tempfile.TemporaryDirectory() as folder:
+            in_fresh_process(write_case, make, count, Path(folder))
+            figures.append(np.min([in_fresh_process(phases, Path(folder)) for _ in range(3)], axis=0))
+    small, large = figures
+    amounts = [*map(duration, small[:3]), f"{small[3]:.0f} MiB"]
+    cells = [f"{amount}, {growth:.1f}x" for amount, growth in zip(amounts, large / small, strict=True)]
+    print(f"| {make.__name__.replace('_', ' ')} | {usual:,} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
-    for job, usual in [(rows, 200_000), (tensors, 20_000), (tree_nodes, 500_000), (layers, 1_000)]:
-        measure(job, usual)
+    if not sys.argv[1:]:
+        for job, usual in [(rows, 200_000), (tensors, 20_000), (tree_nodes, 500_000), (layers, 1_000)]:
+            measure(job, usual)
+    for make, usual in (scaling_kinds.USUAL_SIZES | scaling_boosters.USUAL_SIZES).items():
+        if any(part in make.__name__ for part in sys.argv[1:] or [""]):
+            measure_model(make, usual)
