@@ -16,7 +16,7 @@ PYTHON := PYTHONPATH=$(CURDIR)/build/python:$(CURDIR)/tests/interop $(VENV)/bin/
 OLDEST_VENV := $(CURDIR)/build/venv-oldest
 IMPORT_TESTS = $(wildcard tests/python/test_sklearn_*.py) tests/python/test_differential.py
 CPP_FILES = $(shell find include src c cli python examples bench tests -name '*.[ch]' -o -name '*.cpp')
-FUZZ_SECONDS := 600
+FUZZ_INPUTS := 1000000
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -65,7 +65,7 @@ races: clang
 fuzz: clang $(VENV)/tests.installed
 	cmake --preset fuzz -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
 	cmake --build build-fuzz -j $(JOBS) --target fuzzer
-	$(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	PYTHONPATH=tests/python $(VENV)/bin/python tests/fuzz/run.py --inputs $(FUZZ_INPUTS) --llvm $(LLVM) build-fuzz $(FUZZ_TARGETS)
 
 interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed build/seaweedfs/bin/weed
 	cmake --build build -j $(JOBS) --target modelkeep_command modelkeep_python examples interop test_api

@@ -1,8 +1,8 @@
 """How time and peak memory grow when a job is ten times as large. Growth up to 10x is proportional.
 
-The first table runs the command as a whole process at two sizes, five times in turn, and gives medians. The
-second opens a model, answers one row and answers a batch, on one thread of a fresh process. It gives the least
-CPU time of three tries, and the memory that the process gained. Arguments pick its jobs by part of their name.
+The first table runs the command as a whole process at two sizes, five times in turn, and gives medians.
+The second opens a model, answers one row and answers a batch, on one thread of a fresh process. It gives
+the least CPU time of three tries, and the memory that the process gained. Arguments pick its jobs by name.
 """
 
 import multiprocessing

@@ -1,4 +1,4 @@
-"""Files of boosted trees of any size for run_scaling.py. They are written out here, since training would take long.
+"""Files of boosted trees of any size for run_scaling.py. Training them would take too long.
 
 Each function takes the count that grows, and gives the file's bytes and the number of features.
 """

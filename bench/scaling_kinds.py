@@ -1,4 +1,4 @@
-"""Models of any size for run_scaling.py. Each function takes the count that grows, and gives a model and rows."""
+"""Models of any size for run_scaling.py. Each takes the count that grows, and gives a model and its rows."""
 
 from typing import Any
 

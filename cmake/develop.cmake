@@ -27,7 +27,9 @@ modelkeep_compile_by_folder(test_support)
 target_include_directories(test_support PUBLIC tests)
 target_link_libraries(test_support PUBLIC modelkeep modelkeep_internals GTest::gmock)
 # Test code compiles several times faster unoptimised; the library under test stays as it ships.
-target_compile_options(test_support PUBLIC -O0)
+if(NOT MODELKEEP_FUZZ)
+  target_compile_options(test_support PUBLIC -O0)
+endif()
 set_property(SOURCE tests/support/files.cpp PROPERTY COMPILE_DEFINITIONS MODELKEEP_ROOT="${PROJECT_SOURCE_DIR}")
 
 # The *_test.cpp files of tests/A/B become the program test_A_B.
@@ -47,14 +49,7 @@ endforeach()
 
 target_link_libraries(test_c PRIVATE modelkeep_c)
 
-add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL tests/fuzz/array_targets.cpp tests/fuzz/arrow_target.cpp tests/fuzz/exercise.cpp tests/fuzz/forge.cpp tests/fuzz/index_target.cpp tests/fuzz/targets.cpp)
-modelkeep_compile_options(fuzz_targets)
-modelkeep_compile_by_folder(fuzz_targets)
-target_link_libraries(fuzz_targets PUBLIC test_support)
-target_link_libraries(test_fuzz PRIVATE fuzz_targets)
-# It links only with clang, in the preset "fuzz".
-add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/fuzzer.cpp)
-target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+include(cmake/fuzz.cmake)
 
 modelkeep_programs(examples example examples Eigen3::Eigen)
 modelkeep_programs(benchmarks bench bench modelkeep_internals)

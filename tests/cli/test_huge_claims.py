@@ -1,18 +1,22 @@
 """Tiny files that claim huge sizes or deep nesting are refused at once, under a 512 MiB cap.
 
-The second is one of CPU time, enforced by the kernel, so a busy machine cannot fail the test.
+The second is one of CPU time, enforced by the kernel, so a busy machine cannot fail the test. The tricks of
+pickles are in test_pytorch_files.py, and tests/fuzz/huge_claims_test.cpp tries every place of every format.
 """
 
 import json
 import resource
 import struct
 import subprocess
+import zlib
+from pathlib import Path
 
 import modelkeep
 import numpy as np
 import pytest
 
 HUGE = 2**31 - 2
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 
 
 def cap_memory_and_time():
@@ -56,6 +60,30 @@ def network(*layer_types):
     return NETWORK + b"\x01" + varint(len(layer_types)) + layers
 
 
+def changed(fixture, old, new):
+    content = (FIXTURES / fixture).read_bytes()
+    assert old in content
+    return content.replace(old, new)
+
+
+def npy(dtype, shape):
+    header = f"{{'descr': '{dtype}', 'fortran_order': False, 'shape': {shape}, }}\n".encode()
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header
+
+
+def deflate_bomb(name, start, stated=None):
+    """An archive whose one entry really holds `start` and a GiB of zeros, whatever size it states."""
+    packer = zlib.compressobj(wbits=-15)
+    first, zeros = (
+        packer.compress(part) + packer.flush(zlib.Z_FULL_FLUSH) for part in (start, bytes(1 << 20))
+    )
+    packed = first + zeros * 1024 + packer.flush()
+    sizes = struct.pack("<H4xIIIHH", 8, 1, len(packed), stated or len(start) + (1 << 30), len(name), 0)
+    entry = b"PK\3\4" + bytes(4) + sizes + name + packed
+    listed = b"PK\1\2" + bytes(6) + sizes + bytes(14) + name
+    return entry + listed + b"PK\5\6" + struct.pack("<4xHHIIH", 1, 1, len(listed), len(entry), 0)
+
+
 NETWORK = varint(0x524D4C4D)
 GRX = b"GRX1\0\0\0\0"
 FILES = {
@@ -79,6 +107,26 @@ FILES = {
         json.dumps({"w": {"dtype": "F64", "shape": [2**40], "data_offsets": [0, 2**43]}})
     ),
     "safetensors nesting": safetensors('{"w":' * 20_000 + "0" + "}" * 20_000),
+    "index nesting": b'{"weight_map":{},"metadata":' + b"[" * 100_000,
+    "rustyml JSON shape": changed("rustyml_old/0.11/PCA-2.json", b'"dim": [', b'"dim": [%d, ' % HUGE),
+    "xgboost outputs": changed("fuzz/xgboost_json/seed-plain.input", b'class":"0', b'class":"%d' % HUGE),
+    "xgboost JSON nesting": b'{"learner":' + b"[" * 100_000,
+    "xgboost UBJSON nesting": b"{i\7learner" + b"[" * 100_000,
+    "xgboost UBJSON count": b"{i\7learner[$d#L" + struct.pack(">q", 2**40),
+    "xgboost UBJSON values of no size": b"{i\7learner[$Z#L" + struct.pack(">q", 2**40) + b"}",
+    "lightgbm leaves": changed("lightgbm/4.7.0/binary.txt", b"num_leaves=", b"num_leaves=20000000"),
+    "lightgbm nesting": changed(
+        "lightgbm/4.7.0/named.txt", b"categorical:[", b"categorical:" + b"[" * 100_000
+    ),
+    "catboost size": b"CBM1" + struct.pack("<I", HUGE),
+    "catboost nesting": b'{"features_info":' + b"[" * 100_000,
+    "npy shape": npy("<f8", (2**20, 2**20)),
+    "npy header": b"\x93NUMPY\2\0" + struct.pack("<I", HUGE),
+    "npy texts of no size": npy("<U0", (2**40,)),
+    "npy nesting": npy("<f8", "(" * 60_000),
+    "npz bomb": deflate_bomb(b"a.npy", npy("|u1", (2**30,))),
+    "npz bomb that states a small size": deflate_bomb(b"a.npy", npy("|u1", (0,)), len(npy("|u1", (0,)))),
+    "pytorch bomb": deflate_bomb(b"a/data.pkl", b"N."),
 }
 LAYERS = {
     "padding": [{"type": "ZeroPadding1D", "padding": [HUGE, HUGE]}],
@@ -109,6 +157,7 @@ def assert_refused(command, folder, *arguments):
     )
     assert done.stderr.startswith("modelkeep: ")
     assert "not enough memory" not in done.stderr
+    assert "not a model that can be run" not in done.stderr
     assert len(done.stderr) < 2000
 
 

@@ -9,7 +9,7 @@
 #include "formats/pickle/graph.h"
 #include "formats/pytorch/storages.h"
 #include "fuzz/exercise.h"
-#include "modelkeep/file.h"
+#include "fuzz/model_targets.h"
 
 namespace modelkeep::fuzz {
 namespace {
@@ -38,34 +38,20 @@ std::string unchecked_zip(const std::map<std::string, std::string>& entries) {
          zeros(2);
 }
 
-}  // namespace
-
-void open_arrays(std::span<const std::byte> input, const char* format) {
-  std::optional<Model> model;
+void run_arrays(Input input, const char* format) {
+  const std::optional<Model> model = try_load(input, {.format = format});
   Bytes portable;
-  attempt([&] { model = load(input, {.format = format}); });
   // A file that opens may still have more names and single values than a portable file's header holds.
   if (model && !attempt([&] { portable = save_to_bytes(*model); })) return;
   exercise_streaming(input, format, model);
   require(!model || load(portable).fields() == model->fields(), "the portable file keeps every field");
 }
 
-void open_pytorch_zip(std::span<const std::byte> input) {
-  open_arrays(input, "pytorch");
-  std::string cleared(text_of(input));
-  for (const auto& [magic, crc_at] : {std::pair("PK\x03\x04", 14U), std::pair("PK\x01\x02", 16U)}) {
-    for (std::size_t at = cleared.find(magic); at != std::string::npos && at + crc_at + 4 <= cleared.size();
-         at = cleared.find(magic, at + 1)) {
-      cleared.replace(at + crc_at, 4, 4, '\0');
-    }
-  }
-  open_arrays(bytes_of(cleared), "pytorch");
-}
-
-void open_pickle(std::span<const std::byte> input) {
+/// Empty if the bytes are no pickle.
+std::string archive_around(Input input) {
   constexpr std::size_t largest_storage = 8192;
   std::map<std::string, std::string> entries = {{"a/data.pkl", std::string(text_of(input))}};
-  attempt([&] {
+  const bool is_pickle = attempt([&] {
     pickle::Graph graph;
     ByteReader reader(input);
     graph.read(reader);
@@ -75,7 +61,18 @@ void open_pickle(std::span<const std::byte> input) {
         entries.try_emplace("a/data/" + std::string(storage->key), storage->whole_size, '\x3c');
     }
   });
-  open_arrays(bytes_of(unchecked_zip(entries)), "pytorch");
+  return is_pickle ? unchecked_zip(entries) : "";
 }
+
+}  // namespace
+
+bool parse_pickle(Input input) {
+  const std::string archive = archive_around(input);
+  return !archive.empty() && decodes(pytorch_format(), bytes_of(archive));
+}
+
+void run_pickle(Input input) { run_pytorch(bytes_of(archive_around(input))); }
+void run_numpy(Input input) { run_arrays(input, "numpy"); }
+void run_pytorch(Input input) { run_arrays(input, "pytorch"); }
 
 }  // namespace modelkeep::fuzz

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include "fuzz/targets.h"
 
 namespace modelkeep::fuzz {
 
-/// Reads an Arrow column whose buffers have the sizes that Arrow asks for, and any contents. The first three
-/// bytes choose its type, its length and its offset.
-void read_arrow_column(std::span<const std::byte> input);
+/// Draws an Arrow stream from the bytes, and reads it. Its buffers are as long as it says, which no reader
+/// can check, but they may hold anything.
+bool parse_arrow(Input input);
 
 }  // namespace modelkeep::fuzz

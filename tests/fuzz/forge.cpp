@@ -14,12 +14,13 @@
 namespace modelkeep::fuzz {
 namespace {
 
-constexpr std::size_t max_edits = 8;
+constexpr std::size_t max_edits = 4;
 
 /// Gives zeros once its bytes are used up.
 class Script {
  public:
-  explicit Script(std::span<const std::byte> bytes) : bytes_(bytes) {}
+  Script(std::span<const std::byte> bytes, const SpareFields& spares, std::string_view word)
+      : bytes_(bytes), spares_(&spares), word_(word) {}
 
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
@@ -44,14 +45,27 @@ class Script {
     return below(2) == 0 ? edges.at(below(edges.size())) : next<double>();
   }
   std::string text() {
+    if (below(4) > 0) return std::string(word_);
     std::string letters(below(24), ' ');
     for (char& letter : letters) letter = next<char>();
     return letters;
   }
+  /// Null if no other model has a field of this name.
+  const Field* spare_beside(const std::string& name) {
+    const std::span<const Field* const> spares = spares_->beside(name);
+    return spares.empty() ? nullptr : spares[next<std::uint16_t>() % spares.size()];
+  }
 
  private:
   std::span<const std::byte> bytes_;
+  const SpareFields* spares_;
+  std::string_view word_;
 };
+
+/// Whether the field changes no answer.
+bool is_bookkeeping(const Field& field) {
+  return field.name == "training" || field.name == "probes" || field.name == "origin";
+}
 
 /// Another shape or dtype, over as many of the old values as fit.
 Tensor recast(const Tensor& tensor, Script& script) {
@@ -112,15 +126,17 @@ Value any_value(Script& script) {
 Value edit(const Value& value, Script& script);
 
 Record edit_record(Record record, Script& script) {
-  if (record.empty() || script.below(16) == 0) {
+  if (record.empty() || script.below(32) == 31) {
     std::string name = script.text();
     return record.set(std::move(name), any_value(script));
   }
   const Field field = record.begin()[script.below(record.size())];
-  if (script.below(8) == 0) {
+  if (script.below(8) == 7) {
     record.erase(field.name);
     return record;
   }
+  if (const Field* spare = script.below(5) == 4 ? script.spare_beside(field.name) : nullptr)
+    return record.set(spare->name, spare->value);
   return record.set(field.name, edit(field.value, script));
 }
 
@@ -138,7 +154,7 @@ List edit_list(List items, Script& script) {
 }
 
 Value edit(const Value& value, Script& script) {
-  if (script.below(16) == 0) return any_value(script);
+  if (script.below(32) == 31) return any_value(script);
   switch (value.type()) {
     case ValueType::record: return edit_record(value.record(), script);
     case ValueType::list: return edit_list(value.list(), script);
@@ -154,8 +170,30 @@ Value edit(const Value& value, Script& script) {
 
 }  // namespace
 
-Record forge(const Record& fields, std::span<const std::byte> script) {
-  Script edits(script);
+SpareFields::SpareFields(const std::map<std::string, Model>& models) {
+  for (const auto& [name, model] : models) gather(model.fields());
+}
+
+void SpareFields::gather(const Record& record) {
+  for (const Field& field : record) {
+    if (is_bookkeeping(field)) continue;
+    for (const Field& other : record) neighbours_[other.name].push_back(&field);
+    if (field.value.type() == ValueType::record) gather(field.value.record());
+    if (field.value.type() != ValueType::list) continue;
+    for (const Value& item : field.value.list()) {
+      if (item.type() == ValueType::record) gather(item.record());
+    }
+  }
+}
+
+std::span<const Field* const> SpareFields::beside(const std::string& name) const {
+  const auto found = neighbours_.find(name);
+  return found == neighbours_.end() ? std::span<const Field* const>() : found->second;
+}
+
+Record forge(const Record& fields, std::span<const std::byte> script, const SpareFields& spares,
+             std::string_view word) {
+  Script edits(script, spares, word);
   Record forged = fields;
   for (std::size_t count = 0; count < max_edits && !edits.empty(); ++count) {
     forged = edit_record(std::move(forged), edits);

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include "fuzz/targets.h"
 
 namespace modelkeep::fuzz {
 
-/// Reads the input as the index of a sharded model, and as the description inside one.
-void read_shard_index(std::span<const std::byte> input);
+/// The bytes are an index of shards or, if they start with its version, modelkeep's description within one.
+bool parse_shard_index(Input input);
+/// Loads a folder of frozen shards with the bytes as its index.
+void run_shard_index(Input input);
 
 }  // namespace modelkeep::fuzz

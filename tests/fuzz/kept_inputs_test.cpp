@@ -8,8 +8,11 @@ namespace {
 // Each file lies in a folder named after its target.
 TEST(KeptFuzzerInputs, BreakNoPromise) {
   for (const auto& path : testing::fixture_files("fuzz", ".input")) {
-    const fuzz::Target target = fuzz::target_named(path.parent_path().filename().string());
-    EXPECT_NO_THROW(target(testing::read_bytes(path))) << path;
+    SCOPED_TRACE(path);
+    const fuzz::Target& target = fuzz::target_named(path.parent_path().filename().string());
+    const Bytes input = testing::read_bytes(path);
+    EXPECT_NO_THROW((void)target.parse(input));
+    EXPECT_NO_THROW(if (target.run != nullptr) target.run(input));
   }
 }
 

@@ -2,13 +2,9 @@
 
 import datetime
 import pickle
-import random
 import zipfile
-from argparse import Namespace
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import Counter
 from fractions import Fraction
-from pathlib import Path
-from types import SimpleNamespace
 
 import modelkeep
 import numpy as np
@@ -16,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from modelkeep import CorruptFile, Tagged, UnsupportedFormat
+from pickled_values import VALUES
 from pickles import call, legacy_form, named, plain, record, storage, tensor, zip_form, zipped
 
 FOUR = np.arange(4, dtype="f4")
@@ -27,42 +24,6 @@ def opened(value, protocol):
 
 def as_saved(value):
     return modelkeep.Model("record", {"value": value})
-
-
-def with_metadata():
-    state = OrderedDict(weight=1)
-    state._metadata = OrderedDict({"": {"version": 1}, "norm": {"version": 2}})
-    return state
-
-
-ZONE = datetime.timezone(-datetime.timedelta(hours=3, minutes=30), "NST")
-VALUES = [
-    *(
-        b"",
-        b"\x00\xff",
-        bytearray(),
-        bytearray(b"\x80"),
-        1 + 2j,
-        range(1, 9, 2),
-        "\udcff",
-        Path("/a/b"),
-        Path(),
-    ),
-    *(set(), {"b", "a", 3, 20}, frozenset([1]), deque([1, 2]), deque([1], 5), {(1, 2): 3}, {1: 2, -3: 4}),
-    *(OrderedDict({2: 1}), with_metadata(), Counter("aab"), defaultdict(int, a=1), defaultdict(None, {1: 2})),
-    *(Namespace(a=[1]), Namespace(), SimpleNamespace(b=2), random.Random(1), datetime.timedelta(-1, 2, 3)),
-    *(datetime.date(1, 1, 1), datetime.time(23, 59, 59, 1), datetime.datetime(2024, 2, 29, tzinfo=ZONE)),
-    datetime.datetime(9999, 12, 31, 1, 2, 3, tzinfo=datetime.UTC),
-    *(np.float16(1), np.bool_(True), np.str_("é"), np.datetime64("2024", "3D"), np.complex128(1j)),
-    *(
-        np.ones((2, 0)),
-        np.arange(6, dtype=">u2").reshape(2, 3).T,
-        np.array(["a", "bc"]),
-        np.array(["a"], object),
-    ),
-    *(np.arange(24).reshape(2, 3, 4).transpose(1, 2, 0), np.array([5], "m8[ms]"), np.random.RandomState(1)),
-    *(np.random.default_rng(1), np.random.Generator(np.random.Philox(1))),
-]
 
 
 @pytest.mark.filterwarnings("error")

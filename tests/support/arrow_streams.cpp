@@ -25,16 +25,25 @@ void HandMadeStream::describe(const HandMadeArray& source, Level& level) {
   level.array.offset = source.offset;
   level.array.n_buffers = std::ssize(level.buffers);
   level.array.buffers = level.buffers.data();
+  if (source.dictionary.empty() && source.children.empty()) return;
+  level.inner = std::make_unique<Level>();
+  level.inner_schema = &level.inner->schema;
+  level.inner_array = &level.inner->array;
+  if (source.children.empty()) {
+    describe(source.dictionary.front(), *level.inner);
+    level.schema.dictionary = level.inner_schema;
+    level.array.dictionary = level.inner_array;
+  } else {
+    describe(source.children.front(), *level.inner);
+    level.schema.n_children = level.array.n_children = 1;
+    level.schema.children = &level.inner_schema;
+    level.array.children = &level.inner_array;
+  }
 }
 
 HandMadeStream::HandMadeStream(HandMadeArray array, int chunks, int status)
     : source_(std::move(array)), chunks_(chunks), status_(status) {
   describe(source_, column_);
-  if (!source_.dictionary.empty()) {
-    describe(source_.dictionary.front(), dictionary_);
-    column_.schema.dictionary = &dictionary_.schema;
-    column_.array.dictionary = &dictionary_.array;
-  }
   ArrowArrayStream stream{};
   stream.get_schema = [](ArrowArrayStream* self, ArrowSchema* out) {
     auto* owner = static_cast<HandMadeStream*>(self->private_data);

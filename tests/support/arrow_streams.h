@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct HandMadeArray {
   std::int64_t offset = 0;
   /// Empty, or one array.
   std::vector<HandMadeArray> dictionary = {};
+  /// Empty, or the one column of an array of records.
+  std::vector<HandMadeArray> children = {};
 };
 
 template <class T>
@@ -42,6 +45,10 @@ class HandMadeStream {
     ArrowSchema schema = {};
     ArrowArray array = {};
     std::vector<const void*> buffers = {};
+    /// Its dictionary or its child.
+    std::unique_ptr<Level> inner = {};
+    ArrowSchema* inner_schema = nullptr;
+    ArrowArray* inner_array = nullptr;
   };
   static void describe(const HandMadeArray& source, Level& level);
   template <class T>
@@ -49,7 +56,6 @@ class HandMadeStream {
 
   HandMadeArray source_;
   Level column_;
-  Level dictionary_;
   int chunks_;
   int status_;
   int unreleased_ = 0;

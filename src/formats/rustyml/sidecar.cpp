@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "core/trim.h"
+#include "formats/rustyml/sidecar_text.h"
 #include "io/atomic_file.h"
 #include "io/companion_file.h"
 #include "io/paths.h"
@@ -16,17 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view prefix = "rustyml-";
-constexpr std::string_view blanks = " \t\r\n";
-constexpr std::string_view separators = "/;:,|+-_";
 constexpr std::size_t max_tag_bytes = 4000;
-
-struct Sidecar {
-  std::string release;
-  /// Kept so that an update changes only the release.
-  std::string separator = " ";
-  std::string tag = {};
-};
 
 /// The sidecar belongs beside the model's file. A symlink to that file may have one beside it as well.
 struct SidecarPlaces {
@@ -47,25 +38,6 @@ SidecarPlaces sidecar_places(const fs::path& model) {
   const LinkTarget target = follow_links(model);
   if (target.path == model || target.is_open_file) return {own};
   return {target.path.native() + ".version", own};
-}
-
-/// Empty if the file is absent or holds something else.
-std::optional<Sidecar> parse_sidecar(const std::optional<std::string>& content) {
-  if (!content || content->size() > max_companion_bytes) return std::nullopt;
-  std::string_view text = trimmed(*content, blanks);
-  if (!text.starts_with(prefix)) return std::nullopt;
-  text.remove_prefix(prefix.size());
-
-  Sidecar sidecar{std::string(text.substr(0, text.find_first_not_of("0123456789.")))};
-  text.remove_prefix(sidecar.release.size());
-  if (sidecar.release.empty()) return std::nullopt;
-  if (text.empty()) return sidecar;
-  if (blanks.find(text[0]) == std::string_view::npos && separators.find(text[0]) == std::string_view::npos) {
-    return std::nullopt;
-  }
-  sidecar.tag = trimmed(text.substr(1), blanks);
-  if (!sidecar.tag.empty()) sidecar.separator = text.substr(0, text.size() - sidecar.tag.size());
-  return sidecar;
 }
 
 void check_tag(const std::optional<Sidecar>& sidecar, const std::string& name, const std::string& expected) {
@@ -91,7 +63,7 @@ Release release_in(const std::optional<Sidecar>& sidecar, const std::string& nam
 }
 
 void check_tag_to_save(const std::string& tag) {
-  if (tag.size() <= max_tag_bytes && trimmed(tag, blanks) == tag) return;
+  if (tag.size() <= max_tag_bytes && trimmed(tag, sidecar_blanks) == tag) return;
   const std::string expected = fmt::format("at most {} bytes with no blank at either end", max_tag_bytes);
   throw InvalidInput(expected_found(expected, in_quotes(tag)), {.field = "tag"});
 }
@@ -115,7 +87,8 @@ void refuse_other_file(const fs::path& sidecar, const SaveOptions& options) {
 std::string sidecar_text(Release release, const SaveOptions& options, const Sidecar& previous) {
   const std::string tag = options.tag.value_or(previous.tag);
   const std::string separator = options.tag ? " " : previous.separator;
-  std::string text = fmt::format("{}{}{}{}", prefix, release.text(), tag.empty() ? "" : separator, tag);
+  std::string text =
+      fmt::format("{}{}{}{}", sidecar_prefix, release.text(), tag.empty() ? "" : separator, tag);
   if (text.size() > max_companion_bytes)
     throw InvalidInput("the sidecar's tag is too long", {.field = "tag"});
   return text;
