@@ -7,6 +7,7 @@
 #include "array.h"
 #include "call.h"
 #include "handle.h"
+#include "modelkeep/inspect.h"
 
 namespace modelkeep::c {
 namespace {
@@ -60,5 +61,16 @@ modelkeep_code modelkeep_describe(const modelkeep_model* model, const modelkeep_
     const std::scoped_lock lock(required(model, "model")->mutex);
     if (!model->description) model->description = std::make_shared<const Description>(model->model);
     *description = model->description.get();
+  });
+}
+
+modelkeep_code modelkeep_summarize(const modelkeep_model* model, const char** json,
+                                   modelkeep_report** report) {
+  clear(json);
+  return guarded(report, [&](Call&) {
+    required(json, "json");
+    const std::scoped_lock lock(required(model, "model")->mutex);
+    if (model->summary.empty()) model->summary = modelkeep::to_json(modelkeep::summarize(model->model));
+    *json = model->summary.c_str();
   });
 }

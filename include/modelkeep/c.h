@@ -150,6 +150,12 @@ typedef struct modelkeep_description {
 modelkeep_code modelkeep_describe(const modelkeep_model* model, const modelkeep_description** description,
                                   modelkeep_report** report);
 
+/* More about a model, as one JSON object: each input's categories and whether it may be missing, the names of
+ * the outputs, who made it, and the user's notes. docs/inspecting.md lists the keys. The first call runs a
+ * few made-up rows. */
+modelkeep_code modelkeep_summarize(const modelkeep_model* model, const char** json,
+                                   modelkeep_report** report);
+
 /* ---- Running a model ----
  *
  * `method` is one of the model's: "predict", "predict_proba", "decision_function", "score_samples",

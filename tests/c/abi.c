@@ -75,6 +75,7 @@ FUNCTION(int32_t, modelkeep_verify,
          (const char*, const modelkeep_load_options*, int32_t*, size_t*, modelkeep_report**));
 FUNCTION(int32_t, modelkeep_describe,
          (const modelkeep_model*, const modelkeep_description**, modelkeep_report**));
+FUNCTION(int32_t, modelkeep_summarize, (const modelkeep_model*, const char**, modelkeep_report**));
 FUNCTION(int32_t, modelkeep_run_matrix,
          (const modelkeep_model*, const char*, int32_t, const void*, const size_t*, size_t,
           const modelkeep_run_options*, modelkeep_array**, modelkeep_report**));

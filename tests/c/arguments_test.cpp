@@ -39,6 +39,9 @@ TEST(CArguments, EachNullIsNamed) {
   const modelkeep_description* description = nullptr;
   expect_null("model", call(modelkeep_describe, nullptr, &description));
   expect_null("description", call(modelkeep_describe, model, nullptr));
+  const char* json = nullptr;
+  expect_null("model", call(modelkeep_summarize, nullptr, &json));
+  expect_null("json", call(modelkeep_summarize, model, nullptr));
 
   const auto matrix = modelkeep_run_matrix;
   expect_null("model", run(matrix, nullptr, "predict", MODELKEEP_F64, values.data(), two_rows.data(), 2));

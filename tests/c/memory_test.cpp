@@ -136,6 +136,17 @@ TEST(CMemory, RunningOutWhileVerifyingIsACode) {
   expect_to_survive([&](Job& job) { job.call(modelkeep_verify, path.c_str(), nullptr, nullptr, nullptr); });
 }
 
+TEST(CMemory, RunningOutWhileSummarizingIsACode) {
+  const Bytes bytes = save_to_bytes(soil_coder());
+  expect_to_survive([&](Job& job) {
+    modelkeep_model* model = nullptr;
+    const char* json = nullptr;
+    if (job.call(modelkeep_load_bytes, bytes.data(), bytes.size(), nullptr, &model))
+      job.call(modelkeep_summarize, model, &json);
+    modelkeep_model_free(model);
+  });
+}
+
 TEST(CMemory, RunningOutStillReleasesAStream) {
   const CModel model = through_bytes({"linear_regressor", {{"coefficients", Tensor(std::vector{2.0})}}});
   const HandMadeArray numbers = {"g", 2, {{}, buffer_of(std::vector{1.0, 2.0})}};

@@ -132,6 +132,14 @@ def test_awkward_rows_get_the_answers_of_scikit_learn(library, pipeline, importe
     assert model.predict(without_unused).tolist() == fitted.predict(AWKWARD).tolist()
 
 
+def test_the_summary_has_every_category_whole(library, pipeline, imported):
+    model, text = CModel(library, modelkeep.dumps(imported["predict"])), ctypes.c_char_p()
+    model.call("summarize", model.handle, ctypes.byref(text))
+    soil = json.loads(text.value)["inputs"][0]
+    assert (soil["name"], soil["may_be_missing"], model.warnings) == ("soil", True, [])
+    assert sorted(soil["categories"]) == sorted(set(pipeline[1].soil.dropna()))
+
+
 def test_a_float32_matrix_is_scaled_in_float32_as_scikit_learn_does(library):
     matrix = np.random.default_rng(0).normal(1000, 1, (500, 3)).astype(np.float32)
     scaler = StandardScaler().fit(matrix)
