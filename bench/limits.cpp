@@ -2,11 +2,11 @@
 // loads from the first-level cache, and reads and writes main memory. Each figure is the best of several
 // tries, on one thread and then on all.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
+#include <cstdint>
 #include <thread>
 #include <vector>
 

@@ -64,6 +64,12 @@ CASES = [
     Case("KBinsDiscretizer, one-hot", Bins(encode="onehot-dense"), batch=20_000),
     Case("SplineTransformer", preprocessing.SplineTransformer(), batch=20_000),
     Case("TargetEncoder", preprocessing.TargetEncoder(), batch=20_000, make_rows=grades),
+    Case(
+        "TargetEncoder, fractions",
+        preprocessing.TargetEncoder(),
+        batch=20_000,
+        make_rows=lambda rows: (grades(rows) / 4).astype(np.float32),
+    ),
     Case("MissingIndicator", MissingIndicator(), make_rows=gappy),
     Case("KNNImputer", KNNImputer(), training_rows=2000, batch=1000, make_rows=gappy),
     Case("IterativeImputer", IterativeImputer(), training_rows=1000, batch=20_000, make_rows=gappy),

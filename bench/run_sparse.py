@@ -15,12 +15,16 @@ import numpy as np
 import pandas as pd
 from harness import THREADS, median_call, race, report
 from scipy import sparse
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 WIDTH = 100_000
@@ -34,6 +38,13 @@ def word_counts(count: int, random: np.random.Generator) -> tuple[Any, Any]:
     rows = sparse.csr_matrix((np.ones(len(columns)), columns, 50 * np.arange(count + 1)), (count, WIDTH))
     rows.sum_duplicates()
     return rows, rows @ np.sin(np.arange(WIDTH))
+
+
+def word_weights(count: int, random: np.random.Generator) -> tuple[Any, Any]:
+    """The same with a weight for each word, so that no two distances tie."""
+    rows, score = word_counts(count, random)
+    rows.data *= random.uniform(0.5, 1, len(rows.data))
+    return rows, score
 
 
 def customers(count: int, random: np.random.Generator) -> tuple[Any, Any]:
@@ -53,18 +64,20 @@ def encoded(last: Any) -> Any:
     return make_pipeline(columns, last)
 
 
-def compare(name: str, estimator: Any, draw: Draw, *, training_rows: int = 5_000, classes: int = 2) -> None:
+def compare(
+    name: str, estimator: Any, draw: Draw, *, training_rows: int = 5_000, classes: int = 2, size: int = BATCH
+) -> None:
     if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
         return
     random = np.random.default_rng(0)
     rows, score = draw(training_rows, random)
     estimator.fit(rows, np.digitize(score, np.quantile(score, np.arange(1, classes) / classes)))
     model = modelkeep.from_sklearn(estimator, sample=rows[:200])
-    batch, _ = draw(BATCH, random)
+    batch, _ = draw(size, random)
     if not np.allclose(model.predict(batch), estimator.predict(batch)):
         sys.exit(f"{name}: modelkeep's answers differ from scikit-learn's")
     calls = {"modelkeep": model.predict, "scikit-learn": estimator.predict}
-    for work, given in ((f"{BATCH:,} rows", batch), ("one row", batch[:1])):
+    for work, given in ((f"{size:,} rows", batch), ("one row", batch[:1])):
         seconds = race({peer: median_call(call, given, 0.05) for peer, call in calls.items()}, 3)
         report(f"{name}: {work}", seconds, ["scikit-learn"])
         if hasattr(estimator, "n_jobs"):
@@ -102,6 +115,11 @@ if __name__ == "__main__":
         "sparse, random forest", RandomForestClassifier(n_jobs=THREADS, random_state=0), training_rows=2_000
     )
     on_words("sparse, gradient boosting", GradientBoostingClassifier(max_features=2_000, random_state=0))
+    on_weights = partial(compare, draw=word_weights, training_rows=400, size=2_000)
+    on_weights("sparse, MLP with 64 units", MLPClassifier(64, max_iter=1, random_state=0))
+    on_weights("sparse, k-means of 20", KMeans(20, max_iter=3, random_state=0))
+    on_weights("sparse, SVC rbf", SVC())
+    on_weights("sparse, KNN", KNeighborsRegressor(n_jobs=THREADS))
     on_customers = partial(compare, draw=customers, training_rows=WIDTH)
     on_customers("one-hot, logistic", encoded(LogisticRegression(max_iter=5)))
     on_customers("one-hot, tree", encoded(DecisionTreeClassifier(max_depth=12, random_state=0)))

@@ -49,15 +49,27 @@ std::size_t block_columns(std::size_t depth) {
 /// Computes columns [begin, end) of `count` rows, at most one tile high.
 template <class T>
 HWY_INLINE void multiply_rows(const Slab<T>& slab, const T* const* rows, T* const* out, std::size_t count,
-                              std::size_t begin, std::size_t end) {
-  if (count > 2) return multiply_strip<tile_height, tile_width>(slab, rows, out, begin, end);
+                              std::size_t begin, std::size_t end, Fetcher& fetcher) {
+  if (count > 2) return multiply_strip<tile_height, tile_width>(slab, rows, out, begin, end, fetcher);
   for (std::size_t i = 0; i < count; ++i) {
-    multiply_strip<1, single_row_width>(slab, rows + i, out + i, begin, end);
+    multiply_strip<1, single_row_width>(slab, rows + i, out + i, begin, end, fetcher);
   }
 }
 
+/// Spreads the fetching of `rows.upcoming` evenly over the tiles of a product.
 template <class T>
-void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std::size_t out_stride) {
+Fetcher fetcher_for(const StridedRows<T>& rows, const PackedMatrix<T>& weights) {
+  if (rows.upcoming.empty()) return {};
+  const std::size_t vectors = hwy::DivCeil(weights.columns(), lane_count<T>);
+  const std::size_t across = vectors / tile_width + hwy::PopCount(vectors % tile_width);
+  const std::size_t steps = hwy::DivCeil(rows.count, tile_height) * across * weights.depth();
+  constexpr std::size_t cache_line = 64;
+  return {rows.upcoming.data(), std::min(rows.upcoming.size() / std::max<std::size_t>(steps, 1), cache_line)};
+}
+
+template <class T>
+void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std::size_t out_stride,
+                   Fetcher& fetcher) {
   const std::size_t block = block_columns<T>(slab.depth);
   for (std::size_t begin = 0; begin < slab.columns; begin += block) {
     const std::size_t end = std::min(slab.columns, begin + block);
@@ -70,7 +82,7 @@ void multiply_slab(const Slab<T>& slab, const StridedRows<T>& rows, T* out, std:
         inputs[i] = rows.values + (rows.row_offsets ? rows.row_offsets[row] : row * rows.stride);
         outputs[i] = out + row * out_stride;
       }
-      multiply_rows(slab, inputs, outputs, rows.count - first, begin, end);
+      multiply_rows(slab, inputs, outputs, rows.count - first, begin, end, fetcher);
     }
   }
 }
@@ -82,6 +94,7 @@ void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T*
   const Function function = options.activation.function;
   const std::size_t columns = weights.columns();
   if (rows.count == 0) return;
+  Fetcher fetcher = fetcher_for(rows, weights);
   for (std::size_t start = 0; start == 0 || start < weights.depth(); start += slab_depth) {
     const bool last = start + slab_depth >= weights.depth();
     StridedRows<T> part = rows;
@@ -97,7 +110,7 @@ void multiply_any(const StridedRows<T>& rows, const PackedMatrix<T>& weights, T*
                        .fused = last ? function : Function::identity,
                        .after = last ? after : AfterSum<T>(),
                        .first_output = out};
-    multiply_slab(slab, part, out, out_stride);
+    multiply_slab(slab, part, out, out_stride, fetcher);
   }
   if (function == Function::identity || function == Function::relu ||
       function == Function::relu_nan_to_zero) {
@@ -137,6 +150,7 @@ void add_packed_product(const PackedMatrix<double>& left, std::size_t count,
                           .bias = nullptr,
                           .fused = Function::identity};
   const std::size_t block = block_columns<double>(slab.depth);
+  Fetcher nothing;
   for (std::size_t begin = 0; begin < slab.columns; begin += block) {
     const std::size_t end = std::min(slab.columns, begin + block);
     for (std::size_t first = 0; first < count; first += tile_height) {
@@ -148,7 +162,7 @@ void add_packed_product(const PackedMatrix<double>& left, std::size_t count,
         outputs[i] = out + row * out_stride;
       }
       const std::size_t from = upper_only ? std::max(begin, first - first % tile_columns) : begin;
-      multiply_strip<tile_height, tile_width>(slab, inputs, outputs, from, end);
+      multiply_strip<tile_height, tile_width>(slab, inputs, outputs, from, end, nothing);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "kernels/activations.h"
 
@@ -57,6 +58,9 @@ struct StridedRows {
   /// When set, these replace i * stride and k, which lets a convolution read its windows in place.
   const std::uint32_t* row_offsets = nullptr;
   const std::uint32_t* depth_offsets = nullptr;
+  /// Memory that the caller will read next. A product fetches it into the cache bit by bit as it computes, so
+  /// that the arithmetic and the wait for memory overlap.
+  std::span<const std::byte> upcoming = {};
 };
 
 struct ProductOptions {

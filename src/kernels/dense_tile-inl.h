@@ -34,6 +34,12 @@ struct Slab {
   const T* first_output = nullptr;  ///< the output that `after.addend[0]` is added to
 };
 
+/// Walks through memory that is to be fetched into the cache, by `step` bytes for each depth of each tile.
+struct Fetcher {
+  const std::byte* next = nullptr;
+  std::size_t step = 0;
+};
+
 template <class T>
 constexpr std::size_t lane_count = hn::MaxLanes(hn::ScalableTag<T>());
 
@@ -54,8 +60,8 @@ HWY_INLINE void for_each_sum(const Body& body) {
 /// Computes `Height` rows by `Width` vectors from `column` on; the last vector may be partial.
 /// A row may be listed twice, which is how a short tile is filled.
 template <std::size_t Height, std::size_t Width, class T>
-HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* const* out,
-                                std::size_t column) {
+HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* const* out, std::size_t column,
+                                Fetcher& fetcher) {
   const hn::ScalableTag<T> d;
   using V = hn::Vec<decltype(d)>;
   constexpr std::size_t lanes = lane_count<T>;
@@ -80,18 +86,28 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
   const std::size_t panel_stride = slab.panel_stride;
   const T* weights = slab.panels + panel_offset<T>(column, panel_stride);
   const std::uint32_t* const end = slab.depth_offsets + slab.depth;
-  for (const std::uint32_t* offset = slab.depth_offsets; offset != end; ++offset) {
+  const auto add_depth = [&](std::size_t offset) MODELKEEP_INLINED {
     V loaded[Width];
     MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
       loaded[j] = hn::Load(d, weights + panel_offset<T>(j * lanes, panel_stride));
     }
     MODELKEEP_UNROLLED for (std::size_t i = 0; i < Height; ++i) {
-      const V value = hn::Set(d, rows[i][*offset]);
+      const V value = hn::Set(d, rows[i][offset]);
       MODELKEEP_UNROLLED for (std::size_t j = 0; j < Width; ++j) {
         sums[i][j] = hn::MulAdd(value, loaded[j], sums[i][j]);
       }
     }
     weights += PackedMatrix<T>::panel_width;
+  };
+  if (const std::size_t step = fetcher.step; Height > 1 && step > 0) {
+    const std::byte* next = fetcher.next;
+    for (const std::uint32_t* offset = slab.depth_offsets; offset != end; ++offset, next += step) {
+      __builtin_prefetch(next);
+      add_depth(*offset);
+    }
+    fetcher.next = next;
+  } else {
+    for (const std::uint32_t* offset = slab.depth_offsets; offset != end; ++offset) add_depth(*offset);
   }
 
   // Each choice is made once for the whole tile: in a shallow product, a branch for every vector shows.
@@ -132,12 +148,12 @@ HWY_NOINLINE void multiply_tile(const Slab<T>& slab, const T* const* rows, T* co
 /// Covers columns [begin, end) with tiles `Width` vectors wide, then with ones half as wide.
 template <std::size_t Height, std::size_t Width, class T>
 HWY_INLINE void multiply_strip(const Slab<T>& slab, const T* const* rows, T* const* out, std::size_t begin,
-                               std::size_t end) {
+                               std::size_t end, Fetcher& fetcher) {
   constexpr std::size_t lanes = lane_count<T>;
   for (; begin + (Width - 1) * lanes < end; begin += Width * lanes) {
-    multiply_tile<Height, Width>(slab, rows, out, begin);
+    multiply_tile<Height, Width>(slab, rows, out, begin, fetcher);
   }
-  if constexpr (Width > 1) multiply_strip<Height, Width / 2>(slab, rows, out, begin, end);
+  if constexpr (Width > 1) multiply_strip<Height, Width / 2>(slab, rows, out, begin, end, fetcher);
 }
 
 }  // namespace modelkeep::kernels::HWY_NAMESPACE

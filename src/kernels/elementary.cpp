@@ -107,6 +107,18 @@ void evaluate_lanes(Elementary function, std::span<double> values) {
   }
 }
 
+void root_floats(std::span<const float> values, double* out) {
+  const hn::ScalableTag<float> d;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
+    HWY_ALIGN float roots[hn::MaxLanes(d)];
+    hn::Store(hn::Sqrt(hn::LoadU(d, values.data() + i)), d, roots);
+    for (std::size_t j = 0; j < hn::Lanes(d); j += hn::Lanes(Tag()))
+      hn::StoreU(hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<float, Tag>(), roots + j)), Tag(), out + i + j);
+  }
+  for (; i < values.size(); ++i) out[i] = std::sqrt(values[i]);
+}
+
 }  // namespace modelkeep::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -114,9 +126,14 @@ HWY_AFTER_NAMESPACE();
 namespace modelkeep::kernels {
 
 HWY_EXPORT(evaluate_lanes);
+HWY_EXPORT(root_floats);
 
 void evaluate_each(Elementary function, std::span<double> values) {
   HWY_DYNAMIC_DISPATCH(evaluate_lanes)(function, values);
+}
+
+void widened_roots(std::span<const float> values, double* out) {
+  HWY_DYNAMIC_DISPATCH(root_floats)(values, out);
 }
 
 }  // namespace modelkeep::kernels

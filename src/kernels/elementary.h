@@ -28,4 +28,7 @@ enum class Elementary : std::uint8_t {
 /// give what the C library gives. A result does not depend on its position in the array.
 void evaluate_each(Elementary function, std::span<double> values);
 
+/// Takes the square root of each value in float, and writes it as a double.
+void widened_roots(std::span<const float> values, double* out);
+
 }  // namespace modelkeep::kernels

@@ -45,46 +45,50 @@ HWY_INLINE DoubleVector fold(std::size_t count, Function function, const Inputs*
 
 HWY_INLINE double total(DoubleVector sums) { return hn::GetLane(hn::SumOfLanes(Doubles(), sums)); }
 
+/// Whether `passes(magnitudes, limit)` holds in every lane, for all the values.
+template <class T, class Test>
+HWY_INLINE bool all_pass(const T* values, std::size_t count, double bound, Test passes) {
+  const hn::ScalableTag<T> d;
+  const std::size_t lanes = hn::Lanes(d);
+  // A float is below `bound` exactly if it is below the least float that is not.
+  auto least = static_cast<T>(bound);
+  if (least < bound) least = std::nextafter(least, std::numeric_limits<T>::infinity());
+  const auto test = [&](auto x) HWY_ATTR { return passes(hn::Abs(x), hn::Set(d, least)); };
+  const auto test_at = [&](std::size_t i) HWY_ATTR { return test(hn::LoadU(d, values + i)); };
+  auto passed = hn::FirstN(d, lanes);
+  std::size_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    passed = hn::And(passed, hn::And(hn::And(test_at(i), test_at(i + lanes)),
+                                     hn::And(test_at(i + 2 * lanes), test_at(i + 3 * lanes))));
+  }
+  for (; i < count; i += lanes)
+    passed = hn::And(passed, test(load_first(d, values + i, std::min(lanes, count - i))));
+  return hn::AllTrue(d, passed);
+}
+
+template <class T>
+HWY_INLINE bool check_bound(const T* values, std::size_t count, double bound, bool nan_passes) {
+  if (nan_passes)
+    return all_pass(values, count, bound,
+                    [](auto x, auto limit) HWY_ATTR { return hn::Not(hn::Ge(x, limit)); });
+  return all_pass(values, count, bound, [](auto x, auto limit) HWY_ATTR { return hn::Lt(x, limit); });
+}
+
 }  // namespace
 
-bool check_below(const double* values, std::size_t count, double bound) {
-  const Doubles d;
-  const auto mark = [&](DoubleVector marks, DoubleVector x) HWY_ATTR {
-    return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, bound)), marks, hn::Set(d, 1));
-  };
-  return hn::AllTrue(d, hn::Eq(fold(count, mark, values), hn::Zero(d)));
+bool check_doubles(const double* values, std::size_t count, double bound, bool nan_passes) {
+  return check_bound(values, count, bound, nan_passes);
 }
 
-bool check_unreached(const double* values, std::size_t count, double bound) {
-  const Doubles d;
-  const auto mark = [&](DoubleVector marks, DoubleVector x) HWY_ATTR {
-    return hn::IfThenElse(hn::Ge(hn::Abs(x), hn::Set(d, bound)), hn::Set(d, 1), marks);
-  };
-  return hn::AllTrue(d, hn::Eq(fold(count, mark, values), hn::Zero(d)));
-}
-
-bool check_floats_below(const float* values, std::size_t count, double bound, bool nan_passes) {
-  const hn::ScalableTag<float> d;
-  // A float is below `bound` exactly if it is below the least float that is not.
-  auto limit = static_cast<float>(bound);
-  if (limit < bound) limit = std::nextafter(limit, std::numeric_limits<float>::infinity());
-  auto failed = hn::FirstN(d, 0);
-  std::size_t i = 0;
-  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-    const auto x = hn::Abs(hn::LoadU(d, values + i));
-    failed =
-        hn::Or(failed, nan_passes ? hn::Ge(x, hn::Set(d, limit)) : hn::Not(hn::Lt(x, hn::Set(d, limit))));
-  }
-  for (; i < count; ++i) {
-    if (std::isnan(values[i]) ? !nan_passes : std::abs(values[i]) >= limit) return false;
-  }
-  return hn::AllFalse(d, failed);
+bool check_floats(const float* values, std::size_t count, double bound, bool nan_passes) {
+  return check_bound(values, count, bound, nan_passes);
 }
 
 void widen_floats(const float* values, std::size_t count, double* out) {
   const Doubles d;
   const hn::Rebind<float, Doubles> floats;
   std::size_t i = 0;
+#pragma GCC unroll 4
   for (; i + double_lanes <= count; i += double_lanes) {
     hn::StoreU(hn::PromoteTo(d, hn::LoadU(floats, values + i)), d, out + i);
   }
@@ -235,9 +239,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace modelkeep::kernels {
 
-HWY_EXPORT(check_below);
-HWY_EXPORT(check_unreached);
-HWY_EXPORT(check_floats_below);
+HWY_EXPORT(check_doubles);
+HWY_EXPORT(check_floats);
 HWY_EXPORT(widen_floats);
 HWY_EXPORT(dot_each);
 HWY_EXPORT(dot_each_float);
@@ -252,19 +255,19 @@ HWY_EXPORT(exp_each);
 HWY_EXPORT(power_each);
 
 bool all_below(const double* values, std::size_t count, double bound) {
-  return HWY_DYNAMIC_DISPATCH(check_below)(values, count, bound);
+  return HWY_DYNAMIC_DISPATCH(check_doubles)(values, count, bound, /*nan_passes=*/false);
 }
 
 bool none_reaches(const double* values, std::size_t count, double bound) {
-  return HWY_DYNAMIC_DISPATCH(check_unreached)(values, count, bound);
+  return HWY_DYNAMIC_DISPATCH(check_doubles)(values, count, bound, /*nan_passes=*/true);
 }
 
 bool all_below(const float* values, std::size_t count, double bound) {
-  return HWY_DYNAMIC_DISPATCH(check_floats_below)(values, count, bound, /*nan_passes=*/false);
+  return HWY_DYNAMIC_DISPATCH(check_floats)(values, count, bound, /*nan_passes=*/false);
 }
 
 bool none_reaches(const float* values, std::size_t count, double bound) {
-  return HWY_DYNAMIC_DISPATCH(check_floats_below)(values, count, bound, /*nan_passes=*/true);
+  return HWY_DYNAMIC_DISPATCH(check_floats)(values, count, bound, /*nan_passes=*/true);
 }
 
 void widen(const float* values, std::size_t count, double* out) {

@@ -16,32 +16,54 @@ namespace {
 
 /// Works out `Panels` panels of one row's product, from the panel that starts at the column `first`. An
 /// entry's weights in a panel are one cache line.
-template <std::size_t Panels>
+template <std::size_t Panels, class T>
 HWY_INLINE void multiply_panels(const std::uint32_t* columns, const double* values, std::size_t count,
-                                const PackedMatrix<double>& weights, std::size_t first, double* out) {
-  constexpr std::size_t panel_width = PackedMatrix<double>::panel_width;
-  const hn::CappedTag<double, panel_width> d;
+                                const PackedMatrix<T>& weights, std::size_t first, T* out) {
+  constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
+  const hn::CappedTag<T, panel_width> d;
   constexpr std::size_t lanes = hn::MaxLanes(d);
   constexpr std::size_t vectors = Panels * panel_width / lanes;
   const std::size_t panel_size = weights.depth() * panel_width;
-  const double* const panels = weights.panels() + first * weights.depth();
+  const T* const panels = weights.panels() + first * weights.depth();
   hn::Vec<decltype(d)> sums[vectors];
   for (auto& sum : sums) sum = hn::Zero(d);
   for (std::size_t i = 0; i < count; ++i) {
-    const auto value = hn::Set(d, values[i]);
-    const double* const line = panels + std::size_t{columns[i]} * panel_width;
+    const auto value = hn::Set(d, static_cast<T>(values[i]));
+    const T* const line = panels + std::size_t{columns[i]} * panel_width;
     _Pragma("GCC unroll 16") for (std::size_t j = 0; j < vectors; ++j) {
-      const double* const from = line + j * lanes / panel_width * panel_size + j * lanes % panel_width;
+      const T* const from = line + j * lanes / panel_width * panel_size + j * lanes % panel_width;
       sums[j] = hn::MulAdd(value, hn::Load(d, from), sums[j]);
     }
   }
-  HWY_ALIGN double results[Panels * panel_width];
+  HWY_ALIGN T results[Panels * panel_width];
   for (std::size_t j = 0; j < vectors; ++j) {
     if (weights.bias() != nullptr)
       sums[j] = hn::Add(sums[j], hn::LoadU(d, weights.bias() + first + j * lanes));
     hn::Store(sums[j], d, results + j * lanes);
   }
   std::copy_n(results, std::min(Panels * panel_width, weights.columns() - first), out + first);
+}
+
+template <class T>
+void multiply_listed(const ListedRows& rows, const PackedMatrix<T>& weights, T* out) {
+  constexpr std::size_t panel_width = PackedMatrix<T>::panel_width;
+  // All the rows go through a few panels before the next few, so that common columns' weights stay in cache.
+  for (std::size_t first = 0; first < weights.columns(); first += 3 * panel_width) {
+    const std::size_t left = weights.columns() - first;
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const std::uint32_t* const columns = rows.columns + (rows.starts[row] - rows.starts[0]);
+      const double* const values = rows.values + (rows.starts[row] - rows.starts[0]);
+      const std::size_t count = rows.starts[row + 1] - rows.starts[row];
+      T* const results = out + row * weights.columns();
+      if (left > 2 * panel_width) {
+        multiply_panels<3>(columns, values, count, weights, first, results);
+      } else if (left > panel_width) {
+        multiply_panels<2>(columns, values, count, weights, first, results);
+      } else {
+        multiply_panels<1>(columns, values, count, weights, first, results);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -69,25 +91,12 @@ void dot_listed(const ListedRows& rows, const double* weights, double bias, doub
   }
 }
 
-void multiply_listed(const ListedRows& rows, const PackedMatrix<double>& weights, double* out) {
-  constexpr std::size_t panel_width = PackedMatrix<double>::panel_width;
-  // All the rows go through a few panels before the next few, so that common columns' weights stay in cache.
-  for (std::size_t first = 0; first < weights.columns(); first += 3 * panel_width) {
-    const std::size_t left = weights.columns() - first;
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      const std::uint32_t* const columns = rows.columns + (rows.starts[row] - rows.starts[0]);
-      const double* const values = rows.values + (rows.starts[row] - rows.starts[0]);
-      const std::size_t count = rows.starts[row + 1] - rows.starts[row];
-      double* const results = out + row * weights.columns();
-      if (left > 2 * panel_width) {
-        multiply_panels<3>(columns, values, count, weights, first, results);
-      } else if (left > panel_width) {
-        multiply_panels<2>(columns, values, count, weights, first, results);
-      } else {
-        multiply_panels<1>(columns, values, count, weights, first, results);
-      }
-    }
-  }
+void multiply_listed_f64(const ListedRows& rows, const PackedMatrix<double>& weights, double* out) {
+  multiply_listed(rows, weights, out);
+}
+
+void multiply_listed_f32(const ListedRows& rows, const PackedMatrix<float>& weights, float* out) {
+  multiply_listed(rows, weights, out);
 }
 
 std::size_t falls_among(const std::uint32_t* columns, std::size_t count) {
@@ -126,18 +135,23 @@ HWY_AFTER_NAMESPACE();
 namespace modelkeep::kernels {
 
 HWY_EXPORT(dot_listed);
-HWY_EXPORT(multiply_listed);
+HWY_EXPORT(multiply_listed_f64);
+HWY_EXPORT(multiply_listed_f32);
 HWY_EXPORT(falls_among);
 HWY_EXPORT(largest_among);
 HWY_EXPORT(zero_among);
 
-void dot_rows(const ListedRows& rows, const double* weights, double bias, double* out,
+void dot_rows(const ListedRows& rows, const double* weights, std::size_t /*depth*/, double bias, double* out,
               std::size_t out_stride) {
   HWY_DYNAMIC_DISPATCH(dot_listed)(rows, weights, bias, out, out_stride);
 }
 
 void multiply(const ListedRows& rows, const PackedMatrix<double>& weights, double* out) {
-  HWY_DYNAMIC_DISPATCH(multiply_listed)(rows, weights, out);
+  HWY_DYNAMIC_DISPATCH(multiply_listed_f64)(rows, weights, out);
+}
+
+void multiply(const ListedRows& rows, const PackedMatrix<float>& weights, float* out) {
+  HWY_DYNAMIC_DISPATCH(multiply_listed_f32)(rows, weights, out);
 }
 
 std::size_t count_falls(const std::uint32_t* columns, std::size_t count) {

@@ -18,12 +18,14 @@ struct ListedRows {
   const double* values = nullptr;
 };
 
-/// out[i * out_stride] = row i · weights + bias.
-void dot_rows(const ListedRows& rows, const double* weights, double bias, double* out,
+/// out[i * out_stride] = row i · weights + bias. It takes the arguments of the dense `dot_rows`.
+void dot_rows(const ListedRows& rows, const double* weights, std::size_t depth, double bias, double* out,
               std::size_t out_stride);
 
 /// out = rows x weights + bias, with no gaps between the rows of `out`.
 void multiply(const ListedRows& rows, const PackedMatrix<double>& weights, double* out);
+/// The same in float, to which each of the rows' values is first rounded.
+void multiply(const ListedRows& rows, const PackedMatrix<float>& weights, float* out);
 
 /// How many of the columns are no greater than the one before them.
 [[nodiscard]] std::size_t count_falls(const std::uint32_t* columns, std::size_t count);

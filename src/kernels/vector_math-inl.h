@@ -14,7 +14,6 @@
 #include <hwy/highway.h>
 
 #include <cstddef>
-#include <cstring>
 #include <limits>
 #include <numbers>
 
@@ -28,9 +27,18 @@ HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, std::size_t cou
 #if HWY_TARGET <= HWY_AVX3 && !HWY_MEM_OPS_MIGHT_FAULT
   return hn::MaskedLoad(hn::FirstN(d, count), d, from);
 #else
-  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
-  std::memcpy(lanes, from, count * sizeof(*from));
-  return hn::Load(d, lanes);
+  // Without masks, the values are taken as a half of a vector, a quarter and so on.
+  constexpr std::size_t lanes = hn::MaxLanes(D());
+  if (count == lanes) return hn::LoadU(d, from);
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (lanes > 1) {
+    const hn::Half<D> half;
+    const std::size_t whole = count < lanes / 2 ? 0 : lanes / 2;
+    const auto rest = load_first(half, from + whole, count - whole);
+    return whole == 0 ? hn::Combine(d, hn::Zero(half), rest) : hn::Combine(d, rest, hn::LoadU(half, from));
+  }
+#endif
+  return hn::Zero(d);
 #endif
 }
 
@@ -40,9 +48,20 @@ HWY_INLINE void store_first(hn::Vec<D> values, D d, hn::TFromD<D>* to, std::size
 #if HWY_TARGET <= HWY_AVX3 && !HWY_MEM_OPS_MIGHT_FAULT
   hn::BlendedStore(values, hn::FirstN(d, count), d, to);
 #else
-  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
-  hn::Store(values, d, lanes);
-  std::memcpy(to, lanes, count * sizeof(*to));
+  constexpr std::size_t lanes = hn::MaxLanes(D());
+  if (count == lanes) return hn::StoreU(values, d, to);
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (lanes > 1) {
+    const hn::Half<D> half;
+    auto rest = hn::LowerHalf(half, values);
+    const std::size_t whole = count < lanes / 2 ? 0 : lanes / 2;
+    if (whole > 0) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, values);
+    }
+    store_first(rest, half, to + whole, count - whole);
+  }
+#endif
 #endif
 }
 

@@ -29,6 +29,8 @@ struct BlockContext {
   std::vector<std::string_view> texts = {};
   /// Whether the texts may have lost their outer spaces, as cells of a CSV file do.
   bool may_be_trimmed = false;
+  /// Whether the model is a step of another. A later step may then magnify the last digits of its answer.
+  bool is_step = false;
   /// The encoders add to this, and the Runner turns it into warnings.
   std::vector<Unseen> unseen = {};
   /// Null unless this is the block of no rows by which the Runner sizes the others (see block.h).

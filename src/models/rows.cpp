@@ -11,6 +11,7 @@
 #include "core/dtype.h"
 #include "core/table_rows.h"
 #include "core/text.h"
+#include "kernels/row_math.h"
 #include "modelkeep/error.h"
 #include "models/block.h"
 #include "models/sparse_input.h"
@@ -136,8 +137,8 @@ InputColumns columns_of_sparse(const SparseRows& matrix, const Inputs& inputs) {
 
 template <class T>
 void require_finite(std::span<const T> cells, std::size_t width) {
+  if (kernels::all_below(cells.data(), cells.size(), std::numeric_limits<double>::infinity())) return;
   const auto bad = std::ranges::find_if(cells, [](T cell) { return !std::isfinite(cell); });
-  if (bad == cells.end()) return;
   const auto index = static_cast<std::size_t>(bad - cells.begin());
   throw InvalidCell(
       expected_found("a finite number", std::isnan(*bad) ? "a missing value" : fmt::format("{}", *bad)),

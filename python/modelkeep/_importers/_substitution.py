@@ -38,12 +38,19 @@ def excuse_inner_rounding(
     twin.estimator, twin.steps = copy.deepcopy((source.estimator, source.steps), copies)
     for part in inexact:
         if id(part.estimator) in copies:
-            _substitute(copies[id(part.estimator)], Model(part.kind, part.fields), tolerance)
+            _substitute(copies[id(part.estimator)], _as_step(part), tolerance)
     for method, answers in twin.answers(rows).items():
         # The two inverses were given different rows.
         if method != "inverse_transform":
             ours = comparison.found[method]
             comparison.wrong[method] &= differing(ours, answers, comparison.tolerances[method])
+
+
+def _as_step(part: Part) -> Model:
+    """On their own these projections may work in float32, which as steps they never do."""
+    if part.kind in ("pca", "linear_map"):
+        return Model("pipeline", {"steps": [part.entry("")]})
+    return Model(part.kind, part.fields)
 
 
 def _is_inexact(part: Part) -> bool:

@@ -48,6 +48,11 @@ bool check_values(const T* values, const RowBlock& block, const AcceptedValues& 
   return false;
 }
 
+bool check_dense(const RowBlock& block, const AcceptedValues& accepted) {
+  return block.floats != nullptr ? check_values(block.floats, block, accepted)
+                                 : check_values(block.values, block, accepted);
+}
+
 std::size_t planned_rows(std::size_t count, std::size_t width, std::size_t work, const BlockPlan& plan) {
   std::size_t rows =
       std::min({plan.max_rows, scratch_per_block / (width + plan.scratch + 1), work_per_block / work});
@@ -76,6 +81,8 @@ void share_blocks(std::size_t count, std::size_t width, std::size_t own_work, co
 void for_each_dense_block(const TensorView& rows, const BlockPlan& plan,
                           FunctionRef<void(const RowBlock&)> body) {
   const std::size_t width = rows.shape()[1];
+  const std::span bytes = rows.bytes();
+  const std::size_t row_bytes = width * (rows.dtype() == DType::f32 ? sizeof(float) : sizeof(double));
   share_blocks(
       rows.shape()[0], width, plan.work, plan, [&](std::size_t begin, std::size_t end, std::size_t step) {
         std::optional<Scratch<double>> widened;
@@ -83,6 +90,8 @@ void for_each_dense_block(const TensorView& rows, const BlockPlan& plan,
           widened.emplace(std::min(step, end - begin) * width);
         for (std::size_t first = begin; first < end; first += step) {
           RowBlock block{{.count = std::min(step, end - first), .stride = width}, first};
+          const std::span rest = bytes.subspan((first + block.count) * row_bytes);
+          block.upcoming = rest.first(std::min(rest.size(), block.count * row_bytes));
           if (rows.dtype() != DType::f32) {
             block.values = rows.values<double>().data() + first * width;
           } else if (widened) {
@@ -91,8 +100,8 @@ void for_each_dense_block(const TensorView& rows, const BlockPlan& plan,
           } else {
             block.floats = rows.values<float>().data() + first * width;
           }
-          block.has_missing = block.floats != nullptr ? check_values(block.floats, block, plan.accepted)
-                                                      : check_values(block.values, block, plan.accepted);
+          block.is_unchecked = plan.checks_late;
+          block.has_missing = !plan.checks_late && check_dense(block, plan.accepted);
           body(block);
         }
       });
@@ -124,6 +133,27 @@ void for_each_sparse_block(const SparseBlock& rows, const BlockPlan& plan,
 
 }  // namespace
 
+void RowBlock::check_now() const {
+  if (is_unchecked) check_dense(*this, {});
+}
+
+void RowBlock::with_doubles(std::size_t begin, std::size_t length,
+                            FunctionRef<void(const RowBlock&)> body) const {
+  RowBlock part{{.count = length, .stride = stride}, first + begin, has_missing};
+  std::optional<SparseBlock> sliced;
+  std::optional<Scratch<double>> widened;
+  if (sparse != nullptr) {
+    part.sparse = &sliced.emplace(sparse->slice(begin, begin + length));
+  } else if (floats != nullptr) {
+    part.values = widened.emplace(length * stride).data();
+    kernels::widen(floats + begin * stride, length * stride, widened->data());
+  } else {
+    part.values = values + begin * stride;
+  }
+  if (is_unchecked) check_dense(part, {});
+  body(part);
+}
+
 void RowBlock::refuse_overflow(std::size_t index) const {
   std::vector<double> widened;
   if (floats != nullptr) widened.assign(floats + index * stride, floats + (index + 1) * stride);
@@ -140,9 +170,17 @@ void RowBlock::refuse_overflow(std::size_t index) const {
 
 void RowBlock::require_finite(const double* results, std::size_t width) const {
   if (kernels::all_below(results, count * width, infinity)) return;
+  check_now();
   const double* bad =
       std::find_if(results, results + count * width, [](double x) { return !std::isfinite(x); });
   refuse_overflow(static_cast<std::size_t>(bad - results) / width);
+}
+
+bool are_mostly_zeros(const Block& rows) {
+  constexpr std::size_t least_width = 256;
+  constexpr std::size_t cells_per_entry = 16;
+  return rows.sparse() != nullptr && rows.width() >= least_width &&
+         rows.sparse()->values().size() * cells_per_entry <= rows.rows() * rows.width();
 }
 
 void for_each_block(const Block& rows, const BlockPlan& plan, FunctionRef<void(const RowBlock&)> body) {

@@ -18,7 +18,8 @@
 // converted and checked while it is in the cache anyway.
 namespace modelkeep {
 
-/// Consecutive rows of a batch, with no gaps between them, all of which the plan's AcceptedValues allow.
+/// Consecutive rows of a batch, with no gaps between them. The plan's AcceptedValues allow all of them,
+/// unless the plan `checks_late`.
 struct RowBlock : kernels::StridedRows<double> {
   std::size_t first = 0;     ///< The first row's number in the batch.
   bool has_missing = false;  ///< Whether any value is NaN.
@@ -28,6 +29,8 @@ struct RowBlock : kernels::StridedRows<double> {
   /// The rows, if they are sparse and the plan `takes_sparse`. Then `values` is null, and `at` and `row` may
   /// not be called.
   const SparseBlock* sparse = nullptr;
+  /// Whether the values may still hold NaN or infinity, because the plan `checks_late`.
+  bool is_unchecked = false;
 
   [[nodiscard]] double at(std::size_t index, std::size_t column) const {
     return floats != nullptr ? floats[index * stride + column] : values[index * stride + column];
@@ -35,12 +38,21 @@ struct RowBlock : kernels::StridedRows<double> {
   [[nodiscard]] std::span<const double> row(std::size_t index) const {
     return {values + index * stride, stride};
   }
+  /// The rows that `floats` points to.
+  [[nodiscard]] kernels::StridedRows<float> float_rows() const {
+    return {.values = floats, .count = count, .stride = stride, .upcoming = upcoming};
+  }
+
+  /// Throws InvalidCell for the first NaN or infinity, if the block `is_unchecked`.
+  void check_now() const;
+  /// Calls `body` with `length` of the rows from row `begin` on. They have been checked, and are not f32.
+  void with_doubles(std::size_t begin, std::size_t length, FunctionRef<void(const RowBlock&)> body) const;
 
   /// Reports that the model's arithmetic overflowed on row `index` of this block. The InvalidCell that it
   /// throws points at the row's largest value, which is the likeliest cause.
   [[noreturn]] void refuse_overflow(std::size_t index) const;
-  /// Calls `refuse_overflow` for the first row with a result that is not finite. `results` holds `width`
-  /// values for each row.
+  /// If any result is not finite, calls `check_now`, and then `refuse_overflow` for the first such row.
+  /// `results` holds `width` values for each row.
   void require_finite(const double* results, std::size_t width) const;
 };
 
@@ -65,7 +77,15 @@ struct BlockPlan {
   bool takes_sparse = false;
   /// If not 0, a sparse row costs this for each of its entries, in place of `work`.
   std::size_t work_per_entry = 0;
+  /// Whether dense blocks are passed unchecked, which saves a pass over them. It is for a kind that accepts
+  /// only finite values, and whose results show any other, as a matrix product's do. When they show one, the
+  /// kind must call RowBlock::check_now, or a function that does.
+  bool checks_late = false;
 };
+
+/// Whether `rows` are sparse, and so wide and so empty that distances to them are best found from their
+/// entries.
+[[nodiscard]] bool are_mostly_zeros(const Block& rows);
 
 /// Calls `body` for each block of `rows`. Calls may come from several threads
 /// at once and in any order.

@@ -38,15 +38,35 @@ KernelMap::Prepared KernelMap::prepare() const {
   return prepared;
 }
 
+const KernelMap::Prepared& KernelMap::prepared() const {
+  return prepared_.get([this] { return prepare(); });
+}
+
+const kernels::SparsePoints& KernelMap::sparse_points() const {
+  return sparse_points_.get([this] { return kernels::SparsePoints(points_.values, points(), features()); });
+}
+
+BlockPlan KernelMap::plan(const Block& rows) const {
+  return {.work = points() * (features() + 16),
+          .scratch = points(),
+          .max_rows = 48,
+          .takes_sparse = function_.type != Type::cosine && are_mostly_zeros(rows),
+          .work_per_entry = 4 * points()};
+}
+
+void KernelMap::compare(const RowBlock& block, double* out) const {
+  if (function_.type == Type::rbf) {
+    if (block.sparse != nullptr) return sparse_points().distance_sums(block.sparse->listed(), {}, out);
+    return kernels::distance_sums(block, prepared().packed, {}, out, points());
+  }
+  if (block.sparse != nullptr) return kernels::multiply(block.sparse->listed(), prepared().packed, out);
+  kernels::multiply(block, prepared().packed, out, points());
+}
+
 Scratch<double> KernelMap::evaluate(const RowBlock& block) const {
-  const Prepared& prepared = prepared_.get([this] { return prepare(); });
   const std::size_t count = block.count * points();
   Scratch<double> values(count);
-  if (function_.type == Type::rbf) {
-    kernels::distance_sums(block, prepared.packed, {}, values.data(), points());
-  } else {
-    kernels::multiply(block, prepared.packed, values.data(), points());
-  }
+  compare(block, values.data());
   switch (function_.type) {
     case Type::linear: break;
     case Type::polynomial:
@@ -57,7 +77,7 @@ Scratch<double> KernelMap::evaluate(const RowBlock& block) const {
       kernels::scaled_power(values.data(), count, function_.gamma, function_.coef0, 1);
       kernels::activate({kernels::Function::tanh}, values.data(), count);
       break;
-    case Type::cosine: divide_by_lengths(block, prepared.lengths, values.data()); break;
+    case Type::cosine: divide_by_lengths(block, prepared().lengths, values.data()); break;
   }
   return values;
 }

@@ -5,6 +5,7 @@
 
 #include "core/lazy.h"
 #include "kernels/distances.h"
+#include "kernels/sparse_points.h"
 #include "models/classical/blocks.h"
 #include "models/classical/learned.h"
 
@@ -34,9 +35,10 @@ class KernelMap {
   [[nodiscard]] const KernelFunction& function() const { return function_; }
   [[nodiscard]] std::size_t features() const { return points_.columns; }
   [[nodiscard]] std::size_t points() const { return points_.rows; }
-  [[nodiscard]] BlockPlan plan() const {
-    return {.work = points() * (features() + 16), .scratch = points(), .max_rows = 48};
-  }
+  /// The plan for `rows`, which stay sparse if that is faster.
+  [[nodiscard]] BlockPlan plan(const Block& rows) const;
+  /// The points as the rbf kernel compares sparse rows with them.
+  [[nodiscard]] const kernels::SparsePoints& sparse_points() const;
 
   /// Returns the kernel's value for each row and point, as a row-major [rows, points] matrix.
   [[nodiscard]] Scratch<double> evaluate(const RowBlock& block) const;
@@ -47,10 +49,14 @@ class KernelMap {
     std::vector<double> lengths;  ///< Each point's Euclidean length; only the cosine kernel needs them.
   };
   [[nodiscard]] Prepared prepare() const;
+  [[nodiscard]] const Prepared& prepared() const;
+  /// Writes the squared distances for the rbf kernel, and the dot products for any other.
+  void compare(const RowBlock& block, double* out) const;
 
   KernelFunction function_;
   StoredMatrix points_;
   Lazy<Prepared> prepared_;
+  Lazy<kernels::SparsePoints> sparse_points_;
 };
 
 }  // namespace modelkeep

@@ -10,6 +10,13 @@
 
 namespace modelkeep {
 
+std::vector<double> middle_of(const StoredMatrix& points) {
+  std::vector<double> middle(points.columns);
+  for (std::size_t i = 0; i < points.size(); ++i)
+    middle[i % points.columns] += points.values[i] / static_cast<double>(points.rows);
+  return middle;
+}
+
 const Tensor& finite_tensor(Fields& fields, std::string_view name, const Shape& shape) {
   const Tensor& tensor = fields.tensor(name, DType::f64, shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

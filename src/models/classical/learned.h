@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "models/kind.h"
 
@@ -28,6 +29,9 @@ struct StoredMatrix {
   [[nodiscard]] const double* row(std::size_t index) const { return values + index * columns; }
   [[nodiscard]] std::size_t size() const { return rows * columns; }
 };
+
+/// The mean of the rows. Models move their input there first, since far from zero a product loses digits.
+[[nodiscard]] std::vector<double> middle_of(const StoredMatrix& points);
 
 /// Reads an f64 tensor whose values must all be finite. An axis given as `any_extent` may have any length but
 /// 0. The next three functions do the same for particular shapes.

@@ -23,12 +23,13 @@ class LinearMap {
   [[nodiscard]] std::size_t inputs() const { return by_output_ ? weights_.columns : weights_.rows; }
   [[nodiscard]] std::size_t outputs() const { return by_output_ ? weights_.rows : weights_.columns; }
   [[nodiscard]] std::size_t work() const { return weights_.size(); }
-  /// Sparse rows stay sparse unless there is a center to subtract.
-  [[nodiscard]] BlockPlan plan() const {
+  /// Sparse rows stay sparse unless there is a center to subtract. See BlockPlan for `checks_late`.
+  [[nodiscard]] BlockPlan plan(bool checks_late = false) const {
     return {.work = work(),
             .takes_float32 = center_ == nullptr && uses_dot_products(),
             .takes_sparse = center_ == nullptr,
-            .work_per_entry = 8 + outputs()};
+            .work_per_entry = 8 + outputs(),
+            .checks_late = checks_late};
   }
 
   /// Writes `outputs()` values for each row. The rows must be contiguous: their stride is `inputs()`.
@@ -36,10 +37,7 @@ class LinearMap {
   /// The same for a block that may be sparse or f32, if `plan` allows that. All layouts give the same bits.
   template <std::same_as<RowBlock> Rows>
   void apply(const Rows& block, double* out) const {
-    if (block.sparse != nullptr) return multiply(*block.sparse, out);
-    if (block.floats != nullptr)
-      return multiply(kernels::StridedRows<float>{block.floats, block.count, block.stride}, out);
-    apply(static_cast<const kernels::StridedRows<double>&>(block), out);
+    apply_to_block(block, out);
   }
 
  private:
@@ -47,8 +45,9 @@ class LinearMap {
   [[nodiscard]] bool uses_dot_products() const { return outputs() == 1 || (by_output_ && outputs() <= 3); }
   [[nodiscard]] const kernels::PackedMatrix<double>& packed() const;
   void multiply(const kernels::StridedRows<double>& rows, double* out) const;
-  void multiply(const kernels::StridedRows<float>& rows, double* out) const;
-  void multiply(const SparseBlock& rows, double* out) const;
+  template <class Rows>
+  void dot_products(const Rows& rows, double* out) const;
+  void apply_to_block(const RowBlock& block, double* out) const;
 
   StoredMatrix weights_;
   bool by_output_;

@@ -1,6 +1,7 @@
 #include "models/classical/point_index.h"
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/numbers.h"
@@ -35,6 +36,31 @@ std::vector<double> unit_vectors(StoredMatrix vectors, std::size_t zero_axis) {
   return units;
 }
 
+/// The same unit vectors as `unit_vectors` gives for these rows, to the last bit.
+SparseBlock sparse_unit_vectors(const SparseBlock& rows) {
+  constexpr std::size_t most_lanes = kernels::Points::panel_width;
+  SparseBuilder units(rows.width() + extra_axes, rows.rows(), rows.values().size());
+  std::vector<double> shortened;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < rows.rows(); ++i) {
+    // A length is summed in SIMD lanes, so zeros are left out only in runs that keep each value in its lane.
+    const SparseRow row = rows.row(i);
+    shortened.clear();
+    places.clear();
+    for (std::size_t entry = 0; entry < row.size(); ++entry) {
+      shortened.resize(shortened.size() + (row.columns[entry] - shortened.size()) % most_lanes);
+      places.push_back(shortened.size());
+      shortened.push_back(row.values[entry]);
+    }
+    const std::vector<double> unit = unit_vectors({shortened.data(), 1, shortened.size()}, 1);
+    for (std::size_t entry = 0; entry < row.size(); ++entry)
+      units.add(row.columns[entry], unit[places[entry]]);
+    if (unit.back() != 0) units.add(rows.width() + 1, unit.back());
+    units.end_row();
+  }
+  return std::move(units).finish();
+}
+
 }  // namespace
 
 Metric::Metric(Fields& fields, bool fitted) {
@@ -60,33 +86,49 @@ bool PointIndex::wants_tree() const {
   return features <= kernels::KdTree::max_features && points_.rows > std::max(256U, 32U << features);
 }
 
-BlockPlan PointIndex::plan(std::size_t k) const {
+BlockPlan PointIndex::plan(std::size_t k, const Block& rows) const {
   const std::size_t visited = wants_tree() ? std::min(points_.rows, 1024 + 64 * k) : points_.rows;
   const double power = metric_.norm.power;
   const std::size_t per_value = power == 1 || power == 2 || power == infinity ? 2 : work_of_a_power;
+  if (are_mostly_zeros(rows) && rows.width() == points_.columns)
+    return {.scratch = 2 * k, .takes_sparse = true, .work_per_entry = per_value * (points_.rows + 64 * k)};
   return {.work = per_value * visited * points_.columns, .scratch = 2 * k};
 }
 
-PointIndex::Searcher PointIndex::build() const {
-  StoredMatrix points = points_;
-  std::vector<double> units;
-  if (metric_.cosine) {
-    units = unit_vectors(points_, 0);
-    points = {units.data(), points_.rows, points_.columns + extra_axes};
-  }
-  if (wants_tree()) return kernels::KdTree(points.values, points.rows, points.columns);
-  return kernels::Points::from_transposed(points.values, points.rows, points.columns);
+template <class Make>
+auto PointIndex::from_searched_points(const Make& make) const {
+  if (!metric_.cosine) return make(points_);
+  const std::vector<double> units = unit_vectors(points_, 0);
+  return make({units.data(), points_.rows, points_.columns + extra_axes});
+}
+
+const kernels::SparsePoints& PointIndex::sparse_points() const {
+  return sparse_points_.get([this] {
+    return from_searched_points([](StoredMatrix points) {
+      return kernels::SparsePoints(points.values, points.rows, points.columns);
+    });
+  });
 }
 
 Scratch<kernels::Neighbor> PointIndex::nearest(const RowBlock& block, std::size_t k, double limit) const {
+  Scratch<kernels::Neighbor> found(block.count * k);
+  if (block.sparse != nullptr) {
+    const SparseBlock rows = metric_.cosine ? sparse_unit_vectors(*block.sparse) : *block.sparse;
+    sparse_points().nearest(rows.listed(), metric_.norm, k, limit, found.data());
+    return found;
+  }
   kernels::StridedRows<double> rows = block;
   std::vector<double> units;
   if (metric_.cosine) {
     units = unit_vectors({block.values, block.count, block.stride}, 1);
     rows = {units.data(), block.count, block.stride + extra_axes};
   }
-  Scratch<kernels::Neighbor> found(block.count * k);
-  const Searcher& searcher = searcher_.get([this] { return build(); });
+  const Searcher& searcher = searcher_.get([this] {
+    return from_searched_points([this](StoredMatrix points) -> Searcher {
+      if (wants_tree()) return kernels::KdTree(points.values, points.rows, points.columns);
+      return kernels::Points::from_transposed(points.values, points.rows, points.columns);
+    });
+  });
   if (const auto* tree = std::get_if<kernels::KdTree>(&searcher)) {
     tree->nearest(rows, metric_.norm, k, limit, found.data());
   } else {

@@ -6,6 +6,7 @@
 
 #include "core/lazy.h"
 #include "kernels/kd_tree.h"
+#include "kernels/sparse_points.h"
 #include "models/classical/blocks.h"
 #include "models/classical/learned.h"
 
@@ -38,7 +39,11 @@ class PointIndex {
 
   [[nodiscard]] const StoredMatrix& points() const { return points_; }
   [[nodiscard]] const Metric& metric() const { return metric_; }
-  [[nodiscard]] BlockPlan plan(std::size_t k) const;
+  [[nodiscard]] bool wants_tree() const;
+  /// The plan for `rows`, which stay sparse if that is faster.
+  [[nodiscard]] BlockPlan plan(std::size_t k, const Block& rows) const;
+  /// The points as sparse rows are compared with them.
+  [[nodiscard]] const kernels::SparsePoints& sparse_points() const;
 
   /// Returns `k` neighbours for each row, nearest first, from the points whose sum is at most `limit`. If
   /// there are too few such points, the remaining entries have the index `Neighbor::none`.
@@ -47,12 +52,14 @@ class PointIndex {
 
  private:
   using Searcher = std::variant<kernels::Points, kernels::KdTree>;
-  [[nodiscard]] bool wants_tree() const;
-  [[nodiscard]] Searcher build() const;
+  /// Calls `make` with the points as they are searched, which for the cosine metric are unit vectors.
+  template <class Make>
+  [[nodiscard]] auto from_searched_points(const Make& make) const;
 
   StoredMatrix points_;
   Metric metric_;
   Lazy<Searcher> searcher_;
+  Lazy<kernels::SparsePoints> sparse_points_;
 };
 
 }  // namespace modelkeep

@@ -1,11 +1,13 @@
 // The kinds that project rows onto a few components: PCA, which is linear, and kernel PCA, which first
 // replaces a row by its kernel values with the stored training rows.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
 
 #include "kernels/row_math.h"
+#include "models/classical/float_projection.h"
 #include "models/classical/kernel_map.h"
 #include "models/classical/linear_map.h"
 #include "models/kinds.h"
@@ -16,7 +18,7 @@ namespace {
 using WeightOrder = LinearMap::WeightOrder;
 using kernels::Scaling;
 
-class Pca : public Predictor {
+class Pca : public BlockPredictor {
  public:
   static constexpr std::array learned{
       "components",     "mean", "explained_variance", "noise_variance", "explained_variance_ratio",
@@ -27,7 +29,8 @@ class Pca : public Predictor {
       : components_(finite_matrix(fields, "components")),
         mean_(finite_vector(fields, "mean", components_.columns)),
         forward_(components_, WeightOrder::row_per_output, nullptr, mean_.data()),
-        backward_(components_, WeightOrder::row_per_input, mean_.data()) {
+        backward_(components_, WeightOrder::row_per_input, mean_.data()),
+        floats_(components_, mean_) {
     fields.optional_tensor("explained_variance_ratio", DType::f64, {components_.rows});
     fields.optional_tensor("singular_values", DType::f64, {components_.rows});
     const bool whiten = fields.flag("whiten", false);
@@ -48,7 +51,9 @@ class Pca : public Predictor {
     return {.methods = methods, .input_width = components_.columns, .transformed_width = components_.rows};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const bool in_floats = method == Method::transform && whitens_evenly() && floats_.suits(context);
+    context.types = CellTypes();
     const BlockPlan plan{.work = components_.size(), .scratch = components_.rows + components_.columns};
     if (method == Method::score_samples) {
       return map_rows(rows, plan, std::nullopt,
@@ -58,15 +63,28 @@ class Pca : public Predictor {
       return map_rows(rows, plan, components_.columns,
                       [this](const RowBlock& block, double* out) { restore(block, out); });
     }
-    return map_rows(rows, plan, components_.rows, [this](const RowBlock& block, double* out) {
-      forward_.apply(block, out);
-      if (deviations_.empty()) return;
-      kernels::scale_rows(Scaling::divide, out, block.count, components_.rows, deviations_.data(), nullptr,
-                          out);
-    });
+    const auto in_doubles = [this](const RowBlock& block, double* out) { forward_.apply(block, out); };
+    return map_rows(rows, in_floats ? floats_.plan() : plan, components_.rows,
+                    [&](const RowBlock& block, double* out) {
+                      if (in_floats) {
+                        floats_.apply(block, out, in_doubles);
+                      } else {
+                        in_doubles(block, out);
+                      }
+                      if (deviations_.empty()) return;
+                      kernels::scale_rows(Scaling::divide, out, block.count, components_.rows,
+                                          deviations_.data(), nullptr, out);
+                    });
   }
 
  private:
+  /// Rounding errors are in proportion to the widest component, so whitening magnifies those of a narrow one.
+  [[nodiscard]] bool whitens_evenly() const {
+    constexpr double most_magnified = 32;
+    return deviations_.empty() ||
+           std::ranges::max(deviations_) <= most_magnified * std::ranges::min(deviations_);
+  }
+
   /// Prepares `score_samples`. Probabilistic PCA models the rows as a Gaussian that has one variance along
   /// each component and the variance `noise` in every other direction. If a variance is 0 there is no
   /// density: `log_normalizer_` is then not finite, and the signature leaves the method out.
@@ -116,13 +134,14 @@ class Pca : public Predictor {
   std::span<const double> mean_;
   LinearMap forward_;
   LinearMap backward_;
+  FloatProjection floats_;
   std::vector<double> deviations_;  ///< Whitening divides each component by these. Empty without it.
   std::vector<double> precisions_;  ///< 1 / variance along each component.
   double noise_precision_ = 0;
   double log_normalizer_ = std::numeric_limits<double>::quiet_NaN();
 };
 
-class KernelPca : public Predictor {
+class KernelPca : public BlockPredictor {
  public:
   static constexpr std::array learned{
       "points",      "kernel_row_means", "kernel_mean",         "eigenvectors",
@@ -159,16 +178,17 @@ class KernelPca : public Predictor {
     return {.methods = methods, .input_width = kernel_.features(), .transformed_width = scales_.size()};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     if (method == Method::inverse_transform && inverse_kernel_ && inverse_map_) {
       const auto restore = [&kernel = *inverse_kernel_, &map = *inverse_map_](const RowBlock& block,
                                                                               double* out) {
         map.apply({kernel.evaluate(block).data(), block.count, kernel.points()}, out);
         block.require_finite(out, map.outputs());
       };
-      return map_rows(rows, inverse_kernel_->plan(), kernel_.features(), restore);
+      return map_rows(rows, inverse_kernel_->plan(rows), kernel_.features(), restore);
     }
-    return map_rows(rows, kernel_.plan(), scales_.size(),
+    return map_rows(rows, kernel_.plan(rows), scales_.size(),
                     [this](const RowBlock& block, double* out) { project(block, out); });
   }
 

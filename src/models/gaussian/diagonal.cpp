@@ -6,7 +6,6 @@
 #include "kernels/row_math.h"
 #include "kernels/weighted_squares.h"
 #include "models/classical/blocks.h"
-#include "models/gaussian/whitening.h"
 
 namespace modelkeep {
 

@@ -8,13 +8,6 @@
 
 namespace modelkeep {
 
-std::vector<double> middle_of(const StoredMatrix& means) {
-  std::vector<double> middle(means.columns);
-  for (std::size_t i = 0; i < means.size(); ++i)
-    middle[i % means.columns] += means.values[i] / static_cast<double>(means.rows);
-  return middle;
-}
-
 Whitening::Whitening(const StoredMatrix& means, std::span<const double> matrices)
     : components_(means.rows), middle_(middle_of(means)) {
   for (std::size_t first = 0; first < means.columns; first += band_width)

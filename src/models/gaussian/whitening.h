@@ -9,9 +9,6 @@
 
 namespace modelkeep {
 
-/// The mean of the means. Rows are first moved there, since far from zero a product loses digits to its bias.
-[[nodiscard]] std::vector<double> middle_of(const StoredMatrix& means);
-
 /// Computes -|(x - means[k]) matrices[k]|² / 2 for each row x and component k.
 ///
 /// The matrices are cut into bands of a few columns, and one product takes the same band of them all. They

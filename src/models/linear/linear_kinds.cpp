@@ -21,7 +21,7 @@ class LinearScores {
 
   [[nodiscard]] std::size_t features() const { return map_.inputs(); }
   [[nodiscard]] std::size_t width() const { return map_.outputs(); }
-  [[nodiscard]] BlockPlan plan() const { return map_.plan(); }
+  [[nodiscard]] BlockPlan plan() const { return map_.plan(/*checks_late=*/true); }
 
   void operator()(const RowBlock& block, double* out) const {
     map_.apply(block, out);

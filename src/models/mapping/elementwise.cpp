@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "kernels/elementary.h"
+#include "kernels/row_math.h"
 #include "modelkeep/error.h"
 #include "models/classical/learned.h"
 #include "models/classical/map_entries.h"
@@ -32,6 +34,9 @@ class Chain {
     return std::ranges::any_of(operations_, &Operation::differs_by_column);
   }
   [[nodiscard]] bool has_test() const { return std::ranges::any_of(operations_, &Operation::is_test); }
+  [[nodiscard]] bool is_square_root() const {
+    return operations_.size() == 1 && operations_.front().is_square_root();
+  }
   /// Whether the absent entries of a sparse matrix can stay absent.
   [[nodiscard]] bool keeps_zero() const { return keeps_zero_; }
 
@@ -101,9 +106,18 @@ class Elementwise final : public Mapping {
   [[nodiscard]] Tensor map_all(const Chain& chain, const Block& rows, const CellFacts& facts) const {
     const BlockPlan plan{.work = width_ * chain.work(),
                          .max_rows = std::max<std::size_t>(cached_cells / width_, 1),
-                         .accepted = accepted_};
+                         .accepted = accepted_,
+                         .takes_float32 = true};
+    // A square root costs less than the passes that widen and round, so it has one pass of its own.
+    const bool is_float_root = chain.is_square_root() && facts.dtype == DType::f32;
     return map_rows(rows, plan, width_, [&](const RowBlock& block, double* out) {
-      std::copy_n(block.values, block.count * width_, out);
+      if (block.floats == nullptr) {
+        std::copy_n(block.values, block.count * width_, out);
+      } else if (is_float_root) {
+        return kernels::widened_roots({block.floats, block.count * width_}, out);
+      } else {
+        kernels::widen(block.floats, block.count * width_, out);
+      }
       chain.apply({out, block.count * width_}, facts, [&](std::size_t index, const std::string& problem) {
         throw InvalidCell(problem, block.first + (index / width_), index % width_);
       });

@@ -32,6 +32,7 @@ class Operation {
 
   [[nodiscard]] bool differs_by_column() const { return operands_.size() > 1; }
   [[nodiscard]] bool is_test() const { return function_->result == Result::test; }
+  [[nodiscard]] bool is_square_root() const { return function_->name == "sqrt" && !cast_; }
   [[nodiscard]] bool needs_positive() const { return function_->needs_positive; }
   /// The facts of the results.
   [[nodiscard]] CellFacts after(CellFacts facts) const;

@@ -12,7 +12,7 @@
 namespace modelkeep {
 namespace {
 
-class LocalOutlierFactor final : public Predictor {
+class LocalOutlierFactor final : public BlockPredictor {
  public:
   explicit LocalOutlierFactor(Fields& fields)
       : index_(finite_matrix(fields, "points"), Metric(fields, true)),
@@ -27,16 +27,18 @@ class LocalOutlierFactor final : public Predictor {
             .prediction = {DType::i64}};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     const double offset = method == Method::score_samples ? 0 : offset_;
-    Tensor scores = map_rows(rows, index_.plan(k_), std::nullopt, [&](const RowBlock& block, double* out) {
-      const Scratch<kernels::Neighbor> found = index_.nearest(block, k_);
-      for (std::size_t i = 0; i < block.count; ++i) {
-        const std::span nearest(&found[i * k_], k_);
-        if (std::isinf(nearest.back().sum)) block.refuse_overflow(i);
-        out[i] = -factor(nearest) - offset;
-      }
-    });
+    Tensor scores =
+        map_rows(rows, index_.plan(k_, rows), std::nullopt, [&](const RowBlock& block, double* out) {
+          const Scratch<kernels::Neighbor> found = index_.nearest(block, k_);
+          for (std::size_t i = 0; i < block.count; ++i) {
+            const std::span nearest(&found[i * k_], k_);
+            if (std::isinf(nearest.back().sum)) block.refuse_overflow(i);
+            out[i] = -factor(nearest) - offset;
+          }
+        });
     if (method != Method::predict) return scores;
     TensorBuffer<std::int64_t> labels(scores.shape());
     std::ranges::transform(scores.values<double>(), labels.data(), [](double x) { return x < 0 ? -1 : 1; });

@@ -39,7 +39,7 @@ class Neighborhood {
 
   [[nodiscard]] std::size_t points() const { return index_.points().rows; }
   [[nodiscard]] std::size_t features() const { return index_.points().columns; }
-  [[nodiscard]] BlockPlan plan() const { return index_.plan(k_); }
+  [[nodiscard]] BlockPlan plan(const Block& rows) const { return index_.plan(k_, rows); }
 
   /// `add(point, weight, sums)` adds one neighbour to a row's `width` sums.
   template <class Add>
@@ -72,7 +72,7 @@ class Neighborhood {
   std::size_t k_;
 };
 
-class KnnClassifier : public Predictor {
+class KnnClassifier : public BlockPredictor {
  public:
   static constexpr std::array learned{"points", "labels", "classes", "untyped_classes", "class_counts"};
   static void check_settings(Fields& fields) {
@@ -107,7 +107,8 @@ class KnnClassifier : public Predictor {
                 "KNN:usize, with the `type` option (--as KNN:TYPE in the command)"};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     const ClassLabels& classes = rule_.labels();
     const auto vote = [&](std::size_t point, double weight, double* votes) {
       for (std::size_t output = 0; output < classes.outputs(); ++output) {
@@ -115,7 +116,7 @@ class KnnClassifier : public Predictor {
               static_cast<std::size_t>(labels_[point * classes.outputs() + output])] += weight;
       }
     };
-    return rule_.run(method, rows, neighborhood_.plan(), [&](const RowBlock& block, double* out) {
+    return rule_.run(method, rows, neighborhood_.plan(rows), [&](const RowBlock& block, double* out) {
       neighborhood_.sum(block, classes.size(), method == Method::predict_proba, out, vote);
     });
   }
@@ -128,7 +129,7 @@ class KnnClassifier : public Predictor {
   std::span<const std::int64_t> labels_;
 };
 
-class KnnRegressor : public Predictor {
+class KnnRegressor : public BlockPredictor {
  public:
   static constexpr std::array learned{"points", "values"};
   static void check_settings(Fields& fields) { Settings::check_settings(fields); }
@@ -145,12 +146,13 @@ class KnnRegressor : public Predictor {
             .prediction = {.width = outputs_.value_or(1)}};
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
     const std::size_t width = outputs_.value_or(1);
     const auto add = [&](std::size_t point, double weight, double* sums) {
       for (std::size_t j = 0; j < width; ++j) sums[j] += weight * values_[point * width + j];
     };
-    return map_rows(rows, neighborhood_.plan(), outputs_, [&](const RowBlock& block, double* out) {
+    return map_rows(rows, neighborhood_.plan(rows), outputs_, [&](const RowBlock& block, double* out) {
       neighborhood_.sum(block, width, true, out, add);
     });
   }

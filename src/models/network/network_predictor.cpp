@@ -5,10 +5,10 @@
 #include "core/lazy.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
+#include "models/classical/blocks.h"
 #include "models/network/classifier_head.h"
 #include "models/network/engine/engine.h"
 #include "models/network/planning.h"
-#include "models/rows.h"
 
 namespace modelkeep::network {
 namespace {
@@ -33,17 +33,25 @@ class NetworkPredictor final : public Predictor {
     return head_.answer(method, forward(rows));
   }
 
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    const bool stays_sparse = are_mostly_zeros(rows) && rows.width() == plan_.input_size &&
+                              takes_sparse_.get([this] { return takes_sparse_rows(plan_); });
+    if (!stays_sparse) return Predictor::run_any(method, rows, context);
+    context.types = CellTypes();
+    return head_.answer(method, prepared().engine(rows, rows.rows()));
+  }
+
  private:
   /// What the first call builds: the engine for the declared input shape, and the weights that it packed.
   struct Prepared {
-    explicit Prepared(const Plan& plan) : engine(make_engine(plan, weights)) {}
+    Prepared(const Plan& plan, bool requires_finite) : engine(make_engine(plan, weights, requires_finite)) {}
 
     PackedWeights weights;
     Engine engine;
   };
 
   [[nodiscard]] const Prepared& prepared() const {
-    return prepared_.get([this] { return Prepared(plan_); });
+    return prepared_.get([this] { return Prepared(plan_, requires_finite_); });
   }
 
   [[nodiscard]] Tensor forward(const TensorView& rows) const {
@@ -51,9 +59,6 @@ class NetworkPredictor final : public Predictor {
     const bool one_row = rows.rank() == 1 && plan_.input_size > 1;
     const std::size_t samples = one_row ? 1 : rows.shape().front();
     const Shape sample(rows.shape().begin() + (one_row ? 0 : 1), rows.shape().end());
-    if (requires_finite_ && rows.size() > 0) {
-      require_finite(TensorView(rows.dtype(), {samples, rows.size() / samples}, rows.data()));
-    }
     if (sample == input_shape_ || (sample.size() <= 1 && size_of(sample) == plan_.input_size))
       return prepared().engine(rows, samples);
     return forward_other_shape(rows, samples, sample);
@@ -73,7 +78,7 @@ class NetworkPredictor final : public Predictor {
       refuse_shape(rows, fmt::format(" ({})", error.what()));
     }
     PackedWeights weights = prepared().weights;
-    Tensor outputs = make_engine(planned.plan, weights)(rows, samples);
+    Tensor outputs = make_engine(planned.plan, weights, requires_finite_)(rows, samples);
     if (planned.rows_per_sample == 1) return outputs;
     // A sample's rows stay together only if it has the declared shape. Otherwise each is a row of the result.
     Shape shape = planned.plan.output_shape;
@@ -93,6 +98,7 @@ class NetworkPredictor final : public Predictor {
   ClassifierHead head_;
   bool requires_finite_;
   Lazy<Prepared> prepared_;
+  Lazy<bool> takes_sparse_;
 };
 
 std::unique_ptr<Predictor> open_network(Fields& fields) {

@@ -9,6 +9,7 @@
 
 #include "core/buffer.h"
 #include "core/text.h"
+#include "models/pipeline/number_table.h"
 #include "models/pipeline/step.h"
 
 namespace modelkeep::pipeline {
@@ -33,7 +34,7 @@ class Codebook {
       }
     }
     if (is_text_) add_trimmed_forms(categories.values<std::string>());
-    if (!is_text_) tabulate(categories.values<double>());
+    if (!is_text_) table_ = NumberTable(categories.values<double>(), codes_);
     if (fields.has("missing")) missing_ = fields.number("missing");
     if (fields.has("unknown")) unknown_ = fields.number("unknown");
   }
@@ -81,23 +82,6 @@ class Codebook {
     return std::isfinite(category) && by_number_.emplace(category, code).second;
   }
 
-  /// Categories that are whole numbers close together, as most are, get a table, which is quicker than a
-  /// hash.
-  void tabulate(std::span<const double> categories) {
-    if (categories.empty()) return;
-    const auto [least, most] = std::ranges::minmax(categories);
-    const auto is_whole = [](double category) {
-      return std::abs(category) < 0x1p31 && category == std::floor(category);
-    };
-    if (most - least > 4 * static_cast<double>(categories.size()) ||
-        !std::ranges::all_of(categories, is_whole))
-      return;
-    table_start_ = least;
-    table_.resize(static_cast<std::size_t>(most - least) + 1);
-    for (std::size_t i = 0; i < categories.size(); ++i)
-      table_[static_cast<std::size_t>(categories[i] - least)] = codes_[i];
-  }
-
   /// pandas keeps the spaces around a cell of a CSV file, so a category may have them. Our reader drops them,
   /// so the category must also be found without.
   void add_trimmed_forms(std::span<const std::string> categories) {
@@ -110,11 +94,7 @@ class Codebook {
 
   [[nodiscard]] std::optional<double> find(double cell, const BlockContext& context) const {
     if (std::isnan(cell)) return missing_;
-    if (const double place = cell - table_start_;
-        place >= 0 && place < static_cast<double>(std::ssize(table_))) {
-      const auto index = static_cast<std::int64_t>(place);
-      if (table_start_ + static_cast<double>(index) == cell) return table_[static_cast<std::size_t>(index)];
-    }
+    if (const double* code = table_.find(cell)) return *code;
     const auto look_up = [](const auto& codes, const auto& key) {
       const auto found = codes.find(key);
       return found == codes.end() ? std::nullopt : std::optional<double>(found->second);
@@ -136,9 +116,7 @@ class Codebook {
   /// Empty where two categories have the same form.
   std::unordered_map<std::string_view, std::optional<double>> by_trimmed_text_;
   std::unordered_map<double, double> by_number_;
-  /// The same codes for the whole numbers from `table_start_` on. It may be empty.
-  std::vector<std::optional<double>> table_;
-  double table_start_ = 0;
+  NumberTable table_;
   std::optional<double> missing_;
   std::optional<double> unknown_;
 };

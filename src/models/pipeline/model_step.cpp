@@ -22,6 +22,7 @@ class ModelStep final : public BlockStep {
   }
 
   [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.is_step = true;
     return predictor_->run_any(method, rows, context);
   }
 

@@ -1,6 +1,7 @@
 #include "models/svm/machines.h"
 
 #include "kernels/row_math.h"
+#include "models/classical/linear_map.h"
 #include "models/svm/one_against_one.h"
 
 namespace modelkeep {
@@ -11,12 +12,13 @@ Machines::Machines(Fields& fields, std::size_t classes, bool grouped)
       coefficients_(finite_matrix(fields, "dual_coefficients", classes - 1, vectors_.rows)),
       intercepts_(finite_vector(fields, "intercepts", classes * (classes - 1) / 2)) {
   if (features() == 0) fields.refuse("support_vectors", "at least one feature");
-  if (grouped) class_offsets_ = group_offsets(fields, "support_counts", classes, 0, vectors_.rows);
+  class_offsets_ = grouped ? group_offsets(fields, "support_counts", classes, 0, vectors_.rows)
+                           : std::vector<std::size_t>{0, vectors_.rows, vectors_.rows};
 }
 
-BlockPlan Machines::plan() const {
-  if (is_plane()) return {.work = features()};
-  BlockPlan plan = kernel_.plan();
+BlockPlan Machines::plan(const Block& rows) const {
+  if (is_plane()) return {.work = features(), .takes_sparse = true, .work_per_entry = 8};
+  BlockPlan plan = kernel_.plan(rows);
   plan.work += coefficients_.size() + 32 * count();
   plan.scratch += count();
   return plan;
@@ -33,9 +35,6 @@ std::vector<double> Machines::plane_normal() const {
 void Machines::add_up(const kernels::StridedRows<double>& kernel_values, double* out) const {
   if (count() == 1)
     return kernels::dot_rows(kernel_values, coefficients_.values, vectors_.rows, intercepts_[0], out, 1);
-  // The coefficients have LIBSVM's layout, with a column for each support vector and a row for each class but
-  // the vector's own. So in the machine of classes i < j, the vectors of class i have their weights in
-  // row j - 1, and those of class j in row i.
   const auto weigh_class = [&](std::size_t of_class, std::size_t by_row, double bias, double* to,
                                std::size_t stride) {
     const std::size_t first = class_offsets_[of_class];
@@ -54,7 +53,8 @@ void Machines::add_up(const kernels::StridedRows<double>& kernel_values, double*
 void Machines::operator()(const RowBlock& block, double* out) const {
   if (is_plane()) {
     const std::vector<double>& normal = normal_.get([this] { return plane_normal(); });
-    kernels::dot_rows(block, normal.data(), features(), intercepts_[0], out, 1);
+    LinearMap({normal.data(), 1, features()}, LinearMap::WeightOrder::row_per_output, intercepts_.data())
+        .apply(block, out);
   } else {
     add_up({kernel_.evaluate(block).data(), block.count, vectors_.rows}, out);
   }

@@ -21,13 +21,25 @@ class Machines {
 
   [[nodiscard]] std::size_t features() const { return vectors_.columns; }
   [[nodiscard]] std::size_t count() const { return intercepts_.size(); }
-  [[nodiscard]] BlockPlan plan() const;
+  [[nodiscard]] BlockPlan plan(const Block& rows) const;
+
+  [[nodiscard]] const KernelMap& kernel() const { return kernel_; }
+  [[nodiscard]] const StoredMatrix& vectors() const { return vectors_; }
+  /// A column for each support vector and a row for each class but the vector's own, as in LIBSVM. So in the
+  /// machine of classes i < j, the vectors of class i have their weights in row j - 1, and those of class j
+  /// in row i.
+  [[nodiscard]] const StoredMatrix& coefficients() const { return coefficients_; }
+  [[nodiscard]] std::span<const double> intercepts() const { return intercepts_; }
+  /// Where each class's vectors start, and then their number. Vectors that are not grouped all count as the
+  /// first class's.
+  [[nodiscard]] std::span<const std::size_t> class_offsets() const { return class_offsets_; }
 
   /// Writes each machine's score for each row.
   void operator()(const RowBlock& block, double* out) const;
+  /// The same from each row's kernel values with the support vectors.
+  void add_up(const kernels::StridedRows<double>& kernel_values, double* out) const;
 
  private:
-  void add_up(const kernels::StridedRows<double>& kernel_values, double* out) const;
   /// A single machine with a linear kernel is a plane: its support vectors add up to one vector of weights.
   [[nodiscard]] bool is_plane() const {
     return count() == 1 && kernel_.function().type == KernelFunction::Type::linear;

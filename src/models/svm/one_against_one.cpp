@@ -30,6 +30,31 @@ void count_votes(const double* scores, std::span<double> votes) {
                 [&](std::size_t pair, std::size_t i, std::size_t j) { ++votes[scores[pair] > 0 ? i : j]; });
 }
 
+std::optional<std::size_t> sure_winner(const ScoreRange* scores, std::size_t classes,
+                                       bool margins_break_ties) {
+  struct Votes {
+    std::size_t least = 0;
+    std::size_t most = 0;
+  };
+  std::vector<Votes> votes(classes);
+  for_each_pair(classes, [&](std::size_t pair, std::size_t i, std::size_t j) {
+    const bool first_wins = scores[pair].low > 0;
+    const bool second_wins = scores[pair].high < 0;
+    votes[i].least += std::size_t{first_wins};
+    votes[i].most += std::size_t{!second_wins};
+    votes[j].least += std::size_t{second_wins};
+    votes[j].most += std::size_t{!first_wins};
+  });
+  const auto leader =
+      static_cast<std::size_t>(std::ranges::max_element(votes, {}, &Votes::least) - votes.begin());
+  for (std::size_t rival = 0; rival < classes; ++rival) {
+    const bool wins_ties = rival < leader || margins_break_ties;
+    if (rival != leader && votes[rival].most + std::size_t{wins_ties} > votes[leader].least)
+      return std::nullopt;
+  }
+  return leader;
+}
+
 void rank_classes(const double* scores, std::span<double> ranks) {
   std::vector<double> margins(ranks.size());
   std::ranges::fill(ranks, 0);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <cstddef>
+#include <limits>
+#include <optional>
 #include <span>
 
 // A one-against-one classifier has a score for every pair of classes, which is positive if it favours the
@@ -19,6 +21,17 @@ void for_each_pair(std::size_t classes, const Body& body) {
 
 /// Counts the pairs that each class wins.
 void count_votes(const double* scores, std::span<double> votes);
+
+/// What is known of a score that has only been estimated. By default, nothing.
+struct ScoreRange {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+};
+
+/// The class that has the most votes wherever in its range each score lies, if there is one. A tie goes to
+/// the first class, unless with `margins_break_ties` it would take the exact scores to settle it.
+[[nodiscard]] std::optional<std::size_t> sure_winner(const ScoreRange* scores, std::size_t classes,
+                                                     bool margins_break_ties);
 
 /// Squeezes the sum of a class's scores into (-1/3, 1/3), so that it can never outweigh a whole vote.
 [[nodiscard]] inline double tie_breaker(double margin) { return margin / (3 * (std::abs(margin) + 1)); }

@@ -2,17 +2,20 @@
 // of classes into labels and probabilities.
 
 #include <array>
+#include <optional>
+#include <vector>
 
 #include "kernels/activations.h"
 #include "models/classical/class_rules.h"
 #include "models/kinds.h"
 #include "models/svm/machines.h"
 #include "models/svm/one_against_one.h"
+#include "models/svm/score_screen.h"
 
 namespace modelkeep {
 namespace {
 
-class SvmRegressor : public Predictor {
+class SvmRegressor : public BlockPredictor {
  public:
   static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts"};
   static void check_settings(Fields& fields) { KernelFunction::check_settings(fields); }
@@ -23,15 +26,16 @@ class SvmRegressor : public Predictor {
     return {.methods = {Method::predict, Method::score}, .input_width = machines_.features()};
   }
 
-  [[nodiscard]] Tensor run(Method /*method*/, const TensorView& rows) const override {
-    return map_rows(rows, machines_.plan(), std::nullopt, machines_);
+  [[nodiscard]] Block run_any(Method /*method*/, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
+    return map_rows(rows, machines_.plan(rows), std::nullopt, machines_);
   }
 
  private:
   Machines machines_;
 };
 
-class SvmClassifier : public Predictor {
+class SvmClassifier : public BlockPredictor {
  public:
   static constexpr std::array learned{"support_vectors", "dual_coefficients", "intercepts",   "classes",
                                       "support_counts",  "platt_slopes",      "platt_offsets"};
@@ -61,12 +65,10 @@ class SvmClassifier : public Predictor {
             .decision = {.width = scores}};
   }
 
-  [[nodiscard]] Tensor run(Method method, const TensorView& rows) const override {
-    const BlockPlan plan = machines_.plan();
-    if (method == Method::predict) {
-      return labels_.predict(rows, plan,
-                             [this](const RowBlock& block, std::size_t* out) { choose(block, out); });
-    }
+  [[nodiscard]] Block run_any(Method method, const Block& rows, BlockContext& context) const override {
+    context.types = CellTypes();
+    const BlockPlan plan = machines_.plan(rows);
+    if (method == Method::predict) return labels_of(rows, plan);
     if (method == Method::decision_function && classes() == 2)
       return map_rows(rows, plan, std::nullopt, machines_);
     if (method == Method::decision_function && settings_.by_pair)
@@ -107,6 +109,33 @@ class SvmClassifier : public Predictor {
     return scores;
   }
 
+  [[nodiscard]] Tensor labels_of(const Block& rows, const BlockPlan& plan) const {
+    const auto exactly = [this](const RowBlock& block, std::size_t* out) { choose(block, out); };
+    if (!screen_.suits()) return labels_.predict(rows, plan, exactly);
+    const auto where_sure = [this](const RowBlock& block, std::size_t* out) {
+      choose_where_sure(block, out);
+    };
+    Screening screening;
+    return labels_.predict(rows, Screening::plan(plan), [&](const RowBlock& block, std::size_t* out) {
+      screening.choose(block, out, where_sure, exactly);
+    });
+  }
+
+  /// Chooses a row's class only if all the scores that it may have lead to that class.
+  void choose_where_sure(const RowBlock& block, std::size_t* out) const {
+    const std::vector<ScoreRange> ranges = screen_.score_ranges(block);
+    for (std::size_t i = 0; i < block.count; ++i) {
+      std::optional<std::size_t> chosen;
+      if (classes() > 2) {
+        chosen = sure_winner(&ranges[i * machines_.count()], classes(), settings_.break_ties);
+      } else if (const bool second = settings_.boundary.is_positive(ranges[i].low);
+                 second == settings_.boundary.is_positive(ranges[i].high)) {
+        chosen = std::size_t{second};
+      }
+      out[i] = chosen.value_or(Screening::undecided);
+    }
+  }
+
   void choose(const RowBlock& block, std::size_t* out) const {
     const Scratch<double> scores = pair_scores(block);
     if (classes() == 2) {
@@ -135,6 +164,7 @@ class SvmClassifier : public Predictor {
   Settings settings_;
   ClassLabels labels_;
   Machines machines_;
+  ScoreScreen screen_{machines_};
   std::span<const double> slopes_;
   std::span<const double> offsets_;
 };

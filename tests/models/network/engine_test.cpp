@@ -52,7 +52,7 @@ TEST(Engine, PacksAMatrixOnceForEveryUseAndEveryLength) {
   for (const std::size_t length : {3, 7}) {
     const Plan plan = plan_network(describe(model.fields()), {length, 1}).plan;
     EXPECT_EQ(plan.steps.size(), 2) << "each ReLU is fused into its product";
-    const Tensor output = make_engine(plan, packed)(std::vector<float>(length, 1), 1);
+    const Tensor output = make_engine(plan, packed)(Tensor(std::vector<float>(length, 1)), 1);
     EXPECT_EQ(output, Tensor(std::vector<float>(length, 3), {1, length, 1}));
   }
   EXPECT_EQ(packed.size(), 1);

@@ -12,13 +12,17 @@
 
 #include "core/buffer.h"
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "core/parallel.h"
 #include "core/sizes.h"
 #include "core/work_scope.h"
+#include "kernels/row_math.h"
 #include "modelkeep/error.h"
+#include "models/classical/blocks.h"
 #include "models/network/engine/buffer_plan.h"
 #include "models/network/engine/operation.h"
 #include "models/network/engine/working_memory.h"
+#include "models/rows.h"
 
 namespace modelkeep::network {
 namespace {
@@ -52,8 +56,9 @@ void convert(const TensorView& input, std::size_t first, std::size_t count, T* o
 template <class T>
 class TypedEngine {
  public:
-  TypedEngine(const Plan& plan, PackedWeights& packed)
-      : output_shape_(plan.output_shape),
+  TypedEngine(const Plan& plan, PackedWeights& packed, bool requires_finite)
+      : requires_finite_(requires_finite),
+        output_shape_(plan.output_shape),
         input_size_(plan.input_size),
         buffers_(plan_buffers(plan, false, line_values)),
         buffers_with_input_(plan_buffers(plan, true, line_values)) {
@@ -80,13 +85,14 @@ class TypedEngine {
         weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
     const std::size_t fitting = budget / sizeof(T) / (sample_values + scratch_per_sample_);
     batch_ = std::clamp<std::size_t>(fitting, 1, max_batch_samples);
+    sparse_batch_ = batch_;
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
     if (batch_ > tile_height) batch_ -= batch_ % tile_height;
     batches_per_task_ =
         static_cast<std::size_t>(std::ceil(multiplications_per_task / (work_ * static_cast<double>(batch_))));
   }
 
-  Tensor operator()(const TensorView& input, std::size_t samples) const {
+  Tensor operator()(const Block& input, std::size_t samples) const {
     const std::size_t output_size = stages_.back().output_size;
     if (samples > max_output_values / output_size) {
       throw InvalidInput(
@@ -96,13 +102,14 @@ class TypedEngine {
     Shape shape{samples};
     shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
     TensorBuffer<T> output(std::move(shape));
-    const std::size_t task = batches_per_task_ * batch_;
+    const std::size_t batch = input.sparse() != nullptr ? sparse_batch_ : batch_;
+    const std::size_t task = batches_per_task_ * batch;
     const bool shares_steps =
         samples <= task && work_ * static_cast<double>(samples) >= least_work_to_share_steps;
     const std::size_t threads = shares_steps ? thread_count() : 1;
     parallel_for(samples, task, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t first = begin; first < end; first += batch_) {
-        run_batch(input, first, std::min(batch_, end - first), threads, output.data() + first * output_size);
+      for (std::size_t first = begin; first < end; first += batch) {
+        run_batch(input, first, std::min(batch, end - first), threads, output.data() + first * output_size);
       }
     });
     return std::move(output).finish();
@@ -124,9 +131,27 @@ class TypedEngine {
     bool is_long;
   };
 
-  void run_batch(const TensorView& input, std::size_t first, std::size_t samples, std::size_t threads,
+  /// Throws InvalidCell for the first value of these samples that is not finite.
+  void check_finite(const Block& input, std::size_t first, std::size_t samples) const {
+    try {
+      if (input.sparse() != nullptr) {
+        for_each_block(input.sparse()->slice(first, first + samples), {.takes_sparse = true},
+                       [](const RowBlock&) {});
+      } else {
+        const std::size_t row_bytes = input_size_ * dtype_bits(input.dense()->dtype()) / 8;
+        require_finite({input.dense()->dtype(),
+                        {samples, input_size_},
+                        input.dense()->bytes().data() + first * row_bytes});
+      }
+    } catch (const InvalidCell& error) {
+      throw InvalidCell(error.problem(), first + error.row(), error.column());
+    }
+  }
+
+  void run_batch(const Block& input, std::size_t first, std::size_t samples, std::size_t threads,
                  T* output) const {
-    const bool converted = input.dtype() != dtype_of<T>;
+    const Tensor* const dense = input.dense();
+    const bool converted = dense != nullptr && dense->dtype() != dtype_of<T>;
     const BufferPlan& buffers = converted ? buffers_with_input_ : buffers_;
     // Working memory holds the pointers to the current step's inputs, then the buffers, then the scratch.
     const std::size_t pointer_bytes = ceil_div(max_inputs_ * sizeof(T*), line_bytes) * line_bytes;
@@ -137,8 +162,9 @@ class TypedEngine {
     T* const scratch = values + samples * buffers.size;
     const auto buffer_of = [&](ValueId value) { return values + samples * buffers.offsets[value]; };
 
-    if (converted) convert(input, first * input_size_, samples * input_size_, buffer_of(input_row));
-    const T* const rows = converted ? buffer_of(input_row) : input.values<T>().data() + first * input_size_;
+    if (converted) convert(*dense, first * input_size_, samples * input_size_, buffer_of(input_row));
+    const T* rows = converted ? buffer_of(input_row) : nullptr;
+    if (dense != nullptr && !converted) rows = dense->values<T>().data() + first * input_size_;
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       const Stage& stage = stages_[index];
       if (stage.is_long) check_cancelled();
@@ -146,16 +172,23 @@ class TypedEngine {
                              [&](ValueId value) { return value == input_row ? rows : buffer_of(value); });
       T* const out = index + 1 == stages_.size() ? output : buffer_of(index + 1);
       try {
-        stage.operation.run({samples, inputs[0], out, scratch, {inputs, stage.inputs.size()}, threads});
+        if (index == 0 && dense == nullptr) {
+          stage.operation.run_sparse(input.sparse()->slice(first, first + samples).listed(), out);
+        } else {
+          stage.operation.run({samples, inputs[0], out, scratch, {inputs, stage.inputs.size()}, threads});
+        }
       } catch (const InvalidCell& error) {
         const std::size_t row = first + error.row();
         if (stage.first_column) throw InvalidCell(error.problem(), row, *stage.first_column + error.column());
         throw InvalidInput(error.problem(), {.field = fmt::format("row {}", row)});
       }
+      // The first step has brought the input into the cache, so it is quicker to check now than before.
+      if (index == 0 && requires_finite_) check_finite(input, first, samples);
       activate(stage.activation, out, samples * stage.output_size);
     }
   }
 
+  bool requires_finite_;
   std::vector<Stage> stages_;
   Shape output_shape_;
   std::size_t input_size_;
@@ -167,14 +200,27 @@ class TypedEngine {
   std::size_t scratch_per_sample_ = 0;
   std::size_t scratch_extra_ = 0;
   std::size_t batch_ = 1;
+  std::size_t sparse_batch_ = 1;
   std::size_t batches_per_task_ = 1;
 };
 
 }  // namespace
 
-Engine make_engine(const Plan& plan, PackedWeights& packed) {
-  if (plan.dtype == DType::f64) return TypedEngine<double>(plan, packed);
-  return TypedEngine<float>(plan, packed);
+Engine make_engine(const Plan& plan, PackedWeights& packed, bool requires_finite) {
+  if (plan.dtype == DType::f64) return TypedEngine<double>(plan, packed, requires_finite);
+  return TypedEngine<float>(plan, packed, requires_finite);
+}
+
+bool takes_sparse_rows(const Plan& plan) {
+  const auto reads_input = [](const PlanStep& step) {
+    return std::ranges::count(step.inputs, input_row) > 0;
+  };
+  if (!is_plain_product_of_input(plan.steps.front()) || std::ranges::count_if(plan.steps, reads_input) > 1)
+    return false;
+  const Tensor& weights = std::get<Product>(plan.steps.front().op).weights;
+  return plan.dtype == DType::f64
+             ? kernels::all_below(weights.values<double>().data(), weights.size(), infinity)
+             : kernels::all_below(weights.values<float>().data(), weights.size(), infinity);
 }
 
 }  // namespace modelkeep::network

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/sparse_rows.h"
 #include "models/network/engine/packed_weights.h"
 #include "models/network/engine/plan.h"
 
@@ -39,6 +40,8 @@ struct Operation {
   /// `Batch::scratch` has room for `samples * scratch_per_sample + scratch_extra` values.
   std::size_t scratch_per_sample = 0;
   std::size_t scratch_extra = 0;
+  /// If set, does what `run` does for samples that are given as sparse rows, with the same bits.
+  std::function<void(const kernels::ListedRows& in, T* out)> run_sparse = {};
 };
 
 // Each `prepare` builds the tables that its operator needs, and takes its matrices from `packed`.

@@ -19,6 +19,12 @@ double cells_read(const Window& window) {
 
 }  // namespace
 
+bool is_plain_product_of_input(const PlanStep& step) {
+  const auto* product = std::get_if<Product>(&step.op);
+  return product != nullptr && product->depth == step.input_size && !step.affine &&
+         step.inputs == std::vector{input_row};
+}
+
 double work_of(const PlanStep& step) {
   if (const auto* product = std::get_if<Product>(&step.op))
     return real(step.input_size) * real(product->columns);

@@ -179,6 +179,9 @@ struct PlanStep {
 /// Roughly the multiplications or comparisons for one sample. A double, since windows multiply many sizes.
 [[nodiscard]] double work_of(const PlanStep& step);
 
+/// Whether a step only multiplies the whole input row by a matrix, adds a bias and applies its activation.
+[[nodiscard]] bool is_plain_product_of_input(const PlanStep& step);
+
 /// There is at least one step. The last one computes the answer, and every other one contributes to it.
 struct Plan {
   DType dtype = DType::f32;

@@ -4,6 +4,7 @@
 #include "models/network/engine/products.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/parallel.h"
 #include "core/sizes.h"
@@ -195,12 +196,26 @@ Operation<T> prepare(const Product& product, const PlanStep& step, PackedWeights
                            ? packed.from_transposed(values, product.columns, product.depth, bias)
                            : packed.from_rows(values, product.depth, product.columns, bias);
   const auto run = [fused = FusedProduct<T>(weights, step), depth = product.depth,
-                    rows = step.input_size / product.depth](const Batch<T>& batch) {
+                    rows = step.input_size / product.depth,
+                    reads_input = step.inputs.front() == input_row](const Batch<T>& batch) {
     fused.in_pieces(batch.samples * rows, 1, batch.threads, [&](std::size_t begin, std::size_t end) {
-      fused.multiply({batch.in + begin * depth, end - begin, depth}, batch, begin);
+      // Each tile of rows fetches the next one, which matters if they are the caller's and so not yet cached.
+      const std::span next(batch.in + std::min(begin + tile_height, end) * depth, batch.in + end * depth);
+      fused.multiply({.values = batch.in + begin * depth,
+                      .count = end - begin,
+                      .stride = depth,
+                      .upcoming = reads_input ? std::as_bytes(next) : std::span<const std::byte>()},
+                     batch, begin);
     });
   };
-  return {.run = run, .activates = true, .weight_count = product.weights.size()};
+  Operation<T> operation{.run = run, .activates = true, .weight_count = product.weights.size()};
+  if (is_plain_product_of_input(step)) {
+    operation.run_sparse = [weights, each = step.activation.each](const kernels::ListedRows& in, T* out) {
+      kernels::multiply(in, weights, out);
+      activate({each}, out, in.count * weights.columns());
+    };
+  }
+  return operation;
 }
 
 template <class T>
