@@ -110,11 +110,13 @@ class Encoder:
     def _encode_dict(self, entries: dict[Any, Any], depth: int) -> Any:
         """An OrderedDict, or a dict with other keys than text. `depth` is that inside its tag."""
         ordered, metadata = type(entries) is OrderedDict, _metadata_attributes(entries)
-        if _all_are(str, entries) and (metadata or not self.dicts_as_pairs):
+        # Only arrays need the names that a record gives them. Without any, release 0.1 can read it as well.
+        as_pairs = self.dicts_as_pairs or all(map(_is_single_value, entries.values()))
+        if _all_are(str, entries) and (metadata or not as_pairs):
             self.has_renamed = True
             record = self._encode_items(entries.items(), self._deeper(depth))
             return ("tagged", _tags.ORDERED, self._add_attributes(record, metadata, depth + 1))
-        if _all_fit_int64(entries) and not self.dicts_as_pairs:
+        if _all_fit_int64(entries) and not as_pairs:
             self.has_renamed = True
             inner = self._deeper(self._deeper(depth) if ordered else depth)
             named = zip(map(str, entries), entries.values(), strict=True)
@@ -195,6 +197,10 @@ class Encoder:
             "save its state_dict()" if has_state else "make it a dict, list, tuple, number, text or array"
         )
         raise self._refusal(f"cannot save a {type(value).__qualname__}; {advice}")
+
+
+def _is_single_value(value: Any) -> bool:
+    return type(value) in _PLAIN or type(value) is int
 
 
 def _all_are(kind: type, values: Iterable[Any]) -> bool:

@@ -38,6 +38,12 @@ def stored_names(state):
     return list(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]))[1:]
 
 
+@pytest.mark.parametrize(("value", "tag"), [({3: "cat"}, "dict"), (OrderedDict(rate=0.1), "ordered_dict")])
+def test_a_dict_with_no_array_to_name_keeps_the_tag_of_release_0_1(value, tag):
+    saved = modelkeep.dumps({"value": value})
+    assert saved == modelkeep.dumps({"value": modelkeep.Tagged(tag, [list(pair) for pair in value.items()])})
+
+
 @pytest.mark.parametrize(
     "value",
     [
