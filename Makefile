@@ -1,5 +1,5 @@
 # A thin front over the CMake presets. Each target installs what it lacks, and says so first.
-.PHONY: all demo test lint format sanitize races interop installs aarch64 conda-forge wheel bench fuzz clean develop crate clang
+.PHONY: all demo test lint format sanitize races interop releases installs aarch64 conda-forge wheel bench fuzz clean develop crate clang
 
 LLVM := 22
 LIBRARIES := libhwy-dev libeigen3-dev libxxhash-dev libsimdjson-dev libfmt-dev libminizip-dev zlib1g-dev \
@@ -72,6 +72,11 @@ interop: develop crate $(VENV)/tests/interop.installed $(OLDEST_VENV)/installed 
 	build/test_api --gtest_also_run_disabled_tests --gtest_filter='Load.*'
 	$(PYTHON) -m pytest -q tests/interop
 	PYTHONPATH=$(CURDIR)/build/python $(OLDEST_VENV)/bin/python -m pytest -q $(IMPORT_TESTS)
+
+# The last release beside today's code: its programs, its tests and its files.
+releases: develop
+	cmake --build build -j $(JOBS)
+	$(PYTHON) -m pytest -q tests/releases
 
 # These compile the library many times over, so they share a cache.
 installs aarch64 conda-forge wheel: export CMAKE_CXX_COMPILER_LAUNCHER := ccache
