@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(modelkeep VERSION 0.1.0 LANGUAGES CXX)
+project(modelkeep VERSION 0.2.0 LANGUAGES CXX)
 
 option(MODELKEEP_COMMAND "Build the modelkeep command" ON)
 option(MODELKEEP_DEVELOP "Define the tests, examples, benchmarks and interop programs" OFF)

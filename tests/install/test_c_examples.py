@@ -27,7 +27,7 @@ BUILDS = {
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 project(score LANGUAGES C)
-find_package(modelkeep 0.1 REQUIRED COMPONENTS c)
+find_package(modelkeep 0.2 REQUIRED COMPONENTS c)
 add_executable(score score_in_c.c)
 target_link_libraries(score PRIVATE modelkeep::c)
 """

@@ -19,6 +19,7 @@ OUTDATED = {
     "test_refuses_a_step_or_option_by_name[estimator10": "FunctionTransformer(np.abs) imports",
     "test_refuses_a_step_or_option_by_name[estimator11": "PowerTransformer imports",
     "test_fields_that_ask_too_much[nested widths]": "the limit is higher, so a deeper step is refused",
+    "test_inspect_shows_a_tree_of_settings_shapes_and_sizes": "inspect's text starts with a summary",
 }
 
 # Prints each public function, class and method with its parameters.
