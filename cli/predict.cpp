@@ -154,7 +154,8 @@ std::unique_ptr<CsvReader> open_table(const PredictArguments& arguments, const M
                                                        .number_columns = inputs.width.value_or(0),
                                                        .verbatim = arguments.ids,
                                                        .work = work,
-                                                       .read_from = arguments.columns});
+                                                       .read_from = arguments.columns,
+                                                       .as_rows_arrive = prints(arguments)});
   const bool unnamed = std::ranges::all_of(inputs.columns, &std::string::empty, &ColumnSpec::name);
   if (unnamed && arguments.columns.empty()) warn_of_order(*reader, work);
   return reader;
@@ -182,7 +183,7 @@ void write_answers(const PredictArguments& arguments, const std::function<Table(
     bool first = true;
     for (Table block = next(); block.rows() > 0; block = next())
       print(as_lines ? to_json_lines(block, json_columns, work)
-                     : to_csv(block, std::exchange(first, false), text));
+                     : to_csv(block, std::exchange(first, false), text, work));
   } else if (as_lines) {
     write_json_lines(arguments.output, next, json_columns, work);
   } else {

@@ -40,6 +40,9 @@ struct CsvOptions {
   /// For a file whose headings are not the model's names: the heading or position to read for each of the
   /// model's inputs, in the model's order.
   std::vector<std::string> read_from = {};
+  /// On a pipe, give the rows that have arrived without waiting for more, once they show how the table is set
+  /// out. If later rows show that a file would have been read otherwise, `next` throws InvalidInput.
+  bool as_rows_arrive = false;
 };
 
 /// Reads a table of UTF-8 text a block of rows at a time. It finds the separator, the header and the decimal
@@ -85,7 +88,7 @@ enum class CsvText : bool {
 
 /// The table as CSV, with numbers in the shortest form that reads back exactly.
 [[nodiscard]] MODELKEEP_API std::string to_csv(const Table& table, bool with_header = true,
-                                               CsvText text = CsvText::guarded);
+                                               CsvText text = CsvText::guarded, const WorkOptions& work = {});
 
 /// Writes the tables that `next` gives, until one has no rows, as one CSV file. Like `save`, it leaves any
 /// old file in place unless it succeeds.

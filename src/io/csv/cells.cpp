@@ -54,7 +54,7 @@ std::string_view take_digits(std::string_view& text) {
   return run;
 }
 
-struct Reading {
+struct SpelledNumber {
   double value;
   /// Whether its thousands were set apart by the other of the two decimal marks.
   bool grouped;
@@ -62,7 +62,7 @@ struct Reading {
 
 /// Reads a number whose decimal mark is `mark`, and whose thousands may be set apart by the other mark, a
 /// space or an apostrophe.
-std::optional<Reading> read_with(char mark, std::string_view text) {
+std::optional<SpelledNumber> read_with(char mark, std::string_view text) {
   std::string plain = consume(text, "-") || consume(text, "\u2212") ? "-" : "";
   if (plain.empty()) consume(text, "+");
   const std::string_view leading = take_digits(text);
@@ -85,10 +85,11 @@ std::optional<Reading> read_with(char mark, std::string_view text) {
   if (text.starts_with('-') || text.find(other_mark) != std::string_view::npos) return std::nullopt;
   if (consume(text, {&mark, 1})) plain += '.';
   const auto value = plain_number(plain.append(text));
-  return value ? std::optional(Reading{*value, grouped}) : std::nullopt;
+  return value ? std::optional(SpelledNumber{*value, grouped}) : std::nullopt;
 }
 
 std::optional<double> truth_value(std::string_view cell) {
+  if (cell.size() > 5) return std::nullopt;
   const std::string lower = ascii_lower(cell);
   if (lower == "true") return 1;
   if (lower == "false") return 0;
@@ -100,18 +101,25 @@ std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; 
 }  // namespace
 
 bool MissingSpellings::in_text(std::string_view cell) const {
-  constexpr std::array usual = {"NA"sv,      "NaN"sv,      "nan"sv,      "null"sv, "NULL"sv,
-                                "N/A"sv,     "n/a"sv,      "None"sv,     "<NA>"sv, "#N/A"sv,
-                                "#NA"sv,     "#N/A N/A"sv, "-NaN"sv,     "-nan"sv, "1.#IND"sv,
-                                "-1.#IND"sv, "1.#QNAN"sv,  "-1.#QNAN"sv, "\\N"sv};
+  static constexpr std::array usual = {"NA"sv,      "NaN"sv,      "nan"sv,      "null"sv, "NULL"sv,
+                                       "N/A"sv,     "n/a"sv,      "None"sv,     "<NA>"sv, "#N/A"sv,
+                                       "#NA"sv,     "#N/A N/A"sv, "-NaN"sv,     "-nan"sv, "1.#IND"sv,
+                                       "-1.#IND"sv, "1.#QNAN"sv,  "-1.#QNAN"sv, "\\N"sv};
   if (cell.empty()) return true;
-  return chosen_ ? std::ranges::find(*chosen_, cell) != chosen_->end()
-                 : std::ranges::find(usual, cell) != usual.end();
+  if (chosen_) return std::ranges::find(*chosen_, cell) != chosen_->end();
+  static constexpr auto starts_one = [] {
+    std::array<bool, 256> starts{};
+    for (const std::string_view spelling : usual) starts[static_cast<unsigned char>(spelling.front())] = true;
+    return starts;
+  }();
+  return starts_one[static_cast<unsigned char>(cell.front())] &&
+         std::ranges::find(usual, cell) != usual.end();
 }
 
 bool MissingSpellings::among_numbers(std::string_view cell) const {
   constexpr std::array any_case = {"na"sv, "n/a"sv, "#n/a"sv, "nan"sv, "-nan"sv, "null"sv, "none"sv};
-  return in_text(cell) || (!chosen_ && std::ranges::count(any_case, ascii_lower(cell)) > 0);
+  return in_text(cell) ||
+         (!chosen_ && cell.size() <= 4 && std::ranges::count(any_case, ascii_lower(cell)) > 0);
 }
 
 bool is_number(std::string_view cell) {
@@ -144,14 +152,11 @@ void NumberReader::observe_unread(std::string_view cell) {
   if (!mark_ && cell.find(',') != std::string_view::npos && !read_with('.', cell)) observe(cell);
 }
 
-double NumberReader::read(std::string_view cell) {
-  constexpr double none = std::numeric_limits<double>::quiet_NaN();
-  // A chosen spelling may be a number, such as -999.
-  if (missing_.are_chosen() && missing_.in_text(cell)) return none;
+double NumberReader::read_any_form(std::string_view cell) {
   if (mark_ == '.' || cell.find('.') == std::string_view::npos) {
     if (const auto value = plain_number(cell)) return *value;
   }
-  if (missing_.among_numbers(cell)) return none;
+  if (missing_.among_numbers(cell)) return std::numeric_limits<double>::quiet_NaN();
   if (is_truth_letter(cell)) return cell == "t" ? 1 : 0;
   if (const auto value = truth_value(cell)) return *value;
   if (!is_number(cell)) throw InvalidInput(expected_found("a number", in_quotes(cell)));
@@ -166,9 +171,10 @@ double NumberReader::read(std::string_view cell) {
   }
   const bool undecided = !mark_ && cell.find_first_of(".,") != std::string_view::npos;
   if (undecided || (reading->grouped && !groups_thousands_)) {
-    throw InvalidInput(in_quotes(cell) +
-                       " could have decimals or thousands; give the decimal mark with --decimal (in C++, the "
-                       "option `decimal_mark`)");
+    throw AmbiguousNumber(
+        in_quotes(cell) +
+        " could have decimals or thousands; give the decimal mark with --decimal (in C++, the "
+        "option `decimal_mark`)");
   }
   return reading->value;
 }

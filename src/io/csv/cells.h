@@ -3,11 +3,15 @@
 // What the text of a single cell means: a number, a missing value, or just text.
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "io/csv/quick_decimal.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep::csv {
 
@@ -36,6 +40,12 @@ enum class CellType : std::uint8_t { missing, number, text };
 [[nodiscard]] inline bool is_truth_letter(std::string_view cell) { return cell == "t" || cell == "f"; }
 [[nodiscard]] CellType type_of(std::string_view cell, const MissingSpellings& missing = MissingSpellings());
 
+/// A number such as "1,234", which a later cell of the sample could still explain.
+class AmbiguousNumber : public InvalidInput {
+ public:
+  using InvalidInput::InvalidInput;
+};
+
 /// Reads the numbers of one table, which all use the same decimal mark.
 class NumberReader {
  public:
@@ -46,10 +56,19 @@ class NumberReader {
   /// The same for a cell in a column that will not be read; call it after `observe`. Only a comma counts
   /// here, since a point could be part of a date or a version.
   void observe_unread(std::string_view cell);
-  /// NaN for a missing value. Throws InvalidInput for text, and for a number that could be read two ways.
-  [[nodiscard]] double read(std::string_view cell);
+  /// `cell` is one of a Row's. NaN for a missing value. Throws InvalidInput for text, and AmbiguousNumber.
+  [[nodiscard, gnu::always_inline]] double read(std::string_view cell) {
+    // A chosen spelling may be a number, such as -999.
+    if (missing_.are_chosen() && missing_.in_text(cell)) return std::numeric_limits<double>::quiet_NaN();
+    double value = 0;
+    return quick_decimal(cell, mark_, value) ? value : read_any_form(cell);
+  }
+  /// How many facts about the table's numbers it knows. While this stays the same, so does its reading.
+  [[nodiscard]] int lessons() const { return (mark_ ? 1 : 0) + (groups_thousands_ ? 1 : 0); }
 
  private:
+  double read_any_form(std::string_view cell);
+
   MissingSpellings missing_;
   std::optional<char> mark_;
   bool groups_thousands_;

@@ -25,8 +25,10 @@ std::string_view first_filled(const Row& row) { return row[first_filled_column(r
 
 }  // namespace
 
-bool DataRows::next(Row& row) {
-  if (held_.empty() && !look_past_footer(row)) return false;
+Found DataRows::next(Row& row, bool may_wait) {
+  if (held_.empty()) {
+    if (const Found found = look_past_footer(row, may_wait); found != Found::row) return found;
+  }
   if (!held_.empty()) {
     row = std::move(held_.front());
     held_.pop_front();
@@ -37,31 +39,48 @@ bool DataRows::next(Row& row) {
     }
   }
   check_width(row);
-  return true;
+  return Found::row;
 }
 
-/// Reads on to a row that looks like data, and returns whether there is one. Rows before it that looked like
-/// a footer were not one, so they go to `held_`, followed by this row.
-bool DataRows::look_past_footer(Row& row) {
+bool DataRows::is_ordinary(const Row& row) const {
+  return has_right_width(row) && !row.is_empty() && !row.is_comment() && !repeats_header(row) &&
+         !looks_like_footer(row);
+}
+
+/// Reads on to a row that looks like data. Rows before it that looked like a footer were not one, so they go
+/// to `held_`, followed by this row.
+Found DataRows::look_past_footer(Row& row, bool may_wait) {
   constexpr std::size_t longest_footer = 8;
-  bool more = next_with_content(row);
-  for (;
-       more && held_.size() < longest_footer && (is_note(row) || is_total(row)) && !starts_with_document(row);
-       more = next_with_content(row))
-    held_.push_back(row);
-  if (held_.empty()) return more;
-  if (more) {
+  Found found = next_with_content(row, may_wait);
+  for (; found == Found::row && footer_.size() < longest_footer && looks_like_footer(row);
+       found = next_with_content(row, may_wait))
+    footer_.push_back(row);
+  if (footer_.empty() || found == Found::pause) return found;
+  if (found == Found::row) {
+    held_.swap(footer_);
     held_.push_back(row);
   } else {
-    warn(fmt::format("{}: took row {} ({}) and what follows for a footer", name_, held_.front().number(),
-                     in_quotes(first_filled(held_.front()))));
-    held_.clear();
+    warn(fmt::format("{}: took row {} ({}) and what follows for a footer", name_, footer_.front().number(),
+                     in_quotes(first_filled(footer_.front()))));
+    footer_.clear();
   }
-  return more;
+  return found;
 }
 
-bool DataRows::next_with_content(Row& row) {
-  while (splitter_.next(row)) {
+Found DataRows::next_of_any_sort(Row& row, bool may_wait) {
+  while (true) {
+    if (const std::size_t taken = splitter_.split(window_->text(), window_->has_ended(), row)) {
+      window_->consume(taken);
+      return Found::row;
+    }
+    if (window_->has_ended()) return Found::end;
+    if (!window_->extend(may_wait)) return Found::pause;
+  }
+}
+
+Found DataRows::next_with_content(Row& row, bool may_wait) {
+  while (true) {
+    if (const Found found = next_of_any_sort(row, may_wait); found != Found::row) return found;
     if (row.number() <= layout_->preamble) continue;
     const bool like_header = repeats_header(row);
     // A header that ends in a number could also be a record, so such a row is kept.
@@ -78,10 +97,9 @@ bool DataRows::next_with_content(Row& row) {
           fmt::format("{}: took row {} and other empty rows for empty documents; delete them if they are not",
                       name_, row.number()));
     }
-    if (!is_blank && !row.is_comment() && (!like_header || is_doubtful)) return true;
+    if (!is_blank && !row.is_comment() && (!like_header || is_doubtful)) return Found::row;
     warn_of_skipping(row);
   }
-  return false;
 }
 
 /// Warns of an empty row, a comment or a repeated header if it would also fit the table as a record.
@@ -123,10 +141,16 @@ bool DataRows::starts_with_document(const Row& row) const {
          std::ranges::count(documents_, first_filled_column(row)) > 0;
 }
 
+bool DataRows::looks_like_footer(const Row& row) const {
+  return (is_note(row) || is_total(row)) && !starts_with_document(row);
+}
+
 /// A note is a sentence alone on its row, such as "Source: the harbour". A record that was cut off, or that
 /// has nothing but its label, is not one.
 bool DataRows::is_note(const Row& row) const {
-  if (layout_->columns.size() == 1 || row.extent() != 1 || type_of(row[0]) != CellType::text) return false;
+  if (layout_->columns.size() == 1 || !row[1].empty() || row.extent() != 1 ||
+      type_of(row[0]) != CellType::text)
+    return false;
   const bool sentence =
       row[0].find(' ') != std::string_view::npos && (row[0].front() < '0' || row[0].front() > '9');
   return sentence && (row.size() == 1 || layout_->columns[0].mostly_numbers() ||
@@ -139,12 +163,21 @@ bool DataRows::is_total(const Row& row) const {
   if (totals_are_data_ || row.size() == 1 || label.size() < 3 || label.size() > 12 || label.front() < 'A')
     return false;
   if (label.ends_with(':')) label.remove_suffix(1);
-  return std::ranges::count(words, ascii_lower(label)) > 0;
+  const auto same_letter = [](char given, char lower) {
+    return given == lower || (lower != ' ' && given == lower - 'a' + 'A');
+  };
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return std::ranges::equal(label, word, same_letter); });
+}
+
+bool DataRows::has_right_width(const Row& row) const {
+  const std::size_t width = layout_->columns.size();
+  return row.size() == width || (row.size() > width && row.extent() <= width);
 }
 
 void DataRows::check_width(const Row& row) const {
+  if (has_right_width(row)) return;
   const std::size_t width = layout_->columns.size();
-  if (row.size() >= width && row.extent() <= width) return;
   std::string advice(escape_advice(row));
   if (advice.empty() && row.size() > width && layout_->separator == ',')
     advice = "; a cell with a comma in it needs quotes";

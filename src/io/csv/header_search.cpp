@@ -20,6 +20,7 @@
 #include <map>
 #include <span>
 #include <unordered_set>
+#include <utility>
 
 #include "core/column_match.h"
 #include "io/csv/cells.h"
@@ -106,6 +107,8 @@ class HeaderSearch {
     if (header_) read_headings(layout_.header.emplace(rows_[*header_]));
     layout_.headings.resize(width_);
     layout_.columns = tally(layout_.sample);
+    layout_.has_wanted_header = layout_.has_wanted_header && width_ > 1;
+    if (names_found_ == 0 && !options_->has_header) doubt_the_start();
     return {std::move(layout_), names_found_};
   }
 
@@ -142,6 +145,19 @@ class HeaderSearch {
     layout_.warnings.push_back(
         fmt::format("took row {} for {}; give {} if it is not (in C++, the option `has_header`)",
                     row.number(), is_header ? "a header" : "data", is_header ? "--no-header" : "--header"));
+  }
+
+  /// Rows with text in them may yet prove to be a title, unless there is a header with numbers below it. And
+  /// only the row after a first row of numbers shows whether that is the header.
+  void doubt_the_start() {
+    const bool has_text =
+        std::ranges::any_of(layout_.columns, [](const Tally& cells) { return cells.texts > 0; });
+    const bool has_numbers = std::ranges::any_of(layout_.columns, &Tally::mostly_numbers);
+    const bool may_be_header =
+        !header_ && layout_.sample.size() == 1 &&
+        ((width_ > 1 && counts_columns(layout_.sample[0])) || holds_wanted_names(layout_.sample[0]));
+    if (!has_numbers || (has_text && !header_) || may_be_header)
+      layout_.doubt = "the first rows may be a title, a header or data; give --header or --no-header";
   }
 
   /// Whether a row is wide enough to be the header, unlike most titles.
@@ -184,6 +200,9 @@ class HeaderSearch {
       first_data_ = index + 1;
     }
     names_found_ = best.first;
+    const auto is_used = [](const ColumnSpec& column) { return column.type != ColumnType::unused; };
+    layout_.has_wanted_header =
+        std::cmp_greater_equal(names_found_, std::ranges::count_if(options_->columns, is_used));
     const auto like_data = [this](const Row& row) {
       return !row.is_comment() && row.filled() >= width_ &&
              (width_ > 1 || count_of(row, CellType::number) > 0);
@@ -337,6 +356,8 @@ class HeaderSearch {
   void read_headings(const Row& header) {
     const RowNames found = find_row_names(header, layout_.sample, width_, layout_.separator);
     const bool row_names = found == RowNames::present;
+    if (found != RowNames::absent && !(row_names && layout_.sample[0].is_quoted(0)))
+      layout_.doubt = "the rows have a cell more than the header; give each column a heading";
     if (row_names) {
       layout_.headings.emplace_back();
       layout_.warnings.emplace_back(

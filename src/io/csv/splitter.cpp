@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "modelkeep/error.h"
@@ -17,8 +18,8 @@ bool ends_row(int character) { return character == '\n' || character == '\r' || 
 
 std::string_view Row::padded(std::size_t column) const {
   if (column >= size() || cells_[column].quoted) return (*this)[column];
-  const std::size_t begin = column == 0 ? 0 : cells_[column - 1].padded_end;
-  return {text_.data() + begin, cells_[column].padded_end - begin};
+  return {text_.data() + cells_[column].padded_begin,
+          cells_[column].padded_end - cells_[column].padded_begin};
 }
 
 std::size_t Row::extent() const {
@@ -39,61 +40,145 @@ std::string_view escape_advice(const Row& row) {
          "(in Spark, escape='\"'; in R, qmethod=\"double\")";
 }
 
-bool Splitter::next(Row& row) {
-  if (input_->sgetc() == end_of_input) return false;
-  const bool hash = input_->sgetc() == '#';
-  row.number_ = ++rows_;
+// A text may have only CRs or only LFs, so a search for either alone could run to its end for every row.
+std::size_t line_end(std::string_view text) {
+  for (std::size_t start = 0, step = 512; start < text.size(); start += step, step *= 2) {
+    const std::string_view part = text.substr(start, step);
+    const std::size_t feed = part.find('\n');
+    const std::size_t end = std::min(feed, part.substr(0, feed).find('\r'));
+    if (end != std::string_view::npos) return start + end;
+  }
+  return text.size();
+}
+
+std::size_t Splitter::split(std::string_view text, bool is_last, Row& row) {
+  if (text.empty()) return 0;
   row.doubtful_escape_ = false;
   row.extra_spaces_ = false;
+  // A shorter line than this cannot pass the limits on columns and bytes.
+  const std::string_view start = text.substr(0, max_columns);
+  const std::size_t end = line_end(start);
+  const bool is_simple = end < start.size() && split_simple_line(text.substr(0, end), row);
+  const std::size_t taken = is_simple ? past_line_end(text, end) : split_any_row(text, is_last, row);
+  if (taken == 0) return 0;
+  const bool may_be_document = has_documents_ && (row.size() > 1 || separator_ == no_separator);
+  row.comment_ = text.front() == '#' && !may_be_document &&
+                 (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
+  // Leaving such a comment out would also leave out the records that its quote has swallowed.
+  if (row.comment_ && line_end(row.text_) < row.text_.size())
+    fail(row, "this comment has a quote that is not closed on its line");
+  row.text_.append(cell_slack, '\0');
+  row.number_ = ++rows_;
+  return taken;
+}
+
+/// The quick way, for a line whose cells can be used where they lie: any quotes enclose a whole cell, and
+/// hold no quote or backslash. Returns false for any other line.
+bool Splitter::split_simple_line(std::string_view line, Row& row) const {
+  if (separator_ == ' ' || separator_ == '"' || separator_ == '\r') return false;
+  row.cells_.clear();
+  std::size_t marks = 0;
+  for (std::size_t start = 0, stop = 0; start <= line.size(); start = stop + 1, ++marks) {
+    const bool quoted = start < line.size() && line[start] == '"';
+    std::size_t begin = start;
+    std::size_t end = 0;
+    if (quoted) {
+      end = line.find('"', ++begin);
+      stop = end + 1;
+      if (end == std::string_view::npos || (stop < line.size() && line[stop] != separator_) ||
+          line.substr(begin, end - begin).find('\\') != std::string_view::npos)
+        return false;
+      marks += 2;
+    } else {
+      end = stop = std::min(line.find(separator_, start), line.size());
+      while (begin < end && is_padding(line[begin])) ++begin;
+      while (begin < end && is_padding(line[end - 1])) --end;
+      if (begin < end && line[begin] == '"') return false;
+    }
+    row.cells_.emplace_back() = {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(begin),
+                                 static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(stop), quoted};
+  }
+  row.text_.assign(line);
+  row.bytes_ = line.size() + 1 - marks;
+  return true;
+}
+
+std::size_t Splitter::split_any_row(std::string_view text, bool is_last, Row& row) {
+  const bool escaped_before = backslash_escapes_;
+  rest_ = text;
+  is_last_ = is_last;
+  ran_out_ = false;
   row.text_.clear();
   row.cells_.clear();
   while (read_cell(row)) {
     if (row.size() == max_columns) fail(row, fmt::format("more than {} columns", max_columns));
   }
-  const bool may_be_document = has_documents_ && (row.size() > 1 || separator_ == no_separator);
-  row.comment_ = hash && !may_be_document &&
-                 (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
-  // Leaving such a comment out would also leave out the records that its quote has swallowed.
-  if (row.comment_ && row.text_.find_first_of("\r\n") != std::string::npos)
-    fail(row, "this comment has a quote that is not closed on its line");
-  return true;
+  row.bytes_ = row.text_.size();
+  if (!ran_out_ || is_last) return text.size() - rest_.size();
+  // Spaces between cells are not kept in the row, but the caller has to keep them until it is whole.
+  if (text.size() > 3 * max_row_bytes) expect_room(row, text.size());
+  backslash_escapes_ = escaped_before;
+  return 0;
+}
+
+int Splitter::peek() {
+  if (!rest_.empty()) return std::char_traits<char>::to_int_type(rest_.front());
+  ran_out_ = true;
+  return end_of_input;
+}
+
+int Splitter::take() {
+  const int character = peek();
+  if (character != end_of_input) rest_.remove_prefix(1);
+  return character;
+}
+
+/// Takes the characters before the first that `stops`.
+template <class Stop>
+void Splitter::append_until(Row& row, Stop stops) {
+  const auto count = static_cast<std::size_t>(std::ranges::find_if(rest_, stops) - rest_.begin());
+  expect_room(row, count);
+  row.text_.append(rest_.data(), count);
+  rest_.remove_prefix(count);
 }
 
 /// Returns whether another cell follows in the row.
 bool Splitter::read_cell(Row& row) {
-  while (is_padding(input_->sgetc())) {
-    const int padding = input_->sbumpc();
+  const std::size_t padded_begin = row.text_.size();
+  while (is_padding(peek())) {
+    const int padding = take();
     if (separator_ != ' ') append(row, padding);
   }
   const std::size_t begin = row.text_.size();
-  const bool quoted = input_->sgetc() == '"';
+  const bool quoted = peek() == '"';
   if (quoted) read_quoted(row);
   const std::size_t after_quotes = row.text_.size();
-  int character = input_->sbumpc();
-  for (; !ends_cell(character); character = input_->sbumpc()) append(row, character);
+  append_until(row, [this](char next) { return next == separator_ || next == '\n' || next == '\r'; });
+  int character = take();
   std::size_t end = row.text_.size();
   while (end > after_quotes && is_padding(row.text_[end - 1])) --end;
   if (quoted && end > after_quotes) {
     restore_quotes(row, begin, after_quotes);
     end += 2;
   }
-  row.cells_.push_back({static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end),
-                        static_cast<std::uint32_t>(row.text_.size()), quoted});
+  row.cells_.push_back({static_cast<std::uint32_t>(padded_begin), static_cast<std::uint32_t>(begin),
+                        static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(row.text_.size()),
+                        quoted});
 
   if (character == ' ') {
-    if (is_padding(input_->sgetc()) || ends_row(input_->sgetc())) row.extra_spaces_ = true;
-    while (is_padding(input_->sgetc())) input_->sbumpc();
-    if (ends_row(input_->sgetc())) character = input_->sbumpc();
+    if (is_padding(peek()) || ends_row(peek())) row.extra_spaces_ = true;
+    while (is_padding(peek())) take();
+    if (ends_row(peek())) character = take();
   }
-  if (character == '\r' && input_->sgetc() == '\n') input_->sbumpc();
+  if (character == '\r' && rest_.starts_with('\n')) take();
   return !ends_row(character);
 }
 
 void Splitter::read_quoted(Row& row) {
-  input_->sbumpc();
+  take();
   bool after_backslash = false;
-  for (int character = input_->sbumpc(); character != end_of_input; character = input_->sbumpc()) {
-    const bool is_escaped = after_backslash && (character == '"' ? is_escaped_quote(row, input_->sgetc())
+  for (int character = take(); character != end_of_input; character = take()) {
+    const bool is_escaped = after_backslash && (character == '"' ? is_escaped_quote(row, peek())
                                                                  : character == '\\' && backslash_escapes_);
     after_backslash = !is_escaped && character == '\\';
     if (is_escaped) {
@@ -101,12 +186,13 @@ void Splitter::read_quoted(Row& row) {
       continue;
     }
     if (character == '"') {
-      if (input_->sgetc() != '"') return;
-      input_->sbumpc();
+      if (peek() != '"') return;
+      take();
     }
     append(row, character);
+    if (!after_backslash) append_until(row, [](char next) { return next == '"' || next == '\\'; });
   }
-  fail(row, fmt::format("the quote that opens column {} is never closed", row.size() + 1));
+  if (is_last_) fail(row, fmt::format("the quote that opens column {} is never closed", row.size() + 1));
 }
 
 /// Decides what a quote after a backslash is. Under the RFC it is doubled or ends the cell, as in "C:\dir\".
@@ -134,12 +220,18 @@ bool Splitter::ends_cell(int character) const {
 }
 
 void Splitter::append(Row& row, int character) const {
-  if (row.text_.size() >= max_row_bytes) fail(row, fmt::format("longer than {} MiB", max_row_bytes >> 20U));
+  expect_room(row, 1);
   row.text_.push_back(static_cast<char>(character));
 }
 
+void Splitter::expect_room(const Row& row, std::size_t count) const {
+  if (count > 0 && row.text_.size() + count > max_row_bytes)
+    fail(row, fmt::format("longer than {} MiB", max_row_bytes >> 20U));
+}
+
 void Splitter::fail(const Row& row, std::string problem) const {
-  throw InvalidInput(std::move(problem.append(escape_advice(row))), {.field = fmt::format("row {}", rows_)});
+  throw InvalidInput(std::move(problem.append(escape_advice(row))),
+                     {.field = fmt::format("row {}", rows_ + 1)});
 }
 
 }  // namespace modelkeep::csv

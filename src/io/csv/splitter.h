@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <streambuf>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,9 @@ inline constexpr std::size_t max_columns = 1'000'000;
 /// Stands for the separator of a table with one column.
 inline constexpr char no_separator = '\n';
 
+/// So many bytes may be read after the end of a Row's cell, which lets a number be read a word at a time.
+inline constexpr std::size_t cell_slack = 24;
+
 /// The cells of one row.
 class Row {
  public:
@@ -21,9 +23,10 @@ class Row {
   [[nodiscard]] std::size_t number() const { return number_; }
   /// The number of cells.
   [[nodiscard]] std::size_t size() const { return cells_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
+  /// The length of the cells and their padding.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// A cell's text, without its quotes or the spaces outside them. It is empty past the last cell.
-  [[nodiscard]] std::string_view operator[](std::size_t column) const {
+  [[nodiscard, gnu::always_inline]] std::string_view operator[](std::size_t column) const {
     if (column >= size()) return {};
     return {text_.data() + cells_[column].begin, cells_[column].end - cells_[column].begin};
   }
@@ -45,8 +48,9 @@ class Row {
 
  private:
   friend class Splitter;
-  /// Positions in `text_`. A cell's padding starts where that of the cell before it ends.
+  /// Positions in `text_`.
   struct Cell {
+    std::uint32_t padded_begin = 0;
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
     std::uint32_t padded_end = 0;
@@ -54,6 +58,7 @@ class Row {
   };
 
   std::size_t number_ = 0;
+  std::size_t bytes_ = 0;
   bool comment_ = false;
   bool doubtful_escape_ = false;
   bool extra_spaces_ = false;
@@ -64,6 +69,13 @@ class Row {
 /// What to add to an error about this row, if a doubtful escape may be its cause.
 [[nodiscard]] std::string_view escape_advice(const Row& row);
 
+/// The position of the first CR or LF, or else the size of `text`.
+[[nodiscard]] std::size_t line_end(std::string_view text);
+/// The position after the CR, LF or CRLF that starts at `end`.
+[[nodiscard]] inline std::size_t past_line_end(std::string_view text, std::size_t end) {
+  return end + (text[end] == '\r' && end + 1 < text.size() && text[end + 1] == '\n' ? 2 : 1);
+}
+
 /// Cuts text into rows and cells, with the quoting of RFC 4180. A space as the separator stands for any run
 /// of spaces.
 ///
@@ -73,27 +85,42 @@ class Splitter {
  public:
   /// A document may well start with "# ". So in a table that `has_documents`, such a row is a comment only if
   /// it lacks the separator that the table's other rows have.
-  Splitter(std::streambuf& input, char separator, bool has_documents)
-      : input_(&input), separator_(separator), has_documents_(has_documents) {}
+  Splitter(char separator, bool has_documents) : separator_(separator), has_documents_(has_documents) {}
 
-  /// Reads the next row, which may be empty, and returns false at the end. Throws InvalidInput.
-  bool next(Row& row);
+  /// Reads the row at the start of `text`, which may be an empty row, and returns how many bytes it takes.
+  /// That is 0 if `text` holds no whole row. A row needs no line end if `text` is the last of the input.
+  /// Throws InvalidInput.
+  [[nodiscard]] std::size_t split(std::string_view text, bool is_last, Row& row);
+  /// Counts rows that a copy of this splitter has read.
+  void skip(std::size_t rows) { rows_ += rows; }
+  [[nodiscard]] std::size_t rows_read() const { return rows_; }
+  [[nodiscard]] bool reads_backslash_escapes() const { return backslash_escapes_; }
 
  private:
+  bool split_simple_line(std::string_view line, Row& row) const;
+  std::size_t split_any_row(std::string_view text, bool is_last, Row& row);
+  int peek();
+  int take();
   bool read_cell(Row& row);
   void read_quoted(Row& row);
+  template <class Stop>
+  void append_until(Row& row, Stop stops);
   bool is_escaped_quote(Row& row, int following);
   void restore_quotes(Row& row, std::size_t begin, std::size_t end) const;
   void append(Row& row, int character) const;
+  void expect_room(const Row& row, std::size_t count) const;
   [[nodiscard]] bool is_padding(int character) const;
   [[nodiscard]] bool ends_cell(int character) const;
   [[noreturn]] void fail(const Row& row, std::string problem) const;
 
-  std::streambuf* input_;
   char separator_;
   bool has_documents_;
   std::size_t rows_ = 0;
   bool backslash_escapes_ = false;
+  // While `split_any_row` runs: what is left of its text, and whether it has looked past the end of that.
+  std::string_view rest_;
+  bool is_last_ = false;
+  bool ran_out_ = false;
 };
 
 }  // namespace modelkeep::csv

@@ -80,6 +80,7 @@ TableLayout by_spaces_or_whole(const Candidate& by_spaces, const Candidate& sing
   if (whole.columns[0].texts > 0 || wants_several(options) || by_spaces.names_found > single.names_found)
     return parted;
   if (!whole.header || (parted.header && single.names_found == 0) || starts_with_row_numbers(parted.sample)) {
+    whole.doubt = "the spaces may part columns or thousands; give --separator";
     whole.warnings.emplace_back(
         "took the spaces in numbers for thousands; give --separator ' ' if they part columns (in C++, the "
         "option `separator`)");

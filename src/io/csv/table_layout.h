@@ -36,6 +36,10 @@ struct TableLayout {
   std::size_t preamble = 0;
   /// Guesses that the user should hear of.
   std::vector<std::string> warnings = {};
+  /// A guess that rests on the first few rows, and that more rows could overturn, with the way to settle it.
+  std::string_view doubt = {};
+  /// Whether the header has every name that the caller wants, in a table of several columns.
+  bool has_wanted_header = false;
   /// Why the table cannot be read in this layout, if it cannot.
   std::string refusal = {};
   /// Whether a model will read any column as documents, whose cells may look like anything at all.

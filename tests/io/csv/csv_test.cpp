@@ -264,8 +264,7 @@ TEST(CsvReader, SaysWhyColumnsCannotBeChosen) {
       R"(t.csv: expected 1 column of numbers, found 2 ("a" and "b"); choose with --columns (in C++, the option `read_from`))");
   EXPECT_EQ(refusal("month,level\n", level), "t.csv: the table has no rows of data");
   EXPECT_EQ(refusal("", level), "t.csv: the table has no rows of data");
-  EXPECT_EQ(refusal("\xff\xfex\0\n\0"s, level),
-            "t.csv: this is not UTF-8 text (UTF-16, or binary); save the table as CSV in UTF-8");
+  EXPECT_EQ(refusal("\xff\xfex\0\n\0"s, level), "t.csv: this is not UTF-8 text but UTF-16; save it as UTF-8");
 }
 
 TEST(CsvReader, GivesALongTableInBlocksAndLocatesCellsInEach) {
