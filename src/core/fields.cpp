@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 #include "core/dtype.h"
 #include "core/field_path.h"
@@ -111,9 +112,10 @@ std::string Fields::path_of(std::string_view name) const { return join_path(path
 const Value* Fields::find(std::string_view name) {
   const Value* value = record_->find(name);
   if (value == nullptr) return nullptr;
-  const Field* field = std::partition_point(record_->begin(), record_->end(),
-                                            [value](const Field& other) { return &other.value < value; });
-  known_[static_cast<std::size_t>(field - record_->begin())] = true;
+  // Each value lies as far from the first field's as its own field does from that field.
+  const auto distance =
+      reinterpret_cast<std::uintptr_t>(value) - reinterpret_cast<std::uintptr_t>(&record_->begin()->value);
+  known_[distance / sizeof(Field)] = true;
   return value->is_null() ? nullptr : value;
 }
 

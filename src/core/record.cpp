@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <utility>
 
 #include "core/dtype.h"
 #include "core/sizes.h"
@@ -16,7 +17,42 @@ namespace {
 
 // A record with at most this many fields is searched one field at a time, which is faster than hashing.
 constexpr std::size_t scanned_fields = 16;
+
+// A larger record has a hash table, `slots_`, with linear probing. Its size is a power of two, and it is at
+// most half full. A slot holds a field's position, and above that the hash of its name. So a search seldom
+// has to look at another field's name, and the table grows without hashing any again.
+static_assert(sizeof(std::size_t) == 8);
 constexpr std::size_t vacant = any_extent;
+constexpr unsigned position_bits = 32;
+constexpr std::size_t position_mask = (std::size_t{1} << position_bits) - 1;
+
+std::size_t name_hash(std::string_view name) { return std::hash<std::string_view>{}(name) >> position_bits; }
+
+/// The index of the slot for `name`, or else of the vacant one where it belongs.
+std::size_t find_slot(const std::vector<std::size_t>& slots, const std::vector<Field>& fields,
+                      std::string_view name, std::size_t hash) {
+  const std::size_t mask = slots.size() - 1;
+  for (std::size_t index = hash & mask;; index = (index + 1) & mask) {
+    const std::size_t slot = slots[index];
+    if (slot == vacant || (slot >> position_bits == hash && fields[slot & position_mask].name == name))
+      return index;
+  }
+}
+
+void enter_slot(std::vector<std::size_t>& slots, std::size_t slot) {
+  const std::size_t mask = slots.size() - 1;
+  std::size_t index = (slot >> position_bits) & mask;
+  while (slots[index] != vacant) index = (index + 1) & mask;
+  slots[index] = slot;
+}
+
+void make_slots_for(std::size_t fields, std::vector<std::size_t>& slots) {
+  if (slots.size() >= 2 * fields) return;
+  for (const std::size_t slot :
+       std::exchange(slots, std::vector<std::size_t>(std::bit_ceil(3 * fields), vacant))) {
+    if (slot != vacant) enter_slot(slots, slot);
+  }
+}
 
 /// Whether a variable of the C++ type that `dtype` stands for can hold `value`.
 bool fits(const Value& value, DType dtype) {
@@ -54,40 +90,37 @@ std::size_t Record::size() const noexcept { return fields_.size(); }
 const Field* Record::begin() const noexcept { return fields_.data(); }
 const Field* Record::end() const noexcept { return fields_.data() + fields_.size(); }
 
-// Returns size() if there is no such field. A large record has a hash table, `slots_`, which holds positions
-// in `fields_`. It uses linear probing, its size is a power of two, and it is at most half full.
+// Returns size() if there is no such field.
 std::size_t Record::position_of(std::string_view name) const {
   if (slots_.empty())
     return static_cast<std::size_t>(std::ranges::find(fields_, name, &Field::name) - fields_.begin());
-  for (std::size_t slot = std::hash<std::string_view>{}(name);; ++slot) {
-    const std::size_t position = slots_[slot & (slots_.size() - 1)];
-    if (position == vacant) return size();
-    if (fields_[position].name == name) return position;
-  }
+  const std::size_t slot = slots_[find_slot(slots_, fields_, name, name_hash(name))];
+  return slot == vacant ? size() : slot & position_mask;
 }
 
-// Enters the fields from position `first` on into the hash table, which is rebuilt if it has to grow.
+// Enters the fields from position `first` on into the hash table, if the record is large enough for one.
 void Record::index_from(std::size_t first) {
-  if (slots_.empty() && size() <= scanned_fields) return;
-  if (slots_.size() < 2 * size()) {
-    slots_.assign(std::bit_ceil(4 * size()), vacant);
-    first = 0;
-  }
-  const std::size_t mask = slots_.size() - 1;
-  for (std::size_t position = first; position < size(); ++position) {
-    std::size_t slot = std::hash<std::string_view>{}(fields_[position].name);
-    while (slots_[slot & mask] != vacant) ++slot;
-    slots_[slot & mask] = position;
-  }
+  if (size() <= scanned_fields) return;
+  make_slots_for(size(), slots_);
+  for (std::size_t position = first; position < size(); ++position)
+    enter_slot(slots_, (name_hash(fields_[position].name) << position_bits) | position);
 }
 
 Record& Record::set(std::string name, Value value) {
-  const std::size_t position = position_of(name);
+  const bool is_hashed = !slots_.empty();
+  const std::size_t hash = is_hashed ? name_hash(name) : 0;
+  if (is_hashed) make_slots_for(size() + 1, slots_);
+  std::size_t* const slot = is_hashed ? &slots_[find_slot(slots_, fields_, name, hash)] : nullptr;
+  const std::size_t position = is_hashed ? std::min(*slot & position_mask, size()) : position_of(name);
   if (position < size()) {
     fields_[position].value = std::move(value);
+    return *this;
+  }
+  fields_.push_back({std::move(name), std::move(value)});
+  if (is_hashed) {
+    *slot = (hash << position_bits) | position;
   } else {
-    fields_.push_back({std::move(name), std::move(value)});
-    index_from(position);
+    index_from(0);
   }
   return *this;
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/parallel.h"
+#include "core/sizes.h"
 #include "core/work_scope.h"
 #include "io/checksum.h"
 
@@ -21,6 +22,7 @@ void Chunk::examine(DType dtype, const std::byte* data, bool with_checksum) {
 
 Chunks::Chunks(std::span<const Entry* const> entries) {
   chunks_.reserve(entries.size());
+  entry_starts_.reserve(entries.size() + 1);
   std::size_t room = 0;
   for (std::size_t entry = 0; entry < entries.size(); ++entry) {
     entry_starts_.push_back(chunks_.size());
@@ -38,20 +40,27 @@ Chunks::Chunks(std::span<const Entry* const> entries) {
   batch_starts_.push_back(chunks_.size());
 }
 
-void Chunks::for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit) {
+void Chunks::for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit,
+                            std::optional<FunctionRef<void()>> side_job) {
   // When two threads touch a new huge page at once, the kernel clears a page for each and throws one away. So
   // a thread takes several batches in a row, and seldom shares a page with another.
   constexpr std::size_t batches_at_a_time = 4;
   std::atomic<std::uint64_t> done = 0;
-  parallel_for(batch_starts_.size() - 1, batches_at_a_time, [&](std::size_t begin, std::size_t end) {
-    std::uint64_t bytes = 0;
-    for (std::size_t batch = begin; batch < end; ++batch) {
-      const std::span run(chunks_.data() + batch_starts_[batch], chunks_.data() + batch_starts_[batch + 1]);
-      visit(run);
-      for (const Chunk& chunk : run) bytes += chunk.size;
-    }
-    report_progress(done += bytes, progress_total);
-  });
+  const std::size_t batches = batch_starts_.size() - 1;
+  const std::size_t side_jobs = side_job ? 1 : 0;
+  parallel_for(
+      side_jobs + ceil_div(batches, batches_at_a_time), 1, [&](std::size_t task, std::size_t /*end*/) {
+        if (side_job && task == 0) return (*side_job)();
+        const std::size_t begin = (task - side_jobs) * batches_at_a_time;
+        std::uint64_t bytes = 0;
+        for (std::size_t batch = begin; batch < std::min(begin + batches_at_a_time, batches); ++batch) {
+          const std::span run(chunks_.data() + batch_starts_[batch],
+                              chunks_.data() + batch_starts_[batch + 1]);
+          visit(run);
+          for (const Chunk& chunk : run) bytes += chunk.size;
+        }
+        report_progress(done += bytes, progress_total);
+      });
   report_progress(done, progress_total);
 }
 

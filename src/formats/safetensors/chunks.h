@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,8 +38,10 @@ class Chunks {
   explicit Chunks(std::span<const Entry* const> entries);
 
   /// Calls `visit`, from several threads, for each batch: consecutive chunks of at most `chunk_bytes` in all.
-  /// It reports the bytes done so far as progress, out of `progress_total`.
-  void for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit);
+  /// It reports the bytes done so far as progress, out of `progress_total`. One of the threads first runs
+  /// `side_job`.
+  void for_each_batch(std::uint64_t progress_total, FunctionRef<void(std::span<Chunk>)> visit,
+                      std::optional<FunctionRef<void()>> side_job = {});
 
   /// Entry by entry, and by rising offset within each.
   [[nodiscard]] std::span<Chunk> all() { return chunks_; }

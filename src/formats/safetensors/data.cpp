@@ -22,11 +22,12 @@ class DataPass {
   DataPass(const Source& source, std::size_t data_start, std::span<const Entry* const> entries)
       : source_(source), data_start_(data_start), entries_(entries) {}
 
-  void run(FunctionRef<void(std::span<Chunk>)> visit) const {
+  void run(FunctionRef<void(std::span<Chunk>)> visit,
+           std::optional<FunctionRef<void()>> side_job = {}) const {
     std::uint64_t total = 0;
     for (const Entry* entry : entries_) total += entry->size;
     Chunks chunks(entries_);
-    chunks.for_each_batch(total, visit);
+    chunks.for_each_batch(total, visit, side_job);
     for (std::size_t index = 0; index < entries_.size(); ++index) check_entry(chunks, index);
   }
 
@@ -75,6 +76,37 @@ class DataPass {
   std::span<const Entry* const> entries_;
 };
 
+/// One block of memory for the data of some entries, each at an aligned place.
+class SharedMemory {
+ public:
+  explicit SharedMemory(std::span<const Entry* const> entries) : entries_(entries) {
+    places_.reserve(entries.size());
+    std::size_t end = 0;
+    for (const Entry* entry : entries) {
+      const std::size_t alignment = alignment_of(entry->dtype);
+      places_.push_back((end + alignment - 1) & ~(alignment - 1));
+      end = places_.back() + entry->size;
+    }
+    memory_ = allocate(end);
+  }
+
+  void fill(const DataPass& pass, std::optional<FunctionRef<void()>> side_job) const {
+    const auto place_of = [&](const Chunk& chunk) {
+      return memory_.get() + places_[chunk.entry] + chunk.offset;
+    };
+    pass.run([&](std::span<Chunk> batch) { pass.read(batch, place_of); }, side_job);
+  }
+
+  [[nodiscard]] Tensor tensor(std::size_t index) const {
+    return {entries_[index]->dtype, entries_[index]->shape, memory_.get() + places_[index], memory_};
+  }
+
+ private:
+  std::span<const Entry* const> entries_;
+  std::vector<std::size_t> places_;
+  std::shared_ptr<std::byte> memory_;
+};
+
 class EntryStream final : public TensorStream {
  public:
   EntryStream(const Source& source, std::size_t data_start, const Entry& entry)
@@ -114,27 +146,18 @@ Data::Data(const Source& source, std::size_t data_start, std::vector<const Entry
     : source_(source), data_start_(data_start), entries_(std::move(entries)) {}
 
 std::vector<Tensor> Data::read() const {
-  std::vector<std::size_t> places;
-  places.reserve(entries_.size());
-  std::size_t end = 0;
-  for (const Entry* entry : entries_) {
-    const std::size_t alignment = alignment_of(entry->dtype);
-    places.push_back(ceil_div(end, alignment) * alignment);
-    end = places.back() + entry->size;
-  }
-  const std::shared_ptr<std::byte> memory = allocate(end);
-  const DataPass pass(source_, data_start_, entries_);
-  pass.run([&](std::span<Chunk> batch) {
-    pass.read(batch, [&](const Chunk& chunk) { return memory.get() + places[chunk.entry] + chunk.offset; });
-  });
-
+  const SharedMemory block(entries_);
+  block.fill(DataPass(source_, data_start_, entries_), std::nullopt);
   std::vector<Tensor> tensors;
   tensors.reserve(entries_.size());
-  for (std::size_t index = 0; index < entries_.size(); ++index) {
-    tensors.emplace_back(entries_[index]->dtype, entries_[index]->shape, memory.get() + places[index],
-                         memory);
-  }
+  for (std::size_t index = 0; index < entries_.size(); ++index) tensors.push_back(block.tensor(index));
   return tensors;
+}
+
+void Data::read(FunctionRef<void(TensorAt)> meanwhile) const {
+  const SharedMemory block(entries_);
+  const auto hand_over = [&] { meanwhile([&](std::size_t index) { return block.tensor(index); }); };
+  block.fill(DataPass(source_, data_start_, entries_), FunctionRef<void()>(hand_over));
 }
 
 std::vector<Tensor> Data::map() const {

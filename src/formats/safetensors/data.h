@@ -19,8 +19,12 @@ class Data {
 
   /// A tensor for each entry; they share one block of memory.
   [[nodiscard]] std::vector<Tensor> read() const;
-  /// The same, but the tensors point into a mapping of the file. One that is not aligned there is copied. If
-  /// the source cannot be mapped, as a pipe cannot, this is `read`.
+  /// Gives the tensor for the entry at an index.
+  using TensorAt = FunctionRef<Tensor(std::size_t index)>;
+  /// The same, but it hands the tensors to `meanwhile` on another thread, before their bytes have been read.
+  void read(FunctionRef<void(TensorAt)> meanwhile) const;
+  /// The same as `read`, but the tensors point into a mapping of the file. One that is not aligned there is
+  /// copied. If the source cannot be mapped, as a pipe cannot, this is `read`.
   [[nodiscard]] std::vector<Tensor> map() const;
   /// Only checks the data, a piece at a time, so it need not fit in memory.
   void check() const;

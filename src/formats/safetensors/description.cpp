@@ -163,7 +163,9 @@ class ValueReader {
         continue;
       }
       const auto [name, value] = expect_.items<2>(field, "a name and a value");
-      if (name.is_object() && name["added"].is_bool()) {
+      if (name.is_string()) {
+        add_field(record, name.get_string().value_unsafe(), read(value, depth));
+      } else if (name.is_object() && name["added"].is_bool()) {
         skip_added(value, depth);
       } else {
         add_field(record, read_name(name), read(value, depth));
@@ -172,7 +174,7 @@ class ValueReader {
     return record;
   }
 
-  void add_field(Record& record, std::string_view name, Value value) const {
+  void add_field(Record& record, std::string_view name, Value&& value) const {
     const std::size_t before = record.size();
     record.set(std::string(name), std::move(value));
     if (record.size() == before) expect_.refuse("the field " + in_quotes(name) + " appears twice");
@@ -277,13 +279,17 @@ class ValueReader {
   std::unordered_map<std::string_view, std::string_view> unused_metadata_;
 };
 
-JsonObject parse_description(const Expectations& expect, const std::string& text,
-                             simdjson::dom::document& tree) {
+JsonObject root_of(const Expectations& expect, const ParsedJson& description) {
+  if (description.error != simdjson::SUCCESS)
+    expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(description.error)));
+  return expect.get<JsonObject>(description.tree.root(), "an object");
+}
+
+ParsedJson parse_description(const std::string& text) {
   simdjson::dom::parser parser;
-  const auto error = parser.parse_into_document(tree, text).error();
-  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-  if (error != simdjson::SUCCESS) expect.refuse(fmt::format("not JSON: {}", simdjson::error_message(error)));
-  return expect.get<JsonObject>(tree.root(), "an object");
+  const simdjson::padded_string padded(text);
+  if (padded.data() == nullptr) throw std::bad_alloc();
+  return {parser, padded};
 }
 
 /// The notes stand beside the name of the first field; flat_fields.cpp says why. They refer to no array.
@@ -338,7 +344,6 @@ struct Description::Document {
   Expectations expect;
   const Header& header;
   std::size_t max_nesting;
-  simdjson::dom::document tree = {};
   Json fields = {};
 };
 
@@ -346,7 +351,7 @@ Description::Description(Header& header, std::string file, std::size_t max_nesti
     : document_(new Document{Expectations({std::move(file), prefix_bytes, "header: description"}), header,
                              max_nesting}) {
   const Expectations& expect = document_->expect;
-  const JsonObject root = parse_description(expect, header.description.value(), document_->tree);
+  const JsonObject root = root_of(expect, *header.description);
 
   version_ = expect.get<std::uint64_t>(root["version"], "a version");
   if (version_ != portable_version && version_ != short_version) {
@@ -380,17 +385,15 @@ Record Description::notes() const {
 
 Record read_notes(const std::string& description, ErrorPlace place, std::size_t max_nesting) {
   const Expectations expect(std::move(place));
-  simdjson::dom::document tree;
-  return notes_among(expect,
-                     expect.get<Json>(parse_description(expect, description, tree)["fields"], "fields"),
-                     max_nesting);
+  const ParsedJson parsed = parse_description(description);
+  return notes_among(expect, expect.get<Json>(root_of(expect, parsed)["fields"], "fields"), max_nesting);
 }
 
 Record read_fields(const std::string& description, const Header& arrays, TensorSource tensors,
                    ErrorPlace place, std::size_t max_nesting) {
   const Expectations expect(std::move(place));
-  simdjson::dom::document tree;
-  const Json fields = expect.get<Json>(parse_description(expect, description, tree)["fields"], "fields");
+  const ParsedJson parsed = parse_description(description);
+  const Json fields = expect.get<Json>(root_of(expect, parsed)["fields"], "fields");
   return ValueReader(expect, arrays, tensors, max_nesting, false).read_fields(fields);
 }
 

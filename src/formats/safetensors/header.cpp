@@ -7,12 +7,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <unordered_set>
 
 #include "core/buffer.h"
 #include "core/dtype.h"
+#include "core/parallel.h"
 #include "core/text.h"
+#include "formats/safetensors/compact_header.h"
 #include "formats/safetensors/json_input.h"
 #include "io/checksum.h"
 #include "io/hex.h"
@@ -35,6 +38,13 @@ bool is_marked_portable(std::string_view start) {
           from_hex64(start.substr(checksum_offset, hex64_digits)));
 }
 
+/// A header of a megabyte or more is filled several times faster in huge pages, which only larger blocks get.
+std::shared_ptr<std::byte> allocate_scratch(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  return allocate(bytes < huge_page / 2 ? bytes
+                                        : std::max<std::size_t>(ceil_div(bytes, huge_page), 2) * huge_page);
+}
+
 class HeaderParser {
  public:
   HeaderParser(const Source& source, Header& header) : source_(source), header_(header) {}
@@ -42,7 +52,7 @@ class HeaderParser {
   void parse(std::uint64_t max_bytes, bool recover) {
     const std::size_t length = read_length(max_bytes);
     header_.data_start = prefix_bytes + length;
-    const auto memory = allocate(header_.data_start + simdjson::SIMDJSON_PADDING);
+    const auto memory = allocate_scratch(header_.data_start + simdjson::SIMDJSON_PADDING);
     const std::span bytes(memory.get(), header_.data_start);
     source_.read_at(0, bytes);
     std::fill_n(memory.get() + bytes.size(), simdjson::SIMDJSON_PADDING, std::byte{0});
@@ -59,9 +69,15 @@ class HeaderParser {
       set_description_aside();
       return;
     }
+    if (parse_compact(text_of(bytes).substr(prefix_bytes), checked)) return;
     parse_container(bytes);
-    if (checked && !header_.description) refuse("it has a checksum but no description");
-    if (checked || !(saw_checksum_ || header_.description)) return;
+    if (checked) {
+      if (!description_) refuse("it has a checksum but no description");
+      simdjson::dom::parser parser;
+      header_.description = std::make_shared<ParsedJson>(parser, *description_);
+      return;
+    }
+    if (!saw_checksum_ && !description_) return;
     if (!recover) {
       refuse(fmt::format(
           "modelkeep's entries are not where it writes them: the file is damaged, or another program rewrote "
@@ -111,6 +127,54 @@ class HeaderParser {
     return computed == stored ? "" : "damaged: " + expected_found("checksum " + stored, computed);
   }
 
+  /// The quick way, for a header in the usual spelling that has nothing wrong with it. For any other this
+  /// returns false and leaves no trace, so that every error comes from the general way.
+  bool parse_compact(std::string_view text, bool checked) {
+    const std::optional<HeaderParts> parts = split_header(text);
+    if (!parts) return false;
+    constexpr std::size_t worth_a_thread = std::size_t{64} << 10U;
+    std::array<bool, 2> fine = {};
+    parallel_for(fine.size(), parts->metadata.size() < worth_a_thread ? 2 : 1,
+                 [&](std::size_t begin, std::size_t end) {
+                   for (std::size_t part = begin; part < end; ++part) {
+                     try {
+                       fine[part] = part == 0 ? parse_compact_metadata(parts->metadata, checked)
+                                              : parse_compact_entries(parts->entries);
+                     } catch (const Error&) {
+                       fine[part] = false;
+                     }
+                   }
+                 });
+    if (fine[0] && fine[1]) return true;
+    const std::size_t data_start = header_.data_start;
+    header_ = Header();
+    header_.data_start = data_start;
+    saw_checksum_ = false;
+    return false;
+  }
+
+  bool parse_compact_metadata(std::string_view text, bool checked) {
+    if (text.empty()) return !checked;
+    simdjson::dom::parser parser;
+    const ParsedJson metadata(parser, text);
+    if (metadata.error != simdjson::SUCCESS) return false;
+    const std::optional<std::string_view> description = parse_metadata(metadata.tree.root());
+    if (!checked || !description) return !checked && !description && !saw_checksum_;
+    // simdjson pads the buffer that holds a tree's texts, so this one can be parsed where it lies.
+    header_.description = std::make_shared<ParsedJson>(parser, *description);
+    return true;
+  }
+
+  bool parse_compact_entries(std::string_view text) {
+    constexpr std::size_t usual_entry_bytes = 64;
+    header_.entries.reserve(text.size() / usual_entry_bytes);
+    if (!scan_entries(text, [&](StatedEntry& entry) { header_.entries.push_back(checked_entry(entry)); }))
+      return false;
+    index_entries();
+    check_coverage();
+    return true;
+  }
+
   void parse_container(std::span<const std::byte> bytes) {
     parse_json(text_of(bytes).substr(prefix_bytes));
     index_entries();
@@ -118,7 +182,7 @@ class HeaderParser {
   }
 
   void set_description_aside() {
-    header_.stale_description = std::exchange(header_.description, std::nullopt).value_or("");
+    header_.stale_description = description_.value_or("");
     if (header_.metadata && header_.metadata->empty()) header_.metadata.reset();
   }
 
@@ -138,11 +202,17 @@ class HeaderParser {
         continue;
       }
       if (std::exchange(saw_metadata, true)) refuse("__metadata__ appears twice");
-      if (!value.is_null()) parse_metadata(value);
+      if (value.is_null()) continue;
+      if (const std::optional<std::string_view> description = parse_metadata(value)) {
+        description_.emplace().reserve(description->size() + simdjson::SIMDJSON_PADDING);
+        description_->append(*description);
+      }
     }
   }
 
-  void parse_metadata(Json json) {
+  /// Returns the description, if there is one.
+  std::optional<std::string_view> parse_metadata(Json json) {
+    std::optional<std::string_view> description;
     const auto object = json_as<simdjson::dom::object>(json);
     if (!object) refuse("expected __metadata__ to be an object");
     Metadata& metadata = header_.metadata.emplace();
@@ -155,13 +225,12 @@ class HeaderParser {
       if (key == checksum_key) {
         saw_checksum_ = true;
       } else if (key == description_key) {
-        // With this much to spare, the JSON parser needs no copy of its own.
-        header_.description.emplace().reserve(text->size() + simdjson::SIMDJSON_PADDING);
-        header_.description->append(*text);
+        description = text;
       } else {
         metadata.emplace_back(key, *text);
       }
     }
+    return description;
   }
 
   [[nodiscard]] Entry parse_entry(std::string_view name, Json json) const {
@@ -183,21 +252,27 @@ class HeaderParser {
       refuse_entry(name, "expected data_offsets to be a start and an end");
     }
     if (known_keys != 3) refuse_entry(name, "a key appears twice");
+    StatedEntry stated{name, *code, std::move(*shape), offsets->front(), offsets->back()};
+    return checked_entry(stated);
+  }
 
-    const auto dtype = dtype_of_code(*code);
+  /// Takes the shape out of `stated`.
+  [[nodiscard]] Entry checked_entry(StatedEntry& stated) const {
+    auto& [name, code, shape, begin, end] = stated;
+    const auto dtype = dtype_of_code(code);
     if (!dtype) {
-      throw UnsupportedFormat("unknown dtype " + in_quotes(*code),
+      throw UnsupportedFormat("unknown dtype " + in_quotes(code),
                               {source_.name(), prefix_bytes, "header: tensor " + in_quotes(name)});
     }
-    const std::size_t size = offsets->back() - offsets->front();
-    const auto needed = byte_size(*dtype, *shape);
+    const std::size_t size = end - begin;
+    const auto needed = byte_size(*dtype, shape);
     if (!needed)
-      refuse_entry(name, fmt::format("shape {} is too large, or ends inside a byte", shape_text(*shape)));
+      refuse_entry(name, fmt::format("shape {} is too large, or ends inside a byte", shape_text(shape)));
     if (*needed != size) {
-      refuse_entry(name, fmt::format("expected {} for {} {}, found {}", counted(*needed, "byte"), *code,
-                                     shape_text(*shape), size));
+      refuse_entry(name, fmt::format("expected {} for {} {}, found {}", counted(*needed, "byte"), code,
+                                     shape_text(shape), size));
     }
-    return {std::string(name), *dtype, std::move(*shape), offsets->front(), size};
+    return {std::string(name), *dtype, std::move(shape), begin, size};
   }
 
   void index_entries() {
@@ -238,6 +313,8 @@ class HeaderParser {
   const Source& source_;
   Header& header_;
   bool saw_checksum_ = false;
+  /// Set by the general way, with room after it for the JSON parser.
+  std::optional<std::string> description_;
 };
 
 }  // namespace

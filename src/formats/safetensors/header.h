@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,8 @@
 #include "io/source.h"
 
 namespace modelkeep::safetensors {
+
+struct ParsedJson;
 
 /// How a refusal ends if the `recover` option would open the file.
 inline constexpr std::string_view way_out =
@@ -43,8 +46,8 @@ struct Header {
   std::vector<std::pair<std::size_t, std::size_t>> by_hash;
   /// The metadata, without the checksum and the description.
   std::optional<Metadata> metadata;
-  /// The description's JSON text. Only a portable file has one.
-  std::optional<std::string> description;
+  /// Only a portable file has one. Whether it is JSON at all is left for Description to say.
+  std::shared_ptr<const ParsedJson> description;
   /// Set only if `recover` was needed: what was left of the description, which may be nothing.
   std::optional<std::string> stale_description;
   /// The offset in the file of the first byte after the header.

@@ -3,7 +3,9 @@
 #include <simdjson.h>
 
 #include <cstdint>
+#include <new>
 #include <optional>
+#include <string_view>
 
 #include "core/sizes.h"
 #include "modelkeep/tensor.h"
@@ -11,6 +13,18 @@
 namespace modelkeep::safetensors {
 
 using Json = simdjson::dom::element;
+
+/// A text's tree, or the reason why it is not JSON.
+struct ParsedJson {
+  /// `text` must be followed by SIMDJSON_PADDING bytes that may be read. It is not needed afterwards.
+  ParsedJson(simdjson::dom::parser& parser, std::string_view text)
+      : error(parser.parse_into_document(tree, text.data(), text.size(), false).error()) {
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  }
+
+  simdjson::dom::document tree;
+  simdjson::error_code error;
+};
 
 /// Empty if `json` is missing or of another type.
 template <class T, class Element>

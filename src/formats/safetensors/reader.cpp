@@ -35,6 +35,13 @@ Data Reader::all_data() const {
   return {source_, header_.data_start, std::move(entries)};
 }
 
+/// For each position, the index of its entry in `all_data`.
+std::vector<std::size_t> Reader::ranks_by_offset() const {
+  std::vector<std::size_t> ranks(count());
+  for (std::size_t i = 0; i < count(); ++i) ranks[header_.by_offset[i]] = i;
+  return ranks;
+}
+
 Record Reader::assemble(TensorSource tensors) const {
   if (description_) return description_->fields(tensors);
   Record named;
@@ -76,15 +83,36 @@ Tensor Reader::read(std::size_t position, bool map) const {
 std::vector<Tensor> Reader::read_all(bool map) const {
   std::vector<Tensor> tensors = map ? all_data().map() : all_data().read();
   if (std::ranges::is_sorted(header_.by_offset)) return tensors;
-  std::vector<std::size_t> place(count());
-  for (std::size_t i = 0; i < count(); ++i) place[header_.by_offset[i]] = i;
   std::vector<Tensor> by_position;
   by_position.reserve(count());
-  for (const std::size_t i : place) by_position.push_back(std::move(tensors[i]));
+  for (const std::size_t i : ranks_by_offset()) by_position.push_back(std::move(tensors[i]));
   return by_position;
 }
 
+/// Building the fields of many small tensors takes as long as reading them, so one thread does that while the
+/// others read. It gives up if a field needs an array's values, or is faulty, since damage to the data must
+/// be reported first. The fields are then built afterwards.
+Record Reader::assemble_while_reading() const {
+  const std::vector<std::size_t> ranks = ranks_by_offset();
+  std::optional<Record> fields;
+  std::vector<Tensor> tensors;
+  all_data().read([&](Data::TensorAt tensor_at) {
+    try {
+      fields = assemble([&](std::size_t position, bool needs_values) {
+        if (needs_values) throw Error("the values have not been read yet");
+        return tensor_at(ranks[position]);
+      });
+    } catch (const Error&) {
+      for (const std::size_t rank : ranks) tensors.push_back(tensor_at(rank));
+    }
+  });
+  if (fields) return *std::move(fields);
+  return assemble([&](std::size_t position, bool /*needs_values*/) { return std::move(tensors[position]); });
+}
+
 Record Reader::read_fields(bool map) const {
+  constexpr std::size_t many = 512;
+  if (!map && count() >= many) return assemble_while_reading();
   std::vector<Tensor> tensors = read_all(map);
   return assemble([&](std::size_t position, bool /*needs_values*/) { return std::move(tensors[position]); });
 }

@@ -34,6 +34,8 @@ class Reader final : public TensorReader {
 
  private:
   [[nodiscard]] Data all_data() const;
+  [[nodiscard]] std::vector<std::size_t> ranks_by_offset() const;
+  [[nodiscard]] Record assemble_while_reading() const;
   [[nodiscard]] Record assemble(TensorSource tensors) const;
 
   const Source& source_;
