@@ -1,6 +1,7 @@
-"""Loads 1 GiB from Python: 64 float32 arrays of 16 MiB, from a warm page cache.
+"""Loads float32 arrays from Python, from a warm page cache: 20,000 of 1 KiB, and then 64 of 16 MiB.
 
-Both libraries read the same portable file into arrays that the process owns. modelkeep verifies every
+Both libraries read into arrays that the process owns: the large ones from the same portable file, and the
+small ones each from its own file, since the longer header would slow the peer. modelkeep verifies every
 checksum, and safetensors.numpy has none to verify. Freeing the arrays is not timed.
 """
 
@@ -24,7 +25,26 @@ def timed_load(load: Callable[[], object]) -> Callable[[], float]:
     return contender
 
 
-def main() -> None:
+def small() -> None:
+    rows = np.random.default_rng(0).random((20_000, 256), dtype=np.float32)
+    arrays = {f"layers.{index}.weight": row for index, row in enumerate(rows)}
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        portable, plain = Path(folder) / "portable.safetensors", Path(folder) / "plain.safetensors"
+        modelkeep.save(arrays, portable)
+        safetensors.numpy.save_file(arrays, plain)
+        loaders = {
+            "modelkeep": lambda: modelkeep.load(portable).fields,
+            "safetensors.numpy": lambda: safetensors.numpy.load_file(plain),
+        }
+        for name, load in loaders.items():
+            found = load()
+            if not np.array_equal([found[key] for key in arrays], rows):
+                raise SystemExit(f"{name} loaded other values than were saved")
+        seconds = race({name: timed_load(load) for name, load in loaders.items()}, rounds=9)
+    report("Load 20,000 tensors from Python, verified", seconds, ["safetensors.numpy"])
+
+
+def large() -> None:
     block = np.random.default_rng(0).random((2048, 2048), dtype=np.float32)
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         path = Path(folder) / "arrays.safetensors"
@@ -46,4 +66,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    small()
+    large()

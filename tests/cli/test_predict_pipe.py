@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture
 def started(build, root):
     arguments = [build / "modelkeep", "predict", root / "examples/data/waves.rclib", "-"]
-    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(arguments, bufsize=0, **pipes) as process:
         yield process
         process.kill()

@@ -86,7 +86,22 @@ std::optional<std::string> EarlyReading::try_to_start() {
   return doubt;
 }
 
+/// A failure may leave the recording rewound, so that going on would give rows twice.
+Table EarlyReading::unless_failed(FunctionRef<Table()> read) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    return read();
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
+  }
+}
+
 Table EarlyReading::next() {
+  return unless_failed([this] { return next_rows(); });
+}
+
+Table EarlyReading::next_rows() {
   time_to_tell_.reset();
   std::optional<Table> rows;
   with_warnings_held([&] { rows = try_next(); });
@@ -123,12 +138,14 @@ std::optional<Table> EarlyReading::try_next() {
 }
 
 Table EarlyReading::rest() {
-  Table rows;
-  with_warnings_held([&] {
-    if (!is_final_) read_again(Pace::whole_blocks);
-    rows = reading_->rest();
+  return unless_failed([this] {
+    Table rows;
+    with_warnings_held([&] {
+      if (!is_final_) read_again(Pace::whole_blocks);
+      rows = reading_->rest();
+    });
+    return rows;
   });
-  return rows;
 }
 
 /// Makes a new Reading, and brings it to the row after those that were handed out.

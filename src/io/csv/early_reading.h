@@ -11,6 +11,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -19,6 +20,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "io/csv/reading.h"
 #include "io/csv/recording.h"
 
@@ -31,7 +33,8 @@ class EarlyReading {
 
   /// The one that gave the latest rows.
   [[nodiscard]] const Reading& current() const { return *reading_; }
-  /// Waits for a row, and gives all that have arrived.
+  /// Waits for a row, and gives all that have arrived. Once it or `rest` has thrown, both throw the same
+  /// again.
   [[nodiscard]] Table next();
   [[nodiscard]] Table rest();
 
@@ -44,7 +47,9 @@ class EarlyReading {
   };
 
   std::optional<std::string> try_to_start();
+  Table next_rows();
   std::optional<Table> try_next();
+  Table unless_failed(FunctionRef<Table()> read);
   void read_again(Pace pace = Pace::as_rows_arrive);
   void expect_same_rows(Reading& fresh) const;
   void wait_for_more(std::string_view reason);
@@ -60,6 +65,7 @@ class EarlyReading {
   bool has_full_sample_ = false;
   std::size_t bytes_seen_ = 0;
 
+  std::exception_ptr failure_;
   std::vector<Given> given_;
   /// A Reading's warnings wait until its rows are handed out, and none is given twice.
   std::vector<std::string> held_warnings_;

@@ -121,6 +121,7 @@ TEST(CsvPipe, StopsAtABadRowWithoutWaitingForMore) {
       }
     };
     EXPECT_THAT(testing::error_of<InvalidInput>(read_all), HasSubstr(R"(column "b": expected a number)"));
+    EXPECT_THAT(testing::error_of<InvalidInput>(read_all), HasSubstr(R"(column "b": expected a number)"));
     EXPECT_EQ(pipe.writes_made(), 2);
   }
 }
