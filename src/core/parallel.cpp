@@ -1,35 +1,25 @@
-// The thread pool behind parallel_for. A loop becomes a Job: a row of chunks and a counter, from which each
-// thread takes the next chunk until none is left. The calling thread offers the job to the Pool, works on it
-// like the pool's threads (its "helpers"), and then waits for those that joined. The pool serves one job at a
-// time, so a second caller, or a loop within a chunk, runs on its own thread alone.
+// A loop of parallel_for becomes a Job: a row of chunks and a counter, from which each thread takes the next
+// chunk until none is left. The calling thread works on it like the threads of the pool (its "helpers").
 //
 // Only the calling thread runs the user's callbacks. If it is told to stop, it marks the job as cancelled,
 // and the helpers see that mark as their own `should_stop`.
 
 #include "core/parallel.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include "core/cpu_limits.h"
-#include "core/signals.h"
 #include "core/sizes.h"
+#include "core/thread_pool.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
 namespace {
-
-constexpr std::size_t max_threads = 1024;
-constexpr std::chrono::milliseconds cancel_poll_interval(20);
 
 class Job {
  public:
@@ -104,97 +94,6 @@ class Job {
   std::size_t error_chunk_ = 0;
 };
 
-/// Waking a sleeping thread takes as long as a small job. So a helper that waits for a job, and a caller that
-/// waits for its helpers, first watch the condition for a moment before they sleep.
-template <class Condition>
-void spin_until(const Condition& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
-  while (!condition() && std::chrono::steady_clock::now() < deadline) {
-  }
-}
-
-class Pool {
- public:
-  /// Runs `job` with up to `helpers` more threads, or alone if another job has the pool.
-  void run(Job& job, std::size_t helpers) {
-    if (in_use_.exchange(true, std::memory_order_acquire)) {
-      job.work();
-      return;
-    }
-    grow(helpers);
-    {
-      const std::scoped_lock lock(mutex_);
-      job_ = &job;
-      helpers_wanted_ = helpers;
-    }
-    offered_.notify_all();
-    job.work();
-    {
-      const std::scoped_lock lock(mutex_);
-      helpers_wanted_ = 0;
-    }
-    while (!wait_briefly_for_helpers()) job.poll_for_cancelling();
-    in_use_.store(false, std::memory_order_release);
-  }
-
- private:
-  /// True once all have left the job.
-  bool wait_briefly_for_helpers() {
-    const auto finished = [this] { return helpers_at_work_ == 0; };
-    spin_until(finished);
-    std::unique_lock lock(mutex_);
-    return finished_.wait_for(lock, cancel_poll_interval, finished);
-  }
-
-  void grow(std::size_t helpers) noexcept {
-    if (threads_ >= helpers) return;
-    const SignalsBlocked inherited_by_new_threads;
-    try {
-      for (; threads_ < helpers; ++threads_) std::thread([this] { serve(); }).detach();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job runs on the threads there are
-    }
-  }
-
-  [[noreturn]] void serve() {
-    const auto is_wanted = [this] { return helpers_wanted_ > 0; };
-    while (true) {
-      spin_until(is_wanted);
-      std::unique_lock lock(mutex_);
-      offered_.wait(lock, is_wanted);
-      --helpers_wanted_;
-      ++helpers_at_work_;
-      Job* job = job_;
-      lock.unlock();
-      job->help();
-      lock.lock();
-      // The job has no chunks left, so nobody else need join it.
-      helpers_wanted_ = 0;
-      if (--helpers_at_work_ == 0) finished_.notify_one();
-    }
-  }
-
-  std::atomic<bool> in_use_ = false;
-  std::size_t threads_ = 0;
-  std::mutex mutex_;
-  std::condition_variable offered_;
-  std::condition_variable finished_;
-  Job* job_ = nullptr;
-  std::atomic<std::size_t> helpers_wanted_ = 0;
-  std::atomic<std::size_t> helpers_at_work_ = 0;
-};
-
-// The pool is never destroyed, because its threads outlive main. A forked child has none of those threads, so
-// it forgets the pool and starts a new one.
-std::atomic<Pool*> current_pool = nullptr;
-const int fork_handler = ::pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
-
-Pool& pool() {
-  Pool* existing = current_pool.load();
-  if (existing != nullptr) return *existing;
-  auto fresh = std::make_unique<Pool>();
-  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
-}
-
 }  // namespace
 
 std::size_t thread_count() {
@@ -209,11 +108,11 @@ void parallel_for(std::size_t count, std::size_t grain, FunctionRef<void(std::si
     return;
   }
   Job job(count, grain, body);
-  if (const std::size_t threads = std::min(thread_count(), job.chunks()); threads > 1) {
-    pool().run(job, threads - 1);
-  } else {
-    job.work();
-  }
+  const auto caller = std::this_thread::get_id();
+  run_parts(
+      std::min(thread_count(), job.chunks()),
+      [&job, caller](std::size_t) { std::this_thread::get_id() == caller ? job.work() : job.help(); },
+      [&job] { job.poll_for_cancelling(); });
   job.rethrow();
 }
 

@@ -31,24 +31,28 @@ template <class Index>
 HWY_INLINE std::array<std::size_t, height> unpack(const SparseMatrix::Columns<Index>& columns) {
   constexpr std::size_t per_word = sizeof(std::uint64_t) / sizeof(Index);
   std::array<std::size_t, height> indices = {};
+  std::uint64_t word = 0;
 #pragma GCC unroll 8
   for (std::size_t lane = 0; lane < height; ++lane) {
-    std::uint64_t word = 0;
-    hwy::CopyBytes<sizeof word>(&columns[lane - lane % per_word], &word);
-    indices[lane] = static_cast<Index>(word >> (lane % per_word * 8 * sizeof(Index)));
+    if (lane % per_word == 0) hwy::CopyBytes<sizeof word>(&columns[lane], &word);
+    indices[lane] = static_cast<Index>(word);
+    word >>= 8 * sizeof(Index);
   }
   return indices;
 }
 
-/// Loads x[columns[i]] into lane i. Blending one load for each lane is faster than the gather instruction.
-HWY_INLINE hn::Vec<Tag> gather(const double* x, const std::size_t* columns) {
-  const Tag d;
-  auto values = hn::Set(d, x[columns[lanes - 1]]);
-  HWY_UNROLL(8)
-  for (std::size_t count = lanes - 1; count > 0; --count) {
-    values = hn::IfThenElse(hn::FirstN(d, count), hn::Set(d, x[columns[count - 1]]), values);
+/// Loads x[columns[i]] into lane i. A load for each lane is faster than the gather instruction.
+template <class D>
+HWY_INLINE hn::Vec<D> gather(D d, const double* x, const std::size_t* columns) {
+  if constexpr (hn::MaxLanes(D()) == 1) {
+    return hn::LoadU(d, x + columns[0]);
+  } else if constexpr (hn::MaxLanes(D()) == 2) {
+    return hn::InsertLane(hn::Set(d, x[columns[0]]), 1, x[columns[1]]);
+  } else {
+    const hn::Half<D> half;
+    // Unqualified, because the target with one lane has no such function.
+    return Combine(d, gather(half, x, columns + 2), gather(half, x, columns));
   }
-  return values;
 }
 
 template <class Index>
@@ -58,12 +62,13 @@ HWY_INLINE void add_slices(Slices slices, const SparseMatrix::Values* values,
   for (const SparseMatrix::Slice& slice : slices) {
     HWY_ALIGN double sums[height] = {};  // in registers, once the lanes are unrolled
     const auto* step_columns = columns + slice.begin;
-    for (const auto *step = values + slice.begin, *end = values + slice.end; step != end;
+    HWY_UNROLL(2)
+    for (const auto *step = values + slice.begin, *end = step + slice.steps; step != end;
          ++step, ++step_columns) {
       const auto indices = unpack(*step_columns);
       HWY_UNROLL(8)
       for (std::size_t lane = 0; lane < height; lane += lanes) {
-        const auto sources = gather(x, &indices[lane]);
+        const auto sources = gather(d, x, &indices[lane]);
         hn::Store(hn::MulAdd(hn::Load(d, &step->of_lane[lane]), sources, hn::Load(d, sums + lane)), d,
                   sums + lane);
       }
@@ -93,6 +98,8 @@ HWY_AFTER_NAMESPACE();
 namespace modelkeep::kernels {
 namespace {
 
+constexpr std::size_t slices_per_band = SparseMatrix::band_height / SparseMatrix::slice_height;
+
 std::size_t row_length(const CompressedRows& rows, std::size_t row) {
   return static_cast<std::size_t>(rows.offsets[row + 1] - rows.offsets[row]);
 }
@@ -113,11 +120,13 @@ SparseMatrix::SparseMatrix(const CompressedRows& rows) {
     if (first % band_height == 0) {
       std::ranges::stable_sort(rest.first(std::min(band_height, rest.size())), std::greater(), length);
     }
-    Slice slice = {
-        .begin = steps, .end = steps + length(rest[0]), .row_count = std::min(slice_height, rest.size())};
-    std::copy_n(rest.begin(), slice.row_count, slice.rows.begin());
+    Slice slice = {.begin = steps,
+                   .steps = static_cast<std::uint32_t>(length(rest[0])),
+                   .row_count = static_cast<std::uint32_t>(std::min(slice_height, rest.size()))};
+    for (std::size_t lane = 0; lane < slice.row_count; ++lane)
+      slice.rows[lane] = static_cast<std::uint8_t>(rest[lane] % band_height);
     slices_.push_back(slice);
-    steps = slice.end;
+    steps += slice.steps;
   }
   values_.resize(steps);
   if (size <= std::numeric_limits<std::uint16_t>::max()) {
@@ -133,10 +142,12 @@ void SparseMatrix::fill(const CompressedRows& rows, std::vector<Columns<Index>>&
   Columns<Index> padding;
   padding.fill(static_cast<Index>(rows.offsets.size() - 1));
   columns.assign(values_.size(), padding);
-  for (const Slice& slice : slices_) {
+  for (std::size_t index = 0; index < slices_.size(); ++index) {
+    const Slice& slice = slices_[index];
     for (std::size_t lane = 0; lane < slice.row_count; ++lane) {
-      const auto first = static_cast<std::size_t>(rows.offsets[slice.rows[lane]]);
-      for (std::size_t k = 0; k < row_length(rows, slice.rows[lane]); ++k) {
+      const std::size_t row = (index / slices_per_band * band_height) + slice.rows[lane];
+      const auto first = static_cast<std::size_t>(rows.offsets[row]);
+      for (std::size_t k = 0; k < row_length(rows, row); ++k) {
         values_[slice.begin + k].of_lane[lane] = rows.values[first + k];
         columns[slice.begin + k][lane] = static_cast<Index>(rows.columns[first + k]);
       }
@@ -144,9 +155,9 @@ void SparseMatrix::fill(const CompressedRows& rows, std::vector<Columns<Index>>&
   }
 }
 
-void SparseMatrix::add_product(const double* x, double* out, std::size_t begin, std::size_t end) const {
-  const auto slices =
-      std::span(slices_).subspan(begin / slice_height, (end - begin + slice_height - 1) / slice_height);
+void SparseMatrix::add_band_product(std::size_t band, const double* x, double* out) const {
+  const auto rest = std::span(slices_).subspan(band * slices_per_band);
+  const auto slices = rest.first(std::min(slices_per_band, rest.size()));
   if (wide_columns_.empty()) {
     HWY_DYNAMIC_DISPATCH(add_narrow)(slices, values_.data(), narrow_columns_.data(), x, out);
   } else {

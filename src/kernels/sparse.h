@@ -28,9 +28,9 @@ class SparseMatrix {
 
   struct Slice {
     std::size_t begin = 0;
-    std::size_t end = 0;
-    std::size_t row_count = 0;
-    std::array<std::uint32_t, slice_height> rows = {};
+    std::uint32_t steps = 0;
+    std::uint32_t row_count = 0;
+    std::array<std::uint8_t, slice_height> rows = {};  ///< Counted from the start of the band.
   };
   struct alignas(64) Values {
     std::array<double, slice_height> of_lane = {};
@@ -40,9 +40,9 @@ class SparseMatrix {
 
   explicit SparseMatrix(const CompressedRows& rows);
 
-  /// Adds the rows [begin, end) of this * x to the same rows of `out`. The range must be of whole bands.
+  /// Adds one band of this * x to `out`, which starts at the band's first row.
   /// `x` must have one more value than the matrix has columns, and that value must be zero.
-  void add_product(const double* x, double* out, std::size_t begin, std::size_t end) const;
+  void add_band_product(std::size_t band, const double* x, double* out) const;
 
  private:
   template <class Index>

@@ -9,6 +9,8 @@
 #include <chrono>
 #include <thread>
 
+#include "core/step_sharing.h"
+#include "core/thread_pool.h"
 #include "core/work_scope.h"
 #include "support/checks.h"
 
@@ -100,6 +102,51 @@ TEST(ParallelFor, HasThreadsAgainInAForkedChild) {
   int status = -1;
   ::waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
+}
+
+TEST(RunParts, RunsEachPartOnceWhetherTheHelpersWatchOrSleep) {
+  std::vector<int> runs(5), expected(5);
+  for (std::size_t round = 0; round < 3000; ++round) {
+    const std::size_t parts = 1 + (round % 5);
+    run_parts(parts, [&](std::size_t part) { ++runs[part]; }, [] {});
+    for (std::size_t part = 0; part < parts; ++part) ++expected[part];
+    ASSERT_EQ(runs, expected);
+    if (round % 97 == 0) std::this_thread::sleep_for(std::chrono::microseconds(round / 20));
+  }
+}
+
+TEST(StepSharing, CoversEachItemOnceOnAnyNumberOfThreads) {
+  for (const std::size_t items : {1, 2, 3, 8, 100}) {
+    for (const std::size_t work : {0, 20'000, 45'000, 10'000'000}) {
+      StepSharing sharing(items, work);
+      std::vector<int> visits(items);
+      for (std::size_t threads = 1; threads <= 6; ++threads) {
+        sharing.run(threads, [&](std::size_t begin, std::size_t end) {
+          for (std::size_t i = begin; i < end; ++i) ++visits.at(i);
+        });
+      }
+      EXPECT_EQ(visits, std::vector<int>(items, 6)) << work;
+    }
+  }
+}
+
+TEST(StepSharing, WorksAloneAfterAnotherThreadHeldItUp) {
+  StepSharing sharing(2, 1'000'000);
+  std::atomic<int> ranges = 0;
+  const auto count_ranges = [&](std::size_t, std::size_t) { ++ranges; };
+  sharing.run(2, count_ranges);
+  ASSERT_EQ(ranges, 2);
+  // The first step may have been held up too, and then the next ones are not shared.
+  for (bool was_shared = false; !was_shared;) {
+    sharing.run(2, [&](std::size_t begin, std::size_t) {
+      if (begin == 0) return;
+      was_shared = true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    });
+  }
+  ranges = 0;
+  sharing.run(2, count_ranges);
+  EXPECT_EQ(ranges, 1);
 }
 
 TEST(ThreadCount, FollowsTheCpuAffinity) {

@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <limits>
 #include <random>
 
 #include "kernels/every_target.h"
+#include "kernels/leaky_tanh.h"
 #include "kernels/vectors.h"
 #include "support/checks.h"
 
@@ -48,12 +50,30 @@ TEST(SparseMatrix, MatchesAPlainProductOnEveryTarget) {
     const SparseMatrix matrix({offsets, columns, values});
     on_every_target([&] {
       std::vector<double> out = start;
-      const std::size_t split = std::min(size, SparseMatrix::band_height);
-      if (split < size) matrix.add_product(x.data(), out.data(), split, size);
-      matrix.add_product(x.data(), out.data(), 0, split);
+      for (std::size_t first = 0; first < size; first += SparseMatrix::band_height)
+        matrix.add_band_product(first / SparseMatrix::band_height, x.data(), &out[first]);
       EXPECT_TRUE(all_close(out, expected, 1e-12)) << size;
     });
   }
+}
+
+TEST(LeakyTanh, IsWithinAFewUnitsInTheLastPlaceOnEveryTarget) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  std::vector<double> drive = {0, 1e-310, 19, 20, 400, 1e308, infinity, -infinity};
+  for (double x = 1e-18; x < 25; x *= 1.003) drive.insert(drive.end(), {x, -x});
+  drive.push_back(std::nan(""));
+  const std::vector<double> ones(drive.size(), 1), quarters(drive.size(), 0.25);
+  on_every_target([&] {
+    std::vector<double> plain(drive.size()), leaked(drive.size());
+    leaky_tanh(drive.data(), ones.data(), ones.data(), plain.data(), drive.size());
+    leaky_tanh(drive.data(), quarters.data(), ones.data(), leaked.data(), drive.size());
+    EXPECT_TRUE(std::isnan(plain.back()));
+    for (std::size_t i = 0; i + 1 < drive.size(); ++i) {
+      ASSERT_NEAR(plain[i], std::tanh(drive[i]), 1e-15 * std::abs(plain[i])) << drive[i];
+      ASSERT_LE(std::abs(plain[i]), 1) << drive[i];
+      ASSERT_NEAR(leaked[i], (0.25 * plain[i]) + 0.75, 3e-16) << drive[i];
+    }
+  });
 }
 
 TEST(Vectors, MatchPlainLoopsOnEveryTarget) {

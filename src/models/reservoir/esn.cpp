@@ -262,7 +262,7 @@ void Esn::partial_fit(const Rows& inputs, const TensorView& targets, const WorkO
   Stack running = state_->stack_for(series.inputs.columns);
   if (auto& learner = state_->readout.learner; learner && series.inputs.rows == 1) {
     // `learn` changes nothing if it throws, so a single row needs no copy of the readout and its large P.
-    running.advance(reservoir::row_of(series.inputs, 0), reservoir::Threads::one);
+    running.advance(reservoir::row_of(series.inputs, 0), reservoir::Threads{});
     learner->learn(state_->readout.weights, running.features(), reservoir::row_of(series.targets, 0));
     state_->adopt(std::move(running), std::move(state_->readout));
     return;
@@ -317,7 +317,7 @@ void Esn::step(std::span<const double> input, std::span<double> output) {
   state.require_locked();
   expect_values(input.size(), input_width(), "input");
   expect_values(output.size(), output_width(), "output");
-  state.stack.advance(input, reservoir::Threads::one);
+  state.stack.advance(input, reservoir::Threads{});
   reservoir::read_out(state.readout.weights, state.stack.features(), output);
 }
 

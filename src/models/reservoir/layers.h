@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/step_sharing.h"
 #include "modelkeep/record.h"
 
 // The two sorts of reservoir, as they run. Each is built from validated fields whose input width is known.
@@ -17,8 +18,10 @@
 // Copies of a layer share their weights, so a copy costs only the size of the state.
 namespace modelkeep::reservoir {
 
-/// Whether a step may use the thread pool, which a real-time loop must avoid.
-enum class Threads : std::uint8_t { one, pool };
+/// The most threads that a step may use. A real-time loop must keep to one.
+struct Threads {
+  std::size_t count = 1;
+};
 
 class Exploration;
 
@@ -38,9 +41,7 @@ class SparseLayer {
 
  private:
   struct Weights;
-  void propose_band(std::span<const double> input, std::span<const double> noise, std::size_t begin,
-                    std::size_t end);
-  void activate(std::span<const double> noise, std::size_t begin, std::size_t end);
+  struct Step;
 
   std::shared_ptr<const Weights> weights_;
   // Each has an extra zero at its end, which the padding of kernels::SparseMatrix reads.
@@ -51,6 +52,7 @@ class SparseLayer {
   std::vector<double> potential_;
   std::vector<double> next_potential_;
   bool backwards_ = false;
+  StepSharing sharing_;
 };
 
 /// A layer with no weights, whose state is the last few inputs and their products (monomials).

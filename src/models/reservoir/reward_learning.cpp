@@ -7,6 +7,7 @@
 
 #include "core/buffer.h"
 #include "core/optional_field.h"
+#include "core/parallel.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
@@ -129,9 +130,10 @@ Tensor RewardLearning::act(Stack& stack, Readout& readout, const MatrixView& inp
 
   const std::size_t width = readout.fields.empty() ? stack.feature_count() : readout.weights.rows();
   TensorBuffer<double> outputs({inputs.rows, width});
+  const Threads threads{thread_count()};
   for (std::size_t row = 0; row < inputs.rows; ++row) {
     report_progress(row, inputs.rows);
-    stack.advance(row_of(inputs, row), Threads::pool, of_reservoirs);
+    stack.advance(row_of(inputs, row), threads, of_reservoirs);
     output_row(stack, readout, of_readout, outputs.values().subspan(row * width, width));
   }
   for (std::size_t i = 0; i < explorations.size(); ++i)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/buffer.h"
+#include "core/parallel.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "kernels/vectors.h"
@@ -56,9 +57,10 @@ void read_out(const Matrix& weights, const double* features, std::span<double> o
 
 void run_rows(Stack& stack, const MatrixView& inputs, FunctionRef<void(std::size_t)> after_row) {
   const bool rows_are_costly = stack.feature_count() >= features_of_a_costly_row;
+  const Threads threads{thread_count()};
   for (std::size_t row = 0; row < inputs.rows; ++row) {
     if (rows_are_costly) check_cancelled();
-    stack.advance(row_of(inputs, row), Threads::pool);
+    stack.advance(row_of(inputs, row), threads);
     after_row(row);
     if ((row + 1) % rows_between_reports == 0) report_progress(row + 1, inputs.rows);
   }

@@ -1,9 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 
-#include "core/parallel.h"
 #include "core/sizes.h"
 #include "kernels/activations.h"
+#include "kernels/leaky_tanh.h"
 #include "kernels/sparse.h"
 #include "kernels/vectors.h"
 #include "modelkeep/error.h"
@@ -16,8 +17,8 @@ namespace modelkeep::reservoir {
 namespace {
 
 constexpr std::size_t band_height = kernels::SparseMatrix::band_height;
-/// A step uses one thread for this many weights. With fewer, waking a thread costs more than it saves.
-constexpr std::size_t weights_per_thread = 25'000;
+/// A neuron's activation and leak take about as long as this many recurrent weights.
+constexpr std::size_t work_per_neuron = 8;
 
 kernels::CompressedRows rows_in(const Record& weights) {
   return {weights.at("offsets").tensor().values<std::int32_t>(),
@@ -38,7 +39,8 @@ struct SparseLayer::Weights {
         input(fields.at("input_weights").tensor()),
         bias(fields.at("bias").tensor().to_doubles()),
         leak(leak_rates(fields.at("leak_rate"), bias.size())),
-        count(rows_in(fields.at("weights").record()).values.size() + input.size()) {
+        work(rows_in(fields.at("weights").record()).values.size() + (input.size() / 2) +
+             (work_per_neuron * bias.size())) {
     const std::optional<kernels::Function> function = chosen(fields, "activation", activations);
     activation.function = function.value_or(kernels::Function::identity);
     softmax = !function;
@@ -48,13 +50,71 @@ struct SparseLayer::Weights {
   Tensor input;
   std::vector<double> bias;
   std::vector<double> leak;
-  std::size_t count;
+  std::size_t work;
   kernels::Activation activation;
   bool softmax = false;
 };
 
+/// One time step. It holds all that another thread needs by value, because each pointer that the thread
+/// followed into the layer would be one more wait for the caller's cache.
+struct SparseLayer::Step {
+  const Weights* weights;
+  std::span<const double> input;
+  const double* state;
+  double* next_state;
+  // These three are null if the reservoir has no potential, and the last also if it does not explore.
+  const double* potential;
+  double* next_potential;
+  const double* noise;
+  bool backwards;
+
+  /// Works out the bands from `first` up to `end`.
+  void operator()(std::size_t first, std::size_t end) const {
+    for (std::size_t i = first; i < end; ++i) {
+      const std::size_t begin = (backwards ? first + end - 1 - i : i) * band_height;
+      const std::size_t count = std::min(band_height, weights->bias.size() - begin);
+      // Other cores hold copies of the next state's memory, so it is slow to write, and is written only once.
+      alignas(64) std::array<double, band_height> drive;
+      kernels::prepare_to_write(next_state + begin, count);
+      sum_inputs(begin, count, drive.data());
+      if (weights->activation.function == kernels::Function::tanh && potential == nullptr) {
+        kernels::leaky_tanh(drive.data(), &weights->leak[begin], state + begin, next_state + begin, count);
+        continue;
+      }
+      if (!weights->softmax) activate(begin, count, drive.data());
+      std::copy_n(drive.begin(), count, next_state + begin);
+    }
+  }
+
+  void sum_inputs(std::size_t begin, std::size_t count, double* drive) const {
+    const MatrixView input_weights = view_of(weights->input);
+    std::copy_n(weights->bias.data() + begin, count, drive);
+    for (std::size_t i = 0; i < input.size(); ++i)
+      kernels::add_scaled(input[i], row_of(input_weights, i).data() + begin, drive, count);
+    weights->recurrent.add_band_product(begin / band_height, state, drive);
+  }
+
+  /// Applies the leak and the activation to the summed inputs of `count` neurons, from `begin` on.
+  void activate(std::size_t begin, std::size_t count, double* drive) const {
+    const double* const leak = weights->leak.data() + begin;
+    if (potential != nullptr) {
+      kernels::blend(leak, potential + begin, drive, count);
+      if (noise != nullptr) kernels::add_scaled(1, noise + begin, drive, count);
+      std::copy_n(drive, count, next_potential + begin);
+    }
+    if (weights->softmax) {
+      kernels::softmax_rows(drive, 1, count);
+    } else {
+      kernels::activate(weights->activation, drive, count);
+    }
+    if (potential == nullptr) kernels::blend(leak, state + begin, drive, count);
+  }
+};
+
 SparseLayer::SparseLayer(const Record& fields)
-    : weights_(std::make_shared<const Weights>(fields)), state_(fields.at("state").tensor().to_doubles()) {
+    : weights_(std::make_shared<const Weights>(fields)),
+      state_(fields.at("state").tensor().to_doubles()),
+      sharing_(ceil_div(state_.size(), band_height), weights_->work) {
   state_.push_back(0);
   next_state_ = state_;
   if (const Value* potential = optional_field(fields, "potential"))
@@ -67,58 +127,23 @@ std::span<const double> SparseLayer::propose(std::span<const double> input, Thre
                                              Exploration* exploration) {
   const auto noise = exploration == nullptr ? std::span<const double>() : exploration->draw_noise();
   const std::size_t neurons = state().size();
-  const std::size_t bands = ceil_div(neurons, band_height);
   // Steps alternate between taking the bands forwards and backwards. Each then starts with the weights that
   // the previous one used last, which are still in the cache.
   backwards_ = !backwards_;
-  const auto propose_bands = [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i) {
-      const std::size_t begin = (backwards_ ? first + end - 1 - i : i) * band_height;
-      propose_band(input, noise, begin, std::min(begin + band_height, neurons));
-    }
-  };
-  const std::size_t useful_threads = weights_->count / weights_per_thread;
-  if (threads == Threads::pool && useful_threads > 1) {
-    parallel_for(bands, ceil_div(bands, std::min(useful_threads, thread_count())), propose_bands);
-  } else {
-    propose_bands(0, bands);
-  }
-  if (weights_->softmax) activate(noise, 0, neurons);
+  const Step step{.weights = weights_.get(),
+                  .input = input,
+                  .state = state_.data(),
+                  .next_state = next_state_.data(),
+                  .potential = potential_.empty() ? nullptr : potential_.data(),
+                  .next_potential = next_potential_.data(),
+                  .noise = noise.empty() ? nullptr : noise.data(),
+                  .backwards = backwards_};
+  sharing_.run(threads.count, step);
+  if (weights_->softmax) step.activate(0, neurons, next_state_.data());
   if (!all_finite(next_potential_))
     throw InvalidInput("the potential of a reward-modulated reservoir would not be finite");
   if (exploration != nullptr) exploration->record(state(), next_potential_);
   return {next_state_.data(), neurons};
-}
-
-void SparseLayer::propose_band(std::span<const double> input, std::span<const double> noise,
-                               std::size_t begin, std::size_t end) {
-  const Weights& weights = *weights_;
-  const MatrixView input_weights = view_of(weights.input);
-  double* const drive = next_state_.data() + begin;
-  std::copy_n(weights.bias.data() + begin, end - begin, drive);
-  for (std::size_t i = 0; i < input.size(); ++i) {
-    kernels::add_scaled(input[i], row_of(input_weights, i).data() + begin, drive, end - begin);
-  }
-  weights.recurrent.add_product(state_.data(), next_state_.data(), begin, end);
-  if (!weights.softmax) activate(noise, begin, end);
-}
-
-/// Applies the leak and the activation to the neurons' summed inputs, which `next_state_` holds.
-void SparseLayer::activate(std::span<const double> noise, std::size_t begin, std::size_t end) {
-  const std::size_t count = end - begin;
-  const double* const leak = weights_->leak.data() + begin;
-  double* const next = next_state_.data() + begin;
-  if (!potential_.empty()) {
-    kernels::blend(leak, potential_.data() + begin, next, count);
-    if (!noise.empty()) kernels::add_scaled(1, noise.data() + begin, next, count);
-    std::copy_n(next, count, next_potential_.data() + begin);
-  }
-  if (weights_->softmax) {
-    kernels::softmax_rows(next, 1, count);
-  } else {
-    kernels::activate(weights_->activation, next, count);
-  }
-  if (potential_.empty()) kernels::blend(leak, state_.data() + begin, next, count);
 }
 
 void SparseLayer::commit() noexcept {

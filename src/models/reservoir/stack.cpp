@@ -142,9 +142,10 @@ void Stack::reset() noexcept {
 }
 
 void Stack::gather_features() noexcept {
-  auto out = features_.begin();
+  double* out = features_.data();
   for (const auto& layer : std::span(layers_).last(parallel_ ? layers_.size() : 1)) {
-    out = std::ranges::copy(std::visit([](const auto& kind) { return kind.state(); }, layer), out).out;
+    const auto state = std::visit([](const auto& kind) { return kind.state(); }, layer);
+    out = std::copy_n(state.data(), state.size(), out);
   }
 }
 

@@ -1,0 +1,59 @@
+#include "core/step_sharing.h"
+
+#include <algorithm>
+
+#include "core/thread_pool.h"
+
+namespace modelkeep {
+namespace {
+
+/// The work that the caller gets done while a step reaches another core and its results come back.
+constexpr std::size_t head_start = 6'000;
+/// With less work than this for each thread, passing the data around costs more than a thread saves.
+constexpr std::size_t work_per_thread = 16'000;
+/// Older gains are forgotten, so that a machine which turns busy is noticed soon.
+constexpr std::chrono::milliseconds max_gain(20);
+/// Starting or waking the threads may cost this much before anything is gained.
+constexpr std::chrono::milliseconds tolerated_loss(2);
+/// The caller works alone for this many times a loss, which bounds the share of the time that can be lost.
+constexpr int rest_per_loss = 8;
+/// A loss can also be a pause of the whole process, which says nothing about the machine.
+constexpr std::chrono::milliseconds max_rest(250);
+
+}  // namespace
+
+void StepSharing::run(std::size_t threads, FunctionRef<void(std::size_t, std::size_t)> body) {
+  const std::size_t parts = std::min({threads, items_, work_ / work_per_thread});
+  if (parts < 2) return body(0, items_);
+  const Clock::time_point start = Clock::now();
+  if (start < alone_until_) {
+    body(0, items_);
+    alone_ = std::min(alone_, Clock::now() - start);
+    return;
+  }
+
+  const std::size_t own_work = (work_ + ((parts - 1) * head_start)) / parts;
+  const std::size_t own =
+      std::clamp<std::size_t>(((items_ * own_work) + (work_ / 2)) / work_, 1, items_ - parts + 1);
+  Clock::duration own_time{};
+  // The helpers fetch what this captures from the caller's cache, so it holds values and not references.
+  const auto run_part = [body, own, others = items_ - own, helpers = parts - 1, &own_time](std::size_t part) {
+    if (part > 0) return body(own + (others * (part - 1) / helpers), own + (others * part / helpers));
+    const Clock::time_point begun = Clock::now();
+    body(0, own);
+    own_time = Clock::now() - begun;
+  };
+  run_parts(parts, run_part, [] {});
+  settle(start, own_time * static_cast<Clock::rep>(items_) / static_cast<Clock::rep>(own));
+}
+
+void StepSharing::settle(Clock::time_point start, Clock::duration alone) {
+  const Clock::time_point now = Clock::now();
+  alone_ = std::min(alone_, alone);
+  gained_ = std::min<Clock::duration>(gained_ + alone_ - (now - start), max_gain);
+  if (gained_ > -tolerated_loss) return;
+  alone_until_ = now + std::min<Clock::duration>(-gained_ * rest_per_loss, max_rest);
+  gained_ = {};
+}
+
+}  // namespace modelkeep
