@@ -56,7 +56,7 @@ BatchEngine::BatchEngine(const Ensemble& ensemble, const Block& rows, bool absen
 
 BlockPlan BatchEngine::plan() const {
   if (engine_ == nullptr) return {.takes_sparse = true};
-  BlockPlan plan = engine_->plan();
+  BlockPlan plan = engine_->plan_for(given_->rows());
   if (features_ == nullptr || follows_entries_) return plan;
   plan.takes_sparse = true;
   plan.scratch += features_->size();

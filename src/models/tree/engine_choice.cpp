@@ -56,14 +56,14 @@ void EngineChoice::count_tests(const TestGroup& group) {
   }
 }
 
-EngineKind EngineChoice::for_rows(std::size_t rows) const {
+EngineKind EngineChoice::for_rows(std::size_t rows, EngineKind walker) const {
   const auto count = static_cast<double>(rows);
   const double bits =
       count * bits_per_row_ + static_cast<double>(ceil_div(rows, kernels::rows_in_set)) * bits_per_set_;
   // The walk's first row also pays to bring each tree into the cache.
-  const double walk = (count + 1) * walk_per_row_;
+  const double walk = (count + 1) * walk_per_row_ * (walker == EngineKind::compact ? 0.6 : 1);
   if (bits < std::min(walk, count * row_per_row_)) return EngineKind::bits;
-  return count * row_per_row_ < walk ? EngineKind::row : EngineKind::walk;
+  return count * row_per_row_ < walk ? EngineKind::row : walker;
 }
 
 }  // namespace modelkeep

@@ -9,7 +9,7 @@
 namespace modelkeep {
 
 /// The engines of node_engines.h.
-enum class EngineKind : std::uint8_t { plain, walk, row, bits };
+enum class EngineKind : std::uint8_t { plain, walk, row, bits, compact };
 
 /// Which of the prepared engines is quickest for a batch, going by estimates of the processor cycles that
 /// each takes. A poor estimate costs time, and never changes an answer.
@@ -19,7 +19,8 @@ class EngineChoice {
   EngineChoice() = default;
   EngineChoice(std::span<const TestGroup> groups, const TreeLeaves& leaves);
 
-  [[nodiscard]] EngineKind for_rows(std::size_t rows) const;
+  /// `walker` is the engine that would walk the trees: `walk` or `compact`.
+  [[nodiscard]] EngineKind for_rows(std::size_t rows, EngineKind walker) const;
 
  private:
   void count_tests(const TestGroup& group);

@@ -15,8 +15,12 @@ namespace modelkeep {
 /// `category_values`.
 [[nodiscard]] std::unique_ptr<TreeEngine> make_plain_engine(const TreeNodes& nodes, const TreeLeaves& leaves);
 
-/// Walks many rows or trees at once, with no branches. It takes any ensemble, and is the best for deep trees.
+/// Walks many rows or trees at once, with no branches. It takes any ensemble.
 [[nodiscard]] std::unique_ptr<TreeEngine> make_walk_engine(const TreeNodes& nodes, const TreeLeaves& leaves);
+
+/// Takes a batch down deep trees, by kernels/tree_compact.h. Null for trees that compact_builder.h refuses.
+[[nodiscard]] std::unique_ptr<TreeEngine> make_compact_engine(const TreeNodes& nodes,
+                                                              const TreeLeaves& leaves);
 
 /// Takes a row at a time, by kernels/tree_outcomes.h.
 [[nodiscard]] std::unique_ptr<TreeEngine> make_row_engine(const TreeNodes& nodes, const TreeLeaves& leaves,

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "models/tree/compact_builder.h"
+
 namespace modelkeep {
 
 const NodeEnsemble::Grouping& NodeEnsemble::grouping() const {
@@ -28,21 +30,36 @@ EngineKind NodeEnsemble::choose(std::size_t rows) const {
   if (rows_seen_.load(std::memory_order_relaxed) <= ungrouped_rows) {
     const std::size_t seen = rows_seen_.fetch_add(rows, std::memory_order_relaxed) + rows;
     if (seen <= plain_rows && nodes_.category_values.empty()) return EngineKind::plain;
-    if (seen <= ungrouped_rows) return EngineKind::walk;
+    if (seen <= ungrouped_rows) return walk_for(rows);
   }
-  return grouping().choice.for_rows(rows);
+  return grouping().choice.for_rows(rows, walk_for(rows));
+}
+
+EngineKind NodeEnsemble::walk_for(std::size_t rows) const {
+  // The compact engine first makes a key of every value, which a few shallow trees would not repay.
+  const bool repays = rows >= 32 && 4 * leaves_.trees >= nodes_.feature_count &&
+                      nodes_.leaf_count >= 256 * nodes_.roots.size();
+  return repays && may_be_compact(nodes_) ? EngineKind::compact : EngineKind::walk;
 }
 
 const TreeEngine& NodeEnsemble::engine_of(EngineKind kind) const {
-  return *engines_.at(static_cast<std::size_t>(kind)).get([&] {
-    switch (kind) {
-      case EngineKind::plain: return make_plain_engine(nodes_, leaves_);
-      case EngineKind::row: return make_row_engine(nodes_, leaves_, grouping().groups.value());
-      case EngineKind::bits: return make_bit_engine(nodes_, leaves_, grouping().groups.value());
-      case EngineKind::walk: break;
-    }
-    return make_walk_engine(nodes_, leaves_);
-  });
+  const TreeEngine* engine = find_engine(kind);
+  return engine != nullptr ? *engine : *find_engine(EngineKind::walk);
+}
+
+const TreeEngine* NodeEnsemble::find_engine(EngineKind kind) const {
+  return engines_.at(static_cast<std::size_t>(kind))
+      .get([&] {
+        switch (kind) {
+          case EngineKind::plain: return make_plain_engine(nodes_, leaves_);
+          case EngineKind::row: return make_row_engine(nodes_, leaves_, grouping().groups.value());
+          case EngineKind::bits: return make_bit_engine(nodes_, leaves_, grouping().groups.value());
+          case EngineKind::compact: return make_compact_engine(nodes_, leaves_);
+          case EngineKind::walk: break;
+        }
+        return make_walk_engine(nodes_, leaves_);
+      })
+      .get();
 }
 
 const TreeEngine* NodeEnsemble::sparse_engine(bool absent_is_missing) const {

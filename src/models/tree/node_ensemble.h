@@ -41,7 +41,7 @@ class NodeEnsemble final : public Ensemble {
   /// to answer one row is quick. As more come, it prepares more, and in the end picks whichever is quickest
   /// for a batch of `rows` rows.
   [[nodiscard]] EngineKind choose(std::size_t rows) const;
-  /// `kind` must be one that can run these trees.
+  /// `kind` must be one that can run these trees, except that the walk stands in for the compact engine.
   [[nodiscard]] const TreeEngine& engine_of(EngineKind kind) const;
 
  private:
@@ -50,12 +50,16 @@ class NodeEnsemble final : public Ensemble {
     EngineChoice choice;
   };
   [[nodiscard]] const Grouping& grouping() const;
+  /// Null if that engine cannot run these trees.
+  [[nodiscard]] const TreeEngine* find_engine(EngineKind kind) const;
+  /// The better of the two engines that walk, for a batch of `rows` rows.
+  [[nodiscard]] EngineKind walk_for(std::size_t rows) const;
 
   TreeNodes nodes_;
   TreeLeaves leaves_;
   mutable std::atomic<std::size_t> rows_seen_ = 0;
   Lazy<Grouping> grouping_;
-  std::array<Lazy<std::unique_ptr<TreeEngine>>, 4> engines_;        ///< By EngineKind.
+  std::array<Lazy<std::unique_ptr<TreeEngine>>, 5> engines_;        ///< By EngineKind.
   std::array<Lazy<std::unique_ptr<TreeEngine>>, 2> chain_engines_;  ///< By `absent_is_missing`.
   Lazy<NarrowedEnsemble> narrowed_;
 };

@@ -25,6 +25,8 @@ class TreeEngine {
 
   /// The blocks that `add` wants, and the values that they may hold.
   [[nodiscard]] virtual BlockPlan plan() const = 0;
+  /// The same, suited to a batch of `rows` rows, which is at least 1.
+  [[nodiscard]] virtual BlockPlan plan_for(std::size_t /*rows*/) const { return plan(); }
 
   /// Adds to `sums`, which is [rows, outputs] and holds where each sum starts, the leaf that each row reaches
   /// in each tree. Trees are added one at a time in their stored order, so that every engine gives the same

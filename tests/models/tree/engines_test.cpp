@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/numbers.h"
@@ -21,6 +22,10 @@ class OpenedTrees {
   explicit OpenedTrees(Record record) : record_(std::move(record)) {}
 
   [[nodiscard]] const NodeEnsemble& ensemble() const { return *ensemble_; }
+
+  [[nodiscard]] bool has_compact_engine() const {
+    return &ensemble_->engine_of(EngineKind::compact) != &ensemble_->engine_of(EngineKind::walk);
+  }
 
   [[nodiscard]] std::vector<double> scores(EngineKind kind, const TensorView& rows) const {
     const TreeEngine& engine = ensemble_->engine_of(kind);
@@ -49,6 +54,7 @@ void expect_every_engine_right(unsigned seed, const EnsembleSize& size, std::siz
   };
   expect_right(EngineKind::plain);
   expect_right(EngineKind::walk);
+  expect_right(EngineKind::compact);
   on_every_target([&] {
     expect_right(EngineKind::row);
     expect_right(EngineKind::bits);
@@ -74,6 +80,82 @@ TEST(TreeEngines, AllTakeTreesOnEitherSideOfEachSizeThatMatters) {
     for (unsigned seed = leaves; seed < leaves + (leaves < 100 ? 4 : 2); ++seed)
       expect_every_engine_right(seed, size, 70);
   }
+}
+
+TEST(TreeEngines, TheCompactOneFollowsDeepTreesWithAndWithoutMissingValues) {
+  const EnsembleSize size{.trees = 6, .most_leaves = 2500, .features = 9, .thresholds = 3000};
+  std::size_t taken = 0;
+  for (unsigned seed = 0; taken < 8; ++seed) {
+    ASSERT_LT(seed, 400U);
+    // The settings depend only on the seed, and most rule this engine out.
+    if (!OpenedTrees(DrawnEnsemble(seed, {}).fields()).has_compact_engine()) continue;
+    DrawnEnsemble drawn(seed, size);
+    const OpenedTrees trees(drawn.fields());
+    if (!trees.has_compact_engine()) continue;
+    ++taken;
+    for (const std::size_t count : {1, 17, 256, 700}) {
+      std::vector<double> rows = drawn.draw_rows(count);
+      if (count % 2 == taken % 2) std::ranges::replace_if(rows, [](double x) { return std::isnan(x); }, -0.0);
+      const std::vector<float> floats(rows.begin(), rows.end());
+      EXPECT_TRUE(trees.scores(EngineKind::compact, TensorView(rows, {count, 9})) == drawn.answers(rows))
+          << seed;
+      EXPECT_TRUE(trees.scores(EngineKind::compact, TensorView(floats, {count, 9})) ==
+                  drawn.answers({floats.begin(), floats.end()}))
+          << seed;
+    }
+  }
+}
+
+/// Complete trees of 2,048 leaves, each of which votes for one of three classes.
+Record voting_forest(std::size_t features) {
+  std::mt19937 random(4);
+  TreeBuilder builder;
+  constexpr std::size_t leaves = 2048;
+  for (std::size_t tree = 0; tree < 5; ++tree) {
+    std::array<double, 3> vote{};
+    builder.add_tree(2 * leaves - 1, [&](std::size_t node) {
+      vote = {};
+      vote.at(random() % 3) = 1;
+      if (node + 1 >= leaves) return SourceNode{.values = vote};
+      const SplitTest test{.feature = features - 1 - (random() % 12),
+                           .threshold = double(random() % 9) - 4,
+                           .missing_left = random() % 2 == 0};
+      return SourceNode{
+          .test = test, .left = std::int64_t(2 * node + 1), .right = std::int64_t(2 * node + 2)};
+    });
+  }
+  return std::move(builder).finish().set("feature_count", features).set("float32_inputs", true);
+}
+
+Tensor whole_rows(std::size_t count, std::size_t features, bool with_missing) {
+  std::mt19937 random(5);
+  std::vector<float> cells(count * features);
+  for (float& cell : cells)
+    cell = with_missing && random() % 9 == 0 ? std::nanf("") : float(random() % 9) - 4;
+  return {std::move(cells), {count, features}};
+}
+
+TEST(TreeEngines, TheCompactOneSharesEqualLeavesAndTakesFeaturesUpToItsLimit) {
+  for (const std::size_t features : {12, 1023, 1024}) {
+    const OpenedTrees trees(voting_forest(features));
+    EXPECT_EQ(trees.has_compact_engine(), features < 1024);
+    for (const bool with_missing : {false, true}) {
+      const Tensor rows = whole_rows(300, features, with_missing);
+      EXPECT_TRUE(trees.scores(EngineKind::compact, rows) == trees.scores(EngineKind::plain, rows))
+          << features;
+    }
+  }
+}
+
+TEST(TreeEngines, ADeepForestAnswersAlikeInBlocksOfAnySize) {
+  const OpenedTrees trees(voting_forest(12));
+  EXPECT_EQ(trees.ensemble().choose(7001), EngineKind::compact);
+  EXPECT_EQ(trees.ensemble().choose(1), EngineKind::walk);
+  const Tensor rows = whole_rows(7001, 12, true);
+  const std::vector<double> expected = trees.scores(EngineKind::plain, rows);
+  for (const std::size_t threads : {1, 2, 5})
+    EXPECT_TRUE(Model("tree_regressor", voting_forest(12)).predict(rows, {.threads = threads}).to_doubles() ==
+                expected);
 }
 
 TEST(TreeEngines, AllTakeAModelOfSeveralGroups) {
@@ -115,7 +197,7 @@ TEST(TreeEngines, AgreeOnAModelWithOneIndexChangedUnlessItIsRefused) {
       continue;
     }
     const Tensor rows(drawn.draw_rows(20), {20, 5});
-    for (const EngineKind kind : {EngineKind::walk, EngineKind::row, EngineKind::bits})
+    for (const EngineKind kind : {EngineKind::walk, EngineKind::row, EngineKind::bits, EngineKind::compact})
       EXPECT_EQ(trees->scores(kind, rows), trees->scores(EngineKind::plain, rows)) << seed;
     ++opened;
   }
