@@ -76,6 +76,23 @@ def train_catboost(path: Path) -> None:
     model.fit(*training_data()).save_model(str(path))
 
 
+def with_categories(rows: Array) -> Array:
+    """Untidy rows as CatBoost takes them, with integers in the categorical columns."""
+    cells = rows.astype(object)
+    cells[:, : len(CATEGORIES)] = rows[:, : len(CATEGORIES)].astype(int)
+    return cells
+
+
+def train_with_ctrs(path: Path) -> None:
+    import catboost
+
+    rows, target = training_data(untidy=True)
+    model = catboost.CatBoostRegressor(
+        iterations=200, max_ctr_complexity=4, verbose=False, allow_writing_files=False
+    )
+    model.fit(with_categories(rows), target, cat_features=list(range(len(CATEGORIES)))).save_model(str(path))
+
+
 def train_sized(path: Path, trees: int, leaves: int, features: int = FEATURES) -> None:
     """A LightGBM model of a given size. It looks at few features for each split, only to train sooner."""
     import lightgbm
@@ -159,6 +176,8 @@ MODELS = [
     sized(5_000, 31),
     sized(300, 63, 1_000),
 ]
+# Only its opening is timed.
+WITH_CTRS = Boosted("CatBoost with CTRs, 200 trees", "CatBoost", "ctrs.cbm", train_with_ctrs, untidy=True)
 
 if __name__ == "__main__":
     for model in MODELS:

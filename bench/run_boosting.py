@@ -13,7 +13,7 @@ from pathlib import Path
 
 import modelkeep
 import numpy as np
-from boosted_models import MODELS, Array, Boosted, draw_rows
+from boosted_models import MODELS, WITH_CTRS, Array, Boosted, draw_rows, with_categories
 from boosted_peers import load_in_library, peers_of, with_library
 from harness import BUILD, THREADS, median_call, output_of, race, report, timed
 
@@ -86,12 +86,15 @@ def compare_one_row(model: Boosted, folder: Path) -> None:
 
 def compare_opening(model: Boosted) -> None:
     row = draw_rows(1, 4, model.features, untidy=model.untidy)
+    row = with_categories(row) if model is WITH_CTRS else row
     loading = f"{model.library}, opening only"
     contenders = {
         "modelkeep": timed(lambda: modelkeep.load(model.file()).predict(row)),
         loading: timed(lambda: load_in_library(model)),
     }
-    report(f"{model.name}: open and answer one row", race(contenders), [loading])
+    if model is WITH_CTRS:
+        contenders[model.library] = timed(lambda: load_in_library(model).predict(row))
+    report(f"{model.name}: open and answer one row", race(contenders, rounds=25), list(contenders)[1:])
 
 
 if __name__ == "__main__":
@@ -102,3 +105,5 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as scratch:
                 compare_one_row(chosen, Path(scratch))
             compare_opening(chosen)
+    if not sys.argv[1:] or any(word in WITH_CTRS.name for word in sys.argv[1:]):
+        compare_opening(WITH_CTRS)

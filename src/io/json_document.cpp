@@ -98,7 +98,7 @@ std::optional<JsonNode> JsonNode::find(std::string_view name) const {
   std::optional<JsonNode> found;
   for (std::size_t child = entry_ + 1; child < entry().end; child = document_->entries_[child].end) {
     const JsonNode member(*document_, child);
-    if (member.key() != name) continue;
+    if (member.entry().key.count != name.size() || member.key() != name) continue;
     if (found) member.fail("the key is repeated");
     found = member;
   }
@@ -154,9 +154,13 @@ std::vector<std::int32_t> JsonNode::integers(std::int32_t low, std::int32_t high
                                              std::optional<std::size_t> count) const {
   const std::span<const double> values = numbers(count);
   std::vector<std::int32_t> whole(values.size());
+  // A number that is out of range, or NaN, is changed here as a fraction is, and so fails the same test.
+  const double least = low;
+  const double most = high;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    whole[i] = static_cast<std::int32_t>(std::min(most, std::max(least, values[i])));
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!is_whole_within(values[i], low, high)) (void)JsonNode(*document_, entry_, i).integer(low, high);
-    whole[i] = static_cast<std::int32_t>(values[i]);
+    if (whole[i] != values[i] || low > high) (void)JsonNode(*document_, entry_, i).integer(low, high);
   }
   return whole;
 }

@@ -46,6 +46,14 @@ def test_categories_are_spelled_as_in_training_whatever_holds_them(container):
     assert model.predict(CONTAINERS[container](rows)).tolist() == expected["predict"]
 
 
+def test_rows_get_the_same_answers_before_and_after_the_tables_are_indexed():
+    model, rows, expected = frozen("every_ctr")
+    assert [model.predict(rows[i : i + 1])[0] for i in range(20)] == expected["predict"][:20]
+    for first in range(0, len(rows), 8):
+        fresh = modelkeep.load(FOLDER / "every_ctr.cbm")
+        assert fresh.predict(rows[first : first + 8]).tolist() == expected["predict"][first : first + 8]
+
+
 def test_integer_categories_may_come_among_numbers():
     model, rows, _ = frozen("every_ctr")
     whole = np.arange(2 * rows.shape[1]).reshape(2, -1) % 2

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <unordered_set>
@@ -11,6 +12,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/format.h"
+#include "modelkeep/error.h"
 
 namespace modelkeep::boosting {
 namespace {
@@ -29,6 +31,22 @@ Record codebook(const Tensor& categories, bool unseen_is_missing) {
               {"missing", missing}};
   if (unseen_is_missing) book.set("unknown", missing);
   return book;
+}
+
+/// Categories are matched as doubles, in which neighbouring integers from 2^53 on are the same number.
+void refuse_merged_categories(const BoostedModel& model) {
+  for (const auto& [column, categories] : model.categories) {
+    if (categories.dtype() != DType::f64) continue;
+    std::unordered_set<double> large;
+    for (const double category : categories.values<double>()) {
+      if (!std::isfinite(category) || std::abs(category) < 0x1p53 || large.insert(category).second) continue;
+      throw UnsupportedFormat(fmt::format(
+          "feature {} has categories near {:.0f} that modelkeep cannot tell apart, since it holds integers "
+          "exactly only up to 2^53; {}",
+          column < model.inputs.size() ? in_quotes(model.inputs[column]) : std::to_string(column), category,
+          codes_hint));
+    }
+  }
 }
 
 /// A column transformer with a part for each run of neighbouring columns that all have names, or all lack
@@ -89,6 +107,12 @@ bool can_match_by(const std::vector<std::string>& names) {
 
 bool asks_for_codes(std::string_view type) { return ascii_lower(type) == "codes"; }
 
+void refuse_one_class(std::string field) {
+  throw UnsupportedFormat(
+      "this classifier knows only one class, and modelkeep needs two or more; train it on rows of each class",
+      {.field = std::move(field)});
+}
+
 void describe_sum(Record& trees, std::size_t features, std::vector<double> baseline) {
   trees.set("feature_count", static_cast<std::int64_t>(features))
       .set("aggregation", "sum")
@@ -106,6 +130,7 @@ Model assemble(BoostedModel parts) {
   if (parts.categories.empty()) {
     fields = std::move(parts.trees);
   } else {
+    refuse_merged_categories(parts);
     Record encode = encoding_step(parts);
     Record trees{{"name", "trees"}, {"kind", std::exchange(parts.kind, "pipeline")}, {"fields", parts.trees}};
     fields.set("steps", List{std::move(encode), std::move(trees)});

@@ -36,6 +36,9 @@ struct BoostedModel {
 inline constexpr std::string_view codes_hint =
     "to give codes in place of names, set the `type` option to codes (--as codes in the command)";
 
+/// Throws UnsupportedFormat for a classifier that knows only one class, as `field` shows.
+[[noreturn]] void refuse_one_class(std::string field);
+
 /// Sets what every boosted sum has: the number of features, the baseline, and a side for missing values.
 void describe_sum(Record& trees, std::size_t features, std::vector<double> baseline);
 /// The labels 0 to `count` - 1.

@@ -142,6 +142,7 @@ Tensor two_labels(ModelInfo& info) {
   std::vector<JsonNode> names = list_in(parameters, "class_names");
   if (const std::optional<JsonNode> training = info.json("params"); training && !parameters)
     names = list_in(training->find("data_processing_options"), "class_names");
+  if (names.size() == 1) boosting::refuse_one_class("class_names");
   return names.empty() ? numbered_classes(2) : labels_of(names, parameters);
 }
 

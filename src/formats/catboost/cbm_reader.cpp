@@ -120,7 +120,6 @@ SavedTrees read_trees(const FlatTable& table) {
 void read_table(const FlatTable& root, SavedModel& saved) {
   constexpr Slot buckets_slot{1, "buckets"};
   constexpr Slot counts_slot{2, "counts"};
-  constexpr std::size_t bucket_bytes = sizeof(std::uint64_t) + sizeof(std::uint32_t);
   CtrBase base = read_ctr_base(root.table({0, "base"}));
   CtrTable table{.row_width = is_mean(base.type)      ? 2
                               : is_counter(base.type) ? 1
@@ -133,19 +132,8 @@ void read_table(const FlatTable& root, SavedModel& saved) {
   if (!counts.empty()) std::memcpy(table.rows.data(), counts.data(), counts.size());
 
   const auto buckets = root.vector_bytes(buckets_slot, 1);
-  if (buckets.size() % bucket_bytes != 0) root.fail(buckets_slot, "the last bucket is cut off");
-  // About half of the buckets are empty, at random. So each is copied, and a full one moves the place on.
-  table.entries.resize((buckets.size() / bucket_bytes) + 1);
-  std::size_t filled = 0;
-  for (std::size_t at = 0; at < buckets.size(); at += bucket_bytes) {
-    std::uint64_t key = 0;
-    std::uint32_t row = 0;
-    std::memcpy(&key, &buckets[at], sizeof key);
-    std::memcpy(&row, &buckets[at + sizeof key], sizeof row);
-    table.entries[filled] = {key, row};
-    filled += key != CtrTable::no_key ? 1 : 0;
-  }
-  table.entries.resize(filled);
+  if (buckets.size() % CtrTable::bucket_bytes != 0) root.fail(buckets_slot, "the last bucket is cut off");
+  table.buckets = buckets;
   if (!saved.tables.emplace(std::move(base), std::move(table)).second)
     root.fail({0, "base"}, "an earlier table is for the same CTR");
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -18,19 +19,37 @@ namespace {
   throw CorruptFile(std::move(problem), {.field = "ctr_tables"});
 }
 
+std::vector<CtrTable::Entry> entries_of(const CtrTable& table) {
+  if (table.buckets.empty()) return table.entries;
+  // About half of the buckets are empty, at random. So each is copied, and a full one moves the place on.
+  std::vector<CtrTable::Entry> entries(table.buckets.size() / CtrTable::bucket_bytes);
+  std::size_t filled = 0;
+  for (std::size_t at = 0; at < table.buckets.size(); at += CtrTable::bucket_bytes) {
+    std::uint64_t key = 0;
+    std::uint32_t row = 0;
+    std::memcpy(&key, &table.buckets[at], sizeof key);
+    std::memcpy(&row, &table.buckets[at + sizeof key], sizeof row);
+    entries[filled] = {key, row};
+    filled += key != CtrTable::no_key ? 1 : 0;
+  }
+  entries.resize(filled);
+  return entries;
+}
+
 /// Keys are hashes, so dealing them out by their top bits leaves very little to sort.
 std::vector<CtrTable::Entry> sorted_by_key(const std::vector<CtrTable::Entry>& entries) {
-  const auto bits = static_cast<unsigned>(std::bit_width(entries.size() | 1U));
+  const auto bits = static_cast<unsigned>(std::bit_width(entries.size())) + 1;
   std::vector<std::uint32_t> next((std::size_t{1} << bits) + 1);
   for (const CtrTable::Entry& entry : entries) ++next[(entry.key >> (64 - bits)) + 1];
+  const std::uint32_t largest_pile = std::ranges::max(next);
   std::partial_sum(next.begin(), next.end(), next.begin());
   std::vector<CtrTable::Entry> sorted(entries.size());
   for (const CtrTable::Entry& entry : entries) sorted[next[entry.key >> (64 - bits)]++] = entry;
-  std::uint32_t first = 0;
-  for (const std::uint32_t end : next) {
-    if (end > first + 1)
-      std::ranges::sort(sorted.data() + first, sorted.data() + end, {}, &CtrTable::Entry::key);
-    first = end;
+  // An insertion sort finishes the job soonest, unless the keys are not spread as hashes are.
+  if (largest_pile > 32) std::ranges::sort(sorted, {}, &CtrTable::Entry::key);
+  for (std::size_t i = 1; i < sorted.size(); ++i) {
+    for (std::size_t at = i; at > 0 && sorted[at].key < sorted[at - 1].key; --at)
+      std::swap(sorted[at], sorted[at - 1]);
   }
   return sorted;
 }
@@ -51,28 +70,31 @@ std::array<std::int32_t, 2> counted_classes(const Ctr& ctr, std::size_t classes)
 }  // namespace
 
 void add_count_fields(const CtrTable& table, std::span<const Ctr* const> ctrs, Record& fields) {
+  const std::vector<CtrTable::Entry> entries = sorted_by_key(entries_of(table));
   const std::size_t row_count = table.rows.size() / std::max<std::size_t>(table.row_width, 1);
-  if (table.entries.size() > row_count) {
-    refuse_table(
-        fmt::format("a table has {} but counts for {}", counted(table.entries.size(), "key"), row_count));
+  if (entries.size() > row_count) {
+    refuse_table(fmt::format("a table has {} but counts for {}", counted(entries.size(), "key"), row_count));
   }
   const CtrType type = ctrs.front()->base.type;
   const std::size_t sums_per_row = is_mean(type) ? 1 : 0;
   const std::size_t counts_per_row = table.row_width - sums_per_row;
-  TensorBuffer<std::uint64_t> keys({table.entries.size()});
-  TensorBuffer<std::int32_t> counts({table.entries.size(), counts_per_row});
+  TensorBuffer<std::uint64_t> keys({entries.size()});
+  TensorBuffer<std::int32_t> counts({entries.size(), counts_per_row});
   std::vector<float> sums;
   std::size_t position = 0;
-  for (const auto& [key, row] : sorted_by_key(table.entries)) {
+  for (const auto& [key, row] : entries) {
     if (row >= row_count) refuse_table(fmt::format("a key leads to row {} of {}", row, row_count));
     const std::int32_t* values = &table.rows[row * table.row_width];
     if (is_mean(type)) sums.push_back(std::bit_cast<float>(values[0]));
-    std::copy_n(values + sums_per_row, counts_per_row, &counts[position * counts_per_row]);
+    for (std::size_t i = 0; i < counts_per_row; ++i)
+      counts[(position * counts_per_row) + i] = values[sums_per_row + i];
     keys[position++] = key;
   }
 
   std::vector<float> smoothing;
   std::vector<std::int32_t> ranges;
+  smoothing.reserve(4 * ctrs.size());
+  ranges.reserve(2 * ctrs.size());
   for (const Ctr* ctr : ctrs) {
     smoothing.insert(smoothing.end(), {ctr->prior_numerator, ctr->prior_denominator, ctr->shift, ctr->scale});
     if (!is_mean(type)) std::ranges::copy(counted_classes(*ctr, counts_per_row), std::back_inserter(ranges));

@@ -27,11 +27,24 @@ FlatBuffer::FlatBuffer(std::span<const std::byte> bytes, std::size_t file_offset
 FlatTable FlatBuffer::root(std::string path) {
   Offset position = 0;
   std::memcpy(&position, bytes_.data(), std::min(sizeof position, bytes_.size()));
-  return {*this, position, std::move(path)};
+  root_path_ = std::move(path);
+  return {*this, position, 0};
 }
 
-FlatTable::FlatTable(FlatBuffer& buffer, std::size_t position, std::string path)
-    : buffer_(&buffer), position_(position), path_(std::move(path)) {
+std::string FlatBuffer::path_of(std::size_t route) const {
+  if (route == 0) return root_path_;
+  const auto& [parent, slot_name, index] = routes_[route];
+  const std::string path = join_path(path_of(parent), slot_name);
+  return index ? fmt::format("{}[{}]", path, *index) : path;
+}
+
+FlatTable FlatTable::child(Slot slot, std::size_t position, std::optional<std::size_t> index) const {
+  buffer_->routes_.push_back({route_, slot.name, index});
+  return {*buffer_, follow(slot, position), buffer_->routes_.size() - 1};
+}
+
+FlatTable::FlatTable(FlatBuffer& buffer, std::size_t position, std::size_t route)
+    : buffer_(&buffer), position_(position), route_(route) {
   // The list of slots starts with its own size and the table's. A negative position wraps, and is refused.
   const auto list = static_cast<std::size_t>(static_cast<std::int64_t>(position) -
                                              read<std::int32_t>(whole_table, position));
@@ -45,7 +58,7 @@ FlatTable::FlatTable(FlatBuffer& buffer, std::size_t position, std::string path)
 void FlatTable::fail(Slot slot, std::string problem) const {
   throw CorruptFile(std::move(problem),
                     {.offset = buffer_->file_offset_ + std::min(position_, buffer_->bytes_.size()),
-                     .field = join_path(path_, slot.name)});
+                     .field = join_path(buffer_->path_of(route_), slot.name)});
 }
 
 std::span<const std::byte> FlatTable::bytes_at(Slot slot, std::size_t position, std::size_t size) const {
@@ -98,17 +111,16 @@ std::vector<std::string_view> FlatTable::texts(Slot slot) const {
 }
 
 std::vector<FlatTable> FlatTable::tables(Slot slot) const {
-  const std::string path = join_path(path_, slot.name);
   std::vector<FlatTable> found;
   for (const std::size_t position : offset_positions(slot))
-    found.push_back({*buffer_, follow(slot, position), fmt::format("{}[{}]", path, found.size())});
+    found.push_back(child(slot, position, found.size()));
   return found;
 }
 
 FlatTable FlatTable::table(Slot slot) const {
   const std::size_t position = position_of(slot);
   if (position == 0) fail(slot, "missing");
-  return {*buffer_, follow(slot, position), join_path(path_, slot.name)};
+  return child(slot, position, std::nullopt);
 }
 
 }  // namespace modelkeep::catboost

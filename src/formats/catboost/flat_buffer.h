@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@
 
 namespace modelkeep::catboost {
 
-/// A slot's number, and its name for errors.
+/// A slot's number, and its name for errors, which must outlive the buffer.
 struct Slot {
   std::size_t number;
   std::string_view name;
@@ -38,6 +39,18 @@ class FlatBuffer {
   /// How many more bytes of vectors may be read. Many slots can point at one vector, so without this a small
   /// file could be read as a huge one.
   std::size_t allowance_;
+
+  /// How a table was reached. Its path is spelled out only for an error.
+  struct Route {
+    std::size_t parent;
+    std::string_view slot_name;
+    /// Its position, if it is in a vector of tables.
+    std::optional<std::size_t> index;
+  };
+  [[nodiscard]] std::string path_of(std::size_t route) const;
+  /// The first is the root's, whose path is `root_path_`.
+  std::vector<Route> routes_ = std::vector<Route>(1);
+  std::string root_path_;
 };
 
 class FlatTable {
@@ -72,7 +85,8 @@ class FlatTable {
 
  private:
   friend class FlatBuffer;
-  FlatTable(FlatBuffer& buffer, std::size_t position, std::string path);
+  FlatTable(FlatBuffer& buffer, std::size_t position, std::size_t route);
+  [[nodiscard]] FlatTable child(Slot slot, std::size_t position, std::optional<std::size_t> index) const;
 
   /// Where the slot's value lies, or 0 if it is absent.
   [[nodiscard]] std::size_t position_of(Slot slot) const;
@@ -93,7 +107,7 @@ class FlatTable {
 
   FlatBuffer* buffer_;
   std::size_t position_;
-  std::string path_;
+  std::size_t route_;
   std::size_t first_slot_ = 0;
   std::size_t slot_count_ = 0;
 };

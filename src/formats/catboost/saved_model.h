@@ -95,7 +95,12 @@ struct CtrTable {
   /// Marks an empty place in CatBoost's own hash table.
   static constexpr std::uint64_t no_key = ~std::uint64_t{0};
 
+  static constexpr std::size_t bucket_bytes = sizeof(std::uint64_t) + sizeof(std::uint32_t);
+
+  /// A JSON file lists the entries. A .cbm file has that hash table in their place, with a key and a row in
+  /// each bucket. It is left in the file's bytes, so that only one table at a time is unpacked.
   std::vector<Entry> entries = {};
+  std::span<const std::byte> buckets = {};
   /// Row-major. A row has a count for each class of the target, or a counter's one count, or for a mean the
   /// bits of an f32 sum and then a count.
   std::vector<std::int32_t> rows = {};

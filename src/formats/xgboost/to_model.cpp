@@ -29,7 +29,9 @@ class ForestBuilder {
   }
 
   void add(const Tree& tree, float weight) {
-    rows_left_ = tree.leaf_values.size() / tree.leaf_width;
+    rows_left_ = rows_ = tree.leaf_values.size() / tree.leaf_width;
+    values_.resize(rows_ == 0 ? 0 : tree.leaf_width);
+    leaf_.values = values_;
     builder_.add_tree(tree.left.size(), [&](std::size_t node) {
       gain_.push_back(tree.gain.empty() ? 0 : tree.gain[node]);
       cover_.push_back(tree.cover.empty() ? 0 : tree.cover[node]);
@@ -43,29 +45,36 @@ class ForestBuilder {
   }
 
  private:
-  static SourceNode split(const Tree& tree, std::size_t node) {
-    SplitTest test{.feature = static_cast<std::size_t>(tree.feature[node]),
-                   .threshold = static_cast<float>(tree.threshold[node]),
-                   .missing_left = tree.default_left[node] != 0};
+  const SourceNode& split(const Tree& tree, std::size_t node) {
+    SplitTest& test = split_.test.value();
+    test.feature = static_cast<std::size_t>(tree.feature[node]);
+    test.threshold = static_cast<float>(tree.threshold[node]);
+    test.missing_left = tree.default_left[node] != 0;
+    test.right_codes.reset();
     if (const auto set = tree.categories.find(node); set != tree.categories.end())
       test.right_codes = set->second;
-    return {.test = test, .left = tree.left[node], .right = tree.right[node]};
+    split_.left = tree.left[node];
+    split_.right = tree.right[node];
+    return split_;
   }
 
-  SourceNode leaf(const Tree& tree, std::size_t node, float weight) {
+  const SourceNode& leaf(const Tree& tree, std::size_t node, float weight) {
     const auto row = static_cast<std::size_t>(tree.leaf_row[node]);
-    if (row >= tree.leaf_values.size() / tree.leaf_width || rows_left_-- == 0)
-      throw InvalidInput(fmt::format("the leaf {} has no values", node));
-    values_.resize(tree.leaf_width);
+    if (row >= rows_ || rows_left_-- == 0) throw InvalidInput(fmt::format("the leaf {} has no values", node));
     for (std::size_t i = 0; i < values_.size(); ++i)
       values_[i] = static_cast<float>(tree.leaf_values[(row * values_.size()) + i]) * weight;
-    return {.values = values_};
+    return leaf_;
   }
 
   TreeBuilder builder_;
+  /// These are used again for each node, as clearing a new one takes longer than filling it in.
+  SourceNode split_{.test = SplitTest()};
+  SourceNode leaf_;
   std::vector<double> values_;
   std::vector<float> gain_;
   std::vector<float> cover_;
+  /// The rows of values that the current tree has.
+  std::size_t rows_ = 0;
   /// Leaves that shared a row of values could make the model far larger than its file, so each uses one up.
   std::size_t rows_left_ = 0;
 };
@@ -200,8 +209,7 @@ void describe_rounds(const Booster& booster, const std::optional<Wrapper>& wrapp
 std::string describe_answers(const Objective& objective, std::size_t outputs, const Wrapper& wrapper,
                              Record& fields) {
   const bool is_multiclass = objective.link == "softmax";
-  if (is_multiclass && outputs < 2)
-    throw CorruptFile("expected at least 2, found fewer", {.field = "num_class"});
+  if (is_multiclass && outputs < 2) boosting::refuse_one_class("num_class");
   const bool is_raw = objective.name == "binary:logitraw";
   std::string_view probability = objective.probability;
   if (wrapper.role == Wrapper::Role::regressor && !is_multiclass) probability = {};

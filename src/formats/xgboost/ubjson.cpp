@@ -70,6 +70,11 @@ class UbjsonReader {
 
   char next_marker() { return in_.read<char>(""); }
 
+  template <class T>
+  T read_big_endian() {
+    return from_big_endian<T>(in_.take("", sizeof(T)).data());
+  }
+
   bool skip(char marker) {
     const bool found = text_of(in_.rest()).starts_with(marker);
     if (found) next_marker();
@@ -84,7 +89,7 @@ class UbjsonReader {
     const char marker = next_marker();
     std::int64_t length = -1;
     with_number_type(marker, [&]<class T>(T) {
-      if constexpr (std::is_integral_v<T>) length = std::int64_t{in_.read<T>("", std::endian::big)};
+      if constexpr (std::is_integral_v<T>) length = std::int64_t{read_big_endian<T>()};
     });
     if (length < 0) refuse_marker("a length", marker);
     return static_cast<std::uint64_t>(length);
@@ -94,7 +99,7 @@ class UbjsonReader {
 
   void read_value(char marker) {
     const auto read_number = [this]<class T>(T) {
-      document_.add_number(static_cast<double>(in_.read<T>("", std::endian::big)), json_type_of<T>);
+      document_.add_number(static_cast<double>(read_big_endian<T>()), json_type_of<T>);
     };
     switch (marker) {
       case 'Z': return document_.add_null();

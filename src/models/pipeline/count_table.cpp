@@ -61,6 +61,17 @@ CountTable::Index CountTable::build_index() const {
 }
 
 void CountTable::find(std::span<const std::uint64_t> keys, std::uint32_t* entries) const {
+  // Once past the limit the count is only read, so threads do not fight over it.
+  if (!is_worth_an_index()) keys_sought_.fetch_add(keys.size(), std::memory_order_relaxed);
+  if (!is_worth_an_index()) {
+    const auto all = keys_->values<std::uint64_t>();
+    for (const std::uint64_t key : keys) {
+      const auto found = std::ranges::lower_bound(all, key);
+      *entries++ =
+          static_cast<std::uint32_t>((found != all.end() && *found == key ? found : all.end()) - all.begin());
+    }
+    return;
+  }
   const std::uint32_t* starts = index().starts.data();
   const std::uint64_t* stored = index().keys.data();
   const unsigned shift = index().shift;
@@ -101,7 +112,8 @@ void CountTable::compute_statistics(std::size_t entry, std::int64_t* running, fl
 void CountTable::write_statistics(std::span<const std::uint32_t> entries, double* out,
                                   std::size_t stride) const {
   const std::size_t count = statistic_count();
-  if (const std::vector<float>& stored = index().statistics; !stored.empty()) {
+  if (is_worth_an_index() && !index().statistics.empty()) {
+    const std::vector<float>& stored = index().statistics;
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t row = 0; row < entries.size(); ++row)
         out[(row * stride) + i] = stored[(entries[row] * count) + i];

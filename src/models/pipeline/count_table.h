@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -29,7 +30,7 @@ class CountTable {
  private:
   static constexpr std::size_t smoothing_terms = 4;
 
-  /// What makes look-ups quick. It is built on first use.
+  /// What makes look-ups quick. It is built once enough keys have been looked up to repay it.
   struct Index {
     /// Keys are hashes, so their top bits spread them evenly. Those whose top bits spell n lie from
     /// `starts[n]` up to `starts[n + 1]`.
@@ -45,6 +46,10 @@ class CountTable {
   [[nodiscard]] const Index& index() const {
     return index_.get([this] { return build_index(); });
   }
+  [[nodiscard]] bool is_worth_an_index() const {
+    constexpr std::size_t unindexed_keys = 8;
+    return keys_sought_.load(std::memory_order_relaxed) > unindexed_keys;
+  }
   [[nodiscard]] Index build_index() const;
   void compute_statistics(std::size_t entry, std::int64_t* running, float* out) const;
 
@@ -57,6 +62,7 @@ class CountTable {
   /// The denominator for every key, if it is not the sum of the key's own counts.
   std::optional<std::int64_t> total_;
   std::span<const float> smoothing_;
+  mutable std::atomic<std::size_t> keys_sought_ = 0;
   Lazy<Index> index_;
 };
 

@@ -43,28 +43,34 @@ void TreeBuilder::reserve(std::size_t nodes) {
 
 void TreeBuilder::add_tree(std::size_t node_count, FunctionRef<SourceNode(std::size_t)> describe,
                            std::size_t root) {
-  struct Pending {
+  struct RightChild {
     std::int64_t source;
-    Node parent = no_node;
-    bool is_left = false;
+    Node parent;
   };
-  std::vector<bool> reached(node_count);
-  std::vector<Pending> pending{{static_cast<std::int64_t>(root)}};
+  std::vector<std::uint8_t> reached(node_count);
+  std::vector<RightChild> pending;
   start_tree();
-  while (!pending.empty()) {
-    const auto [source, parent, is_left] = pending.back();
-    pending.pop_back();
+  // A split's left child is added straight after it, and its right child after the left one's last leaf.
+  for (auto source = static_cast<std::int64_t>(root);;) {
     if (source < 0 || std::cmp_greater_equal(source, node_count))
       throw InvalidInput(fmt::format("expected a node below {}, found {}", node_count, source));
     const auto index = static_cast<std::size_t>(source);
-    if (reached[index])
+    if (std::exchange(reached[index], 1) != 0)
       throw InvalidInput(fmt::format("node {} is reached twice, so this is no tree", index));
-    reached[index] = true;
 
     const SourceNode node = describe(index);
-    const Node added = node.test ? add_split(*node.test) : add_leaf(node.values, node.linear);
-    if (parent != no_node) is_left ? set_left(parent, added) : set_right(parent, added);
-    if (node.test) pending.insert(pending.end(), {{node.right, added, false}, {node.left, added, true}});
+    if (node.test) {
+      const Node added = add_split(*node.test);
+      set_left(added, next());
+      pending.push_back({node.right, added});
+      source = node.left;
+      continue;
+    }
+    add_leaf(node.values, node.linear);
+    if (pending.empty()) return;
+    source = pending.back().source;
+    set_right(pending.back().parent, next());
+    pending.pop_back();
   }
 }
 
@@ -104,7 +110,7 @@ TreeBuilder::Node TreeBuilder::add_leaf(std::span<const double> values,
                                    leaf_values_.size() / leaf_count_, values.size()));
   }
   if (linear || !linear_offsets_.empty()) add_linear(values, linear);
-  leaf_values_.insert(leaf_values_.end(), values.begin(), values.end());
+  for (const double value : values) leaf_values_.push_back(value);
   ++leaf_count_;
   return add_node(no_node, 0);
 }

@@ -186,9 +186,11 @@ TEST(CatBoostFile, NamesThePartsThatDoNotFitTogether) {
             "ctrs[0]: the file has no table for this CTR");
   EXPECT_THAT(error_with("binary.cbm", [](Saved& saved) { saved.ctrs[0].target_border = 5; }),
               HasSubstr("the target border 5, but its table counts 2 classes"));
-  EXPECT_THAT(
-      error_with("binary.cbm", [](Saved& saved) { saved.tables.begin()->second.entries[0].row = 999; }),
-      HasSubstr("a key leads to row 999"));
+  const auto lead_past_the_rows = [](Saved& saved) {
+    saved.tables.begin()->second.buckets = {};
+    saved.tables.begin()->second.entries = {{.key = 1, .row = 999}};
+  };
+  EXPECT_THAT(error_with("binary.cbm", lead_past_the_rows), HasSubstr("a key leads to row 999"));
   EXPECT_EQ(error_with("one_against_all.cbm", [](Saved& saved) { saved.trees.steps[0].if_passed = 999; }),
             "trees[0]: a step leads out of the tree");
 }
