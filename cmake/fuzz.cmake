@@ -23,7 +23,7 @@ if(MODELKEEP_FUZZ)
     <unordered_map> <variant> <vector> <fmt/format.h>)
   target_compile_options(modelkeep PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   target_link_options(modelkeep INTERFACE -fprofile-instr-generate)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--defsym=__sanitizer_weak_hook_memcmp=ignore_comparison)
   # Only this machine's instruction set would ever run.
   file(GLOB kernel_sources src/kernels/*.cpp)
   set_source_files_properties(${kernel_sources} PROPERTIES

@@ -7,9 +7,11 @@
 
 #include "core/text.h"
 #include "formats/pickle/graph.h"
+#include "formats/pytorch/saved_file.h"
 #include "formats/pytorch/storages.h"
 #include "fuzz/exercise.h"
 #include "fuzz/model_targets.h"
+#include "io/zip_archive.h"
 
 namespace modelkeep::fuzz {
 namespace {
@@ -69,6 +71,17 @@ std::string archive_around(Input input) {
 bool parse_pickle(Input input) {
   const std::string archive = archive_around(input);
   return !archive.empty() && decodes(pytorch_format(), bytes_of(archive));
+}
+
+bool parse_pytorch(Input input) {
+  // Making ready to translate a pickle takes longer than refusing most inputs, so the container is tried first.
+  const bool has_pickle = attempt([&] {
+    const Source source(input, "");
+    pickle::Graph graph;
+    pytorch::SavedFile file;
+    (starts_like_zip(source) ? pytorch::read_zip_form : pytorch::read_legacy_form)(source, graph, file);
+  });
+  return has_pickle && decodes(pytorch_format(), input);
 }
 
 void run_pickle(Input input) { run_pytorch(bytes_of(archive_around(input))); }

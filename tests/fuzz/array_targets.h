@@ -8,6 +8,8 @@ namespace modelkeep::fuzz {
 bool parse_pickle(Input input);
 void run_pickle(Input input);
 
+bool parse_pytorch(Input input);
+
 void run_numpy(Input input);
 void run_pytorch(Input input);
 

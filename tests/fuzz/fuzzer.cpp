@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/work_scope.h"
+#include "fuzz/exercise.h"
 #include "fuzz/mutation.h"
 #include "fuzz/targets.h"
 
@@ -41,11 +42,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const modelkeep::fuzz::Input input = std::as_bytes(std::span(data, size));
   if (runs) {
     chosen_target().run(input);
-  } else if (chosen_target().parse(input)) {
-    ++tally.accepted;
+    return 0;
   }
-  return 0;
+  const bool accepted = chosen_target().parse(input);
+  tally.accepted += accepted ? 1 : 0;
+  // -1 keeps an input out of the corpus. A corpus full of refused inputs would breed little else.
+  return accepted || modelkeep::fuzz::position_for(input, 64) == 0 ? 0 : -1;
 }
+
+// The linker puts this in place of the function by which libFuzzer notes the two sides of every memcmp. That
+// is a third of the time of some parsers, and the dictionary already has their words.
+extern "C" void ignore_comparison(void* /*caller*/, const void* /*left*/, const void* /*right*/,
+                                  std::size_t /*size*/, int /*result*/) {}
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
                                                unsigned seed) {
