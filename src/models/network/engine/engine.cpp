@@ -63,8 +63,7 @@ class TypedEngine {
         buffers_(plan_buffers(plan, false, line_values)),
         buffers_with_input_(plan_buffers(plan, true, line_values)) {
     std::size_t weight_count = 0;
-    // The batch's budget is for one of a chain's two buffers, so a graph counts half of all that it has.
-    std::size_t sample_values = buffers_.size / 2;
+    std::size_t largest_step = 1;
     for (const PlanStep& step : plan.steps) {
       Stage stage{std::visit([&](const auto& op) { return prepare<T>(op, step, packed); }, step.op),
                   step.inputs,
@@ -75,7 +74,7 @@ class TypedEngine {
       if (stage.operation.activates) stage.activation.each = {};
       work_ += work_of(step);
       weight_count = std::max(weight_count, stage.operation.weight_count);
-      sample_values = std::max(sample_values, step.output_size);
+      largest_step = std::max(largest_step, step.output_size);
       max_inputs_ = std::max(max_inputs_, step.inputs.size());
       scratch_per_sample_ = std::max(scratch_per_sample_, stage.operation.scratch_per_sample);
       scratch_extra_ = std::max(scratch_extra_, stage.operation.scratch_extra);
@@ -83,7 +82,12 @@ class TypedEngine {
     }
     const std::size_t budget =
         weight_count * sizeof(T) > cached_weight_bytes ? large_batch_bytes : cached_batch_bytes;
-    const std::size_t fitting = budget / sizeof(T) / (sample_values + scratch_per_sample_);
+    // The budget is for one of a chain's two buffers, so a graph counts half of all that it has. But only a
+    // few steps' values need to be in the cache at once: the others just wait for a distant reader.
+    const std::size_t held = std::max(buffers_.size / 2, largest_step);
+    const std::size_t in_use = std::min(held, 8 * largest_step);
+    const std::size_t fitting = std::min(budget / sizeof(T) / (in_use + scratch_per_sample_),
+                                         large_batch_bytes / sizeof(T) / (held + scratch_per_sample_));
     batch_ = std::clamp<std::size_t>(fitting, 1, max_batch_samples);
     sparse_batch_ = batch_;
     if (input_size_ > large_batch_bytes / sizeof(T)) batch_ = 1;
