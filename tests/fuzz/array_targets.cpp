@@ -74,7 +74,8 @@ bool parse_pickle(Input input) {
 }
 
 bool parse_pytorch(Input input) {
-  // Making ready to translate a pickle takes longer than refusing most inputs, so the container is tried first.
+  // Making ready to translate a pickle takes longer than refusing most inputs, so the container is tried
+  // first.
   const bool has_pickle = attempt([&] {
     const Source source(input, "");
     pickle::Graph graph;

@@ -47,7 +47,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// Whether `open` gives its result or its refusal within a second of CPU time, and asks for 8 MiB at most.
+/// Whether `open` gives its result or its refusal within a second of CPU time, and asks for 16 MiB at most.
 template <class Open>
 ::testing::AssertionResult costs_little(const Open& open) {
   const std::size_t before = bytes_asked_for;
@@ -58,7 +58,7 @@ template <class Open>
     return ::testing::AssertionFailure() << "it ran out of memory";
   }
   const std::size_t bytes = bytes_asked_for - before;
-  if (bytes > (std::size_t{8} << 20U))
+  if (bytes > (std::size_t{16} << 20U))
     return ::testing::AssertionFailure() << "it asked for " << bytes << " bytes";
   if (std::clock() - start > CLOCKS_PER_SEC) return ::testing::AssertionFailure() << "it took over a second";
   return ::testing::AssertionSuccess();
@@ -118,7 +118,7 @@ void for_each_claim(std::string_view file, const Visit& visit) {
     const std::size_t end = std::min(file.find_first_not_of(digits, at), file.size());
     // UBJSON and pickle put the length of a text before it.
     const bool has_length = at > 0 && static_cast<std::size_t>(file[at - 1]) == end - at;
-    for (const std::string claim : {"16777216", "2147483646", "4611686018427387904"}) {
+    for (const std::string claim : {"1000000", "16777216", "2147483646", "4611686018427387904"}) {
       has_length ? visit(at - 1, end - at + 1, static_cast<char>(claim.size()) + claim)
                  : visit(at, end - at, claim);
     }

@@ -67,6 +67,16 @@ std::vector<std::string> column_names(std::span<const Feature* const> columns) {
   const auto is_named = [](const Feature* feature) { return feature != nullptr && !feature->name.empty(); };
   std::vector<std::string> names;
   if (std::ranges::none_of(columns, is_named)) return names;
+  // A column that the file leaves out costs it nothing, yet takes a name here.
+  const auto absent = static_cast<std::size_t>(std::ranges::count(columns, nullptr));
+  if (const std::size_t allowed = 65'536 + (64 * (columns.size() - absent)); absent > allowed) {
+    throw UnsupportedFormat(
+        fmt::format("the model leaves out {} of its named columns, and the limit is {}; save it without "
+                    "`drop_unused_features`",
+                    absent, allowed),
+        {.field = "features"});
+  }
+  names.reserve(columns.size());
   for (const Feature* feature : columns) {
     names.push_back(is_named(feature) ? feature->name : std::to_string(names.size()));
     if (!is_utf8(names.back())) throw CorruptFile("a name is not UTF-8", {.field = "features"});
