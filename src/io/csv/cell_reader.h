@@ -59,7 +59,8 @@ class CellReader {
 
  private:
   /// How one of the selected columns is read. If it has neither `time` nor `text`, it holds numbers.
-  struct Rule {
+  /// Like a TextColumn, it shares no line of the cache with what a thread writes.
+  struct alignas(64) Rule {
     std::size_t position = 0;
     const Selected* column = nullptr;
     const TimeInput* time = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/csv/separator_finder.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::csv {
@@ -65,9 +66,8 @@ std::size_t Splitter::split(std::string_view text, bool is_last, Row& row) {
   row.comment_ = text.front() == '#' && !may_be_document &&
                  (row[0].starts_with("# ") || (row[0] == "#" && (separator_ == ' ' || row.size() == 1)));
   // Leaving such a comment out would also leave out the records that its quote has swallowed.
-  if (row.comment_ && line_end(row.text_) < row.text_.size())
+  if (row.comment_ && !is_simple && line_end(row.text_) < row.text_.size())
     fail(row, "this comment has a quote that is not closed on its line");
-  row.text_.append(cell_slack, '\0');
   row.number_ = ++rows_;
   return taken;
 }
@@ -77,6 +77,10 @@ std::size_t Splitter::split(std::string_view text, bool is_last, Row& row) {
 bool Splitter::split_simple_line(std::string_view line, Row& row) const {
   if (separator_ == ' ' || separator_ == '"' || separator_ == '\r') return false;
   row.cells_.clear();
+  // The text is never shortened, so that it seldom has to grow.
+  if (row.text_.size() < line.size() + cell_slack) row.text_.resize(line.size() + cell_slack);
+  line.copy(row.text_.data(), line.size());
+  SeparatorFinder separators({row.text_.data(), line.size()}, separator_);
   std::size_t marks = 0;
   for (std::size_t start = 0, stop = 0; start <= line.size(); start = stop + 1, ++marks) {
     const bool quoted = start < line.size() && line[start] == '"';
@@ -90,15 +94,17 @@ bool Splitter::split_simple_line(std::string_view line, Row& row) const {
         return false;
       marks += 2;
     } else {
-      end = stop = std::min(line.find(separator_, start), line.size());
-      while (begin < end && is_padding(line[begin])) ++begin;
-      while (begin < end && is_padding(line[end - 1])) --end;
-      if (begin < end && line[begin] == '"') return false;
+      end = stop = separators.find(start);
+      // Padding and quotes come before # in ASCII, and most cells have none at either end.
+      if (begin < end && (line[begin] < '#' || line[end - 1] < '#')) {
+        while (begin < end && is_padding(line[begin])) ++begin;
+        while (begin < end && is_padding(line[end - 1])) --end;
+        if (begin < end && line[begin] == '"') return false;
+      }
     }
     row.cells_.emplace_back() = {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(begin),
                                  static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(stop), quoted};
   }
-  row.text_.assign(line);
   row.bytes_ = line.size() + 1 - marks;
   return true;
 }
@@ -114,6 +120,7 @@ std::size_t Splitter::split_any_row(std::string_view text, bool is_last, Row& ro
     if (row.size() == max_columns) fail(row, fmt::format("more than {} columns", max_columns));
   }
   row.bytes_ = row.text_.size();
+  row.text_.append(cell_slack, '\0');
   if (!ran_out_ || is_last) return text.size() - rest_.size();
   // Spaces between cells are not kept in the row, but the caller has to keep them until it is whole.
   if (text.size() > 3 * max_row_bytes) expect_room(row, text.size());

@@ -15,7 +15,9 @@ namespace modelkeep::csv {
 /// spelled like NA. But if the model holds that very text as a category, the cell is that category. For a
 /// model that keeps only the hashes of its categories, no cell is missing. A document is taken as it is
 /// written.
-class TextColumn {
+///
+/// Several threads read one, so it has lines of the cache to itself, which no thread writes to.
+class alignas(128) TextColumn {
  public:
   /// `known` is null if the column is not for a model, and otherwise must outlive this.
   TextColumn(const KnownText* known, const MissingSpellings& missing);
