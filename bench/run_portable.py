@@ -94,14 +94,20 @@ def large(folder: Path) -> None:
     report_memory("Memory to save 1 GiB", measure("durable", portable, out)[1])
     report_memory("Memory to load 1 GiB", measure("load", portable)[1])
     for work in ("verify", "inspect"):
-        report_memory(f"Memory to {work} 1 GiB", measure(work, portable)[1], 64 * MIB)
+        report_memory(f"Memory to {work} 1 GiB", measure(work, portable)[1])
 
 
 def small(folder: Path) -> None:
     arrays, plain, portable = prepare(folder, 20_000, 1024)
     out = folder / "out.safetensors"
-    loads = {"modelkeep": ours("load", portable), "safetensors": peer(lambda: load_file(plain))}
-    report("Load 20,000 tensors of 1 KiB", race(loads, rounds=9), ["safetensors"])
+    (folder / "one").mkdir()
+    whole = prepare(folder / "one", 1, portable.stat().st_size)[2]
+    loads = {
+        "modelkeep": ours("load", portable),
+        "safetensors": peer(lambda: load_file(plain)),
+        "as many bytes in one tensor": ours("load", whole),
+    }
+    report("Load 20,000 tensors of 1 KiB", race(loads, rounds=9), list(loads)[1:])
     saves = {
         "modelkeep": onto_new(out, ours("unsynced", portable, out)),
         "safetensors": onto_new(out, peer(lambda: save_file(arrays, out))),

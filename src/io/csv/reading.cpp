@@ -18,10 +18,10 @@ constexpr std::size_t block_bytes = std::size_t{4} << 20U;
 /// So many rows reach past any title that could be taken for data, and are trusted to show the layout.
 constexpr std::size_t convincing_rows = 8;
 
-const CsvOptions& with_valid_mark(const CsvOptions& options) {
-  if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',')
+CsvOptions options_for_file(const CsvOptions& given) {
+  if (given.decimal_mark && given.decimal_mark != '.' && given.decimal_mark != ',')
     throw InvalidInput("the decimal mark must be '.' or ','");
-  return options;
+  return with_file_names(given);
 }
 
 TableLayout usable_layout(TextStart& start, const Request& request) {
@@ -35,7 +35,7 @@ TableLayout usable_layout(TextStart& start, const Request& request) {
 }  // namespace
 
 Request::Request(const CsvOptions& given, std::string input_name, std::optional<std::uint64_t> input_size)
-    : options(with_file_names(with_valid_mark(given))),
+    : options(options_for_file(given)),
       inputs(given.columns),
       name(std::move(input_name)),
       size(input_size.value_or(0)) {}

@@ -96,17 +96,21 @@ bool Splitter::split_simple_line(std::string_view line, Row& row) const {
     } else {
       end = stop = separators.find(start);
       // Padding and quotes come before # in ASCII, and most cells have none at either end.
-      if (begin < end && (line[begin] < '#' || line[end - 1] < '#')) {
-        while (begin < end && is_padding(line[begin])) ++begin;
-        while (begin < end && is_padding(line[end - 1])) --end;
-        if (begin < end && line[begin] == '"') return false;
-      }
+      if (begin < end && (line[begin] < '#' || line[end - 1] < '#') && !trim_unquoted(line, begin, end))
+        return false;
     }
     row.cells_.emplace_back() = {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(begin),
                                  static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(stop), quoted};
   }
   row.bytes_ = line.size() + 1 - marks;
   return true;
+}
+
+/// Moves a cell's bounds inside its padding, and returns false if a quote then starts it.
+bool Splitter::trim_unquoted(std::string_view line, std::size_t& begin, std::size_t& end) const {
+  while (begin < end && is_padding(line[begin])) ++begin;
+  while (begin < end && is_padding(line[end - 1])) --end;
+  return begin == end || line[begin] != '"';
 }
 
 std::size_t Splitter::split_any_row(std::string_view text, bool is_last, Row& row) {

@@ -98,6 +98,7 @@ class Splitter {
 
  private:
   bool split_simple_line(std::string_view line, Row& row) const;
+  bool trim_unquoted(std::string_view line, std::size_t& begin, std::size_t& end) const;
   std::size_t split_any_row(std::string_view text, bool is_last, Row& row);
   int peek();
   int take();
