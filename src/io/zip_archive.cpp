@@ -218,6 +218,10 @@ class ZipDirectory {
                       info.compression_method));
     }
     if (!deflated && extent.packed_size != extent.size) refuse_entry(name, "has two different sizes");
+    // Deflate spends at least two bits on a run of 258 bytes.
+    constexpr std::uint64_t best_ratio = 1032;
+    if (extent.size / best_ratio > extent.packed_size)
+      refuse_entry(name, "states a size that its compressed bytes cannot hold");
     return {.name = name,
             .size = extent.size,
             .locate = [&source = source_, name, extent] { return content_start(source, name, extent); },

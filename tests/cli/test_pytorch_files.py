@@ -6,7 +6,6 @@ import shutil
 import struct
 import sys
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -107,13 +106,11 @@ def doubled(leaf, times):
     return leaf + b"2\x86" * times
 
 
-def claiming(size, name):
-    """An archive whose one compressed entry says that it is `size` bytes long."""
-    content = zipped({name: b"N."}, zipfile.ZIP_DEFLATED)
-    return content.replace(
-        struct.pack("<IIIH", zlib.crc32(b"N."), 4, 2, len(name)),
-        struct.pack("<IIIH", zlib.crc32(b"N."), 4, size, len(name)),
-    )
+def claiming(size, name, ratio=1000):
+    """An archive whose one compressed entry says that it is `size` bytes long, `ratio` times too many."""
+    noise = np.random.default_rng(0).bytes(size // ratio)
+    content = zipped({name: noise}, zipfile.ZIP_DEFLATED)
+    return content.replace(struct.pack("<IH", len(noise), len(name)), struct.pack("<IH", size, len(name)))
 
 
 def overlapping():
@@ -155,6 +152,7 @@ GREEDY = {
     "long compressed pickle": (lambda: claiming(200 << 20, "a/data.pkl"), "the pickle's values"),
     "inflated pickle": (lambda: claiming(2**32 - 2, "a/data.pkl"), "the compressed entries"),
     "inflated array": (lambda: claiming(2**32 - 2, "a.npy"), "the compressed entries"),
+    "more than deflate can": (lambda: claiming(60 << 20, "a.npy", 2000), "cannot hold"),
     "overlapping entries": (overlapping, "does not fit in the file"),
 }
 
