@@ -64,6 +64,10 @@ class Codebook {
     Unseen unseen{.encoder = this, .column = column};
     for (std::size_t row = 0; row < matrix.shape()[0]; ++row) {
       const double cell = cells[(row * matrix.shape()[1]) + column];
+      if (const double* code = table_.find(cell)) {
+        put(row, *code);
+        continue;
+      }
       if (const std::optional<double> code = find(cell, context)) {
         put(row, *code);
         continue;
@@ -94,7 +98,6 @@ class Codebook {
 
   [[nodiscard]] std::optional<double> find(double cell, const BlockContext& context) const {
     if (std::isnan(cell)) return missing_;
-    if (const double* code = table_.find(cell)) return *code;
     const auto look_up = [](const auto& codes, const auto& key) {
       const auto found = codes.find(key);
       return found == codes.end() ? std::nullopt : std::optional<double>(found->second);
