@@ -73,10 +73,7 @@ void examine(CheckpointFile& file, FunctionRef<void(const Source&)> read) {
 bool verify_unless_gone(CheckpointFile& file) {
   check_cancelled();
   verify_checkpoint(file);
-  if (file.problem.empty()) return true;
-  if (is_url(file.path)) return entry_type(file.path) != EntryType::absent;
-  std::error_code unknown;
-  return fs::symlink_status(file.path, unknown).type() != fs::file_type::not_found;
+  return file.problem.empty() || is_name_taken(file.path);
 }
 
 /// A folder is not listed in one instant, so a listing can miss both a name that is added meanwhile and one
@@ -139,18 +136,18 @@ std::optional<Model> load_checkpoint(CheckpointFile& file) {
   return model;
 }
 
-void check_replaceable(const fs::path& folder, std::uint64_t step) {
+bool check_replaceable(const fs::path& folder, std::uint64_t step) {
   const fs::path path = checkpoint_path(folder, step);
   const EntryType type = entry_type(path);
-  if (type == EntryType::absent) return;
+  if (type == EntryType::absent) return false;
   try {
     if (type == EntryType::file) {
       const Source source = Source::open(path);
       const auto checkpoint = checkpoint_in(source);
-      if (checkpoint && checkpoint->step == step) return;
+      if (checkpoint && checkpoint->step == step) return true;
     }
   } catch (const CorruptFile&) {
-    return;
+    return true;
   }
   throw IoError("will not replace a file that is not this checkpoint",
                 std::make_error_code(std::errc::file_exists), path.string());

@@ -29,6 +29,7 @@ void verify_checkpoint(CheckpointFile& file);
 
 /// Throws IoError if the step's name is taken by an undamaged file that is not that checkpoint, such as a
 /// model that the user copied there. A save may replace only the checkpoint itself, or a damaged file.
-void check_replaceable(const std::filesystem::path& folder, std::uint64_t step);
+/// Returns whether there is a file to replace.
+[[nodiscard]] bool check_replaceable(const std::filesystem::path& folder, std::uint64_t step);
 
 }  // namespace modelkeep

@@ -157,9 +157,9 @@ class Checkpoints::Writer {
     // A periodic or final save often follows the one that an evaluation made of the same step.
     if (!checkpoint.metric && checkpoint.step == last_saved_.step) checkpoint.metric = last_saved_.metric;
     const CheckpointFile file{checkpoint_path(folder_, checkpoint.step), checkpoint.step, checkpoint.metric};
-    check_replaceable(folder_, checkpoint.step);
+    const bool replaces = check_replaceable(folder_, checkpoint.step);
     index_.before_save();
-    const auto lost = entry_type(file.path) == EntryType::file ? best_metric_lost_to(file) : std::nullopt;
+    const auto lost = replaces ? best_metric_lost_to(file) : std::nullopt;
     index_.forget(checkpoint.step);
     Warnings warnings;
     write(state, checkpoint, file.path, warnings);

@@ -136,10 +136,11 @@ void check_stated_version(std::string_view format, const std::string& found, con
 void apply_stated_options(Opened& opened, const LoadOptions& options) {
   std::vector<std::string> checking;
   for (const Format& format : all_formats()) {
-    if (format.checks_stated_options && std::ranges::count(checking, format.name) == 0)
-      checking.emplace_back(format.name);
+    const std::string_view library = format.checks_stated_options_of;
+    if (library.empty()) continue;
+    if (format.name == opened.format) return;
+    if (std::ranges::count(checking, library) == 0) checking.emplace_back(library);
   }
-  if (std::ranges::count(checking, opened.format) > 0) return;
   if (options.tag || (!options.type.empty() && !apply_type(opened.decoded.model, options.type))) {
     throw StructureMismatch(fmt::format("a {} applies to {} files, but this is {}",
                                         options.tag ? "schema tag" : "stated type", listing(checking, "and"),

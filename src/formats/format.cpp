@@ -13,12 +13,12 @@ const std::vector<Format>& all_formats() {
       rustyml_json_network_format(),
       rustyml_json_format(),
       rustyml_format(),
-      grx_format(),
       catboost_format(),
       xgboost_format(),
       lightgbm_format(),
       numpy_format(),
       pytorch_format(),
+      grx_format(),
       json_format(),
       csv_format(),
   };

@@ -54,9 +54,9 @@ struct Format {
   /// Both are null for a one-way export.
   Match (*match)(const Source& source) = nullptr;
   Decoded (*decode)(const Source& source, const LoadOptions& options) = nullptr;
-  /// Whether `decode` itself acts on the `type`, `version` and `tag` options. If not, load compares the
-  /// version with the decoded one, and refuses the other two.
-  bool checks_stated_options = false;
+  /// Set if `decode` itself acts on the `type`, `version` and `tag` options, to what a message calls such
+  /// files. Otherwise load compares the version with the decoded one, and refuses the other two.
+  std::string_view checks_stated_options_of = {};
   /// Applies the `type` option to a model that came from this format with its type left open, and has since
   /// been saved in another. Returns nothing for any other model.
   std::optional<Model> (*apply_type)(const Model& model, std::string_view type) = nullptr;

@@ -75,10 +75,11 @@ std::string read_start(int descriptor, std::size_t max_bytes, const fs::path& pa
 
 std::optional<std::string> read_if_present(const fs::path& path, std::size_t max_bytes) {
   if (is_url(path)) {
-    if (entry_type(path) != EntryType::file) return std::nullopt;
-    const Source source = Source::open(path);
-    Bytes start(std::min(source.size(), max_bytes));
-    source.read_at(0, start);
+    const std::optional<Source> source =
+        Source::open_unless(path, {std::errc::no_such_file_or_directory, std::errc::is_a_directory});
+    if (!source) return std::nullopt;
+    Bytes start(std::min(source->size(), max_bytes));
+    source->read_at(0, start);
     return std::string(text_of(start));
   }
   std::error_code unreadable;

@@ -30,6 +30,12 @@ EntryType entry_type(const std::filesystem::path& path) {
   }
 }
 
+bool is_name_taken(const std::filesystem::path& path) {
+  if (is_url(path)) return entry_type(path) != EntryType::absent;
+  std::error_code unknown;
+  return std::filesystem::symlink_status(path, unknown).type() != std::filesystem::file_type::not_found;
+}
+
 std::vector<std::string> names_in(const std::filesystem::path& folder) {
   if (is_url(folder)) return storage_for(folder)->list(folder.string());
   std::vector<std::string> names;

@@ -15,6 +15,9 @@ enum class EntryType : std::uint8_t { absent, file, folder, other };
 /// What a path leads to. Throws IoError if a URL's store does not answer, which is never taken for absence.
 [[nodiscard]] EntryType entry_type(const std::filesystem::path& path);
 
+/// Whether anything has this name, be it only a link that leads nowhere. Throws as `entry_type` does.
+[[nodiscard]] bool is_name_taken(const std::filesystem::path& path);
+
 /// The names of the files in a folder, in no order. A local one that cannot be looked at is among them, so
 /// that it is reported rather than passed over. Throws IoError.
 [[nodiscard]] std::vector<std::string> names_in(const std::filesystem::path& folder);

@@ -23,29 +23,21 @@ constexpr auto model_file_names = std::to_array<std::string_view>({
     "adapter_model.safetensors",
 });
 
-std::optional<Source> open_unless(const std::filesystem::path& path, std::errc excuse) {
-  try {
-    return Source::open(path);
-  } catch (const IoError& error) {
-    if (error.code() != excuse) throw;
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Source open_file_or_folder(const std::filesystem::path& path) {
-  if (std::optional<Source> file = open_unless(path, std::errc::is_a_directory)) return std::move(*file);
+  if (std::optional<Source> file = Source::open_unless(path, {std::errc::is_a_directory}))
+    return std::move(*file);
   constexpr std::errc absent = std::errc::no_such_file_or_directory;
   // Saves that turn one file into shards and back always leave one of the first two names, but can move
   // between our looks. So those two are tried in turn for a while. In a store a save is slow beside a look.
   const std::size_t looks = is_url(path) ? 3 : 32;
   for (std::size_t look = 0; look < looks; ++look) {
-    if (std::optional<Source> found = open_unless(path / model_file_names.at(look % 2), absent))
+    if (std::optional<Source> found = Source::open_unless(path / model_file_names.at(look % 2), {absent}))
       return std::move(*found);
   }
   for (const std::string_view name : std::span(model_file_names).subspan(2)) {
-    if (std::optional<Source> found = open_unless(path / name, absent)) return std::move(*found);
+    if (std::optional<Source> found = Source::open_unless(path / name, {absent})) return std::move(*found);
   }
   throw IoError(
       "cannot open a folder that has no model.safetensors, pytorch_model.bin or index of their shards",

@@ -38,6 +38,16 @@ Source Source::open(const std::filesystem::path& path) {
   return source;
 }
 
+std::optional<Source> Source::open_unless(const std::filesystem::path& path,
+                                          std::initializer_list<std::errc> excuses) {
+  try {
+    return open(path);
+  } catch (const IoError& error) {
+    if (std::ranges::none_of(excuses, [&](std::errc excuse) { return error.code() == excuse; })) throw;
+    return std::nullopt;
+  }
+}
+
 Source Source::sibling(std::string_view name) const {
   if (!path_) throw InvalidInput("this file names others beside it, so it must be opened by its path");
   return open(path_->parent_path() / name);

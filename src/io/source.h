@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "io/file_system.h"
 #include "io/model_folder.h"
@@ -27,6 +29,9 @@ class Source {
   /// WorkScope in force first. A descriptor of a regular file is read from its position, which stays where it
   /// is.
   [[nodiscard]] static Source open(const std::filesystem::path& path);
+  /// `open`, but gives nothing if that fails for one of these reasons.
+  [[nodiscard]] static std::optional<Source> open_unless(const std::filesystem::path& path,
+                                                         std::initializer_list<std::errc> excuses);
   /// `bytes` must outlive the source.
   Source(std::span<const std::byte> bytes, std::string name);
   /// Opens the file of this name in the same folder. Throws InvalidInput if the source has no path.

@@ -71,7 +71,7 @@ def test_bin_keeps_the_format_that_a_model_came_from(command, model, tmp_path):
         (["out.bin", "--to", "rustyml"], "the rustyml format cannot hold this esn model"),
         (["out.rclib", "--sidecar"], "only RustyML files have a sidecar"),
         (["out.rclib", "--from", "rclib:2"], "expected rclib version 2, found 1"),
-        (["out.rclib", "--as", "KMeans"], "applies to rustyml files, but this is rclib"),
+        (["out.rclib", "--as", "KMeans"], "applies to RustyML files, but this is rclib"),
         (["absent/out.rclib"], "No such file or directory"),
     ],
 )

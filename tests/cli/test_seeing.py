@@ -47,8 +47,8 @@ def test_inspect_shows_a_tree_of_settings_shapes_and_sizes(command, tensors):
         "format     safetensors",
         "kind       tensors",
         "checksum   none",
-        "methods    none: the file holds weights but no architecture; give one with the `architecture` "
-        "option (--arch in the command) to run it",
+        "methods    none: the file holds weights but no architecture; give one with --arch "
+        "(the `architecture` option of load) to run it",
         "tensors    2 (602 values, 2.4 KiB)",
         "fields",
         "├─ tensors",

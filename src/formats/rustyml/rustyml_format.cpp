@@ -64,7 +64,7 @@ Format rustyml_format() {
       .name = "rustyml",
       .match = [](const Source&) { return Match::by_trial; },
       .decode = decode,
-      .checks_stated_options = true,
+      .checks_stated_options_of = "RustyML",
       .apply_type = rustyml::with_label_type,
       .suits = [](const Model& model) { return type_for_model(model, rustyml::default_release) != nullptr; },
       .encode = encode,

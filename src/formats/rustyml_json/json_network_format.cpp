@@ -153,7 +153,7 @@ Format rustyml_json_network_format() {
   return {.name = "rustyml",
           .match = rustyml_network::match_json_network,
           .decode = rustyml_network::decode_json_network,
-          .checks_stated_options = true,
+          .checks_stated_options_of = "RustyML",
           .holds_weights = true};
 }
 

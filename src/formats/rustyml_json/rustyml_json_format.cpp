@@ -124,7 +124,10 @@ Format rustyml_json_format() {
   const auto match = [](const Source& source) {
     return rustyml::is_first_key_of_a_model(rustyml::first_json_key(source)) ? Match::likely : Match::no;
   };
-  return {.name = "rustyml", .match = match, .decode = rustyml::decode_json, .checks_stated_options = true};
+  return {.name = "rustyml",
+          .match = match,
+          .decode = rustyml::decode_json,
+          .checks_stated_options_of = "RustyML"};
 }
 
 }  // namespace modelkeep

@@ -78,7 +78,7 @@ Format rustyml_network_format() {
   return {.name = "rustyml",
           .match = rustyml_network::match,
           .decode = rustyml_network::decode,
-          .checks_stated_options = true,
+          .checks_stated_options_of = "RustyML",
           .suits = rustyml_network::suits,
           .encode = rustyml_network::encode,
           .write_file = rustyml_network::write_with_sidecar,

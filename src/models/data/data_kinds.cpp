@@ -17,8 +17,8 @@ std::unique_ptr<Predictor> open_tensors(Fields& fields) {
     for (const Field& field : metadata.source()) metadata.text(field.name);
   }
   return not_runnable(
-      "the file holds weights but no architecture; give one with the `architecture` option (--arch in the "
-      "command) to run it");
+      "the file holds weights but no architecture; give one with --arch (the `architecture` option of load) "
+      "to run it");
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ Wiring wire(std::vector<LayerDescription>& layers, const FieldValue& nodes, cons
     const std::string& type = layer.record->at("type").text();
     if (!wiring.is_stated() && takes != 1) {
       throw UnsupportedFormat(
-          fmt::format("{} merges several values, so the architecture needs `{}` to say which", type,
+          fmt::format("cannot run {} without `{}` in the architecture, to say which values it merges", type,
                       nodes.path()),
           {.field = layer["type"].path()});
     }

@@ -28,8 +28,8 @@ void check_stored_layer(Fields& layer, std::size_t depth) {
 std::unique_ptr<Predictor> open_weights(Fields& fields) {
   for (Fields* layer : fields.records("layers")) check_stored_layer(*layer, 0);
   return not_runnable(
-      "the file holds weights but no architecture; give one with the `architecture` option (--arch in the "
-      "command) to run it. `modelkeep inspect --arch-template` prints a start");
+      "the file holds weights but no architecture; give one with --arch (the `architecture` option of load) "
+      "to run it. `modelkeep inspect --arch-template` prints a start");
 }
 
 }  // namespace

@@ -194,10 +194,9 @@ TEST(NetworkFixtures, GraphsAndCustomLayersAreRefusedWithoutTheirWiring) {
     return error_of<UnsupportedFormat>(
         [&] { return runnable(fixture_path("rustyml_network/4") / name, ".bin"); });
   };
-  EXPECT_TRUE(
-      refusal("graph.json")
-          .ends_with(
-              "layers[1].type: Add merges several values, so the architecture needs `nodes` to say which"));
+  EXPECT_TRUE(refusal("graph.json")
+                  .ends_with("layers[1].type: cannot run Add without `nodes` in the architecture, to say "
+                             "which values it merges"));
   EXPECT_NE(refusal("sublayers.json").find("layers[0].type: cannot run \"Residual\""), std::string::npos);
 }
 
