@@ -12,9 +12,11 @@
 
 #include "api/comparable.h"
 #include "api/open.h"
+#include "api/output_format.h"
 #include "api/tensor_diff.h"
 #include "core/text.h"
 #include "core/work_scope.h"
+#include "formats/model_folder.h"
 #include "modelkeep/error.h"
 #include "models/data/data_kinds.h"
 
@@ -157,7 +159,8 @@ Contents open_for_diff(const Source& source, const LoadOptions& reading, std::ex
     misfit = std::current_exception();
   }
   try {
-    OpenedContents opened = open_contents(source, {.format = "safetensors", .limits = reading.limits});
+    OpenedContents opened =
+        open_contents(source, {.format = std::string(portable_name), .limits = reading.limits});
     if (opened.facts.has_checksum) return std::move(opened.contents);
   } catch (const Error& error) {
     if (error.category() == ErrorCategory::cancelled) throw;

@@ -11,6 +11,7 @@
 #include "core/saved_state.h"
 #include "core/text.h"
 #include "core/work_scope.h"
+#include "formats/model_folder.h"
 #include "io/json_writer.h"
 #include "modelkeep/error.h"
 #include "models/data/data_kinds.h"

@@ -7,11 +7,12 @@
 #include <algorithm>
 #include <exception>
 
-#include "api/foreign_files.h"
 #include "api/open.h"
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
+#include "formats/foreign_files.h"
+#include "formats/model_folder.h"
 #include "modelkeep/error.h"
 #include "modelkeep/file.h"
 #include "models/data/data_kinds.h"
@@ -21,14 +22,14 @@
 namespace modelkeep {
 namespace {
 
-struct Candidate {
+struct MatchedFormat {
   const Format* format;
   Match match;
 };
 
 /// The formats worth trying, best first. A format that the caller named is tried whatever the bytes say.
-std::vector<Candidate> candidates_for(const Source& source, std::string_view wanted) {
-  std::vector<Candidate> candidates;
+std::vector<MatchedFormat> candidates_for(const Source& source, std::string_view wanted) {
+  std::vector<MatchedFormat> candidates;
   std::vector<std::string> readable;
   for (const Format& format : all_formats()) {
     if (format.decode == nullptr) continue;
@@ -40,7 +41,7 @@ std::vector<Candidate> candidates_for(const Source& source, std::string_view wan
   if (candidates.empty() && !wanted.empty()) {
     throw InvalidInput(expected_found(listing(readable), in_quotes(wanted)), {.field = "format"});
   }
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::match);
+  std::ranges::stable_sort(candidates, std::greater(), &MatchedFormat::match);
   return candidates;
 }
 
@@ -63,11 +64,10 @@ Opened decode(const Format& format, const Source& source, const LoadOptions& opt
 void warn_if_tiny(const Source& source, const Decoded& decoded) {
   constexpr std::size_t tiny = 20;
   if (source.size() > tiny) return;
-  warn(fmt::format(
-      "{0}{1}these {2} are a whole {3}, but could also be all that is left of a larger file; if {3} is "
-      "right, "
-      "say so with the `type` option (--as {3} in the command)",
-      source.name(), source.name().empty() ? "" : ": ", counted(source.size(), "byte"), decoded.type));
+  warn_about(source,
+             fmt::format("these {0} are a whole {1}, but could also be all that is left of a larger file; if "
+                         "{1} is right, say so with the `type` option (--as {1} in the command)",
+                         counted(source.size(), "byte"), decoded.type));
 }
 
 /// Refuses a file whose header is damaged or cut off. If its bytes happen to be a whole model of a format
@@ -89,7 +89,7 @@ Opened detect_and_decode(const Source& source, const LoadOptions& options) {
   const std::optional<ForeignFile> foreign = recognise_foreign(source);
   if (foreign && foreign->certain) throw UnsupportedFormat(std::string(foreign->message));
 
-  const std::vector<Candidate> candidates = candidates_for(source, ascii_lower(options.format));
+  const std::vector<MatchedFormat> candidates = candidates_for(source, ascii_lower(options.format));
   const bool type_stated = !options.type.empty();
   std::exception_ptr first_failure;
   std::optional<CorruptFile> damaged_header;
@@ -152,7 +152,7 @@ void apply_stated_options(Opened& opened, const LoadOptions& options) {
 /// Tries only the best match. Whatever is doubtful is left to `detect_and_decode`.
 std::optional<OpenedReader> detect_and_open(const Source& source, const LoadOptions& options) {
   if (const auto foreign = recognise_foreign(source); foreign && foreign->certain) return std::nullopt;
-  const std::vector<Candidate> candidates = candidates_for(source, ascii_lower(options.format));
+  const std::vector<MatchedFormat> candidates = candidates_for(source, ascii_lower(options.format));
   if (candidates.empty() || candidates.front().format->open == nullptr) return std::nullopt;
   const Format& format = *candidates.front().format;
   try {

@@ -2,16 +2,9 @@
 
 // A conversion may write over its own input, which may be the only copy. So it must lose nothing there.
 
-#include <filesystem>
-
 #include "formats/format.h"
 
 namespace modelkeep {
-
-/// Whether a save to `output` replaces or removes the file that `input` has open, by whatever path. Throws
-/// InvalidInput if it would take the place of a sharded model's other shards, or of one of the input's own.
-[[nodiscard]] bool replaces_input(const Source& input, const std::filesystem::path& output,
-                                  const SaveOptions& options);
 
 /// Opens a file that its conversion will replace, and throws InvalidInput if something would be lost by that.
 /// `format_for` gives the format that a model will be written in.

@@ -1,17 +1,20 @@
-// Saves a model in any format. The format is the one that the caller names, or else the one that the path's
-// extension stands for. Its encoder then writes through an atomic file. The JSON and CSV exports cannot be
-// loaded again, so they are refused wherever they could take the place of a model.
+// Saves a model in any format. output_format.h chooses the format, and its encoder then writes through an
+// atomic file. The JSON and CSV exports cannot be loaded again, so they are refused wherever they could take
+// the place of a model.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "api/open.h"
+#include "api/output_format.h"
 #include "api/own_input.h"
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/format.h"
+#include "formats/model_folder.h"
+#include "formats/replaced_input.h"
 #include "io/atomic_file.h"
 #include "io/folders.h"
 #include "io/paths.h"
@@ -22,67 +25,6 @@
 
 namespace modelkeep {
 namespace {
-
-constexpr std::string_view portable = "safetensors";
-
-bool suits(const Format& format, const Model& model) {
-  return format.encode != nullptr && (format.suits == nullptr || format.suits(model));
-}
-
-bool can_write(std::string_view name) {
-  return std::ranges::any_of(
-      all_formats(), [&](const Format& format) { return format.name == name && format.encode != nullptr; });
-}
-
-std::string format_names() {
-  std::vector<std::string> names;
-  for (const Format& format : all_formats()) {
-    if (format.encode != nullptr && std::ranges::count(names, format.name) == 0)
-      names.emplace_back(format.name);
-  }
-  return listing(names);
-}
-
-const Format& format_named(std::string_view name, const Model& model) {
-  bool known = false;
-  for (const Format& format : all_formats()) {
-    if (format.name != ascii_lower(name)) continue;
-    if (suits(format, model)) return format;
-    known = true;
-  }
-  if (!known) throw InvalidInput(expected_found(format_names(), in_quotes(name)), {.field = "format"});
-  if (!can_write(ascii_lower(name)))
-    throw UnsupportedFormat(fmt::format(
-        "modelkeep reads the {} format but does not write it; {} holds any model", name, portable));
-  throw UnsupportedFormat(
-      fmt::format("the {} format cannot hold this {} model; {} holds any", name, model.kind(), portable));
-}
-
-/// What ".bin" stands for: where the model came from, or else the library whose format is made for its kind.
-std::string native_format(const Model& model) {
-  if (model.kind() == "record") return std::string(portable);
-  if (std::string origin = origin_text(model, "format"); !origin.empty()) {
-    const bool read_only = std::ranges::count(all_formats(), origin, &Format::name) > 0 && !can_write(origin);
-    return read_only ? std::string(portable) : origin;
-  }
-  if (model.kind() == "tensors") return std::string(portable);
-  for (const Format& format : all_formats()) {
-    if (format.suits != nullptr && format.suits(model)) return std::string(format.name);
-  }
-  return std::string(portable);
-}
-
-std::string format_for(const std::filesystem::path& path, const Model& model) {
-  const std::string extension = ascii_lower(path.extension().string());
-  if (extension == ".bin") return native_format(model);
-  for (const Format& format : all_formats()) {
-    if (!extension.empty() && format.extension == extension && format.encode != nullptr)
-      return std::string(format.name);
-  }
-  throw InvalidInput(
-      fmt::format("the extension does not say which format to write; use .{} or name one of {}", portable,
-                  format_names()));
-}
 
 /// An export cannot be loaded, and a file of such a name may be the only copy of a model.
 void refuse_export_as_model(const Format& format, const std::filesystem::path& path) {
@@ -101,34 +43,22 @@ void refuse_export_as_model(const Format& format, const std::filesystem::path& p
 void refuse_export_over_model(const Format& format, const std::filesystem::path& path) {
   if (format.decode != nullptr || !path.has_extension() || entry_type(path) != EntryType::file) return;
   const Source existing = Source::open(path);
+  // An empty file, as `mktemp` makes, would match any format as one that is cut off inside its magic bytes.
+  if (existing.size() == 0) return;
   for (const Format& other : all_formats()) {
     const bool may_be_json = other.encode == nullptr || other.encode_json != nullptr;
     if (!may_be_json || other.match(existing) < Match::likely) continue;
     throw InvalidInput(
         fmt::format("the file holds a {} model, and a {} export cannot be loaded again; choose another name, "
                     "or save as .{}",
-                    other.name, format.name, portable));
+                    other.name, format.name, portable_name));
   }
-}
-
-const Format& chosen_format(const Model& model, const std::filesystem::path* path,
-                            const SaveOptions& options) {
-  const bool by_extension = options.format.empty() && path != nullptr && options.shard_size.empty();
-  const std::string_view stated = options.format.empty() ? portable : options.format;
-  const Format& format = format_named(by_extension ? format_for(*path, model) : stated, model);
-  if ((options.plain && format.lost_if_plain == nullptr) ||
-      (!options.shard_size.empty() && format.write_shards == nullptr)) {
-    throw InvalidInput(
-        fmt::format("only {} files can be plain or sharded, and this would be {}", portable, format.name));
-  }
-  if (options.plain && !options.version.empty()) throw InvalidInput("a plain file has no version");
-  return format;
 }
 
 void warn_of_lost_notes(const Format& format, const Model& model) {
   if (!format.holds_notes && !model.notes().empty())
     warn(fmt::format("the {} format cannot hold notes, so they are left out; {} holds them", format.name,
-                     portable));
+                     portable_name));
 }
 
 void save_contents(const Contents& given, const std::filesystem::path& path, const SaveOptions& options) {

@@ -6,14 +6,16 @@
 
 #include <algorithm>
 
-#include "api/foreign_files.h"
 #include "api/open.h"
 #include "core/error_place.h"
 #include "core/text.h"
 #include "core/work_scope.h"
-#include "formats/grx/grx.h"
+#include "formats/foreign_files.h"
+#include "formats/model_folder.h"
+#include "formats/numbered_tensors.h"
 #include "modelkeep/error.h"
 #include "modelkeep/sequential.h"
+#include "models/data/data_kinds.h"
 #include "models/network/network.h"
 #include "models/network/tensor_order.h"
 
@@ -49,10 +51,11 @@ auto with_weights_in(const std::filesystem::path& path, const LoadOptions& optio
 
 std::vector<Tensor> tensors_of_shapes(const Model& model, const std::vector<Shape>& shapes) {
   const Model weights = network::weights_of(model);
-  if (weights.kind() != "tensors") {
+  const Record* flat = named_tensors(weights);
+  if (flat == nullptr) {
     throw StructureMismatch(expected_found("a flat list of tensors", "a model of kind " + model.kind()));
   }
-  const Record& stored = weights.fields().at("tensors").record();
+  const Record& stored = *flat;
   if (stored.size() != shapes.size()) {
     throw StructureMismatch(expected_found(counted(shapes.size(), "tensor"), std::to_string(stored.size())),
                             {.field = "tensors"});
@@ -80,7 +83,7 @@ std::vector<Tensor> load_weights(const std::filesystem::path& path, const std::v
 
 void save_weights(const std::vector<Tensor>& tensors, const std::filesystem::path& path,
                   const SaveOptions& options) {
-  save(grx::numbered_tensors(tensors), path, options);
+  save(numbered_tensors(tensors), path, options);
 }
 
 void Sequential::load_weights(const std::filesystem::path& path, const LoadOptions& options) {

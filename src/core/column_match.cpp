@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_set>
 
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "core/trim.h"
 #include "modelkeep/model.h"
@@ -16,14 +16,9 @@ namespace {
 /// pandas names an unheaded column so, with its position from 0 at the end.
 constexpr std::string_view unheaded_prefix = "Unnamed: ";
 
-std::optional<std::size_t> whole_number(std::string_view text) {
-  std::size_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && stop == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 std::optional<std::size_t> unheaded_position(std::string_view name) {
-  return name.starts_with(unheaded_prefix) ? whole_number(name.substr(unheaded_prefix.size())) : std::nullopt;
+  return name.starts_with(unheaded_prefix) ? whole_text_as<std::size_t>(name.substr(unheaded_prefix.size()))
+                                           : std::nullopt;
 }
 
 /// The first few names, in single quotes.
@@ -90,7 +85,7 @@ std::vector<std::size_t> ColumnFinder::find_renamed(std::string_view name) const
   }
   const std::size_t point = name.rfind('.');
   const std::size_t repeat =
-      point == std::string_view::npos ? 0 : whole_number(name.substr(point + 1)).value_or(0);
+      point == std::string_view::npos ? 0 : whole_text_as<std::size_t>(name.substr(point + 1)).value_or(0);
   const auto first = exact_.find(name.substr(0, point));
   if (repeat == 0 || first == exact_.end()) return {};
   if (repeat < first->second.size()) return {first->second[repeat]};

@@ -5,6 +5,7 @@
 
 #include "core/buffer.h"
 #include "core/parallel.h"
+#include "core/work_scope.h"
 #include "io/input_file.h"
 #include "io/paths.h"
 #include "io/source_backend.h"
@@ -102,6 +103,10 @@ std::shared_ptr<const std::byte> Source::map() const { return backend_ ? backend
 
 void Source::expect_not_replaced() const {
   if (backend_ && backend_->is_replaced()) throw SourceReplaced(name_);
+}
+
+void warn_about(const Source& source, std::string_view message) {
+  warn(source.name() + (source.name().empty() ? "" : ": ") + std::string(message));
 }
 
 SourceReplaced::SourceReplaced(std::string file)

@@ -12,7 +12,6 @@
 #include <system_error>
 
 #include "io/file_system.h"
-#include "io/model_folder.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
@@ -69,24 +68,13 @@ class Source {
   mutable std::span<const std::byte> content_;
 };
 
+/// `warn`, with the source's name in front if it has one.
+void warn_about(const Source& source, std::string_view message);
+
 /// A save replaced the file after it was opened, so what was read from beside it may belong to the new one.
 class SourceReplaced : public IoError {
  public:
   explicit SourceReplaced(std::string file);
 };
-
-/// Returns `read(source)` for the model in the file or folder at `path`, and starts again if that throws
-/// SourceReplaced.
-template <class Read>
-auto with_source(const std::filesystem::path& path, const Read& read) {
-  constexpr int max_attempts = 100;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return read(open_file_or_folder(path));
-    } catch (const SourceReplaced&) {
-      if (attempt == max_attempts) throw;
-    }
-  }
-}
 
 }  // namespace modelkeep

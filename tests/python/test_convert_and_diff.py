@@ -53,6 +53,17 @@ def test_diff_takes_reading_options_only_for_paths(fixtures):
         modelkeep.diff(WEIGHTS, WEIGHTS, format="grx")
 
 
+@pytest.mark.parametrize("export", ["json", "csv"])
+def test_an_export_replaces_an_empty_file(tmp_path, export):
+    state = {"epoch": 3}
+    empty, new = tmp_path / f"empty.{export}", tmp_path / f"new.{export}"
+    empty.touch()
+    modelkeep.save(state, empty)
+    modelkeep.save(state, new)
+    assert empty.read_text() == new.read_text()
+    assert "epoch" in empty.read_text()
+
+
 def test_a_csv_export_names_the_tensor_that_another_is_tied_to(tmp_path):
     state = {"a": {"w": np.array([7.0])}, "b": modelkeep.Tagged("modelkeep.tied", [0, "a", "w"])}
     modelkeep.save(state, tmp_path / "tied.csv")

@@ -73,6 +73,13 @@ def test_a_file_that_cannot_be_written_again_stays(fixtures, tmp_path, name, for
     assert modelkeep.diff(path, tmp_path) == []
 
 
+@pytest.mark.parametrize("name", ["catboost/1.2.10/multiclass.cbm", "lightgbm/2.2.3/forest_binary.txt"])
+def test_a_booster_that_cannot_be_written_again_stays(fixtures, tmp_path, name):
+    path = shutil.copy(fixtures / name, tmp_path / "model.bin")
+    assert_refused(tmp_path, "cannot write again", path, path)
+    assert_refused(tmp_path, "cannot write again", path, path, format="safetensors")
+
+
 def test_a_checkpoint_stays_one(tmp_path):
     with modelkeep.Checkpoints(tmp_path) as checkpoints:
         checkpoints.save(ARRAYS, 5, metric=0.5)

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "formats/boosting/boosted_model.h"
 #include "modelkeep/error.h"
@@ -105,12 +105,6 @@ std::vector<JsonNode> list_in(const std::optional<JsonNode>& parent, std::string
   return list && !list->is(JsonType::null) ? list->items() : std::vector<JsonNode>();
 }
 
-std::optional<double> number_in(std::string_view text) {
-  double number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && stop == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 template <class T, class Read>
 Tensor read_labels(std::span<const JsonNode> names, const Read& read) {
   std::vector<T> labels;
@@ -124,7 +118,7 @@ Tensor labels_of(std::span<const JsonNode> names, const std::optional<JsonNode>&
   const auto number = [](const JsonNode& name) { return name.number(); };
   if (names.front().is(JsonType::text)) {
     // Releases that state no type keep every label as text, and answer with floats if all are numbers.
-    const auto spelled = [](const JsonNode& name) { return number_in(name.text()); };
+    const auto spelled = [](const JsonNode& name) { return whole_text_as<double>(name.text()); };
     if (!stated &&
         std::ranges::all_of(names, [&](const JsonNode& name) { return spelled(name).has_value(); }))
       return read_labels<double>(names, [&](const JsonNode& name) { return spelled(name).value_or(0); });
@@ -172,7 +166,7 @@ void add_threshold(const ModelInfo& info, Record& fields) {
   constexpr std::string_view key = "binclass_probability_threshold";
   const std::string_view text = info.text(key);
   if (text.empty()) return;
-  const double probability = number_in(text).value_or(-1);
+  const double probability = whole_text_as<double>(text).value_or(-1);
   if (std::isnan(probability) || probability < 0 || probability > 1)
     throw CorruptFile(expected_found("a probability", in_quotes(text)), {.field = std::string(key)});
   fields.set("score_threshold", -std::log((1 / std::abs(probability)) - 1));

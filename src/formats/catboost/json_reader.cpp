@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <limits>
 #include <tuple>
 #include <utility>
 
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/catboost/saved_model.h"
@@ -80,11 +80,9 @@ CtrBase ctr_base_of(const JsonNode& ctr) {
 }
 
 std::uint64_t key_of(const JsonNode& node) {
-  const std::string_view text = node.text();
-  std::uint64_t key = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), key);
-  if (error != std::errc() || stop != text.data() + text.size()) node.refuse("a key in decimal digits");
-  return key;
+  const std::optional<std::uint64_t> key = whole_text_as<std::uint64_t>(node.text());
+  if (!key) node.refuse("a key in decimal digits");
+  return *key;
 }
 
 /// `hash_map` is one flat list, in which each key is followed by its row.

@@ -24,7 +24,4 @@ inline constexpr std::size_t max_tensors = 1'000'000;
 [[nodiscard]] std::unique_ptr<TensorReader> open(const Source& source, const LoadOptions& options);
 void encode(const Contents& contents, const SaveOptions& options, ByteSink& sink);
 
-/// A `tensors` model whose names are the positions, padded with zeros so that sorting keeps the order.
-[[nodiscard]] Model numbered_tensors(const std::vector<Tensor>& tensors);
-
 }  // namespace modelkeep::grx

@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "core/work_scope.h"
 #include "formats/grx/grx.h"
+#include "formats/numbered_tensors.h"
 #include "formats/weight_reader.h"
 
 namespace modelkeep::grx {
@@ -23,15 +24,6 @@ struct StoredTensor {
   /// Where in the file its doubles start.
   std::size_t offset;
 };
-
-Record numbered_fields(std::size_t count, FunctionRef<Tensor(std::size_t)> tensor_at) {
-  const std::size_t digits = std::to_string(std::max<std::size_t>(count, 1) - 1).size();
-  Record numbered;
-  for (std::size_t i = 0; i < count; ++i) numbered.set(fmt::format("{:0{}}", i, digits), tensor_at(i));
-  Record fields;
-  fields.set("tensors", std::move(numbered)).set("origin", Record{{"format", "grx"}});
-  return fields;
-}
 
 /// Reads the start of the file, and returns the number of tensors.
 std::uint32_t read_tensor_count(ByteReader& reader) {
@@ -142,9 +134,9 @@ class DoublesStream final : public TensorStream {
   std::size_t offset_;
 };
 
-class Reader final : public TensorReader {
+class GrxReader final : public TensorReader {
  public:
-  explicit Reader(const Source& source) : source_(source), tensors_(HeaderWalk(source).run()) {}
+  explicit GrxReader(const Source& source) : source_(source), tensors_(HeaderWalk(source).run()) {}
 
   [[nodiscard]] FileFacts facts() const override {
     return {.kind = "tensors", .version = std::string(only_version)};
@@ -180,12 +172,7 @@ class Reader final : public TensorReader {
 }  // namespace
 
 std::unique_ptr<TensorReader> open(const Source& source, const LoadOptions& /*options*/) {
-  return std::make_unique<Reader>(source);
-}
-
-Model numbered_tensors(const std::vector<Tensor>& tensors) {
-  return {"tensors",
-          numbered_fields(tensors.size(), [&](std::size_t position) { return tensors[position]; })};
+  return std::make_unique<GrxReader>(source);
 }
 
 }  // namespace modelkeep::grx

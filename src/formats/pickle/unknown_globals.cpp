@@ -1,11 +1,8 @@
 #include "formats/pickle/unknown_globals.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/text.h"
-#include "core/work_scope.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::pickle {
@@ -30,10 +27,7 @@ void name_globals_on_failure(const Translator& translator, FunctionRef<void()> r
 
 std::vector<std::string> report_unknown_globals(const Translator& translator, const Source& source) {
   std::vector<std::string> names = translator.unknown_globals();
-  if (!names.empty()) {
-    warn(fmt::format("{}{}not run, and kept as inert data: {}", source.name(),
-                     source.name().empty() ? "" : ": ", listing(names, "and")));
-  }
+  if (!names.empty()) warn_about(source, "not run, and kept as inert data: " + listing(names, "and"));
   return names;
 }
 

@@ -1,12 +1,9 @@
 // The files of `torch.save`, opened as the record that saving the same state with modelkeep would have
 // stored.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "core/work_scope.h"
 #include "formats/format.h"
 #include "formats/numpy/pickled_arrays.h"
 #include "formats/pickle/python_types.h"
@@ -37,10 +34,8 @@ std::unique_ptr<TensorReader> open_saved(const Source& source, const LoadOptions
     if (has_tensors) numpy::know_pickled_arrays(translator, true);
     fields = pickle::fields_of(translator, *file.root, has_tensors);
   });
-  if (tensors.dropped_attributes()) {
-    warn(fmt::format("{}{}the Python attributes that some tensors had of their own are left out",
-                     source.name(), source.name().empty() ? "" : ": "));
-  }
+  if (tensors.dropped_attributes())
+    warn_about(source, "the Python attributes that some tensors had of their own are left out");
   reader->complete({.kind = "record",
                     .version = zipped ? "zip" : "legacy",
                     .has_checksum = file.has_checksums,

@@ -1,5 +1,6 @@
-// Reads an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the Reader
-// here answers each call by reading that field into a Record. writer.cpp answers the same calls by writing.
+// Reads an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the
+// FieldReader here answers each call by reading that field into a Record. writer.cpp answers the same calls
+// by writing.
 
 #include <fmt/format.h>
 
@@ -16,15 +17,15 @@ namespace {
 
 constexpr std::size_t max_tag_bytes = 64;
 
-/// Reads the fields of one Record. Each nested record gets a Reader of its own.
-class Reader : public FieldIo {
+/// Reads the fields of one Record. Each nested record gets a FieldReader of its own.
+class FieldReader : public FieldIo {
  public:
-  Reader(ByteReader& in, std::uint32_t version, std::vector<ErrorPlace>& places)
+  FieldReader(ByteReader& in, std::uint32_t version, std::vector<ErrorPlace>& places)
       : in_(&in), version_(version), places_(&places) {}
 
   /// Returns `start` with the fields that `describe` lists added to it.
   Record read(FunctionRef<void(FieldIo&)> describe, Record start = {}) {
-    Reader nested(*in_, version_, *places_);
+    FieldReader nested(*in_, version_, *places_);
     nested.record_ = std::move(start);
     describe(nested);
     return std::move(nested.record_);
@@ -203,7 +204,7 @@ std::uint32_t read_header(ByteReader& in) {
 ParsedFile read_file(ByteReader& in) {
   const std::uint32_t version = read_header(in);
   ParsedFile file;
-  file.fields = Reader(in, version, file.places).read([](FieldIo& io) { describe_network(io); });
+  file.fields = FieldReader(in, version, file.places).read([](FieldIo& io) { describe_network(io); });
   in.expect_end();
   file.fields.set("origin", Record{{"format", "rclib"}, {"version", std::to_string(version)}});
   return file;

@@ -1,5 +1,6 @@
-// Writes an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the Writer
-// here answers each call by writing that field, or by refusing it if the chosen version cannot hold it.
+// Writes an rclib file. file_fields.h lists the fields in their order as calls on a FieldIo, and the
+// FieldWriter here answers each call by writing that field, or by refusing it if the chosen version cannot
+// hold it.
 
 #include <fmt/format.h>
 
@@ -16,8 +17,8 @@
 namespace modelkeep::rclib {
 namespace {
 
-/// What the Writers of one file share. `lowest_version` makes a pass too, whose bytes are thrown away, just
-/// to learn which version the fields need.
+/// What the FieldWriters of one file share. `lowest_version` makes a pass too, whose bytes are thrown away,
+/// just to learn which version the fields need.
 struct Pass {
   ByteWriter out;
   std::uint32_t version;
@@ -25,9 +26,9 @@ struct Pass {
   std::uint32_t needed = 1;  ///< The oldest version that can hold the fields so far.
 };
 
-class Writer : public FieldIo {
+class FieldWriter : public FieldIo {
  public:
-  Writer(Pass& pass, Record record) : pass_(&pass), out_(&pass.out), record_(std::move(record)) {}
+  FieldWriter(Pass& pass, Record record) : pass_(&pass), out_(&pass.out), record_(std::move(record)) {}
 
   void scalar(std::string_view name, Scalar type) override {
     const Value& value = record_.at(name);
@@ -118,7 +119,7 @@ class Writer : public FieldIo {
 
   void record(std::string_view name, FunctionRef<void(FieldIo&)> describe) override {
     const auto scope = out_->enter(name);
-    Writer nested(*pass_, record_.at(name).record());
+    FieldWriter nested(*pass_, record_.at(name).record());
     describe(nested);
   }
 
@@ -160,7 +161,7 @@ class Writer : public FieldIo {
     require(kind.first_version, "type", in_quotes(kind.type));
     out_->write(static_cast<std::uint32_t>(kind.tag.size()));
     out_->put(bytes_of(kind.tag));
-    Writer nested(*pass_, fields);
+    FieldWriter nested(*pass_, fields);
     kind.describe(nested);
   }
 
@@ -177,7 +178,7 @@ class NoSink : public ByteSink {
 std::uint32_t run(Pass pass, const Record& network) {
   pass.out.put(bytes_of(magic));
   pass.out.write(pass.version);
-  Writer writer(pass, network);
+  FieldWriter writer(pass, network);
   describe_network(writer);
   pass.out.flush();
   return pass.needed;

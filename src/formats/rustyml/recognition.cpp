@@ -184,8 +184,7 @@ Parsed recognise(const Source& source, const LoadOptions& options) {
 }
 
 Decoded announce(Parsed parsed, const Source& source) {
-  for (const std::string& warning : parsed.warnings)
-    warn(source.name().empty() ? warning : fmt::format("{}: {}", source.name(), warning));
+  for (const std::string& warning : parsed.warnings) warn_about(source, warning);
   return {.model = std::move(parsed.model), .version = parsed.release.text(), .type = std::move(parsed.type)};
 }
 

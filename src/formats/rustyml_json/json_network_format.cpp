@@ -23,7 +23,7 @@ namespace {
 
 using rustyml::Release;
 
-std::string_view json_name(const Variant& variant, std::string_view name) {
+std::string_view json_name(const WeightVariant& variant, std::string_view name) {
   if (name == "kernel" && variant.slots.size() == 2) return "weight";
   if (name == "depthwise_kernel") return "depthwise_weight";
   if (name == "pointwise_kernel") return "pointwise_weight";
@@ -62,7 +62,7 @@ Tensor join_gates(const Record& weights, std::string_view name, const std::vecto
   return as_f32(joined, {rows, units * parts.size()});
 }
 
-Tensor read_json_array(const Record& weights, const Variant& variant, std::string_view name) {
+Tensor read_json_array(const Record& weights, const WeightVariant& variant, std::string_view name) {
   if (weights.contains("forget")) return join_gates(weights, name, {"input", "forget", "cell", "output"});
   if (weights.contains("reset")) return join_gates(weights, name, {"reset", "update", "candidate"});
   const Tensor& array = weights.at(json_name(variant, name)).tensor();
@@ -85,8 +85,8 @@ Layer read_json_layer(const Record& stored) {
   if (layer.variant > empty_variant || !may_use_variant(layer.type, layer.variant))
     throw InvalidInput(
         expected_found("the weights of " + in_quotes(layer.type), value_text(weights.at("type"))));
-  const Variant& variant = variants()[layer.variant];
-  for (const Slot& slot : variant.slots) {
+  const WeightVariant& variant = variants()[layer.variant];
+  for (const ArraySlot& slot : variant.slots) {
     layer.arrays.push_back({std::string(slot.name), is_usually_trainable(slot.name),
                             read_json_array(weights, variant, slot.name)});
   }

@@ -82,7 +82,7 @@ auto blaming_the_file(std::string_view type, const Step& step) {
 
 Decoded decode_json(const Source& source, const LoadOptions& options) {
   Record members = read_serde_json(source);
-  const JsonType* type = json_type_of(members);
+  const JsonModelType* type = json_type_of(members);
   if (type == nullptr) throw UnsupportedFormat("this is JSON, but not a model that RustyML saved");
   const std::string name(type->name);
   const std::string wanted = ascii_lower(options.type);

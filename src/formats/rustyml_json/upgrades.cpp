@@ -226,7 +226,7 @@ void upgrade_tsne(Upgrade& file) {
   file.has_key_of(11, "n_components");
 }
 
-constexpr std::array<JsonType, 14> json_types = {{
+constexpr std::array<JsonModelType, 14> json_types = {{
     {"LinearRegression", "intercept", "coefficients", upgrade_linear_regression},
     {"LinearSVC", "penalty", "weights", upgrade_linear_svc},
     {"LogisticRegression", "regularization_type", "weights", [](Upgrade&) {}},
@@ -266,9 +266,9 @@ Value Upgrade::take(std::string_view key) {
 
 void Upgrade::rename(std::string_view from, const char* to) { members.set(to, take(from)); }
 
-const JsonType* json_type_of(const Record& members) {
+const JsonModelType* json_type_of(const Record& members) {
   const auto* found = std::ranges::find_if(
-      json_types, [&](const JsonType& type) { return members.contains(type.telling_key); });
+      json_types, [&](const JsonModelType& type) { return members.contains(type.telling_key); });
   return found == json_types.end() ? nullptr : found;
 }
 

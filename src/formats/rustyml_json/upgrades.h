@@ -30,7 +30,7 @@ struct Upgrade {
   Value take(std::string_view key);
 };
 
-struct JsonType {
+struct JsonModelType {
   std::string_view name;
   /// A key that this type has and that none of those listed after it has.
   std::string_view telling_key;
@@ -40,7 +40,7 @@ struct JsonType {
 };
 
 /// The type that has these keys, or null.
-[[nodiscard]] const JsonType* json_type_of(const Record& members);
+[[nodiscard]] const JsonModelType* json_type_of(const Record& members);
 
 /// Whether the file of some type begins with this key.
 [[nodiscard]] bool is_first_key_of_a_model(std::string_view key);

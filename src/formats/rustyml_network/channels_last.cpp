@@ -64,7 +64,7 @@ Tensor todays_gru_gates(const Tensor& gates) {
   return {std::move(values), gates.shape()};
 }
 
-Tensor todays_array(std::string_view variant, const Slot& slot, const Tensor& old, Release release) {
+Tensor todays_array(std::string_view variant, const ArraySlot& slot, const Tensor& old, Release release) {
   const bool is_convolution = has_part(variant, "Conv");
   const bool any_rank = has_part(variant, "Normalization") || (is_convolution && slot.name == "bias");
   if (old.size() == 0 || (!any_rank && old.rank() != slot.rank)) {
@@ -180,7 +180,7 @@ bool flattens_first(const std::vector<Layer>& layers) {
 
 Decoded decode_old_layers(std::vector<Layer> layers, Release release) {
   for (std::size_t index = 0; index < layers.size(); ++index) {
-    const Variant& variant = variants()[layers[index].variant];
+    const WeightVariant& variant = variants()[layers[index].variant];
     for (std::size_t i = 0; i < variant.slots.size(); ++i) {
       Tensor& values = layers[index].arrays[i].values;
       try {

@@ -1,6 +1,6 @@
 // Reads and writes RustyML's network files. The `describe_*` functions spell out each format once, as calls
-// on an `io` object. Given a Reader, those calls fill the layers from the bytes; given a Writer, they write
-// them.
+// on an `io` object. Given a LayerReader, those calls fill the layers from the bytes; given a LayerWriter,
+// they write them.
 
 #include "formats/rustyml_network/file_bytes.h"
 
@@ -25,9 +25,9 @@ std::string too_many_entries() {
   return fmt::format("a network may have at most {} layers, arrays and build axes in all", max_entries);
 }
 
-class Reader {
+class LayerReader {
  public:
-  Reader(WeightReader& in, std::size_t deepest) : in_(&in), deepest_(deepest) {}
+  LayerReader(WeightReader& in, std::size_t deepest) : in_(&in), deepest_(deepest) {}
 
   FieldPath::Scope enter(std::string_view name) { return in_->enter(name); }
   void text(std::string_view field, std::string& value) { value = postcard::read_string(*in_, field); }
@@ -65,16 +65,16 @@ class Reader {
   void variant(Layer& layer, std::size_t count) {
     const std::size_t start = in_->offset();
     layer.variant = postcard::read_variant(*in_, "variant", count);
-    const Variant& variant = variants()[layer.variant];
+    const WeightVariant& variant = variants()[layer.variant];
     if (!may_use_variant(layer.type, layer.variant)) {
       in_->fail("variant", start,
                 expected_found("the weights of " + layer.type, fmt::format("those of {}", variant.name)));
     }
-    for (const Slot& slot : variant.slots)
+    for (const ArraySlot& slot : variant.slots)
       layer.arrays.push_back({std::string(slot.name), is_usually_trainable(slot.name)});
   }
 
-  void ndarray(const Slot& slot, Tensor& values) {
+  void ndarray(const ArraySlot& slot, Tensor& values) {
     values = in_->take_tensor(slot.name, DType::f32, postcard::read_array_shape(*in_, slot.name, slot.rank));
   }
 
@@ -104,9 +104,9 @@ class Reader {
   std::size_t entries_ = 0;
 };
 
-class Writer {
+class LayerWriter {
  public:
-  explicit Writer(ByteWriter& out) : out_(&out) {}
+  explicit LayerWriter(ByteWriter& out) : out_(&out) {}
 
   FieldPath::Scope enter(std::string_view name) { return out_->enter(name); }
   void text(std::string_view field, const std::string& value) { postcard::write_string(*out_, field, value); }
@@ -141,7 +141,7 @@ class Writer {
   }
 
   void variant(const Layer& layer, std::size_t /*count*/) { postcard::write_varint(*out_, layer.variant); }
-  void ndarray(const Slot& slot, const Tensor& values) {
+  void ndarray(const ArraySlot& slot, const Tensor& values) {
     postcard::write_array(*out_, slot.name, values, DType::f32, slot.rank);
   }
   void kind(bool trainable) { postcard::write_varint(*out_, trainable ? 0 : 1); }
@@ -168,9 +168,9 @@ void describe_format1_layer(auto& io, auto& layer, int format) {
   io.text("output_shape", layer.output_shape);
   io.variant(layer, format == headerless_format ? empty_variant + 1 : variants().size());
   const auto scope = io.enter("weights");
-  const Variant& variant = variants()[layer.variant];
+  const WeightVariant& variant = variants()[layer.variant];
   for (std::size_t index = 0; index < variant.slots.size(); ++index) {
-    Slot slot = variant.slots[index];
+    ArraySlot slot = variant.slots[index];
     if (format == headerless_format && slot.name == "bias" && variant.name != "DepthwiseConv2D")
       slot.rank = 2;
     io.ndarray(slot, layer.arrays[index].values);
@@ -228,7 +228,7 @@ int read_header(ByteReader& in) {
 
 std::vector<Layer> read_layers(WeightReader& in, int format, std::size_t nesting) {
   // Each level of sublayers is two levels of records.
-  Reader reader(in, std::min(max_sublayer_depth, nesting / 2));
+  LayerReader reader(in, std::min(max_sublayer_depth, nesting / 2));
   std::vector<Layer> layers;
   describe_layers(reader, layers, format);
   in.expect_end();
@@ -238,7 +238,7 @@ std::vector<Layer> read_layers(WeightReader& in, int format, std::size_t nesting
 void write_file(ByteWriter& out, int format, const std::vector<Layer>& layers) {
   out.put(bytes_of(magic));
   postcard::write_varint(out, static_cast<std::uint64_t>(format));
-  Writer writer(out);
+  LayerWriter writer(out);
   describe_layers(writer, layers, format);
   out.flush();
 }

@@ -40,7 +40,7 @@ const Tensor* find_array(const Layer& layer, std::string_view name) {
   return found == layer.arrays.end() ? nullptr : &found->values;
 }
 
-std::optional<Shape> bias_shape(const Layer& layer, const Slot& bias) {
+std::optional<Shape> bias_shape(const Layer& layer, const ArraySlot& bias) {
   const std::string_view variant = variants()[layer.variant].name;
   const Tensor* kernel = find_array(layer, variant.starts_with("Separable") ? "pointwise_kernel" : "kernel");
   // A kernel with no elements could state a huge extent, and the bias would be allocated at that size.
@@ -54,7 +54,7 @@ std::optional<Shape> bias_shape(const Layer& layer, const Slot& bias) {
 
 /// Later releases let a layer go without `bias`, `gamma` or `beta`. Gives the zeros or ones that have the
 /// same effect as leaving the array out.
-std::optional<Tensor> neutral_array(const Layer& layer, const Slot& slot) {
+std::optional<Tensor> neutral_array(const Layer& layer, const ArraySlot& slot) {
   std::optional<Shape> shape;
   if (slot.name == "bias") shape = bias_shape(layer, slot);
   if ((slot.name == "gamma" || slot.name == "beta") && !layer.arrays.empty())
@@ -66,14 +66,14 @@ std::optional<Tensor> neutral_array(const Layer& layer, const Slot& slot) {
 
 /// Format 1 names no arrays, so a layer must have exactly those of its variant, in their order.
 void fit_to_variant(Layer& layer, const std::string& path) {
-  const std::vector<Slot>& slots = variants()[layer.variant].slots;
+  const std::vector<ArraySlot>& slots = variants()[layer.variant].slots;
   for (const Array& array : layer.arrays) {
-    if (std::ranges::find(slots, array.name, &Slot::name) != slots.end()) continue;
+    if (std::ranges::find(slots, array.name, &ArraySlot::name) != slots.end()) continue;
     refuse(array_path(path, array.name),
            fmt::format("format 1 has no place for this array of a {} layer", in_quotes(layer.type)));
   }
   std::vector<Array> arrays;
-  for (const Slot& slot : slots) {
+  for (const ArraySlot& slot : slots) {
     const Tensor* stored = find_array(layer, slot.name);
     const std::optional<Tensor> values = stored != nullptr ? *stored : neutral_array(layer, slot);
     if (!values) refuse(array_path(path, slot.name), "format 1 needs this array");

@@ -20,15 +20,16 @@ constexpr auto since_16 = std::to_array<Name>(
     {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Rescaling"});
 constexpr auto since_17 = std::to_array<Name>({"GELU", "SiLU", "Mish"});
 
-std::vector<Variant> list_variants() {
+std::vector<WeightVariant> list_variants() {
   constexpr std::size_t dynamic = postcard::dynamic_rank;
-  const std::vector<Slot> recurrent = {{"kernel", 2}, {"recurrent_kernel", 2}, {"bias", 2}};
-  const std::vector<Slot> affine = {{"gamma", dynamic}, {"beta", dynamic}};
+  const std::vector<ArraySlot> recurrent = {{"kernel", 2}, {"recurrent_kernel", 2}, {"bias", 2}};
+  const std::vector<ArraySlot> affine = {{"gamma", dynamic}, {"beta", dynamic}};
   const auto convolution = [](std::size_t axes) {
-    return std::vector<Slot>{{"kernel", axes + 2}, {"bias", 1}};
+    return std::vector<ArraySlot>{{"kernel", axes + 2}, {"bias", 1}};
   };
   const auto separable = [](std::size_t axes) {
-    return std::vector<Slot>{{"depthwise_kernel", axes + 2}, {"pointwise_kernel", axes + 2}, {"bias", 1}};
+    return std::vector<ArraySlot>{
+        {"depthwise_kernel", axes + 2}, {"pointwise_kernel", axes + 2}, {"bias", 1}};
   };
   return {
       {"Dense", {{"kernel", 2}, {"bias", 2}}},
@@ -58,13 +59,13 @@ std::vector<Variant> list_variants() {
 
 }  // namespace
 
-const std::vector<Variant>& variants() {
-  static const std::vector<Variant> all = list_variants();
+const std::vector<WeightVariant>& variants() {
+  static const std::vector<WeightVariant> all = list_variants();
   return all;
 }
 
 std::optional<std::size_t> variant_named(std::string_view name) {
-  const auto found = std::ranges::find(variants(), name, &Variant::name);
+  const auto found = std::ranges::find(variants(), name, &WeightVariant::name);
   if (found == variants().end()) return std::nullopt;
   return static_cast<std::size_t>(found - variants().begin());
 }

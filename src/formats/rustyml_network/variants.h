@@ -10,22 +10,22 @@
 namespace modelkeep::rustyml_network {
 
 /// One array of a variant, under the name that formats 3 and 4 give it.
-struct Slot {
+struct ArraySlot {
   std::string_view name;
   std::size_t rank;
 };
 
 /// A variant of format 1's enum `LayerWeight`, named after the layer type that uses it.
-struct Variant {
+struct WeightVariant {
   std::string_view name;
-  std::vector<Slot> slots;
+  std::vector<ArraySlot> slots;
 };
 
 /// The variant of weightless layers, and the last that 0.14 has.
 inline constexpr std::size_t empty_variant = 13;
 
 /// By their number in the file.
-[[nodiscard]] const std::vector<Variant>& variants();
+[[nodiscard]] const std::vector<WeightVariant>& variants();
 [[nodiscard]] std::optional<std::size_t> variant_named(std::string_view name);
 
 /// The built-in types of 0.14 have their own variant or none. Any other name may be a user's own layer, even

@@ -34,9 +34,8 @@ Source open_beside(const Source& index, const std::string& name) {
 }
 
 std::unique_ptr<TensorReader> open_flat_file(const Source& source, const LoadOptions& options) {
-  for (const Format& format : all_formats()) {
-    const bool shardable = format.name == safetensors::format_name || format.name == "pytorch";
-    if (shardable && format.match(source) >= Match::likely) return format.open(source, options);
+  for (const Format& format : {safetensors_format(), pytorch_format()}) {
+    if (format.match(source) >= Match::likely) return format.open(source, options);
   }
   if (text_of(source.head()).starts_with("version https://git-lfs"))
     throw CorruptFile("this is a Git LFS pointer, not the shard itself; run `git lfs pull`");

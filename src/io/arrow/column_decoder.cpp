@@ -23,7 +23,7 @@ namespace {
 
 enum class Encoding : std::uint8_t { nulls, bits, numbers, decimals, text, large_text, text_views };
 
-struct ValueType {
+struct ArrowType {
   Encoding encoding;
   DType dtype = DType::f64;
   /// A decimal is an integer of `decimal_bytes`, divided by 10 to the power of `scale`.
@@ -34,7 +34,7 @@ struct ValueType {
 };
 
 /// `format` is "d:PRECISION,SCALE", perhaps followed by ",BITS".
-std::optional<ValueType> decimal_type(std::string_view format) {
+std::optional<ArrowType> decimal_type(std::string_view format) {
   std::array<int, 3> parts = {0, 0, 128};
   const char* next = format.data() + 1;
   const char* end = format.data() + format.size();
@@ -43,26 +43,26 @@ std::optional<ValueType> decimal_type(std::string_view format) {
   }
   const auto [precision, scale, bits] = parts;
   if (next != end || (bits != 32 && bits != 64 && bits != 128)) return std::nullopt;
-  return ValueType{Encoding::decimals, DType::f64, static_cast<std::size_t>(bits / 8), scale};
+  return ArrowType{Encoding::decimals, DType::f64, static_cast<std::size_t>(bits / 8), scale};
 }
 
-std::optional<ValueType> plain_type(std::string_view format) {
+std::optional<ArrowType> plain_type(std::string_view format) {
   constexpr std::string_view letters = "cCsSiIlLefg";
   constexpr std::array dtypes = {DType::i8,  DType::u8,  DType::i16, DType::u16, DType::i32, DType::u32,
                                  DType::i64, DType::u64, DType::f16, DType::f32, DType::f64};
   if (const auto index = letters.find(format); format.size() == 1 && index != std::string_view::npos)
-    return ValueType{Encoding::numbers, dtypes.at(index)};
-  if (format == "n") return ValueType{Encoding::nulls};
-  if (format == "b") return ValueType{Encoding::bits, DType::boolean};
-  if (format == "u") return ValueType{Encoding::text};
-  if (format == "U") return ValueType{Encoding::large_text};
-  if (format == "vu") return ValueType{Encoding::text_views};
+    return ArrowType{Encoding::numbers, dtypes.at(index)};
+  if (format == "n") return ArrowType{Encoding::nulls};
+  if (format == "b") return ArrowType{Encoding::bits, DType::boolean};
+  if (format == "u") return ArrowType{Encoding::text};
+  if (format == "U") return ArrowType{Encoding::large_text};
+  if (format == "vu") return ArrowType{Encoding::text_views};
   return format.starts_with("d:") ? decimal_type(format) : std::nullopt;
 }
 
 /// The type of a column's values, which for a dictionary column are those of its dictionary.
-std::optional<ValueType> value_type(const ArrowSchema& schema) {
-  const std::optional<ValueType> own = plain_type(schema.format);
+std::optional<ArrowType> value_type(const ArrowSchema& schema) {
+  const std::optional<ArrowType> own = plain_type(schema.format);
   if (schema.dictionary == nullptr) return own;
   if (!own || !is_integer(own->dtype) || schema.dictionary->dictionary != nullptr) return std::nullopt;
   return plain_type(schema.dictionary->format);
@@ -95,7 +95,7 @@ bool is_null_at(const ArrowArray& array, std::size_t row) {
 /// Reads single values of an array that is no dictionary column.
 class Values {
  public:
-  Values(const ArrowArray& array, const ValueType& type)
+  Values(const ArrowArray& array, const ArrowType& type)
       : array_(&array), type_(type), offset_(static_cast<std::size_t>(array.offset)) {
     const std::int64_t buffers = type.encoding == Encoding::nulls ? 0 : type.is_text() ? 3 : 2;
     if (array.length < 0 || array.offset < 0) refuse_array("its length or offset is negative");
@@ -180,7 +180,7 @@ class Values {
   }
 
   const ArrowArray* array_;
-  ValueType type_;
+  ArrowType type_;
   std::size_t offset_;
 };
 
@@ -253,7 +253,7 @@ Tensor number_cells(const Cells& cells, std::size_t count, DType dtype) {
 }  // namespace
 
 ColumnType column_type(const ArrowSchema& schema) {
-  const std::optional<ValueType> type = value_type(schema);
+  const std::optional<ArrowType> type = value_type(schema);
   if (!type) return ColumnType::unused;
   return type->is_text() ? ColumnType::text : ColumnType::number;
 }
@@ -281,7 +281,7 @@ std::string type_text(const ArrowSchema& schema) {
 
 Column decode_column(const ArrowSchema& schema, const ColumnChunk& chunk,
                      const std::shared_ptr<const void>& owner) {
-  const ValueType type = *value_type(schema);
+  const ArrowType type = *value_type(schema);
   const Cells cells(schema, chunk);
   if (type.is_text()) return text_cells(cells, chunk.count);
   const bool has_nulls =

@@ -1,4 +1,4 @@
-#include "api/foreign_files.h"
+#include "formats/foreign_files.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "io/model_folder.h"
+#include "formats/model_folder.h"
 
 #include <array>
 #include <optional>
@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "io/paths.h"
-#include "io/source.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep {
