@@ -118,6 +118,15 @@ class CompactTreeBuilder {
   RecentItems recent_pairs_;
 };
 
+/// A file may give a split the same child on both sides. That subtree would be counted and stored twice here,
+/// so a short chain of such splits could ask for any number of nodes.
+bool has_split_with_one_child(const TreeNodes& nodes) {
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    if (!nodes.is_leaf(node) && nodes.left[node] == nodes.right[node]) return true;
+  }
+  return false;
+}
+
 /// The number of nodes in each tree that is in use. Children are stored after their parent.
 std::vector<std::size_t> tree_sizes(const TreeNodes& nodes, const TreeLeaves& leaves) {
   const TensorBuffer<std::uint32_t> below({nodes.size()});
@@ -140,7 +149,7 @@ bool may_be_compact(const TreeNodes& nodes) {
 }
 
 std::optional<CompactForest> build_compact(const TreeNodes& nodes, const TreeLeaves& leaves) {
-  if (!may_be_compact(nodes) || leaves.trees == 0) return std::nullopt;
+  if (!may_be_compact(nodes) || leaves.trees == 0 || has_split_with_one_child(nodes)) return std::nullopt;
   std::vector<std::size_t> starts = {0};
   for (const std::size_t size : tree_sizes(nodes, leaves)) {
     if (size > CompactNode::max_per_tree) return std::nullopt;

@@ -26,7 +26,7 @@ struct CompactForest {
 /// the features fit.
 [[nodiscard]] bool may_be_compact(const TreeNodes& nodes);
 
-/// Empty unless `may_be_compact` holds, each split has one threshold, and each tree fits.
+/// Empty unless `may_be_compact` holds, each split has one threshold and two children, and each tree fits.
 [[nodiscard]] std::optional<CompactForest> build_compact(const TreeNodes& nodes, const TreeLeaves& leaves);
 
 }  // namespace modelkeep

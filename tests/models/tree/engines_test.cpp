@@ -147,6 +147,32 @@ TEST(TreeEngines, TheCompactOneSharesEqualLeavesAndTakesFeaturesUpToItsLimit) {
   }
 }
 
+TEST(TreeEngines, TheCompactOneLeavesASplitWithOneChildToTheWalk) {
+  // The root's left child is a leaf, and its right child starts a chain of such splits. With each subtree
+  // counted twice, the tree has 2^(links + 1) + 1 nodes, which for 40 links is 1 in 32 bits.
+  for (const std::int32_t links : {3, 40}) {
+    std::vector<std::int32_t> feature{0, -1};
+    std::vector<std::int32_t> left{1, -1};
+    std::vector<std::int32_t> right{2, -1};
+    for (std::int32_t link = 0; link <= links; ++link) {
+      feature.push_back(link < links ? 0 : -1);
+      left.push_back(link < links ? link + 3 : -1);
+      right.push_back(left.back());
+    }
+    const OpenedTrees trees(Record{{"feature_count", 1},
+                                   {"float32_inputs", true},
+                                   {"roots", Tensor(std::vector<std::int32_t>{0})},
+                                   {"feature", Tensor(feature)},
+                                   {"threshold", Tensor(std::vector<double>(feature.size()))},
+                                   {"left", Tensor(left)},
+                                   {"right", Tensor(right)},
+                                   {"leaf_values", Tensor(std::vector<double>{5, 7})}});
+    EXPECT_FALSE(trees.has_compact_engine()) << links;
+    EXPECT_EQ(trees.scores(EngineKind::compact, Tensor(std::vector<double>{-1, 1}, {2, 1})),
+              (std::vector<double>{5, 7}));
+  }
+}
+
 TEST(TreeEngines, ADeepForestAnswersAlikeInBlocksOfAnySize) {
   const OpenedTrees trees(voting_forest(12));
   EXPECT_EQ(trees.ensemble().choose(7001), EngineKind::compact);
