@@ -96,6 +96,8 @@ void FloatProjection::apply(const RowBlock& block, double* out, BlockFunction in
     const float* const center = center_.empty() ? nullptr : floats.center.data();
     project_dense(block.float_rows(), center, floats.directions, results.data(), out);
   } else {
+    // On a processor without SIMD, Highway narrows infinity to the largest float, which no result would show.
+    block.check_now();
     // These doubles hold floats, and subtracting a centre narrows them, even one of zeros.
     project_dense<double>(block, floats.center.data(), floats.directions, results.data(), out);
   }

@@ -2,8 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
+#include "kernels/every_target.h"
 #include "models/classical/examples.h"
 #include "support/checks.h"
 
@@ -222,6 +224,18 @@ TEST(Scalers, ApplyOnlyTheirEnabledStepsAndPassMissingValuesIfAllowed) {
       {{"scale", vector_of({2})}, {"offset", vector_of({-1})}, {"range_max", 3.0}, {"clip", true}});
   EXPECT_TRUE(close_to(clipped.transform(column_of({0, 1, 9})), {0, 1, 3}));
   EXPECT_TRUE(close_to(clipped.inverse_transform(Numbers{17}), {9}));
+}
+
+TEST(Pca, RefusesInfinityInAFloat32TableOnEveryTarget) {
+  const Model model("pca", {{"components", matrix_of({{0.6F, 0.8F}})}, {"mean", vector_of({0, 0})}});
+  const auto table_with = [](float cell) {
+    return Table(std::vector<Column>{{"a", Tensor(std::vector{cell})}, {"b", Tensor(std::vector{0.0F})}});
+  };
+  on_every_target([&] {
+    // This product is rounded to a float, which shows that the model works in float32.
+    EXPECT_EQ(model.transform(table_with(7)).to_doubles(), Numbers{7 * 0.6F});
+    EXPECT_THROW((void)model.transform(table_with(std::numeric_limits<float>::infinity())), InvalidCell);
+  });
 }
 
 TEST(Normalizer, LeavesTinyRowsAloneAndRefusesHugeOnes) {
