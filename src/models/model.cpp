@@ -8,7 +8,6 @@
 
 #include <algorithm>
 
-#include "core/column_match.h"
 #include "core/lazy.h"
 #include "core/notes.h"
 #include "core/table_rows.h"
@@ -16,7 +15,9 @@
 #include "core/ties.h"
 #include "core/work_scope.h"
 #include "modelkeep/error.h"
+#include "models/input_fields.h"
 #include "models/kinds.h"
+#include "models/output_headings.h"
 #include "models/rows.h"
 #include "models/runner.h"
 #include "models/score.h"
@@ -24,59 +25,10 @@
 namespace modelkeep {
 namespace {
 
-/// The most inputs of a model with the field `times`, for which each input is described.
-constexpr std::size_t max_timed_width = std::size_t{1} << 20U;
-
 std::vector<std::string> names_in(Fields& fields, std::string_view name, std::size_t count) {
   const Tensor* names = fields.optional_tensor(name, DType::text, {count});
   if (names == nullptr) return {};
   return {names->values<std::string>().begin(), names->values<std::string>().end()};
-}
-
-/// Columns are matched by name, so two inputs of one name would silently read the same data.
-void refuse_repeats(const Fields& fields, std::vector<std::string> names) {
-  std::ranges::sort(names);
-  const auto repeat = std::ranges::adjacent_find(names);
-  if (repeat != names.end()) fields.fail("inputs", "two columns are named " + in_quotes(*repeat));
-}
-
-/// Adds the entries of the field `times` to what the signature knows of its inputs.
-void read_times(Fields& fields, Signature& signature) {
-  const std::size_t width = signature.input_width.value_or(0);
-  if (width == 0 || width > max_timed_width)
-    fields.fail("times", "this model cannot take dates or durations");
-  signature.column_types.resize(width, ColumnType::number);
-  for (Fields* entry : fields.records("times")) {
-    const std::size_t column = entry->count("column", 0, width - 1);
-    const std::optional<TimeUnit> unit = time_unit_named(entry->text("unit"));
-    if (!unit)
-      entry->refuse("unit", "a unit from datetime64[D] to datetime64[ns], or the same of timedelta64");
-    TimeInput time{*unit};
-    if (entry->has("missing")) time.missing = entry->number("missing");
-    const bool is_new =
-        signature.known_texts.emplace(column, std::make_shared<const KnownText>(KnownText{.time = time}))
-            .second;
-    if (!is_new || signature.column_types[column] != ColumnType::number)
-      entry->refuse("column", "a column of numbers that no other entry has");
-  }
-}
-
-Inputs describe_inputs(const Signature& signature, const std::vector<std::string>& names) {
-  static const auto no_text = std::make_shared<const KnownText>();
-  Inputs inputs{.width = names.empty() ? signature.input_width : names.size()};
-  inputs.columns.resize(std::max(names.size(), signature.column_types.size()),
-                        {.name = {}, .known = no_text});
-  for (std::size_t i = 0; i < names.size(); ++i) inputs.columns[i].name = names[i];
-  for (std::size_t i = 0; i < signature.column_types.size(); ++i)
-    inputs.columns[i].type = signature.column_types[i];
-  for (const auto& [input, known] : signature.known_texts) inputs.columns[input].known = known;
-  for (ColumnSpec& column : inputs.columns) {
-    if (column.name.empty() || column.name.find_first_not_of("0123456789") != std::string::npos) continue;
-    KnownText known = *column.known;
-    known.numeric_name = column.name;
-    column.known = std::make_shared<const KnownText>(std::move(known));
-  }
-  return inputs;
 }
 
 /// A reader's next block, without the columns that are only there to be copied.
@@ -101,26 +53,6 @@ Tensor run_once(const Model& model, Method method, const Rows& rows) {
   return answer;
 }
 
-std::vector<std::string> numbered(std::string_view stem, std::size_t count) {
-  if (count == 1) return {std::string(stem)};
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("{}_{}", stem, i));
-  return names;
-}
-
-/// A heading for each class. With two classes there may be a single column, which is about the second.
-std::vector<std::string> by_class(std::string_view stem, const Signature& signature, std::size_t count) {
-  const std::optional<Tensor>& classes = signature.classes;
-  const bool column_per_output = count > 1 && signature.prediction.width == count;
-  if (!classes || column_per_output || (classes->size() != count && (count != 1 || classes->size() != 2)))
-    return numbered(stem, count);
-  std::vector<std::string> names;
-  for (std::size_t i = classes->size() - count; i < classes->size(); ++i) {
-    names.push_back(fmt::format("{}_{}", stem, element_text(*classes, i)));
-  }
-  return names;
-}
-
 }  // namespace
 
 struct Model::State {
@@ -135,7 +67,7 @@ struct Model::State {
     predictor = of_kind.open(checked);
     signature = predictor->signature();
     input_names = names_in(checked, "inputs", signature.input_width.value_or(any_extent));
-    refuse_repeats(checked, input_names);
+    refuse_repeated_inputs(checked, input_names);
     if (checked.has("times")) read_times(checked, signature);
     target_names = names_in(checked, "targets", any_extent);
     for (const std::string_view name : {"training", "origin", "probes"}) {
@@ -259,20 +191,8 @@ double Model::score(const Rows& rows, const TensorView& targets, const WorkOptio
 }
 
 std::vector<std::string> Model::output_names(std::string_view method, std::size_t width) const {
-  const auto named_or_numbered = [width](const std::vector<std::string>& names, std::string_view stem) {
-    return names.size() == width ? names : numbered(stem, width);
-  };
-  switch (state_->find_method(method)) {
-    case Method::predict: return named_or_numbered(state_->target_names, "prediction");
-    case Method::predict_proba: return by_class("proba", state_->signature, width);
-    case Method::decision_function: return by_class("decision", state_->signature, width);
-    case Method::transform:
-      return named_or_numbered(state_->predictor->transformed_names(state_->input_names), "transform");
-    case Method::inverse_transform: return named_or_numbered(state_->input_names, "inverse");
-    case Method::score_samples:
-    case Method::score: break;
-  }
-  return numbered("score", width);
+  return output_headings(*state_->predictor, state_->signature, state_->find_method(method), width,
+                         {.inputs = state_->input_names, .targets = state_->target_names});
 }
 
 }  // namespace modelkeep

@@ -8,7 +8,7 @@
 #include "modelkeep/error.h"
 #include "models/reservoir/build.h"
 #include "models/reservoir/choices.h"
-#include "models/reservoir/reward_learning.h"
+#include "models/reservoir/esn_state.h"
 #include "models/reservoir/run.h"
 #include "models/reservoir/train.h"
 #include "models/reservoir/training_data.h"
@@ -19,7 +19,7 @@
 // rewards.
 //
 // A call that throws must leave the network as it was. So a call that can fail half way works on copies of
-// whatever it changes, and moves them into the State as its last step.
+// whatever it changes, and moves them into the State (esn_state.h) as its last step.
 namespace modelkeep {
 
 using reservoir::expect_values;
@@ -27,128 +27,6 @@ using reservoir::Series;
 using reservoir::Stack;
 using reservoir::TrainingData;
 using reservoir::view_of;
-
-struct Esn::State {
-  explicit State(const Model& model) : source(model), stack(model.fields()), rewards(model.fields()) {
-    const Value* stored = optional_field(model.fields(), "readout");
-    if (stored == nullptr) return;
-    readout = {stored->record(), reservoir::readout_weights(model.fields())};
-    if (trained() && readout.is_online()) readout.learner.emplace(readout.fields, readout.weights, true);
-  }
-
-  [[nodiscard]] bool trained() const { return readout.weights.rows() > 0; }
-
-  [[nodiscard]] Inputs inputs() const {
-    Inputs expected = source.inputs();
-    if (stack.input_width() > 0) expected.width = stack.input_width();
-    return expected;
-  }
-
-  /// Returns a copy of the reservoirs, locked to input rows of this width.
-  [[nodiscard]] Stack stack_for(std::size_t width) const {
-    if (const auto known = source.inputs().width) expect_values(width, *known, "input");
-    Stack copy = stack;
-    if (trained()) {
-      reservoir::lock_for_readout(copy, source.fields(), width);
-    } else {
-      copy.lock(width);
-    }
-    return copy;
-  }
-
-  void require_trained() const {
-    if (trained()) return;
-    if (readout.is_reward_modulated())
-      throw InvalidInput("the reward-modulated readout has no weights yet; call act or prepare first");
-    throw InvalidInput(readout.fields.empty()
-                           ? reservoir::why_untrained(source.fields())
-                           : "the readout is not trained yet; fit it, or prepare an RLS or LMS one");
-  }
-
-  void require_supervised() const {
-    if (readout.fields.empty())
-      throw InvalidInput("this network has no readout to train; give it one with set_readout");
-    if (readout.is_reward_modulated()) {
-      throw InvalidInput(
-          "reward-modulated learning takes no targets; use act and reinforce, or change the readout with "
-          "set_readout");
-    }
-  }
-
-  void require_online() const {
-    require_supervised();
-    if (!readout.is_online()) {
-      throw InvalidInput(
-          "a Ridge readout learns only by fit; switch it to RLS with set_readout, which keeps its weights");
-    }
-  }
-
-  void require_locked() const {
-    if (!stack.locked())
-      throw InvalidInput("the reservoirs have had no input yet; give them rows or call prepare");
-  }
-
-  /// Generating feeds outputs back as inputs, which is only meaningful if an output forecasts the next input
-  /// row.
-  void warn_if_outputs_are_no_inputs() const {
-    const Value* reads = optional_field(source.fields(), "inputs");
-    const Value* gives = optional_field(source.fields(), "targets");
-    const Value* training = optional_field(source.fields(), "training");
-    const Value* horizon = training == nullptr ? nullptr : optional_field(training->record(), "horizon");
-    const std::string_view feeds = "generating feeds each output back as the next input, but this network";
-    if (reads != nullptr && gives != nullptr && *reads != *gives) {
-      warn(fmt::format("{} does not give the columns that it reads, in their order", feeds));
-    } else if (horizon != nullptr && value_text(*horizon) != "1") {
-      warn(fmt::format("{} was trained with a horizon of {}", feeds, value_text(*horizon)));
-    }
-  }
-
-  Tensor predict(const Rows& rows, bool from_reset) {
-    require_trained();
-    const Tensor series = reservoir::as_series(rows, inputs());
-    Stack running = stack_for(series.shape()[1]);
-    if (from_reset) running.reset();
-    Tensor outputs = reservoir::predict_rows(running, readout.weights, view_of(series));
-    stack = std::move(running);
-    if (from_reset) rewards.forget_averages();
-    return outputs;
-  }
-
-  void fit(const TrainingData& data, std::size_t washout) {
-    Stack running = stack;
-    running.lock(data.series().front().inputs.columns);
-    reservoir::Readout fresh = {readout.fields};
-    reservoir::fit(running, fresh, data.series(), washout);
-    adopt(std::move(running), std::move(fresh));
-    rewards.forget_averages();
-  }
-
-  /// Calls `update` with copies of the reservoirs and the readout's weights, and keeps them if it returns
-  /// true.
-  void learn_from_reward(FunctionRef<bool(Stack&, reservoir::Matrix&)> update) {
-    Stack running = stack;
-    reservoir::Matrix weights = readout.weights;
-    if (!update(running, weights)) return;
-    stack = std::move(running);
-    readout.weights = std::move(weights);
-    retrained = true;
-  }
-
-  void adopt(Stack running, reservoir::Readout learned) noexcept {
-    stack = std::move(running);
-    readout = std::move(learned);
-    retrained = true;
-  }
-
-  /// The model that this started from. It supplies the fields that never change, such as the columns' names.
-  Model source;
-  Stack stack;
-  /// Its fields are empty if the network has none.
-  reservoir::Readout readout;
-  reservoir::RewardLearning rewards;
-  /// Whether any weight differs from those of `source`.
-  bool retrained = false;
-};
 
 Esn::Esn(const std::vector<Reservoir>& reservoirs, const Readout& readout, Connection connection,
          const WorkOptions& work) {

@@ -49,7 +49,7 @@ void settle_columns(const Table& table, EsnFitOptions& options) {
 }
 
 /// The named columns as a matrix. If a value is not finite, the error gives its column's position in `table`.
-Tensor finite_matrix(const Table& table, const Names& names) {
+Tensor finite_columns(const Table& table, const Names& names) {
   std::vector<Column> picked;
   for (const std::string& name : names) picked.push_back(table.at(name));
   Tensor matrix = Table(std::move(picked)).to_matrix();
@@ -139,8 +139,8 @@ std::vector<HoldoutRmse> holdout_errors(const MatrixView& predicted, const Matri
 EsnFit fit_forecaster(const Table& table, EsnFitOptions options) {
   settle_columns(table, options);
   const Split split = split_rows(table.rows(), options);
-  const Tensor inputs = finite_matrix(table, options.columns);
-  const Tensor targets = finite_matrix(table, options.targets);
+  const Tensor inputs = finite_columns(table, options.columns);
+  const Tensor targets = finite_columns(table, options.targets);
   std::vector<std::optional<std::size_t>> input_of_target;
   for (const std::string& target : options.targets)
     input_of_target.push_back(position_in(options.columns, target));

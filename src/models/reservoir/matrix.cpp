@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 #include "core/sizes.h"
+#include "kernels/row_math.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::reservoir {
@@ -59,7 +60,7 @@ Tensor tensor_of(const Matrix& matrix) {
 }
 
 bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+  return kernels::all_below(values.data(), values.size(), std::numeric_limits<double>::infinity());
 }
 
 }  // namespace modelkeep::reservoir

@@ -10,9 +10,8 @@ namespace {
 
 /// The number of outputs, which is known once the readout is trained.
 Width readout_width(const Record& network) {
-  const Value* readout = optional_field(network, "readout");
-  const Value* weights = readout == nullptr ? nullptr : optional_field(readout->record(), "weights");
-  return weights == nullptr ? Width() : weights->tensor().shape().back();
+  const Tensor* weights = stored_readout_weights(network);
+  return weights == nullptr ? Width() : weights->shape().back();
 }
 
 /// A Model is immutable, so each call runs a copy of the reservoirs from a reset.

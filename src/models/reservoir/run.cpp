@@ -30,10 +30,15 @@ Tensor as_series(const Rows& rows, const Inputs& inputs) {
   return matrix.dtype() == DType::f64 ? matrix : Tensor(matrix.to_doubles(), matrix.shape());
 }
 
-Matrix readout_weights(const Record& network) {
+const Tensor* stored_readout_weights(const Record& network) {
   const Value* readout = optional_field(network, "readout");
   const Value* weights = readout == nullptr ? nullptr : optional_field(readout->record(), "weights");
-  return weights == nullptr ? Matrix() : Matrix::transpose_of(view_of(weights->tensor()));
+  return weights == nullptr ? nullptr : &weights->tensor();
+}
+
+Matrix readout_weights(const Record& network) {
+  const Tensor* weights = stored_readout_weights(network);
+  return weights == nullptr ? Matrix() : Matrix::transpose_of(view_of(*weights));
 }
 
 std::string why_untrained(const Record& network) {

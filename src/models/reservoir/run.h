@@ -16,7 +16,9 @@ namespace modelkeep::reservoir {
 /// yet, a rank-1 tensor is taken as one column: a series of single values.
 [[nodiscard]] Tensor as_series(const Rows& rows, const Inputs& inputs);
 
-/// The weights of a network's readout; empty if it has none or is untrained.
+/// The weights of a network's readout as they are stored; null if it has none or is untrained.
+[[nodiscard]] const Tensor* stored_readout_weights(const Record& network);
+/// The same weights as they are kept in memory, or else empty.
 [[nodiscard]] Matrix readout_weights(const Record& network);
 /// Why a network without those weights cannot predict.
 [[nodiscard]] std::string why_untrained(const Record& network);

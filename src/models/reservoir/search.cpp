@@ -17,7 +17,7 @@ constexpr std::size_t max_search_rows = 20'000;
 constexpr std::size_t parts = 4;
 
 /// Settings, and the squared errors that they made on validation rows.
-struct Candidate {
+struct ScoredTuning {
   Tuning tuning;
   double rows = 0;
   double sum = 0;
@@ -56,7 +56,7 @@ std::vector<double> values_to_try(std::optional<double> fixed, std::initializer_
 /// Cuts the series into parts, and scores each part after the first with a readout trained on all before it.
 /// The candidates must differ only in alpha, so that one pass through the reservoir serves them all.
 void validate(const Record& network, const Series& series, std::size_t washout,
-              std::span<Candidate> candidates) {
+              std::span<ScoredTuning> candidates) {
   Stack stack(tuned(network, candidates.front().tuning));
   stack.lock(series.inputs.columns);
   const std::size_t columns = stack.feature_count() + 1;
@@ -85,12 +85,13 @@ void validate(const Record& network, const Series& series, std::size_t washout,
 /// Among the candidates whose error is within one standard error of the lowest, picks the most regularised.
 /// On noisy data many candidates are about equally good, and the flexible ones among them forecast badly once
 /// the series leaves the range that they were trained on.
-Tuning most_cautious_of_the_best(std::vector<Candidate> candidates) {
-  const Candidate best = std::ranges::min(candidates, {}, &Candidate::mean);
-  std::erase_if(candidates,
-                [&](const Candidate& other) { return other.mean() > best.mean() + best.standard_error(); });
+Tuning most_cautious_of_the_best(std::vector<ScoredTuning> candidates) {
+  const ScoredTuning best = std::ranges::min(candidates, {}, &ScoredTuning::mean);
+  std::erase_if(candidates, [&](const ScoredTuning& other) {
+    return other.mean() > best.mean() + best.standard_error();
+  });
   return std::ranges::min(candidates, {},
-                          [](const Candidate& tied) { return std::pair(tied.flexibility(), tied.mean()); })
+                          [](const ScoredTuning& tied) { return std::pair(tied.flexibility(), tied.mean()); })
       .tuning;
 }
 
@@ -109,7 +110,7 @@ Tuning search(const Record& network, const Standardized& data, std::size_t rows,
               const EsnFitOptions& options) {
   const auto alphas =
       values_to_try(options.alpha, {1e6, 1e4, 1e3, 100, 10, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-6, 1e-8});
-  std::vector<Candidate> candidates;
+  std::vector<ScoredTuning> candidates;
   for (const double scaling : values_to_try(options.input_scaling, {0.03, 0.1, 0.3, 1})) {
     for (const double leak : values_to_try(options.leak_rate, {1, 0.6, 0.3, 0.1})) {
       for (const double alpha : alphas) candidates.push_back({{scaling, leak, alpha}});

@@ -12,7 +12,7 @@ namespace modelkeep::reservoir {
 namespace {
 
 /// Validates a tensor of finite values, and returns the largest magnitude among them.
-double finite_tensor(Fields& fields, std::string_view name, const Shape& shape) {
+double checked_magnitude(Fields& fields, std::string_view name, const Shape& shape) {
   double largest = 0;
   for (const double value : fields.tensor(name, DType::f64, shape).values<double>()) {
     if (!std::isfinite(value)) fields.fail(name, expected_found("finite numbers", value_text(value)));
@@ -23,10 +23,11 @@ double finite_tensor(Fields& fields, std::string_view name, const Shape& shape) 
 
 void validate_traces(Fields& learning, const Shape& weights, bool decorrelates) {
   const std::size_t side = decorrelates ? weights[0] : 0;
-  learning.number("eligibility_bound", Range::at_least(finite_tensor(learning, "eligibility", weights)));
-  learning.number("covariance_bound", Range::at_least(finite_tensor(learning, "covariance", {side, side})));
+  learning.number("eligibility_bound", Range::at_least(checked_magnitude(learning, "eligibility", weights)));
+  learning.number("covariance_bound",
+                  Range::at_least(checked_magnitude(learning, "covariance", {side, side})));
   learning.flag("post_average_initialized");
-  finite_tensor(learning, "post_average", {weights[1]});
+  checked_magnitude(learning, "post_average", {weights[1]});
   learning.flag("has_eligibility");
 }
 
@@ -48,7 +49,7 @@ void validate_baselines(Fields& baselines, const RewardRule& rule) {
                                               std::to_string(count)));
     }
   }
-  finite_tensor(baselines, "rewards", {std::accumulate(counts.begin(), counts.end(), std::size_t{0})});
+  checked_magnitude(baselines, "rewards", {std::accumulate(counts.begin(), counts.end(), std::size_t{0})});
 }
 
 }  // namespace

@@ -219,8 +219,10 @@ void add_symmetric(const Record& fields, const Features& inputs, Diagram& diagra
 
 }  // namespace
 
+bool is_symmetric(const Record& fields) { return optional_field(fields, "depths") != nullptr; }
+
 Diagram tree_top(const Record& fields, const Features& inputs) {
-  if (optional_field(fields, "depths") == nullptr) return NodeTree(fields, inputs).draw();
+  if (!is_symmetric(fields)) return NodeTree(fields, inputs).draw();
   Diagram diagram;
   add_symmetric(fields, inputs, diagram, 0, 0, std::nullopt, "");
   return diagram;

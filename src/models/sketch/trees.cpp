@@ -8,19 +8,15 @@
 #include "core/text.h"
 #include "models/sketch/sketchers.h"
 #include "models/sketch/tree_top.h"
+#include "models/tree/tree_engine.h"
 
 namespace modelkeep::sketch {
 namespace {
 
-bool is_symmetric(const Record& fields) { return optional_field(fields, "depths") != nullptr; }
-
 /// The trees of any later rounds stay in the file, but give nothing to an answer.
 std::size_t trees_in_use(const Record& fields) {
-  const Value* rounds = optional_field(fields, "rounds");
-  if (rounds == nullptr) return extent_of(fields, is_symmetric(fields) ? "depths" : "roots");
-  const auto used = static_cast<std::size_t>(rounds->number());
-  const auto ends = values_of<std::int32_t>(fields, "round_ends");
-  return ends.empty() || used == 0 ? used : static_cast<std::size_t>(ends[used - 1]);
+  Fields reader(fields);
+  return RoundsInUse(reader, extent_of(fields, is_symmetric(fields) ? "depths" : "roots")).trees;
 }
 
 /// How many splits test each feature. A level of a symmetric tree counts as one.

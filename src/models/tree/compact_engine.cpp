@@ -44,11 +44,8 @@ class CompactEngine final : public TreeEngine {
   }
 
   void add(const RowBlock& block, double* sums) const override {
-    CompactWalks walks =
-        block.floats != nullptr
-            ? CompactWalks(kernels::StridedRows<float>{block.floats, block.count, block.stride},
-                           block.has_missing)
-            : CompactWalks(block, block.has_missing);
+    CompactWalks walks = block.floats != nullptr ? CompactWalks(block.float_rows(), block.has_missing)
+                                                 : CompactWalks(block, block.has_missing);
     const std::size_t groups = ceil_div(block.count, CompactWalks::group_rows);
     std::array<std::uint32_t, CompactWalks::group_rows> reached{};
     for (std::size_t tree = 0; tree < forest_.trees.size(); ++tree) {

@@ -35,8 +35,7 @@ class SymmetricEngine final : public TreeEngine {
 
   void add(const RowBlock& block, double* sums) const override {
     if (block.floats == nullptr) return kernels::add_symmetric_leaves(forest_, block, sums);
-    kernels::add_symmetric_leaves(forest_,
-                                  kernels::StridedRows<float>{block.floats, block.count, block.stride}, sums);
+    kernels::add_symmetric_leaves(forest_, block.float_rows(), sums);
   }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 
 using kernels::Function;
 
-struct Variant {
+struct ActivationType {
   std::string_view name;
   Function function;
   /// The name of its one setting, if it has any.
@@ -18,7 +18,7 @@ struct Variant {
   double default_alpha = 0;
 };
 
-constexpr std::array<Variant, 15> variants{{
+constexpr std::array<ActivationType, 15> activation_types{{
     {"Linear", Function::identity},
     {"ReLU", Function::relu},
     {"Sigmoid", Function::sigmoid},
@@ -36,31 +36,31 @@ constexpr std::array<Variant, 15> variants{{
     {"Mish", Function::mish},
 }};
 
-NamedActivation resolve(const Layer& layer, const Variant& variant, const FieldValue& parameter) {
-  if (variant.name == "Softmax") {
+NamedActivation resolve(const Layer& layer, const ActivationType& type, const FieldValue& parameter) {
+  if (type.name == "Softmax") {
     layer.expect_rank(1);
     const std::size_t rank = layer.shape().size();
     const FieldValue limit = layer["softmax_limit"];
     return {.each = {limit.given() ? Function::clamp : Function::identity, limit.number(Range::above(0), 1)},
             .softmax_axis = parameter.given() ? read_axis(parameter, rank) : rank - 1};
   }
-  if (variant.function == Function::gelu)
+  if (type.function == Function::gelu)
     return {{parameter.flag(false) ? Function::gelu_tanh : Function::gelu}};
-  return {{variant.function, parameter.number(Range::finite(), variant.default_alpha)}};
+  return {{type.function, parameter.number(Range::finite(), type.default_alpha)}};
 }
 
 }  // namespace
 
 std::vector<std::string_view> activation_names() {
   std::vector<std::string_view> names;
-  for (const Variant& variant : variants) names.emplace_back(variant.name);
+  for (const ActivationType& type : activation_types) names.emplace_back(type.name);
   return names;
 }
 
 NamedActivation read_activation(const Layer& layer) {
   const FieldValue setting = layer["activation"];
-  const Variant& variant = variants.at(read_variant(setting, activation_names()));
-  return resolve(layer, variant, sole_member(variant_data(setting), variant.parameter));
+  const ActivationType& type = activation_types.at(read_variant(setting, activation_names()));
+  return resolve(layer, type, sole_member(variant_data(setting), type.parameter));
 }
 
 void apply_activation(Layer& layer, const NamedActivation& activation) {
@@ -72,8 +72,8 @@ void apply_activation(Layer& layer, const NamedActivation& activation) {
 void fused_activation(Layer& layer) { apply_activation(layer, read_activation(layer)); }
 
 void activation(Layer& layer) {
-  const Variant& variant = *std::ranges::find(variants, layer.type().name, &Variant::name);
-  apply_activation(layer, resolve(layer, variant, layer[variant.parameter]));
+  const ActivationType& type = *std::ranges::find(activation_types, layer.type().name, &ActivationType::name);
+  apply_activation(layer, resolve(layer, type, layer[type.parameter]));
 }
 
 void parametric_relu(Layer& layer) {
