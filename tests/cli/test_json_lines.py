@@ -101,8 +101,11 @@ def models_to_compare(root, fixtures):
 
 
 def pythons_answer(model, method, line):
+    row = json.loads(line)
+    if "times" in model and isinstance(row["a"], int | float) and row["a"] == row["a"]:
+        return None  # Only Python takes a number for a date.
     try:
-        answer = getattr(model, method)(json.loads(line))
+        answer = getattr(model, method)(row)
     except modelkeep.Error:
         return None
     return answer.ravel() if len(answer) == 1 else None
@@ -124,6 +127,21 @@ def test_any_value_under_any_key_gives_what_python_gives(piped, root, fixtures):
             if expected is not None:
                 found = np.array(list(answer.values()), float).astype(expected.dtype)
                 np.testing.assert_array_equal(found, expected, f"{name}: {line}")
+
+
+@pytest.mark.parametrize(
+    ("unit", "text", "advice"),
+    [
+        ("datetime64[D]", "1970-01-03T00:00:00.000", 'date_format="iso"'),
+        ("timedelta64[D]", "2 days", "a duration"),
+    ],
+)
+def test_a_time_as_the_milliseconds_that_pandas_writes_is_refused(piped, unit, text, advice):
+    model = passing(["a"], times=[{"column": 0, "unit": unit}])
+    counted, spelled = piped(model, ['{"a": 172800000}', json.dumps({"a": text})], status=1)
+    assert advice in counted["error"]
+    assert "found the number 172800000" in counted["error"]
+    assert list(spelled.values()) == [2]
 
 
 def test_a_large_file_with_keys_in_any_order_gives_pythons_answers(run, root, tmp_path):

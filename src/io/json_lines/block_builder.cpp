@@ -45,6 +45,11 @@ double number_of(const Member& value, const ColumnSpec& input) {
   if (const TimeInput* time = time_of(input)) {
     if (value.sort == Sort::text) return time->of_text(value.text);
     if (is_missing(value)) return time->of_missing();
+    // A number does not show its unit. pandas writes milliseconds, whichever unit the model counts in.
+    refuse_value(time->unit.is_duration
+                     ? R"(a duration as a string, such as "2 days 06:00:00")"
+                     : R"(a date as a string, such as "2024-03-01" (in pandas, date_format="iso"))",
+                 value);
   }
   if (value.sort == Sort::text || value.sort == Sort::array || value.sort == Sort::object)
     refuse_value("a number", value);
