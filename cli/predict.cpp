@@ -1,9 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -14,6 +12,7 @@
 #include "modelkeep/file.h"
 #include "modelkeep/json_lines.h"
 #include "modelkeep/scorer.h"
+#include "predict_warnings.h"
 #include "shared_options.h"
 #include "terminal.h"
 
@@ -34,10 +33,6 @@ struct PredictArguments {
   TableOptions table;
   ReadingOptions reading;
 };
-
-std::string extension_of(const std::string& path) {
-  return lower_case(std::filesystem::path(path).extension().string());
-}
 
 /// A file's extension settles its form. Where it says nothing, the form is `otherwise`.
 bool holds_json_lines(const std::string& path, bool otherwise) {
@@ -85,52 +80,6 @@ void check_usage(const PredictArguments& arguments) {
   const bool inverse = std::ranges::count(arguments.methods, "inverse_transform") > 0;
   if (inverse && arguments.methods.size() > 1)
     throw UsageError("inverse_transform reads other columns, so it runs alone");
-}
-
-/// Whether the headings count up, like x0, x1, x2, which shows that their order is the intended one.
-bool are_numbered(const std::vector<std::string>& headings) {
-  std::optional<std::size_t> last;
-  for (const std::string_view heading : headings) {
-    const std::string_view digits = heading.substr(heading.find_last_not_of("0123456789") + 1);
-    std::size_t number = 0;
-    const bool has_number =
-        std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc();
-    if (!has_number || (last && number != *last + 1)) return false;
-    last = number;
-  }
-  return true;
-}
-
-/// A model without names cannot notice a table whose columns have been moved.
-void warn_of_order(const CsvReader& reader, const WorkOptions& work) {
-  constexpr std::size_t max_shown = 12;
-  std::vector<std::string> headings;
-  for (std::size_t column = 0; column < reader.input_columns(); ++column) {
-    const auto position = reader.position(column);
-    if (position && !reader.headings()[*position].empty()) headings.push_back(reader.headings()[*position]);
-  }
-  if (headings.size() < 2 || are_numbered(headings)) return;
-  if (headings.size() > max_shown) {
-    headings.resize(max_shown);
-    headings.back() = "...";
-  }
-  work.on_warning(
-      fmt::format("the model has no column names, so it takes {} in this order; --columns sets the order",
-                  fmt::join(headings, ", ")));
-}
-
-/// A forecaster answers each row with a later row's value. Beside a copied date, that is easily misread.
-void note_horizon(const Model& model, const WorkOptions& work) {
-  const Value* training = model.fields().find("training");
-  const Value* horizon = training != nullptr && training->type() == ValueType::record
-                             ? training->record().find("horizon")
-                             : nullptr;
-  if (horizon == nullptr || horizon->type() != ValueType::unsigned_integer) return;
-  const std::uint64_t rows = horizon->unsigned_integer();
-  if (rows == 0) return;
-  work.on_warning(
-      fmt::format("each prediction is a forecast for {} after the one that --id names, not for that row",
-                  rows == 1 ? "the row" : fmt::format("{} rows", rows)));
 }
 
 Inputs inputs_to_read(const PredictArguments& arguments, const Model& model) {
@@ -206,6 +155,7 @@ Exit predict(const PredictArguments& arguments) {
   if (!arguments.ids.empty() &&
       (arguments.methods.empty() || std::ranges::count(arguments.methods, "predict") > 0))
     note_horizon(model, options.work);
+  warn_of_output_name(arguments.output, writes_json_lines(arguments), options.work);
   if (serves(arguments)) return serve(arguments, *lines, scorer);
   TableReader* const reader = lines ? static_cast<TableReader*>(lines.get()) : table.get();
   write_answers(arguments, [&] { return scorer.next(reader); }, options.work);

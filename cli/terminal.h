@@ -15,6 +15,8 @@ void complain(std::string_view message);
 
 /// The text with its ASCII letters in lower case.
 [[nodiscard]] std::string lower_case(std::string text);
+/// Such as ".csv", in lower case.
+[[nodiscard]] std::string extension_of(const std::string& path);
 
 /// Sends each different warning to standard error once, and there shows the progress of long work
 /// under `activity` if it is a terminal.

@@ -96,3 +96,20 @@ def test_a_heading_that_only_starts_like_one_is_read(command, model, heading):
     rest = ",1" * heading.count(",")
     done = command("predict", model, "-", "--columns", "1", input=f"{heading}\n0.5{rest}\n0.25{rest}\n")
     assert len(done.stdout.splitlines()) == 3
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out.XLSX", "out.csv.gz", "out.tsv", "out.json"])
+def test_an_output_whose_name_promises_another_form_is_csv_with_a_warning(command, model, tmp_path, name):
+    printed = command("predict", model, "-", input="level\n0.5\n").stdout
+    done = command("predict", model, "-", "-o", name, input="level\n0.5\n", cwd=tmp_path)
+    assert f"warning: {name} is written as plain CSV" in done.stderr
+    assert (tmp_path / name).read_text() == printed
+
+
+@pytest.mark.parametrize(
+    ("name", "is_misleading"),
+    [("out.parquet", True), ("out.json", False), ("out.txt", False), ("out", False)],
+)
+def test_json_lines_get_that_warning_too(command, model, tmp_path, name, is_misleading):
+    done = command("predict", model, "-", "--jsonl", "-o", name, input='{"level": 0.5}\n', cwd=tmp_path)
+    assert ("is written as plain JSON Lines" in done.stderr) == is_misleading
