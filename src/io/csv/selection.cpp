@@ -8,18 +8,16 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
-#include <unordered_set>
+#include <utility>
 
 #include "core/column_match.h"
 #include "core/text.h"
-#include "core/work_scope.h"
+#include "io/read_from.h"
 
 namespace modelkeep::csv {
 namespace {
 
 using Positions = std::vector<std::size_t>;
-
-constexpr std::string_view read_from_option = " (in C++, the option `read_from`)";
 
 /// A table that reads as a single column of text most likely has a separator that was not found.
 std::string_view separator_advice(const TableLayout& layout) {
@@ -115,19 +113,6 @@ std::vector<Selected> select_listed(TableLayout& layout, ColumnLookup& lookup,
   return selected;
 }
 
-/// One of the model's own names that stands in for another of its inputs is most likely a mistake of order.
-void warn_of_swaps(const std::vector<ColumnSpec>& inputs, const std::vector<std::string>& read_from) {
-  std::unordered_set<std::string> own;
-  for (const ColumnSpec& input : inputs) own.insert(ascii_lower(input.name));
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const std::string name = ascii_lower(read_from[i]);
-    if (!own.contains(name) || name == ascii_lower(inputs[i].name)) continue;
-    warn(fmt::format(R"(--columns goes by the model's order, so "{}" stands in for "{}"{})", read_from[i],
-                     inputs[i].name, read_from_option));
-    return;
-  }
-}
-
 /// The columns of numbers. If there are not as many as `wanted`, it tries counting in the columns that could
 /// be numbers (those that are empty, or all t and f), and then also those that are copied as ids.
 Positions choose_numbers(const TableLayout& layout, std::size_t wanted, const std::vector<Selected>& copied) {
@@ -190,25 +175,11 @@ std::string column_label(const TableLayout& layout, std::size_t position) {
 }
 
 CsvOptions with_file_names(const CsvOptions& options) {
-  const std::vector<std::string>& names = options.read_from;
-  const std::unordered_set<std::string_view> listed(names.begin(), names.end());
-  const auto is_listed = [&](const ColumnSpec& input) {
-    return input.type == ColumnType::unused || listed.contains(input.name);
-  };
-  // A list of the model's own names, in any order, asks for nothing new.
-  if (names.empty() || (!options.columns.empty() && std::ranges::all_of(options.columns, is_listed)))
-    return options;
-  const std::size_t width =
-      options.columns.empty() ? options.number_columns.value_or(0) : options.columns.size();
-  if (width != 0 && width != names.size()) {
-    throw InvalidInput(fmt::format("the model takes {}, but --columns names {}{}", counted(width, "column"),
-                                   names.size(), read_from_option));
-  }
-  warn_of_swaps(options.columns, names);
   CsvOptions in_file = options;
-  in_file.number_columns.reset();
-  in_file.columns.resize(names.size());
-  for (std::size_t i = 0; i < names.size(); ++i) in_file.columns[i] = {names[i], in_file.columns[i].type};
+  if (auto columns = columns_read_from(options.read_from, options.columns, options.number_columns)) {
+    in_file.columns = *std::move(columns);
+    in_file.number_columns.reset();
+  }
   return in_file;
 }
 

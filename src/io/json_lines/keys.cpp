@@ -9,7 +9,7 @@
 
 #include "core/column_match.h"
 #include "core/text.h"
-#include "io/csv/selection.h"
+#include "io/read_from.h"
 
 namespace modelkeep::jsonl {
 namespace {
@@ -38,9 +38,7 @@ void refuse_nested_rows(std::span<const Member> items) {
 
 Wanted::Wanted(const JsonLinesOptions& options)
     : inputs(options.inputs.columns),
-      keys(csv::with_file_names(
-               {.columns = inputs, .number_columns = options.inputs.width, .read_from = options.read_from})
-               .columns),
+      keys(columns_read_from(options.read_from, inputs, options.inputs.width).value_or(inputs)),
       width(inputs.empty() ? options.inputs.width : inputs.size()),
       copied(options.verbatim),
       copies_json(options.verbatim_as_json) {
