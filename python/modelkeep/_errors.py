@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 
 
@@ -43,6 +44,19 @@ class InvalidCell(InvalidInput):
 
 class ModelWarning(UserWarning):
     """The work was done, but something deserves a look, such as categories that the model never saw."""
+
+
+def name_column(error: InvalidCell, names: list[str]) -> None:
+    if error.column < len(names):
+        error.field = f"row {error.row}, column {names[error.column]!r}"
+        error.args = (f"{error.field}: {error.problem}",)
+
+
+def first_few(items: Sequence[object], max_shown: int = 8) -> str:
+    shown = [repr(item) for item in items[:max_shown]]
+    if len(items) > max_shown:
+        shown.append(f"... {len(items) - max_shown} more")
+    return f"[{', '.join(shown)}]"
 
 
 def warn(message: str) -> None:

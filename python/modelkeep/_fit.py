@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from modelkeep import _native, _rows
 from modelkeep._arguments import count
-from modelkeep._errors import InvalidCell, InvalidInput, warn
-from modelkeep._model import Model, first_few, name_column, wrap
-from modelkeep._rows import Columns, ColumnSpec, Inputs, Prepared, Rows
+from modelkeep._errors import InvalidCell, InvalidInput, first_few, name_column, warn
+from modelkeep._model import Model, wrap
+from modelkeep._rows import Columns, Prepared, Rows
 from modelkeep._tables import Table, as_table, is_arrow, is_pandas
 from modelkeep._tensors import Array
 
@@ -126,25 +126,22 @@ def fit_esn(
 def _labelled(values: Rows) -> Table | None:
     """`values` as a Table, or None if their columns have no labels. A Series is labelled by its name."""
     if is_arrow(values):
-        return _arrow_table(values.__arrow_c_stream__())
+        return _arrow_table(values)
     if type(values).__name__ == "Series":
         return None if values.name in (None, "") else as_table({values.name: values}, [])
     return as_table(values, [])
 
 
-def _arrow_table(capsule: object) -> Table:
-    described = _native.arrow_columns(capsule)
-    arrays = _rows.read_arrow(
-        capsule, Inputs(len(described), tuple(ColumnSpec("", kind) for _, kind in described))
-    )
+def _arrow_table(values: Rows) -> Table:
+    table, types = _rows.arrow_table(values)
 
-    def column(position: int) -> Array:
-        name, kind = described[position]
-        if kind == "unused":
+    def column(position: int) -> Any:
+        if types[position] == "unused":
+            name = table.labels[position]
             raise InvalidInput(f"column {name!r}: expected numbers, found another type, such as dates")
-        return arrays[position]
+        return table.column(position)
 
-    return Table([name for name, _ in described], column)
+    return table._replace(column=column)
 
 
 def _numbered(array: Array) -> Table:

@@ -1,7 +1,7 @@
 """A trained model or saved state, and its form as bytes, which is also how it is pickled."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from modelkeep import _native, _rows, _state
 from modelkeep._arguments import count
-from modelkeep._errors import InvalidCell
+from modelkeep._errors import InvalidCell, first_few, name_column
 from modelkeep._options import Reading, load_options, save_options
 from modelkeep._rows import NUMBER_CODES, ColumnSpec, Inputs, Rows
 from modelkeep._state import STATE_KIND
@@ -192,19 +192,6 @@ Saveable: TypeAlias = Model | Mapping[str, Any]
 def target_names(model: Model) -> list[str]:
     has_names = model.kind != STATE_KIND and "targets" in model._handle.field_names()
     return [str(name) for name in model["targets"]] if has_names else []
-
-
-def name_column(error: InvalidCell, names: list[str]) -> None:
-    if error.column < len(names):
-        error.field = f"row {error.row}, column {names[error.column]!r}"
-        error.args = (f"{error.field}: {error.problem}",)
-
-
-def first_few(items: Sequence[object], max_shown: int = 8) -> str:
-    shown = [repr(item) for item in items[:max_shown]]
-    if len(items) > max_shown:
-        shown.append(f"... {len(items) - max_shown} more")
-    return f"[{', '.join(shown)}]"
 
 
 def wrap(handle: _native.Model) -> Model:

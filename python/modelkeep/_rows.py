@@ -138,6 +138,15 @@ def read_arrow(capsule: object, inputs: Inputs) -> list[Array]:
     return [np.concatenate(chunks) for chunks in zip(*_native.read_arrow(capsule, inputs), strict=True)]
 
 
+def arrow_table(rows: Rows) -> tuple[Table, list[str]]:
+    """Every column of an Arrow table, and the type of each. Those that are "unused" are not read."""
+    capsule = rows.__arrow_c_stream__()
+    described = _native.arrow_columns(capsule)
+    in_order = tuple(ColumnSpec("", kind) for _, kind in described)
+    columns = read_arrow(capsule, Inputs(len(in_order), in_order))
+    return Table([name for name, _ in described], columns.__getitem__), [kind for _, kind in described]
+
+
 def as_array(values: Any) -> Array:
     """An array of numbers, or else of objects."""
     if hasattr(type(values), "toarray"):

@@ -5,15 +5,14 @@ those bytes leave out: a wrapper's labels and settings, and the names of some ca
 """
 
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from modelkeep._importers._booster_answers import BoosterAnswers
 from modelkeep._importers._booster_libraries import Library
-from modelkeep._importers._columns import selection, side_by_side
 from modelkeep._importers._part import Arithmetic, Columns, Fields, Part, f64, labels, refuse, step, texts
+from modelkeep._importers._routing import note_categories, selection, side_by_side
 from modelkeep._model import Model
 
 # These belong to the outermost model, and the booster may be a step of another.
@@ -81,29 +80,6 @@ def _as_the_wrapper_answers(library: Library, kind: str, fields: Fields) -> tupl
     if library.is_classifier and not library.saves_labels:
         fields["classes"] = labels(library.source, library.source.classes_)
     return f"{family}_{'classifier' if library.is_classifier else 'regressor'}", fields
-
-
-def note_categories(decoded: Model, columns: Columns) -> list[int]:
-    """Tells the proof which inputs are categories, and returns their positions."""
-    categories = dict(_encoded_columns(decoded.fields)) if decoded.kind == "pipeline" else {}
-    is_text = [column.type == "text" for column in decoded.inputs.columns]
-    positions = sorted({*categories, *np.flatnonzero(is_text).tolist()})
-    for position in positions:
-        if (source := columns[position]) and position in categories:
-            source.is_text, source.categories = is_text[position], categories[position]
-    return positions
-
-
-def _encoded_columns(pipeline: Any) -> Iterator[tuple[int, list[Any]]]:
-    """The position and the categories of each input that the pipeline's first step encodes by name."""
-    first = pipeline["steps"][0]
-    for entry in first["fields"].get("parts", [first]):
-        if entry["kind"] == "ordinal_encoder":
-            codebooks = entry["fields"]["columns"]
-            for position, codebook in zip(
-                entry.get("columns", range(len(codebooks))), codebooks, strict=True
-            ):
-                yield int(position), codebook["categories"].tolist()
 
 
 def _encoder_of_frame_categories(columns: Columns, positions: list[int]) -> Part:

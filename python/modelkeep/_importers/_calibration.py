@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from modelkeep._importers._combination import Member, combination
-from modelkeep._importers._functions import elementwise, trace_option
+from modelkeep._importers._elementwise import elementwise, operation
+from modelkeep._importers._functions import trace_option
 from modelkeep._importers._knots import knot_fields
 from modelkeep._importers._part import (
     ColumnConverter,
@@ -25,7 +26,6 @@ from modelkeep._importers._part import (
     refuse,
 )
 from modelkeep._importers._projections import linear_map
-from modelkeep._importers._tracing import operation
 
 # Temperature scaling adds this to a probability before it takes the logarithm.
 _LEAST_PROBABILITY = 1e-12

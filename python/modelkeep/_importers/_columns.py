@@ -23,37 +23,12 @@ from modelkeep._importers._part import (
     is_number,
     refuse,
     step,
-    text_positions,
     texts,
 )
+from modelkeep._importers._routing import selection, text_columns
 from modelkeep._tensors import Array
 
 _NO_COLUMN = -1.0
-
-
-def text_columns(columns: Columns) -> Fields:
-    positions = text_positions(columns)
-    return {"text_columns": positions} if len(positions) > 0 else {}
-
-
-def selection(columns: Columns, kept: Array | None = None) -> Part:
-    """Keeps those columns, or all."""
-    kept = np.arange(len(columns)) if kept is None else kept
-    fields = {"feature_count": len(columns), "columns": i64(kept)} | text_columns(columns)
-    return step("column_selector", fields, [columns[position] for position in kept])
-
-
-def side_by_side(width: int, parts: Sequence[tuple[str, Part, Any, float]]) -> Part:
-    """Each of `parts` is a name, a part, the columns it takes and the weight of its output."""
-    entries = [
-        part.entry(name) | {"columns": i64(taken)} | ({} if weight == 1 else {"weight": float(weight)})
-        for name, part, taken, weight in parts
-    ]
-    inner = [part for _, part, _, _ in parts]
-    fields: Fields = {"feature_count": width, "parts": entries}
-    if any("weight" in entry for entry in entries):
-        fields["precision"] = "rows"
-    return step("column_transformer", fields, inner=inner)
 
 
 def _selector(estimator: Estimator, columns: Columns) -> Part:
@@ -256,7 +231,7 @@ _SELECTORS = (
     "RFECV",
 )
 
-CONVERTERS: dict[str, ColumnConverter] = dict.fromkeys(_SELECTORS, _selector) | {
+COLUMN_CONVERTERS: dict[str, ColumnConverter] = dict.fromkeys(_SELECTORS, _selector) | {
     "SimpleImputer": _imputer,
     "OrdinalEncoder": ordinal_encoder,
     "OneHotEncoder": _one_hot_encoder,

@@ -1,4 +1,4 @@
-"""Estimators made of others, and the choice of a converter for each."""
+"""Converts an estimator step by step, choosing a converter for each."""
 
 from functools import partial
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from modelkeep._errors import InvalidInput
-from modelkeep._importers import _boosters, _columns, _linear
+from modelkeep._importers import _boosters, _linear
 from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._containers import frame_output
 from modelkeep._importers._converters import COLUMN_CONVERTERS, CONVERTERS, NESTING_CONVERTERS
 from modelkeep._importers._frames import copy_of, take_columns
+from modelkeep._importers._nesting import Steps, expect_fitted, inner_name, steps_of
 from modelkeep._importers._part import (
     Columns,
     Convert,
@@ -20,91 +21,15 @@ from modelkeep._importers._part import (
     class_name,
     in_turn,
     refuse,
-    refuse_option,
     ties_within,
 )
 from modelkeep._importers._refusals import Refusals, refuse_class
 from modelkeep._importers._registered import registered_part
+from modelkeep._importers._routing import selection, side_by_side
 from modelkeep._model import Model
 
 _UNIONS = ("ColumnTransformer", "FeatureUnion")
-_SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
-# imbalanced-learn's pipeline also has samplers, which add or drop rows in training and do nothing afterwards.
-_SAMPLING_PIPELINE = "imblearn.pipeline.Pipeline"
-# These make an array of a table before their members see it.
-_GIVE_ARRAYS = (
-    "AdaBoost",
-    "Bagging",
-    "ClassifierChain",
-    "OneVsOne",
-    "RANSAC",
-    "RegressorChain",
-    "SelfTraining",
-)
 _REFUSED = "refused"
-
-Steps = list[tuple[str, Estimator]]
-
-
-def unwrapped(estimator: Estimator) -> Estimator:
-    """The best model of a search, or the one inside a FrozenEstimator."""
-    if class_name(estimator) == "FrozenEstimator":
-        return unwrapped(estimator.estimator)
-    if class_name(estimator) not in _SEARCHES:
-        return estimator
-    if not estimator.refit:
-        refuse_option(estimator, "refit")
-    _expect_fitted(estimator)
-    return unwrapped(estimator.best_estimator_)
-
-
-def steps_of(estimator: Estimator, name: str = "") -> Steps:
-    """The estimators that rows go through in turn, with nested pipelines laid flat."""
-    if estimator is None or isinstance(estimator, str):
-        return []
-    estimator = unwrapped(estimator)
-    if class_name(estimator) not in ("Pipeline", _SAMPLING_PIPELINE):
-        return [(name, estimator)]
-    steps = estimator.steps
-    if class_name(estimator) == _SAMPLING_PIPELINE:
-        steps = [(label, inner) for label, inner in steps if not hasattr(inner, "fit_resample")]
-    return [one for label, inner in steps for one in steps_of(inner, _inner_name(name, label))]
-
-
-def _inner_name(outer: str, label: str) -> str:
-    return f"{outer}__{label}" if outer and label else outer or label
-
-
-def first_reader(estimator: Estimator) -> Estimator:
-    """The innermost estimator that is the first to be given the rows as they came."""
-    steps = steps_of(estimator)
-    first = steps[0][1] if steps else estimator
-    if class_name(first) == "FeatureUnion":
-        readers = [member for _, member in first.transformer_list if not isinstance(member, str)]
-        return first_reader(readers[0]) if readers else first
-    if class_name(first) not in NESTING_CONVERTERS or class_name(first).startswith(_GIVE_ARRAYS):
-        return first
-    members = [fold.estimator for fold in getattr(first, "calibrated_classifiers_", [])]
-    members += getattr(first, "estimators_", [])
-    members += [getattr(first, name) for name in ("estimator_", "regressor_") if hasattr(first, name)]
-    return first_reader(members[0]) if members else first
-
-
-def fitted_input(estimator: Estimator, attribute: str, otherwise: Any) -> Any:
-    """`feature_names_in_` or `n_features_in_`, of the first step that sees the rows and knows it."""
-    steps = steps_of(estimator)
-    if not steps:
-        return otherwise
-    first = steps[0][1]
-    if class_name(first) == "IsotonicRegression" and attribute == "n_features_in_":
-        return 1
-    if class_name(first) == "FixedThresholdClassifier" and not hasattr(first, "estimator_"):
-        return fitted_input(first.estimator, attribute, otherwise)
-    if class_name(first) != "FeatureUnion":
-        return getattr(first, attribute, otherwise)
-    # A FeatureUnion asks only its first member, which may have been dropped.
-    known = (fitted_input(member, attribute, None) for _, member in first.transformer_list)
-    return next((value for value in known if value is not None), otherwise)
 
 
 def convert(estimator: Estimator, columns: Columns) -> Part:
@@ -119,11 +44,11 @@ def _convert_steps(
     refusals: Refusals, outer: str, estimator: Estimator, columns: Columns, name: str, *, answers: bool = True
 ) -> Part:
     """With its first two arguments given, this is a Convert. `outer` names the enclosing step."""
-    steps = steps_of(estimator, _inner_name(outer, name))
+    steps = steps_of(estimator, inner_name(outer, name))
     ends_in_elimination = answers and bool(steps) and class_name(steps[-1][1]) in ("RFE", "RFECV")
     if ends_in_elimination:
         # These predict with the model that they fitted to the columns they kept.
-        steps += steps_of(steps[-1][1].estimator_, _inner_name(steps[-1][0], "estimator"))
+        steps += steps_of(steps[-1][1].estimator_, inner_name(steps[-1][0], "estimator"))
     parts: list[Part] = []
     for step_name, one in steps:
         # A step that is refused leaves this in its place, and the steps after it are still tried.
@@ -139,7 +64,7 @@ def _convert_steps(
         # it.
         _linear.drop_projection(parts[-1])
     if not parts:
-        return _columns.selection(columns)
+        return selection(columns)
     whole = in_turn(parts, [step_name for step_name, _ in steps])
     whole.tied = ties_within([(part, partial(_through, steps[:index])) for index, part in enumerate(parts)])
     return whole
@@ -169,16 +94,6 @@ def _output_width(part: Part) -> int:
     return int(model.transform(np.empty((0, model.inputs.width or 0))).shape[1])
 
 
-def _expect_fitted(estimator: Estimator) -> None:
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
-
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError:
-        raise InvalidInput(f"this {type(estimator).__name__} is not fitted") from None
-
-
 def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Part:
     kind = class_name(estimator)
     if part := registered_part(estimator, columns):
@@ -193,7 +108,7 @@ def _convert_one(estimator: Estimator, columns: Columns, convert_inner: Convert)
         refuse_class(estimator)
     # The first needs no fitting of its own around a fitted classifier, and the second learns nothing.
     if kind not in ("FixedThresholdClassifier", "HashingVectorizer"):
-        _expect_fitted(estimator)
+        expect_fitted(estimator)
     if kind == "Normalizer" and not hasattr(estimator, "n_features_in_"):
         raise InvalidInput("this Normalizer is not fitted")
     if kind in CONVERTERS:
@@ -243,7 +158,7 @@ def _union(estimator: Estimator, columns: Columns, convert_inner: Convert) -> Pa
             refuse(estimator, f"a weight on the text that {label!r} gives")
         parts.append((label, part, taken, weight))
         outputs += given if weight == 1 else [None] * len(given)
-    union = _columns.side_by_side(len(columns), parts)
+    union = side_by_side(len(columns), parts)
     union.outputs, union.output_width = outputs, len(outputs)
     union.tied = ties_within([(part, partial(take_columns, positions=taken)) for _, part, taken, _ in parts])
     if not frame_output(estimator):

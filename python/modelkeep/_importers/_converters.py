@@ -49,11 +49,11 @@ CONVERTERS: dict[str, Converter] = {
 COLUMN_CONVERTERS: dict[str, ColumnConverter] = {
     **_bayes.COLUMN_CONVERTERS,
     **_calibration.COLUMN_CONVERTERS,
-    **_columns.CONVERTERS,
+    **_columns.COLUMN_CONVERTERS,
     **_dummies.COLUMN_CONVERTERS,
     **_functions.COLUMN_CONVERTERS,
     **_gaps.COLUMN_CONVERTERS,
-    **_histogram_boosting.CONVERTERS,
+    **_histogram_boosting.COLUMN_CONVERTERS,
     **_knots.COLUMN_CONVERTERS,
     **_target_encoder.COLUMN_CONVERTERS,
     **_text.COLUMN_CONVERTERS,

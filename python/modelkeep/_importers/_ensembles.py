@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modelkeep._importers._columns import selection
 from modelkeep._importers._combination import Member, combination, unless_all
 from modelkeep._importers._fusion import are_single_trees, forest_of
 from modelkeep._importers._part import (
@@ -22,6 +21,7 @@ from modelkeep._importers._part import (
     refuse,
     text_positions,
 )
+from modelkeep._importers._routing import selection
 from modelkeep._importers._trees import boosted_sum, tree_part
 from modelkeep._tensors import Array
 

@@ -5,9 +5,8 @@ import math
 
 import numpy as np
 
-from modelkeep._importers._columns import selection, side_by_side
 from modelkeep._importers._combination import Member, as_transformer, combination
-from modelkeep._importers._functions import elementwise
+from modelkeep._importers._elementwise import elementwise, operation
 from modelkeep._importers._kernels import kernel_fields
 from modelkeep._importers._knots import knot_fields
 from modelkeep._importers._part import (
@@ -22,7 +21,7 @@ from modelkeep._importers._part import (
     step,
 )
 from modelkeep._importers._projections import linear_map
-from modelkeep._importers._tracing import operation
+from modelkeep._importers._routing import selection, side_by_side
 from modelkeep._importers._trees import boosted_sum, forest_structure, tree_part
 
 # AdditiveChi2Sampler's interval for each number of steps, unless it is given one.

@@ -1,18 +1,15 @@
 """The transformers that put each cell through a function, which all become the kind `elementwise`."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from modelkeep._importers._columns import selection, text_columns
+from modelkeep._importers._elementwise import JUMPING, elementwise, operation
 from modelkeep._importers._part import (
-    Arithmetic,
     ColumnConverter,
     Columns,
     Convert,
     Estimator,
-    Fields,
     NestingConverter,
     Part,
     in_turn,
@@ -22,69 +19,8 @@ from modelkeep._importers._part import (
     text_positions,
     texts,
 )
-from modelkeep._importers._tracing import Trace, UntraceableError, as_operand, operation, traced
-
-# The functions whose results jump, so that the last bit of what they are given can matter.
-_JUMPING = {
-    *("sign", "floor", "ceil", "trunc", "round", "rint", "floor_divide", "remainder"),
-    *("above", "below", "at_least", "at_most", "equal", "unequal"),
-}
-# The functions that every library works out to the same bits.
-_EXACT = _JUMPING | {
-    *("identity", "negative", "abs", "square", "reciprocal", "finite", "sqrt", "is_missing", "fill_missing"),
-    *("add", "subtract", "subtract_from", "multiply", "divide", "divide_into", "minimum", "maximum"),
-}
-# The kinds whose answers move only a little when their input does.
-_SMOOTH_KINDS = {
-    *("pipeline", "column_transformer", "column_selector", "combination", "elementwise", "imputer"),
-    *("standard_scaler", "robust_scaler", "min_max_scaler", "max_abs_scaler", "normalizer"),
-    *("polynomial_features", "pca", "kernel_pca", "linear_map", "network", "kmeans", "naive_bayes"),
-    *("linear_regressor", "linear_classifier", "linear_discriminant", "svm_classifier", "svm_regressor"),
-}
-
-
-def elementwise(
-    width: int, operations: Sequence[Fields], inverse: Sequence[Fields] | None = None, **fields: str
-) -> Part:
-    """With `dtypes`, it rounds as NumPy does. Without, it works in float64."""
-    chains: Fields = {"feature_count": width, "operations": list(operations)}
-    if inverse is not None:
-        chains["inverse_operations"] = list(inverse)
-    if "dtypes" in fields:
-        fields["precision"] = "rows"
-    every = [*operations, *(inverse or [])]
-    is_exact = all(one["function"] in _EXACT for one in every)
-    return Part(
-        "elementwise",
-        chains | fields,
-        arithmetic=Arithmetic.EXACT if is_exact else Arithmetic.SUMS,
-        is_single=any(one.get("dtype") in ("float16", "float32") for one in every),
-        is_step=True,
-        output_width=width,
-    )
-
-
-def allow_approximations(part: Part) -> None:
-    """Lets functions use SIMD code wherever no later step can make much of their last bits.
-
-    Before trees or bins they call the C library, as NumPy does: a threshold may equal the logarithm of a
-    value in the training data, and the rows with that value must not end up on its other side.
-    """
-    if part.kind == "elementwise" and part.arithmetic != Arithmetic.EXACT and _is_smooth(part):
-        part.fields["approximates"] = True
-    in_order = "steps" in part.fields or "final" in part.fields
-    for inner in reversed(part.inner):
-        allow_approximations(inner)
-        if in_order and not _is_smooth(inner):
-            return
-
-
-def _is_smooth(whole: Part) -> bool:
-    parts = whole.walk()
-    operations = [one for part in parts for one in part.fields.get("operations", [])]
-    return all(part.kind in _SMOOTH_KINDS for part in parts) and not any(
-        one["function"] in _JUMPING or not one.get("dtype", "float").startswith("float") for one in operations
-    )
+from modelkeep._importers._routing import selection, text_columns
+from modelkeep._importers._tracing import Trace, UntraceableError, as_operand, traced
 
 
 def trace_option(estimator: Estimator, option: str, width: int) -> Trace:
@@ -143,7 +79,7 @@ def _chain(estimator: Estimator, columns: Columns, forward: Trace, dtypes: str) 
     part = elementwise(len(columns), forward.operations, inverse, dtypes=dtypes, accepts=accepts)
     part.calls_function = True
     first = forward.operations[0] if forward.operations else {}
-    limit = first.get("operand", 0) if first.get("function") in (*_JUMPING, "minimum", "maximum") else 0
+    limit = first.get("operand", 0) if first.get("function") in (*JUMPING, "minimum", "maximum") else 0
     note_edges(columns, np.resize(limit, (len(columns), 1)))
     return part
 

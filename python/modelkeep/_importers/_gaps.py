@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._importers._columns import selection, side_by_side, text_columns
-from modelkeep._importers._functions import elementwise
+from modelkeep._importers._elementwise import elementwise, operation
 from modelkeep._importers._part import (
     Arithmetic,
     ColumnConverter,
@@ -27,7 +26,7 @@ from modelkeep._importers._part import (
     step,
     texts,
 )
-from modelkeep._importers._tracing import operation
+from modelkeep._importers._routing import selection, side_by_side, text_columns
 from modelkeep._tensors import Array
 
 # The search for ties holds about this many distances at once.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep._importers._columns import ordinal_encoder, selection, side_by_side
+from modelkeep._importers._columns import ordinal_encoder
 from modelkeep._importers._part import (
     ColumnConverter,
     Columns,
@@ -17,6 +17,7 @@ from modelkeep._importers._part import (
     i64,
     step,
 )
+from modelkeep._importers._routing import selection, side_by_side
 from modelkeep._importers._trees import Nodes, boosted_sum, join_trees, tree_part
 from modelkeep._tensors import Array
 
@@ -105,7 +106,7 @@ def _regressor(estimator: Estimator, columns: Columns) -> Part:
     return _convert(estimator, columns, "tree_regressor", {"link": choose(estimator, "loss", _LINKS)})
 
 
-CONVERTERS: dict[str, ColumnConverter] = {
+COLUMN_CONVERTERS: dict[str, ColumnConverter] = {
     "HistGradientBoostingClassifier": _classifier,
     "HistGradientBoostingRegressor": _regressor,
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modelkeep._importers._functions import elementwise
+from modelkeep._importers._elementwise import elementwise, operation
 from modelkeep._importers._part import (
     ColumnConverter,
     Columns,
@@ -18,7 +18,6 @@ from modelkeep._importers._part import (
     note_edges,
     step,
 )
-from modelkeep._importers._tracing import operation
 from modelkeep._tensors import Array
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from modelkeep._errors import InvalidInput
-from modelkeep._importers._boosters import note_categories
-from modelkeep._importers._columns import side_by_side, text_columns
 from modelkeep._importers._part import Columns, Estimator, Part
+from modelkeep._importers._routing import note_categories, side_by_side, text_columns
 from modelkeep._model import Model
 
 # These belong to the outermost model, and the user's may become a step of another.

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from modelkeep import _native, _rows
+from modelkeep import _rows
 from modelkeep._errors import InvalidInput, ShapeMismatch, warn
 from modelkeep._importers._cells import Cells, Form
 from modelkeep._importers._frames import first_installed, frame_of, take_rows
@@ -43,7 +43,7 @@ class Sample:
         self.is_arrow = is_arrow(given)
         # A sample is held either as one matrix, or as a table and the columns that were matched in it.
         self._matrix: Any = None
-        self._table = _read_arrow(given) if self.is_arrow else as_table(given, names)
+        self._table = _rows.arrow_table(given)[0] if self.is_arrow else as_table(given, names)
         self._positions: list[int | None] = []
         self._columns: list[Any] = []
         if self._table is None:
@@ -217,14 +217,6 @@ def labels_of(given: Any) -> list[str]:
     labels = getattr(given, "column_names", None) if is_arrow(given) else None
     table = None if labels is not None else as_table(given, [])
     return table.labels if table else list(labels or [])
-
-
-def _read_arrow(given: Any) -> Table:
-    capsule = given.__arrow_c_stream__()
-    described = _native.arrow_columns(capsule)
-    in_order = tuple(ColumnSpec("", kind) for _, kind in described)
-    columns = _rows.read_arrow(capsule, Inputs(len(in_order), in_order))
-    return Table([name for name, _ in described], columns.__getitem__)
 
 
 def _read_matrix(given: Any, width: int | None) -> Any:

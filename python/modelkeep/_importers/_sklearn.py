@@ -8,9 +8,10 @@ from modelkeep._errors import UnsupportedFormat
 from modelkeep._importers._booster_libraries import library_of
 from modelkeep._importers._boosters import fitted_names
 from modelkeep._importers._columns import check_none_in_text
-from modelkeep._importers._composition import convert, first_reader, fitted_input, steps_of, unwrapped
+from modelkeep._importers._composition import convert
 from modelkeep._importers._containers import drop_needless_notes
-from modelkeep._importers._functions import allow_approximations
+from modelkeep._importers._elementwise import allow_approximations
+from modelkeep._importers._nesting import first_reader, fitted_input, steps_of, unwrapped
 from modelkeep._importers._part import (
     Estimator,
     Fields,

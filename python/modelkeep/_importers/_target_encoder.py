@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from modelkeep._importers._columns import codebook, selection
+from modelkeep._importers._columns import codebook
 from modelkeep._importers._knots import knot_fields
 from modelkeep._importers._part import ColumnConverter, Columns, Estimator, Part, f64, in_turn, step
+from modelkeep._importers._routing import selection
 
 
 def _target_encoder(encoder: Estimator, columns: Columns) -> Part:

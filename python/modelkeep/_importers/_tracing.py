@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from modelkeep._importers._elementwise import operation
 from modelkeep._importers._part import Fields
 from modelkeep._tensors import Array
 
@@ -53,11 +54,6 @@ _BINARY = {
 }
 _TESTS = ("is_missing", "above", "below", "at_least", "at_most", "equal", "unequal")
 _DTYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64")
-
-
-def operation(function: str, operand: Any = None) -> Fields:
-    """An entry of an `elementwise` model's `operations`."""
-    return {"function": function} | ({} if operand is None else {"operand": operand})
 
 
 def as_operand(value: Any, width: int) -> Any:
