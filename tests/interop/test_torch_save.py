@@ -15,7 +15,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
-from torch_states import TiedNetwork, counting, exactly, state_with_every_tag
+from torch_states import TiedNetwork, counting, exactly, state_with_every_tag, views_of_noise
 
 pytestmark = pytest.mark.slow
 
@@ -53,20 +53,8 @@ def test_a_file_opens_as_the_state_would_have_been_saved(form):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_every_dtype_in_every_layout():
-    tensors = {}
-    for dtype in {*torch.storage._new_dtypes(), *torch.storage._dtype_to_storage_type_map()}:
-        if not str(dtype).startswith("torch.q"):
-            whole = torch.randint(
-                2 if dtype is torch.bool else 256, (3, 4 * dtype.itemsize), dtype=torch.uint8
-            ).view(dtype)
-            tensors[str(dtype)] = [
-                whole,
-                whole.t(),
-                whole[1:, ::2],
-                whole[1, 1],
-                whole[:0],
-                whole[0].expand(2, 4),
-            ]
+    storable = {*torch.storage._new_dtypes(), *torch.storage._dtype_to_storage_type_map()}
+    tensors = views_of_noise(dtype for dtype in storable if not str(dtype).startswith("torch.q"))
     assert len(tensors) > 25
     model = opened(tensors)
     assert exactly(model.fields) == exactly(tensors)

@@ -16,7 +16,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
-from torch_states import TiedNetwork, counting, exactly, state_with_every_tag
+from torch_states import TiedNetwork, counting, exactly, state_with_every_tag, views_of_noise
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -51,18 +51,7 @@ def stored_names(data):
 
 
 def test_every_dtype_keeps_its_bits_in_every_layout(round_trip):
-    tensors = {}
-    for dtype in UNQUANTIZED:
-        noise = torch.randint(2 if dtype is torch.bool else 256, (3, 4 * dtype.itemsize), dtype=torch.uint8)
-        whole = noise.view(dtype)
-        tensors[str(dtype)] = [
-            whole,
-            whole.t(),
-            whole[1:, ::2],
-            whole[1, 1],
-            whole[:0],
-            whole[0].expand(2, 4),
-        ]
+    tensors = views_of_noise(UNQUANTIZED)
     found = round_trip(tensors)
     for name, views in tensors.items():
         assert exactly(found[name]) == exactly(views), name

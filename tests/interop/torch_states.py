@@ -31,6 +31,23 @@ def counting(*shape, dtype=torch.float32):
     return torch.arange(float(np.prod(shape))).reshape(shape).to(dtype)
 
 
+def views_of_noise(dtypes):
+    """For each dtype, by its name: random bits, seen through each sort of strides."""
+    tensors = {}
+    for dtype in dtypes:
+        noise = torch.randint(2 if dtype is torch.bool else 256, (3, 4 * dtype.itemsize), dtype=torch.uint8)
+        whole = noise.view(dtype)
+        tensors[str(dtype)] = [
+            whole,
+            whole.t(),
+            whole[1:, ::2],
+            whole[1, 1],
+            whole[:0],
+            whole[0].expand(2, 4),
+        ]
+    return tensors
+
+
 def bytes_of(tensor):
     values = torch.empty(0, dtype=torch.uint8)
     if tensor.numel() > 0:

@@ -102,6 +102,15 @@ int TestDisk::rename(const fs::path& from, const fs::path& to) {
 
 int TestDisk::remove(const fs::path& path) { return fails("remove") ? -1 : FileSystem::remove(path); }
 
+FailingDisk::FailingDisk(std::size_t failing, bool lasting) {
+  has_unnamed_files = failing % 2 == 0 || !lasting;
+  before = [this, failing, lasting, calls = std::size_t{0}](std::string_view /*call*/) mutable {
+    const bool is_due = calls++ == failing || (lasting && has_failed);
+    has_failed = has_failed || is_due;
+    return is_due ? EIO : 0;
+  };
+}
+
 VolatileDisk::VolatileDisk(fs::path folder) : folder_(std::move(folder)), synced_names_(names()) {
   for (const auto& [name, inode] : synced_names_) remember(folder_ / name);
 }

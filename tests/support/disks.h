@@ -48,6 +48,15 @@ class TestDisk : public FileSystem {
   [[nodiscard]] bool fails(std::string_view call) const;
 };
 
+/// Fails call number `failing`, and every later one if `lasting`, which leaves what a kill would.
+class FailingDisk final : public TestDisk {
+ public:
+  FailingDisk(std::size_t failing, bool lasting);
+
+  /// False if there were too few calls to reach the one that fails.
+  bool has_failed = false;
+};
+
 /// File names and their contents.
 using FolderState = std::map<std::string, std::string>;
 

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <cerrno>
 #include <random>
 #include <set>
 #include <thread>
@@ -43,23 +42,16 @@ class ShardedSave : public ::testing::Test {
  protected:
   ShardedSave() { write_text(folder / "config.json", "{}"); }
 
-  /// Saves with a failure at call number `failing`, and at every later one if `lasting`, which leaves what a
-  /// kill would. False if there is no such call.
+  /// Saves to a FailingDisk, and returns whether the save got as far as its failure.
   bool save_with_failure(const Sharded& next, std::size_t failing, bool lasting) {
-    TestDisk disk;
-    disk.has_unnamed_files = failing % 2 == 0 || !lasting;
-    std::size_t calls = 0;
-    disk.before = [&](std::string_view /*call*/) {
-      const std::size_t call = calls++;
-      return call == failing || (lasting && call > failing) ? EIO : 0;
-    };
+    FailingDisk disk(failing, lasting);
     failure.clear();
     try {
       next.save_to(folder.path());
     } catch (const IoError& error) {
       failure = error.problem();
     }
-    return calls > failing;
+    return disk.has_failed;
   }
 
   void save_tidily(const Sharded& saved) const {

@@ -47,16 +47,9 @@ class ModelAndSidecar : public ::testing::Test {
     same_bytes.model = load(save_to_bytes(old.model, {.format = "rustyml"}), {.version = "0.14"});
   }
 
-  /// Runs `save_to` with a failure at call number `failing`, and at every later one if `lasting`, which
-  /// leaves what a kill would. False if there is no such call.
+  /// Saves to a FailingDisk, and returns whether the save got as far as its failure.
   bool save_with_failure(const Saved& next, std::size_t failing, bool lasting) const {
-    TestDisk disk;
-    disk.has_unnamed_files = failing % 2 == 0 || !lasting;
-    std::size_t calls = 0;
-    disk.before = [&](std::string_view /*call*/) {
-      const std::size_t call = calls++;
-      return call == failing || (lasting && call > failing) ? EIO : 0;
-    };
+    FailingDisk disk(failing, lasting);
     bool returned = false;
     try {
       next.save_to(path);
@@ -66,7 +59,7 @@ class ModelAndSidecar : public ::testing::Test {
     }
     disk.before = [](std::string_view /*call*/) { return 0; };
     EXPECT_TRUE(!returned || (next.opens_from(path) && read_text(sidecar) == next.sidecar)) << failing;
-    return calls > failing;
+    return disk.has_failed;
   }
 
   void save_quickly(const Saved& saved) const {
