@@ -8,6 +8,7 @@
 #include <atomic>
 #include <ctime>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -136,14 +137,22 @@ void for_each_claim(std::string_view file, const Visit& visit) {
   }
 }
 
-TEST(HugeClaims, EveryFormatHasASample) {
+/// Null if no format opens it.
+const Format* format_of(const Sample& sample) {
+  const Source source = Source::open(testing::fixture_path(sample.fixture));
   for (const Format& format : all_formats()) {
-    const auto is_of_format = [&](const Sample& sample) {
-      return fuzz::attempt(
-          [&] { return format.decode(Source::open(testing::fixture_path(sample.fixture)), {}); });
-    };
-    EXPECT_TRUE(format.decode == nullptr || std::ranges::any_of(samples, is_of_format)) << format.name;
+    if (format.decode != nullptr && format.match(source) != Match::no &&
+        fuzz::attempt([&] { return format.decode(source, {}); }))
+      return &format;
   }
+  return nullptr;
+}
+
+TEST(HugeClaims, EveryFormatHasASample) {
+  std::set<const Format*> sampled;
+  for (const Sample& sample : samples) sampled.insert(format_of(sample));
+  for (const Format& format : all_formats())
+    EXPECT_TRUE(format.decode == nullptr || sampled.contains(&format)) << format.name;
 }
 
 TEST(HugeClaims, CostLittleAnywhereInAFile) {
@@ -152,12 +161,13 @@ TEST(HugeClaims, CostLittleAnywhereInAFile) {
   for (const Sample& sample : samples) {
     const std::string original = testing::read_text(testing::fixture_path(sample.fixture));
     const bool has_siblings = std::string_view(sample.fixture).ends_with(".index.json");
+    const Format* const format = format_of(sample);
+    ASSERT_NE(format, nullptr) << sample.fixture;
     const auto open = [&](const std::string& file) {
-      if (!has_siblings) return load(bytes_of(file));
+      if (!has_siblings) return format->decode(Source(bytes_of(file), ""), {}).model;
       testing::write_text(folder / "model.safetensors.index.json", file);
       return load(folder.path());
     };
-    ASSERT_NO_THROW(open(original)) << sample.fixture;
     for_each_claim(original, [&](std::size_t at, std::size_t size, std::string_view claim) {
       std::string file = std::string(original).replace(at, size, claim);
       if (sample.repair != nullptr) sample.repair(std::as_writable_bytes(std::span(file)));
