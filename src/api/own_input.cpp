@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "api/open.h"
@@ -17,9 +18,12 @@ InvalidInput would_lose(const Source& input, std::string_view replacement, std::
                       {.file = input.name()});
 }
 
-/// A file that only its own library writes. That library is how its owner opens it. Shards have no encoder of
-/// their own, but are written as a layout of the portable format.
-bool is_only_read(std::string_view name) { return name != shards_format().name && !can_write(name); }
+/// A file that only its own library writes in full. That library is how its owner opens it. Shards have no
+/// encoder of their own, but are written as a layout of the portable format.
+bool cannot_be_rewritten(std::string_view name) {
+  const auto abridges = [&](const Format& format) { return format.name == name && format.abridges; };
+  return (name != shards_format().name && !can_write(name)) || std::ranges::any_of(all_formats(), abridges);
+}
 
 OpenedContents open_without_recovering(const Source& input, LoadOptions reading) {
   const bool may_recover = std::exchange(reading.recover, false);
@@ -41,7 +45,7 @@ Contents open_to_replace(const Source& input, LoadOptions reading, const SaveOpt
       writing.plain ? open_without_recovering(input, std::move(reading)) : open_contents(input, reading);
   const Format& format = format_for(opened.contents.outline());
   if (format.decode == nullptr) throw would_lose(input, fmt::format("a {} export", format.name), "the model");
-  if (is_only_read(opened.format)) {
+  if (cannot_be_rewritten(opened.format)) {
     throw would_lose(input, fmt::format("a {} file", format.name),
                      fmt::format("the {} file, which modelkeep cannot write again", opened.format));
   }

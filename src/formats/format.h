@@ -78,6 +78,9 @@ struct Format {
   void (*encode_contents)(const Contents& contents, const SaveOptions& options, ByteSink& sink) = nullptr;
   /// Whether `load_weights` takes its files, which must then have a header.
   bool holds_weights = false;
+  /// Whether the encoder writes only what the answers need, so that its file is no substitute for the one
+  /// that the library wrote.
+  bool abridges = false;
   /// Whether its encoder writes the model's notes. If not, save warns that they are left out.
   bool holds_notes = false;
   /// For a format whose encoder heeds the option `plain`: what such a file would lose of the model, in words.

@@ -73,7 +73,14 @@ def test_a_file_that_cannot_be_written_again_stays(fixtures, tmp_path, name, for
     assert modelkeep.diff(path, tmp_path) == []
 
 
-@pytest.mark.parametrize("name", ["catboost/1.2.10/multiclass.cbm", "lightgbm/2.2.3/forest_binary.txt"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "catboost/1.2.10/multiclass.cbm",
+        "lightgbm/2.2.3/forest_binary.txt",
+        "xgboost/2.1.4/stopped.deprecated",
+    ],
+)
 def test_a_booster_that_cannot_be_written_again_stays(fixtures, tmp_path, name):
     path = shutil.copy(fixtures / name, tmp_path / "model.bin")
     assert_refused(tmp_path, "cannot write again", path, path)

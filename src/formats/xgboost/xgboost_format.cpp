@@ -103,7 +103,8 @@ Format xgboost_format() {
           .encode_json =
               [](const Model& model, const SaveOptions& options, ByteSink& sink) {
                 xgboost::encode(model, options.version.empty() ? "json" : options.version, sink);
-              }};
+              },
+          .abridges = true};
 }
 
 }  // namespace modelkeep
