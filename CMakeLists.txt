@@ -22,6 +22,10 @@ modelkeep_compile_by_folder(modelkeep)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(src/io/xxh3_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2 SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # fmt tests whether its output pointer is null, and g++ then warns of what a null one would do.
+  set_source_files_properties(src/core/number_text.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
+endif()
 target_compile_features(modelkeep PUBLIC cxx_std_20)
 target_include_directories(modelkeep
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

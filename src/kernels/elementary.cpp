@@ -29,7 +29,7 @@ HWY_INLINE void replace_each(std::span<double> values, Function function) {
   const std::size_t rest = values.size() % lanes;
   double* const last = values.data() + (values.size() - rest);
   // The last few values go through a padded copy, so that one loop serves all, and is compiled only once.
-  HWY_ALIGN double padded[hn::MaxLanes(Tag())];
+  HWY_ALIGN double padded[hn::MaxLanes(Tag())] = {};
   if (rest > 0)
     hn::Store(hn::IfThenElse(hn::FirstN(d, rest), load_first(d, last, rest), hn::Set(d, 1)), d, padded);
   for (double* next = values.data(); next != last || rest > 0; next += lanes) {

@@ -33,7 +33,8 @@ HWY_INLINE std::uint32_t find_bin(const SearchTree<T>& tree, std::uint32_t missi
       position += hn::CountTrue(d, hn::Lt(hn::Load(d, node + key), hn::Set(d, value)));
   }
   // No key is below NaN, so its position is 0. A branch here would often be mispredicted.
-  return static_cast<std::uint32_t>(position) | (missing_bin & -std::uint32_t{std::isnan(value)});
+  const bool is_missing = std::isnan(value);
+  return static_cast<std::uint32_t>(position) | (missing_bin & -std::uint32_t{is_missing});
 }
 
 }  // namespace modelkeep::kernels::HWY_NAMESPACE

@@ -65,7 +65,10 @@ class Walker {
   [[nodiscard]] std::uint32_t step(std::uint32_t at, const double* row) const {
     const double value = row[feature(at)];
     std::uint32_t second = value <= read<double>(at, offsetof(WalkPair, thresholds)) ? 0 : 1;
-    if constexpr (HasMissing) second -= std::uint32_t{std::isnan(value)} & missing_first_[at];
+    if constexpr (HasMissing) {
+      const bool is_missing = std::isnan(value);
+      second -= std::uint32_t{is_missing} & missing_first_[at];
+    }
     return next(at) + second;
   }
 

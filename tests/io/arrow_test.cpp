@@ -36,14 +36,15 @@ TEST(ArrowReader, HonoursTheOffsetInValuesAndInNulls) {
 }
 
 TEST(ArrowReader, NeverLooksUpTheValueUnderANull) {
-  EXPECT_EQ(read_column({"c", 3, {{0b101}, {1, -77, 0}}, 0, {two_words()}}), "cde\n\"\"\nab\n");
+  EXPECT_EQ(read_column({"c", 3, {{0b101}, buffer_of<std::int8_t>({1, -77, 0})}, 0, {two_words()}}),
+            "cde\n\"\"\nab\n");
 }
 
 TEST(ArrowReader, RefusesArraysThatPointOutsideThemselves) {
   const std::string malformed = "column \"x\": the Arrow array is malformed: ";
   EXPECT_EQ(arrow_refusal({"c", 1, {{}, {2}}, 0, {two_words()}}),
             malformed + "a value lies outside its dictionary");
-  EXPECT_EQ(arrow_refusal({"c", 1, {{}, {-1}}, 0, {two_words()}}),
+  EXPECT_EQ(arrow_refusal({"c", 1, {{}, buffer_of<std::int8_t>({-1})}, 0, {two_words()}}),
             malformed + "a value lies outside its dictionary");
   EXPECT_EQ(arrow_refusal({"u", 1, {{}, buffer_of<std::int32_t>({2, 1}), {'a', 'b'}}}),
             malformed + "a text has a wrong offset");

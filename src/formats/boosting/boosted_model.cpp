@@ -61,9 +61,13 @@ Record encoding_step(const BoostedModel& model) {
       if (named) books.emplace_back(codebook(model.categories.at(end), model.unseen_is_missing));
     }
     const std::size_t count = end - first;
-    Record fields = named ? Record{{"columns", std::move(books)}}
-                          : Record{{"feature_count", static_cast<std::int64_t>(count)},
-                                   {"columns", counting_from<std::int64_t>(0, count)}};
+    Record fields;
+    if (named) {
+      fields.set("columns", std::move(books));
+    } else {
+      fields.set("feature_count", static_cast<std::int64_t>(count));
+      fields.set("columns", counting_from<std::int64_t>(0, count));
+    }
     parts.emplace_back(Record{{"kind", named ? "ordinal_encoder" : "column_selector"},
                               {"fields", std::move(fields)},
                               {"columns", counting_from<std::int64_t>(first, count)}});

@@ -114,9 +114,9 @@ Value read_value(Json json) {
     case Type::DOUBLE: return double(json);
     case Type::STRING: return std::string_view(json);
     case Type::BOOL: return bool(json);
-    case Type::NULL_VALUE: break;
+    case Type::NULL_VALUE: return {};
+    default: throw CorruptFile("the JSON has an integer of more than 64 bits");  // A type of simdjson 4.
   }
-  return {};
 }
 
 }  // namespace
