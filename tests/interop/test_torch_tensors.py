@@ -288,7 +288,12 @@ def test_the_frozen_file_comes_back_whole_and_its_form_is_still_written(fixtures
     path, state = fixtures / "state" / "every-tag.safetensors", state_with_every_tag()
     found = modelkeep.load(path).fields
     assert exactly(found) == exactly(state)
-    assert modelkeep.Model("record", state) == modelkeep.Model("record", found) == modelkeep.load(path)
+    assert modelkeep.Model("record", state) == modelkeep.Model("record", found)
+    # The file has records for two dicts of single values, which are now written as pairs.
+    for index, tag, named in ((0, "counter", {"10": 1, "20": 2}), (2, "ordered", {"3": "c", "1": "a"})):
+        numbered = modelkeep.Tagged("python.int_keys", named)
+        state["containers"][index] = modelkeep.Tagged(f"python.{tag}", numbered)
+    assert modelkeep.Model("record", state) == modelkeep.load(path)
 
 
 def test_the_safetensors_library_finds_each_tensor_under_its_own_name():

@@ -31,6 +31,7 @@ VALUES = [
     ),
     *(set(), {"b", "a", 3, 20}, frozenset([1]), deque([1, 2]), deque([1], 5), {(1, 2): 3}, {1: 2, -3: 4}),
     *(OrderedDict({2: 1}), with_metadata(), Counter("aab"), defaultdict(int, a=1), defaultdict(None, {1: 2})),
+    *(OrderedDict(), OrderedDict(a=2**70), OrderedDict({2: [1]}), OrderedDict({2: 1, "a": [1]}), {1: [2]}),
     *(Namespace(a=[1]), Namespace(), SimpleNamespace(b=2), random.Random(1), datetime.timedelta(-1, 2, 3)),
     *(datetime.date(1, 1, 1), datetime.time(23, 59, 59, 1), datetime.datetime(2024, 2, 29, tzinfo=ZONE)),
     datetime.datetime(9999, 12, 31, 1, 2, 3, tzinfo=datetime.UTC),

@@ -26,18 +26,11 @@ def as_saved(value):
     return modelkeep.Model("record", {"value": value})
 
 
-def assert_opens_as_if_saved(value, protocol):
-    """A dict that holds no array has two spellings, so the types are compared after Python has read them."""
-    model = opened(value, protocol)
-    assert modelkeep.diff(model, as_saved(value)) == [], value
-    assert as_saved(model["value"]) == as_saved(value), value
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
 def test_known_types_give_what_saving_them_would(protocol):
     for value in VALUES:
-        assert_opens_as_if_saved(value, protocol)
+        assert opened(value, protocol) == as_saved(value), value
 
 
 def test_the_fold_of_a_time_is_kept():
@@ -59,7 +52,7 @@ TREES = st.recursive(
 @given(TREES)
 def test_every_protocol_spells_plain_values_alike(value):
     for protocol in range(6):
-        assert_opens_as_if_saved([value, value], protocol)
+        assert opened([value, value], protocol) == as_saved([value, value])
 
 
 def test_the_strings_of_python_2_are_text():

@@ -71,6 +71,14 @@ std::optional<Value> mapping_value(Translator& translator, std::optional<Mapping
   if (!mapping) return std::nullopt;
   Value content = translator.dict(mapping->entries);
   if (content.type() == ValueType::tagged && content.tagged().tag() == inert_dict_tag) return content;
+  if (mapping->tag == saved_state::ordered_tag && mapping->metadata == nullptr) {
+    if (content.type() == ValueType::record) {
+      if (std::optional<List> pairs = translator.single_pairs(mapping->entries, content.record()))
+        return Tagged("ordered_dict", std::move(*pairs));
+    } else if (content.tagged().tag() == "dict") {
+      return Tagged("ordered_dict", content.tagged().value());
+    }
+  }
   if (mapping->metadata == nullptr) return Tagged(std::move(mapping->tag), std::move(content));
   Record record = content.record();
   const Value metadata = translator.member("_metadata", *mapping->metadata);

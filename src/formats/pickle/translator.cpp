@@ -33,6 +33,12 @@ bool keys_are(const Nodes& entries, FunctionRef<bool(const Node&)> test) {
   return true;
 }
 
+bool is_single(const Field& field) {
+  const ValueType type = field.value.type();
+  if (type == ValueType::tagged) return field.value.tagged().tag() == "int";
+  return type != ValueType::tensor && type != ValueType::list && type != ValueType::record;
+}
+
 /// Puts a variable back as it was, when this is destroyed.
 template <class Restore>
 class OnExit {
@@ -150,7 +156,19 @@ Value Translator::dict(const Nodes& entries) {
     record.set(std::move(name), std::move(content));
   }
   if (text_keys) return record;
+  if (std::optional<List> pairs = single_pairs(entries, record)) return Tagged("dict", std::move(*pairs));
   return Tagged(std::string(saved_state::int_keys_tag), std::move(record));
+}
+
+std::optional<List> Translator::single_pairs(const Nodes& entries, const Record& record) {
+  if (!std::ranges::all_of(record, is_single)) return std::nullopt;
+  spend(value_bytes * entries.size());
+  List pairs;
+  for (const Field& field : record) {
+    const Node& key = *entries[2 * pairs.size()];
+    pairs.emplace_back(List{key.is_text() ? Value(field.name) : Value(key.integer), field.value});
+  }
+  return pairs;
 }
 
 Value Translator::set(std::string tag, const Nodes& members) {

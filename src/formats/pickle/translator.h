@@ -54,6 +54,9 @@ class Translator {
   [[nodiscard]] List list(const Nodes& nodes);
   /// A dict from keys and values in turn: a Record if the keys are text, and otherwise a tagged value.
   [[nodiscard]] Value dict(const Nodes& entries);
+  /// The `record` that `dict` made of `entries`, as a list of [key, value], if it holds only numbers and
+  /// text. Python saves such a dict as pairs, which release 0.1 can read.
+  [[nodiscard]] std::optional<List> single_pairs(const Nodes& entries, const Record& record);
   /// `tag` is "set" or "frozenset".
   [[nodiscard]] Value set(std::string tag, const Nodes& members);
   [[nodiscard]] std::string text(const Node& node);
