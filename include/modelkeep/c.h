@@ -178,7 +178,8 @@ modelkeep_code modelkeep_run_matrix(const modelkeep_model* model, const char* me
 /* One column of a table. */
 typedef struct modelkeep_column {
   modelkeep_text name;
-  /* Any but MODELKEEP_UNUSED. Dates and durations are text in ISO 8601. */
+  /* Any but MODELKEEP_UNUSED. Give dates and durations as text in ISO 8601: a number would be taken as a
+   * count of the unit that the model was fitted with, which is seldom seconds. */
   modelkeep_dtype dtype;
   /* An element for each row. The `data` of a text may be NULL only if it is missing: the empty text is "". */
   const void* values;

@@ -45,7 +45,7 @@ TEST(SharedModel, GivesEightThreadsTheAnswersOfOneFromItsFirstUse) {
     const Table rows = testing::rows_for(original, 1100).value();
     const Record expected = answers(original, rows, 1);
     const Bytes saved = save_to_bytes(original);
-    const Model shared(original.kind(), original.fields());
+    const Model shared = Model(original.kind(), original.fields()).with_notes(original.notes());
     on_eight_threads([&](std::size_t index) {
       EXPECT_EQ(answers(shared, rows, 1 + (index % 3)), expected) << entry.first;
       EXPECT_TRUE(save_to_bytes(shared) == saved) << entry.first;
