@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <unordered_set>
 
@@ -25,6 +26,23 @@ namespace modelkeep::safetensors {
 namespace {
 
 std::size_t hash_of(std::string_view name) { return checksum_of(bytes_of(name)); }
+
+/// Hashes are spread evenly, so dealing them into buckets by their top bits leaves little to sort.
+std::vector<std::pair<std::size_t, std::size_t>> sorted_hashes(const std::vector<Entry>& entries) {
+  const std::size_t buckets = std::bit_ceil((entries.size() / 2) + 2);
+  const int shift = std::countl_zero(buckets) + 1;
+  std::vector<std::size_t> hashes;
+  hashes.reserve(entries.size());
+  std::vector<std::size_t> starts(buckets + 1);
+  for (const Entry& entry : entries) ++starts[hashes.emplace_back(hash_of(entry.name)) >> shift];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<std::pair<std::size_t, std::size_t>> sorted(entries.size());
+  for (std::size_t index = entries.size(); index-- > 0;)
+    sorted[--starts[hashes[index] >> shift]] = {hashes[index], index};
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket)
+    std::sort(sorted.data() + starts[bucket], sorted.data() + starts[bucket + 1]);
+  return sorted;
+}
 
 bool has_at(std::string_view text, std::size_t offset, std::string_view expected) {
   return offset <= text.size() && text.substr(offset).starts_with(expected);
@@ -343,9 +361,7 @@ std::optional<std::size_t> Header::find(std::string_view name, std::size_t guess
 }
 
 std::optional<std::size_t> Header::index_names() {
-  by_hash.reserve(entries.size());
-  for (const Entry& entry : entries) by_hash.emplace_back(hash_of(entry.name), by_hash.size());
-  std::ranges::sort(by_hash);
+  by_hash = sorted_hashes(entries);
   for (std::size_t i = 1; i < entries.size(); ++i) {
     const auto [hash, index] = by_hash[i];
     if (hash == by_hash[i - 1].first && find(entries[index].name) != index) return index;

@@ -11,7 +11,11 @@ namespace {
 
 std::unique_ptr<Predictor> open_tensors(Fields& fields) {
   Fields& tensors = fields.record("tensors");
-  for (const Field& field : tensors.source()) tensors.tensor(field.name);
+  // There may be many, so only a wrong one is looked up by name, which refuses it.
+  for (const Field& field : tensors.source()) {
+    if (field.value.type() != ValueType::tensor) tensors.tensor(field.name);
+  }
+  tensors.allow_all();
   if (fields.has("metadata")) {
     Fields& metadata = fields.record("metadata");
     for (const Field& field : metadata.source()) metadata.text(field.name);
