@@ -60,7 +60,10 @@ TEST(SparseMatrix, MatchesAPlainProductOnEveryTarget) {
 TEST(LeakyTanh, IsWithinAFewUnitsInTheLastPlaceOnEveryTarget) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   std::vector<double> drive = {0, 1e-310, 19, 20, 400, 1e308, infinity, -infinity};
-  for (double x = 1e-18; x < 25; x *= 1.003) drive.insert(drive.end(), {x, -x});
+  for (int step = 0; step < 14'900; ++step) {
+    const double size = 1e-18 * std::pow(1.003, step);
+    drive.insert(drive.end(), {size, -size});
+  }
   drive.push_back(std::nan(""));
   const std::vector<double> ones(drive.size(), 1), quarters(drive.size(), 0.25);
   on_every_target([&] {
