@@ -1,6 +1,7 @@
 // Loading and verifying.
 
 #include <cstddef>
+#include <memory>
 
 #include "arguments.h"
 #include "call.h"
@@ -29,7 +30,7 @@ modelkeep_code load_from(const Source& source, const modelkeep_load_options* opt
   clear(model);
   return guarded(report, [&](Call& call) {
     required(model, "model");
-    *model = new modelkeep_model{load(source(), load_options(options, call))};
+    *model = std::make_unique<modelkeep_model>(load(source(), load_options(options, call))).release();
   });
 }
 

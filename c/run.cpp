@@ -1,6 +1,7 @@
 // Running a model on a matrix, a table or an Arrow stream.
 
 #include <cstddef>
+#include <memory>
 
 #include "arguments.h"
 #include "array.h"
@@ -44,9 +45,9 @@ modelkeep_code run(const modelkeep_model* handle, const char* method, const Read
     auto rows = read();
     try {
       if constexpr (std::derived_from<decltype(rows), TableReader>) {
-        *answer = new Array(model.run(name, rows, work));
+        *answer = std::make_unique<Array>(model.run(name, rows, work)).release();
       } else {
-        *answer = new Array(model.run(name, {rows, container}, work));
+        *answer = std::make_unique<Array>(model.run(name, {rows, container}, work)).release();
       }
     } catch (const InvalidCell& error) {
       const std::vector<ColumnSpec>& columns = inputs_of(model, name).columns;

@@ -25,7 +25,8 @@ add_library(test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
 modelkeep_compile_options(test_support)
 modelkeep_compile_by_folder(test_support)
 target_include_directories(test_support PUBLIC tests)
-target_link_libraries(test_support PUBLIC modelkeep modelkeep_internals GTest::gmock)
+# Before release 2.34, glibc keeps its timers in librt.
+target_link_libraries(test_support PUBLIC modelkeep modelkeep_internals GTest::gmock rt)
 # Test code compiles several times faster unoptimised; the library under test stays as it ships.
 if(NOT MODELKEEP_FUZZ)
   target_compile_options(test_support PUBLIC -O0)
