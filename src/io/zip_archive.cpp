@@ -156,15 +156,12 @@ class ZipDirectory {
     expect_ok(unzGetGlobalInfo64(archive_.get(), &archive));
     std::vector<FilePart> entries;
     std::unordered_set<std::string> names;
-    std::string name_buffer(std::size_t{1} << 16U, '\0');
     std::uint64_t unclaimed = source_.size();
     for (std::uint64_t index = 0; index < archive.number_entry; ++index) {
       expect_ok(index == 0 ? unzGoToFirstFile(archive_.get()) : unzGoToNextFile(archive_.get()));
       unz_file_info64 info = {};
-      expect_ok(unzGetCurrentFileInfo64(archive_.get(), &info, name_buffer.data(), name_buffer.size(),
-                                        nullptr, 0, nullptr, 0));
-      std::string name = name_buffer.substr(0, info.size_filename);
-      const EntryExtent extent = current_extent(info);
+      expect_ok(unzGetCurrentFileInfo64(archive_.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0));
+      const auto [name, extent] = current_record(info);
       if (name.ends_with('/') && extent.size == 0) continue;
       // Two readers could each take another of two entries with one name.
       if (!names.insert(name).second) refuse_entry(name, "is listed twice");
@@ -193,8 +190,9 @@ class ZipDirectory {
   }
 
   /// minizip 1.1, which Debian 12 has, overlooks the zip64 field on 64-bit Linux, and so cannot find an entry
-  /// past 4 GiB. These three numbers are therefore read here from the directory's record.
-  EntryExtent current_extent(const unz_file_info64& info) {
+  /// past 4 GiB. minizip-ng cannot copy out the longest names. The name and these three numbers are therefore
+  /// read here from the directory's record.
+  std::pair<std::string, EntryExtent> current_record(const unz_file_info64& info) {
     constexpr std::size_t name_at = 46;
     Bytes record(name_at + info.size_filename + info.size_file_extra);
     input_.read_at(unzGetOffset64(archive_.get()), record);
@@ -203,7 +201,7 @@ class ZipDirectory {
     };
     EntryExtent extent{.size = number_at(24), .packed_size = number_at(20), .header_at = number_at(42)};
     widen(extent, std::span(record).last(info.size_file_extra));
-    return extent;
+    return {std::string(text_of(record).substr(name_at, info.size_filename)), extent};
   }
 
   [[nodiscard]] FilePart entry_of(const std::string& name, const unz_file_info64& info,
