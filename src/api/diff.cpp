@@ -19,6 +19,7 @@
 #include "formats/model_folder.h"
 #include "modelkeep/error.h"
 #include "models/data/data_kinds.h"
+#include "models/network/network.h"
 
 namespace modelkeep {
 namespace {
@@ -48,6 +49,11 @@ Exact exact(const Value& number) {
   return number.number();
 }
 
+/// In a user's own record `origin` is a field like any other, and in old weights it says how to run them.
+bool origin_counts(const Model& model) {
+  return has_users_fields(model.kind()) || network::needs_upgrade(model);
+}
+
 class Comparison {
  public:
   Comparison(const Contents& first, const Contents& second, const DiffOptions& options)
@@ -57,9 +63,8 @@ class Comparison {
     const Model& first = first_.outline();
     const Model& second = second_.outline();
     if (first.kind() != second.kind()) found_.push_back({"kind", first.kind() + " and " + second.kind()});
-    // In a user's own record, `origin` is a field like any other.
-    const bool own_fields = has_users_fields(first.kind()) || has_users_fields(second.kind());
-    compare_records(first.fields(), second.fields(), own_fields ? nullptr : "origin");
+    const bool with_origin = origin_counts(first) || origin_counts(second);
+    compare_records(first.fields(), second.fields(), with_origin ? nullptr : "origin");
     path_ = ".notes";
     compare_records(first_notes, second_notes);
     tensors_.finish();

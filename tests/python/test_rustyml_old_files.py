@@ -142,6 +142,31 @@ def test_mistakes_in_an_architecture_name_the_old_layer():
         modelkeep.load(path, architecture=architecture | {"input_shape": [6, 5, 2]})
 
 
+def test_an_old_softmax_may_state_only_its_default_axis():
+    path = FOLDER / "0.11/network-softmax_on_positions.json"
+    architecture = networks.architecture_of(CASES[path])
+
+    def with_softmax(spelling):
+        layers = [
+            layer | {"activation": spelling} if layer.get("activation") == "Softmax" else layer
+            for layer in architecture["layers"]
+        ]
+        assert layers != architecture["layers"]
+        return modelkeep.load(path, version="0.11", architecture=architecture | {"layers": layers})
+
+    assert with_softmax({"Softmax": {"axis": -1}}) == runnable(path)
+    with pytest.raises(modelkeep.InvalidInput, match="runs over the last axis"):
+        with_softmax({"Softmax": {"axis": 1}})
+
+
+def test_diff_tells_the_same_weights_of_two_old_releases_apart():
+    weights = modelkeep.load(FOLDER / "0.11/network-lstm_activated.json", version="0.11")
+    later = modelkeep.Model(
+        weights.kind, weights.fields | {"origin": weights["origin"] | {"version": "0.12"}}
+    )
+    assert [difference.field for difference in modelkeep.diff(weights, later)] == ["origin.version"]
+
+
 def test_an_export_never_replaces_a_json_model(tmp_path):
     path = Path(shutil.copy(FOLDER / "0.12/KMeans-0.json", tmp_path / "model.json"))
     before = path.read_bytes()

@@ -119,6 +119,12 @@ Model weights_of(const Model& model) {
   return network.dialect->weights_kind == "tensors" ? as_tensors(network) : as_layer_weights(network);
 }
 
+bool needs_upgrade(const Model& weights) {
+  return std::ranges::any_of(all_dialects(), [&](const Dialect* dialect) {
+    return dialect->needs_upgrade != nullptr && dialect->needs_upgrade(weights);
+  });
+}
+
 bool has_statistics(const Model& model) {
   if (!is_network(model)) return false;
   const Description network = describe(model.fields());

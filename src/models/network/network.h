@@ -35,6 +35,10 @@ struct Dialect;
 /// above. Throws UnsupportedFormat if class labels would be lost.
 [[nodiscard]] Model weights_of(const Model& model);
 
+/// Whether these are bare weights of a release whose layers compute otherwise than today's. Their `origin`
+/// then decides the answers.
+[[nodiscard]] bool needs_upgrade(const Model& weights);
+
 /// Whether a network holds running statistics among its settings, which its bare weights leave out.
 [[nodiscard]] bool has_statistics(const Model& model);
 

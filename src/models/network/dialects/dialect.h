@@ -10,8 +10,8 @@
 #include "models/network/description.h"
 
 // A dialect is one library's way of describing networks: its layer names and settings, the quirks of its
-// arithmetic, and the form of its files of weights. The rest of models/network names no library, and asks
-// this table instead. A new dialect is a file in this folder and a line in `all_dialects`.
+// arithmetic, and the form of its files of weights. The rest of models/network asks this table, except that
+// layers/ reads settings as Keras names them. A new dialect is a file here and a line in `all_dialects`.
 namespace modelkeep::network {
 
 /// A top-level setting of an architecture. The first choice is the default.

@@ -49,6 +49,7 @@ class Upgrader {
     old_ = &old;
     layer_ = *old.record;
     layer_.erase("input_shape");
+    spell_softmax_plainly();
     weights_ = record_or_empty(stored, "weights");
     const std::string& type = old.type->name;
     if (old.type->rank > 0 && !old.type->keeps_shape) {
@@ -84,6 +85,18 @@ class Upgrader {
             "convert to a portable file without an architecture",
             minor_, what),
         {.field = old_->path});
+  }
+
+  /// An old Softmax has no axis to choose. So it may state only the default, and is then known by its name.
+  void spell_softmax_plainly() {
+    const FieldValue activation = (*old_)["activation"];
+    const bool is_object = activation.is(ValueType::record) && activation.get()->record().size() == 1 &&
+                           activation.get()->record().contains("Softmax");
+    if (!is_object && old_->type->name != "Softmax") return;
+    const FieldValue axis = is_object ? sole_member(variant_data(activation), "axis") : (*old_)["axis"];
+    if (axis.given() && (!axis.is(ValueType::integer) || axis.get()->integer() != -1))
+      axis.refuse(fmt::format("-1, since a Softmax of RustyML 0.{} runs over the last axis", minor_));
+    if (is_object) layer_.set("activation", "Softmax");
   }
 
   /// Appends one of today's layers. Planning it alone checks it, and gives the shape of its output.
