@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "models/sketch/sketchers.h"
 #include "models/sketch/tree_top.h"
+#include "models/tree/rounds.h"
 #include "models/tree/tree_engine.h"
 
 namespace modelkeep::sketch {

@@ -36,12 +36,14 @@ EngineChoice::EngineChoice(std::span<const TestGroup> groups, const TreeLeaves& 
       walk_per_row_ += 3 + width + 3 * walk_steps * std::min(depth, std::max(12.0, tree.mean_depth + 5));
       row_per_row_ += 2 + 3 * width + 2 * std::min(depth, tree.mean_depth + 3);
       bits_per_row_ += width * (kernels::has_high_codes(tree.leaves.size()) ? 2 : 1);
-      bits_per_set_ += 100 + 6 * static_cast<double>(tree.leaves.size());
+      bits_per_set_ += 100 + 6 * static_cast<double>(tree.leaves.size()) + 30 * (width - 1);
       nodes += static_cast<double>(tree.nodes.size());
     }
     for (const TestedFeature& feature : group.features)
       table_bytes += static_cast<double>(feature.thresholds.size() * ceil_div(feature.tests.size(), 8));
   }
+  // Each of the bit engine's sums has a page of memory to itself.
+  bits_per_set_ += 150 * (width - 1);
   // The row engine's tables grow with the square of a feature's tests. They must not dwarf the model.
   if (table_bytes > 64 * nodes + 1e6) row_per_row_ = infinity;
 }

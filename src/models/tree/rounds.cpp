@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <utility>
 #include <vector>
 
 #include "core/parse_number.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
+#include "models/classical/learned.h"
 #include "models/kind.h"
 
 namespace modelkeep {
@@ -56,6 +58,24 @@ std::size_t rounds_wanted(std::string_view wanted, const std::optional<BoostingR
 }
 
 }  // namespace
+
+RoundsInUse::RoundsInUse(Fields& fields, std::size_t stored_trees) {
+  const Tensor* stored_ends = fields.optional_tensor("round_ends", DType::i32, {any_extent});
+  if (stored_ends == nullptr) {
+    rounds = trees = fields.count("rounds", 0, stored_trees, stored_trees);
+    return;
+  }
+  const auto ends = stored_ends->values<std::int32_t>();
+  std::int32_t last = 0;
+  for (std::size_t round = 0; round < ends.size(); last = ends[round++]) {
+    if (ends[round] < last) refuse_element(fields, "round_ends", round, fmt::format("at least {}", last));
+  }
+  if (std::cmp_not_equal(last, stored_trees))
+    fields.fail("round_ends",
+                fmt::format("expected the rounds to end at tree {}, found {}", stored_trees, last));
+  rounds = fields.count("rounds", 0, ends.size(), ends.size());
+  trees = rounds == 0 ? 0 : static_cast<std::size_t>(ends[rounds - 1]);
+}
 
 std::optional<BoostingRounds> rounds_of(const Model& model) {
   // The fields of a model that cannot run may be the user's own, under any names.

@@ -8,9 +8,19 @@
 #include <optional>
 #include <string_view>
 
+#include "core/fields.h"
 #include "modelkeep/model.h"
 
 namespace modelkeep {
+
+/// How much of a boosted model is used. A round is the group of trees that one step of boosting added.
+struct RoundsInUse {
+  /// Reads the fields `round_ends` and `rounds` of an ensemble that stores `stored_trees` trees.
+  RoundsInUse(Fields& fields, std::size_t stored_trees);
+
+  std::size_t rounds = 0;
+  std::size_t trees = 0;  ///< An engine adds this many trees, from the first on.
+};
 
 /// Each is a number of rounds, so `best` counts from 1.
 struct BoostingRounds {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "models/classical/learned.h"
+#include "models/tree/rounds.h"
 
 namespace modelkeep {
 

@@ -75,13 +75,4 @@ struct NarrowedEnsemble {
   std::unique_ptr<Ensemble> ensemble;
 };
 
-/// How much of a boosted model is used. A round is the group of trees that one step of boosting added.
-struct RoundsInUse {
-  /// Reads the fields `round_ends` and `rounds` of an ensemble that stores `stored_trees` trees.
-  RoundsInUse(Fields& fields, std::size_t stored_trees);
-
-  std::size_t rounds = 0;
-  std::size_t trees = 0;  ///< An engine adds this many trees, from the first on.
-};
-
 }  // namespace modelkeep

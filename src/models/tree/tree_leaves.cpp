@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "models/classical/learned.h"
+#include "models/tree/rounds.h"
 #include "models/tree/tree_engine.h"
 
 namespace modelkeep {

@@ -6,6 +6,7 @@
 #include "kernels/row_math.h"
 #include "models/classical/learned.h"
 #include "models/tree/float32.h"
+#include "models/tree/rounds.h"
 
 namespace modelkeep {
 

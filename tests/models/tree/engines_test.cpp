@@ -65,6 +65,16 @@ TEST(TreeEngines, AllFollowEveryRuleOnEveryTarget) {
   for (unsigned seed = 0; seed < 80; ++seed) expect_every_engine_right(seed, {}, 1 + seed);
 }
 
+TEST(TreeEngines, WideLeavesAreKeptFromTheEngineThatHoldsSumsForAWholeSet) {
+  const TestedTree tree{.nodes = {}, .leaves = std::vector<std::uint32_t>(8), .depth = 3, .mean_depth = 3};
+  const std::vector<TestGroup> groups{{.features = {}, .trees = std::vector(10, tree)}};
+  const auto choice = [&](std::size_t width, std::size_t rows) {
+    return EngineChoice(groups, {.trees = 10, .width = width}).for_rows(rows, EngineKind::walk);
+  };
+  EXPECT_EQ(choice(10, 512), EngineKind::bits);
+  for (const std::size_t rows : {1, 512}) EXPECT_NE(choice(2048, rows), EngineKind::bits) << rows;
+}
+
 TEST(TreeEngines, AllTakeBatchesOnEitherSideOfAWholeSet) {
   for (const unsigned rows : {511, 512, 513, 1100}) {
     // A feature's thresholds are compared one by one if they are few, and otherwise searched.
