@@ -11,9 +11,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 from sklearn_data import numbers, orchard
 from threadpoolctl import threadpool_limits
@@ -199,3 +200,19 @@ def test_a_damaged_tensor_fails_the_page(command, tmp_path):
     path.write_bytes(modelkeep.dumps({"w": np.zeros(9)})[:-1] + b"x")
     assert "damaged" in command("inspect", path, "--html", status=1).stderr
     assert "do not go together" in command("inspect", path, "--html", "--json", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "step", [SimpleImputer(), KNNImputer(), OrdinalEncoder(encoded_missing_value=-1)], ids=repr
+)
+def test_no_way_is_drawn_for_a_gap_that_an_earlier_step_fills(page_of, step):
+    table = TABLE[["girth"]].round().mask(TABLE[["girth"]].rank() < 20)
+    tree = DecisionTreeRegressor(max_depth=2, random_state=0)
+    assert "if missing" in page_of(tree.fit(table, WEIGHT), table)
+    assert "if missing" not in page_of(make_pipeline(step, tree).fit(table, WEIGHT), table)
+
+
+def test_categories_that_a_list_would_hide_are_quoted(page_of):
+    table = pd.DataFrame({"town": ["", " pad", "a, b", "plain", "zone"]})
+    fitted = make_pipeline(OrdinalEncoder(), DecisionTreeRegressor()).fit(table, [0, 0, 0, 0, 1])
+    assert 'town in {"", " pad", "a, b", plain}' in html.unescape(page_of(fitted, table))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -38,7 +39,7 @@ void name_runs(Sketch& sketch, const std::vector<std::size_t>& lengths,
 
 void scaler(const Record& /*fields*/, Sketch& sketch) { rename_each(sketch, "", " (scaled)"); }
 void mapped(const Record& /*fields*/, Sketch& sketch) { rename_each(sketch, "", " (mapped)"); }
-void fills_gaps(const Record& /*fields*/, Sketch& sketch) { sketch.outputs = sketch.inputs; }
+void fills_gaps(const Record& /*fields*/, Sketch& sketch) { sketch.outputs = sketch.inputs.filled(); }
 
 void elementwise(const Record& fields, Sketch& sketch) {
   const List& operations = fields.at("operations").list();
@@ -69,7 +70,7 @@ void imputer(const Record& fields, Sketch& sketch) {
   const auto flag = [](const Features& inputs, std::size_t column) {
     return Feature{inputs[column].name + " is missing", true};
   };
-  const Features filled = sketch.inputs.picked(values_of<std::int64_t>(fields, "columns"));
+  const Features filled = sketch.inputs.picked(values_of<std::int64_t>(fields, "columns")).filled();
   sketch.outputs = Features::joined({filled, flagged.computed(flagged.width(), flag)});
   const Value* marker = optional_field(fields, "marker");
   for (std::size_t column = 0; marker != nullptr && column < filled.width(); ++column) {
@@ -92,7 +93,13 @@ const List& note_categories(const Record& fields, Sketch& sketch) {
 void ordinal_encoder(const Record& fields, Sketch& sketch) {
   const List& books = note_categories(fields, sketch);
   sketch.outputs = sketch.inputs.computed(books.size(), [&books](const Features& inputs, std::size_t column) {
-    return Feature{.name = inputs[column].name, .codebook = &books[column].record()};
+    const Feature input = inputs[column];
+    const Record& book = books[column].record();
+    const Value* gap = optional_field(book, "missing");
+    if (gap == nullptr) gap = optional_field(book, "unknown");
+    return Feature{.name = input.name,
+                   .codebook = &book,
+                   .keeps_gaps = input.keeps_gaps && gap != nullptr && std::isnan(gap->number())};
   });
 }
 

@@ -39,7 +39,8 @@ std::optional<std::size_t> Features::input_at(std::size_t column) const {
 Features Features::of_inputs(const Inputs& inputs) {
   const auto describe = [&inputs](std::size_t column) {
     const bool is_named = column < inputs.columns.size() && !inputs.columns[column].name.empty();
-    return Feature{is_named ? clipped(inputs.columns[column].name) : fmt::format("input {}", column)};
+    return Feature{.name = is_named ? clipped(inputs.columns[column].name) : fmt::format("input {}", column),
+                   .keeps_gaps = true};
   };
   return {inputs.width, Trace{describe, [](std::size_t column) { return std::optional(column); }}};
 }
@@ -87,6 +88,16 @@ Features Features::computed(std::optional<std::size_t> width, Describe describe,
     return describe(before, column);
   };
   return {width, Trace{.describe = std::move(from_before), .cost = (lookups * cost()) + 1}};
+}
+
+Features Features::filled() const {
+  const auto describe = [before = *this](std::size_t column) {
+    Feature feature = before[column];
+    feature.keeps_gaps = false;
+    return feature;
+  };
+  return {width_, Trace{describe, [before = *this](std::size_t column) { return before.input_at(column); },
+                        cost() + 1}};
 }
 
 Features Features::with_width(std::size_t width) const {

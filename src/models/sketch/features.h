@@ -25,6 +25,8 @@ struct Feature {
   bool is_flag = false;
   /// If it holds the codes of categories, the encoder's entry with their `categories` and `codes`.
   const Record* codebook = nullptr;
+  /// Whether it is known to be NaN exactly where its input is missing.
+  bool keeps_gaps = false;
 };
 
 /// The columns that a step takes or gives. It points into the model, which must outlive it.
@@ -44,6 +46,8 @@ class Features {
   /// Columns that are worked out from these. `describe` looks at no more than `lookups` of them.
   [[nodiscard]] Features computed(std::optional<std::size_t> width, Describe describe,
                                   std::size_t lookups = 1) const;
+  /// These columns once an imputer has filled their gaps.
+  [[nodiscard]] Features filled() const;
   [[nodiscard]] Features with_width(std::size_t width) const;
 
   [[nodiscard]] std::optional<std::size_t> width() const { return width_; }

@@ -26,6 +26,13 @@ struct Question {
   bool yes_is_left = true;
 };
 
+/// Puts quotes around a label that could not be told from its neighbours.
+std::string as_list_item(const std::string& label) {
+  const bool is_unclear =
+      label.empty() || label.starts_with(' ') || label.ends_with(' ') || label.find(',') != std::string::npos;
+  return is_unclear ? in_quotes(label) : label;
+}
+
 /// Asks whether a row has one of the categories whose code `passes`. Empty if the column has no categories.
 std::optional<std::string> among_categories(const Feature& feature, FunctionRef<bool(double)> passes) {
   if (feature.codebook == nullptr) return std::nullopt;
@@ -36,7 +43,7 @@ std::optional<std::string> among_categories(const Feature& feature, FunctionRef<
   }
   return fmt::format("{} in {{{}}}", feature.name,
                      first_few(passing.size(), values_listed, [&](std::size_t i) {
-                       return label_at(feature.codebook->at("categories").tensor(), passing[i]);
+                       return as_list_item(label_at(feature.codebook->at("categories").tensor(), passing[i]));
                      }));
 }
 
@@ -140,7 +147,7 @@ class NodeTree {
     }
     Diagram::Box box{Diagram::Role::step, question.text};
     const auto gaps_left = values_of<bool>(fields_, "missing_left");
-    if (!gaps_left.empty() && !has_many_ways && !feature.is_flag)
+    if (!gaps_left.empty() && !has_many_ways && feature.keeps_gaps)
       box.detail = gaps_go((!children.empty() || gaps_left[node]) == question.yes_is_left);
     const std::size_t own = hang(diagram_, std::move(box), parent, std::move(label));
     if (has_many_ways) return add_ways(node, level, own);
@@ -210,8 +217,8 @@ void add_symmetric(const Record& fields, const Features& inputs, Diagram& diagra
   }
   const bool gaps_pass = values_of<bool>(fields, "level_missing_left")[level] == question.yes_is_left;
   const std::size_t own =
-      hang(diagram, {Diagram::Role::step, question.text, feature.is_flag ? "" : gaps_go(gaps_pass)}, parent,
-           std::move(label));
+      hang(diagram, {Diagram::Role::step, question.text, feature.keeps_gaps ? gaps_go(gaps_pass) : ""},
+           parent, std::move(label));
   const std::size_t above = leaf | (std::size_t{1} << level);
   add_symmetric(fields, inputs, diagram, level + 1, question.yes_is_left ? leaf : above, own, "yes");
   add_symmetric(fields, inputs, diagram, level + 1, question.yes_is_left ? above : leaf, own, "no");
