@@ -1,5 +1,7 @@
 // Stepping an echo state network.
 
+#include <cmath>
+
 #include "arguments.h"
 #include "call.h"
 #include "handle.h"
@@ -32,8 +34,13 @@ modelkeep_code modelkeep_reservoir_step(modelkeep_reservoir* reservoir, const do
                                         size_t input_count, double* output, size_t output_count,
                                         modelkeep_report** report) {
   return guarded(report, [&](Call&) {
-    required(reservoir, "reservoir")
-        ->esn.step(elements(input, input_count, "input"), elements(output, output_count, "output"));
+    modelkeep::Esn& esn = required(reservoir, "reservoir")->esn;
+    const auto values = elements(input, input_count, "input");
+    // Such a value would stay in the state, and spoil every later answer.
+    for (std::size_t column = 0; column < values.size(); ++column) {
+      if (!std::isfinite(values[column])) throw modelkeep::InvalidCell("expected a finite number", 0, column);
+    }
+    esn.step(values, elements(output, output_count, "output"));
   });
 }
 

@@ -1,6 +1,7 @@
 //! Scores records of text and numbers with the pipeline of docs/c.md, which takes a soil and a height.
 //!
-//!     rustc --edition 2024 score_in_rust.rs $(pkg-config --libs modelkeep_c) -o score && ./score fruit.safetensors
+//!     rustc --edition 2024 score_in_rust.rs $(pkg-config --libs-only-L --libs-only-l modelkeep_c) -o score
+//!     ./score fruit.safetensors
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::process::ExitCode;

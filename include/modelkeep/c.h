@@ -212,8 +212,9 @@ typedef struct modelkeep_reservoir modelkeep_reservoir;
  * set to the number of values that a step takes and gives. Either may be NULL. */
 modelkeep_code modelkeep_reservoir_new(const modelkeep_model* model, modelkeep_reservoir** reservoir,
                                        size_t* input_count, size_t* output_count, modelkeep_report** report);
-/* Advances by one time step and writes to `output`, which may be `input`. If it fails, it changes neither
- * the state nor `output`. If it succeeds, it allocates nothing, takes no lock and uses no other thread. */
+/* Advances by one time step and writes to `output`, which may be `input`. Each input must be finite. If it
+ * fails, it changes neither the state nor `output`. If it succeeds, it allocates nothing, takes no lock and
+ * uses no other thread. */
 modelkeep_code modelkeep_reservoir_step(modelkeep_reservoir* reservoir, const double* input,
                                         size_t input_count, double* output, size_t output_count,
                                         modelkeep_report** report);

@@ -69,6 +69,8 @@ TEST(CReservoir, AFailedStepChangesNothingAndTheOutputMayBeTheInput) {
   EXPECT_EQ(step(values.data(), 1, values.data(), 2), MODELKEEP_SHAPE_MISMATCH);
   EXPECT_EQ(step(nullptr, 1, values.data(), 1), MODELKEEP_INVALID_INPUT);
   EXPECT_EQ(step(values.data(), 1, nullptr, 1), MODELKEEP_INVALID_INPUT);
+  for (const double gap : {double{NAN}, HUGE_VAL})
+    EXPECT_EQ(step(&gap, 1, values.data(), 1), MODELKEEP_INVALID_CELL);
   EXPECT_EQ(step(values.data(), 1, values.data(), 1), MODELKEEP_OK);
   double expected = 0;
   EXPECT_EQ(modelkeep_reservoir_step(plain.reservoir.get(), &values[1], 1, &expected, 1, nullptr),

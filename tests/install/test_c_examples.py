@@ -21,7 +21,7 @@ BUILDS = {
     # The experiment makes Go check at run time every pointer that it shares with C.
     "score_in_go.go": "GOEXPERIMENT=cgocheck2 go build -o score score_in_go.go",
     "score_in_rust.rs": "rustc --edition 2024 -D warnings score_in_rust.rs"
-    " $(pkg-config --libs modelkeep_c) -o score",
+    " $(pkg-config --libs-only-L --libs-only-l modelkeep_c) -o score",
 }
 
 PROJECT = """
