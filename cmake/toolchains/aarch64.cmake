@@ -15,3 +15,5 @@ set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:
 
 # A Cortex-A72 has NEON and nothing later, so a test fails if the build asks for more.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a72 -L ${CMAKE_SYSROOT})
+# qemu 7.2 itself aborts when the child of a process with several threads starts a thread.
+set(MODELKEEP_TEST_OPTIONS --gtest_filter=-ParallelFor.HasThreadsAgainInAForkedChild)
