@@ -46,8 +46,8 @@ Contents open_to_replace(const Source& input, LoadOptions reading, const SaveOpt
   const Format& format = format_for(opened.contents.outline());
   if (format.decode == nullptr) throw would_lose(input, fmt::format("a {} export", format.name), "the model");
   if (cannot_be_rewritten(opened.format)) {
-    throw would_lose(input, fmt::format("a {} file", format.name),
-                     fmt::format("the {} file, which modelkeep cannot write again", opened.format));
+    throw would_lose(input, "a new file",
+                     fmt::format("parts of the {} file that modelkeep cannot write again", opened.format));
   }
   // Notes that this call removes are not lost by accident.
   const Model noted = opened.contents.outline().with_notes(writing.notes);

@@ -115,7 +115,7 @@ Verdict describe_text(std::string_view head) {
   if (text.starts_with('{') || text.starts_with('[')) {
     return {"this is JSON, but not a model that modelkeep reads (its own JSON export is one-way)", false};
   }
-  return {"this is a text file, not a model", false};
+  return {"this is a text file, not a model; if it holds rows, name the model first", false};
 }
 
 std::optional<Verdict> verdict_on(std::string_view head) {

@@ -125,7 +125,8 @@ void refuse_json_as_csv(std::string_view head) {
         "this is a JSON record, not CSV; put it on one line and give --jsonl, as in: "
         "jq -c . FILE | modelkeep predict MODEL - --jsonl");
   }
-  throw InvalidInput("this is JSON, not CSV; give predict the flag --jsonl to read a record from each line");
+  throw InvalidInput(
+      "this is JSON, not CSV; only predict reads it, a record from each line, with the flag --jsonl");
 }
 
 }  // namespace modelkeep

@@ -3,7 +3,7 @@
 // Reads the large JSON documents in which other libraries save their models. These are mostly long arrays of
 // numbers, so such an array is kept as one run of doubles, and not as a Value for each number as `parse_json`
 // would keep it. The values lie in one flat list, parents before children, so nothing recurses, however deep
-// the document nests. UBJSON, a binary spelling of JSON, is read into the same form (see ubjson.h).
+// the document nests. UBJSON, a binary spelling of JSON, is read into the same form by XGBoost's format.
 
 #include <cstddef>
 #include <cstdint>

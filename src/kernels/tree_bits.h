@@ -15,9 +15,8 @@
 //    `high`, with those of its second child starting at `middle`, then gives
 //        later[middle] = later[high] | (later[low] & the test's set).
 // 3. A row that ends at leaf n is in later[1] to later[n]. So bit b of n's Gray code says whether the row is
-// in
-//    an odd number of those later[j] whose j ends in exactly b zero bits. `find_leaf_codes` does steps 2 and
-//    3, and turns the bits into a byte for each row.
+//    in an odd number of those later[j] whose j ends in exactly b zero bits. `find_leaf_codes` does steps 2
+//    and 3, and turns the bits into a byte for each row.
 // 4. `add_coded_leaves` looks the codes up in tables that hold the leaves in the order of their Gray codes.
 //
 // No step moves data between the lanes of a vector, so the same code serves vectors of every width.

@@ -9,12 +9,12 @@
 namespace modelkeep {
 
 SparseBlock::SparseBlock(std::size_t width, std::vector<std::size_t> starts, Tensor columns, Tensor values)
-    : width_(width),
-      columns_(columns.values<std::uint32_t>().data()),
-      values_(values.values<double>().data()) {
+    : width_(width) {
   const auto owner = std::make_shared<const std::tuple<std::vector<std::size_t>, Tensor, Tensor>>(
       std::move(starts), std::move(columns), std::move(values));
   starts_ = std::get<0>(*owner);
+  columns_ = std::get<1>(*owner).values<std::uint32_t>().data();
+  values_ = std::get<2>(*owner).values<double>().data();
   owner_ = owner;
 }
 

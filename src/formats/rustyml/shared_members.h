@@ -33,7 +33,7 @@ void decode_two_classes(Decoding& decoding, Tensor classes, std::string_view pos
 /// Refuses other classes than `first` and 1, and warns if the model's rule for ties is not `positive_when`.
 void encode_two_classes(Encoding& encoding, double first, std::string_view positive_when);
 
-/// Throws InvalidInput unless every label of the member `name` is from `least` up to, but not including,
+/// Throws InvalidInput unless every label of the member `name` is from `min` up to, but not including,
 /// `end`.
 void check_labels(const Record& members, std::string_view name, std::int64_t min, std::size_t end);
 
