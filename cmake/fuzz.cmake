@@ -22,6 +22,7 @@ if(MODELKEEP_FUZZ)
   target_precompile_headers(modelkeep PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <optional> <span>
     <unordered_map> <variant> <vector> <fmt/format.h>)
   target_compile_options(modelkeep PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+  set_source_files_properties(src/io/xxh3_avx2.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_link_options(modelkeep INTERFACE -fprofile-instr-generate)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--defsym=__sanitizer_weak_hook_memcmp=ignore_comparison)
   # Only this machine's instruction set would ever run.

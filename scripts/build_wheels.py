@@ -18,8 +18,8 @@ ENVIRONMENT = WORK / "environment"
 FROM_DEBIAN = WORK / "debian"
 DEBIAN_LIBRARIES = FROM_DEBIAN / "lib/x86_64-linux-gnu"
 
-# fmt, simdjson and Highway need the C++ runtime of GCC 5, which earlier platforms lack.
-PLATFORM = "manylinux_2_24_x86_64"
+# Dividing 128-bit integers needs the runtime of GCC 7, which earlier platforms lack.
+PLATFORM = "manylinux_2_27_x86_64"
 # Each Python that builds a wheel, with its settings. nanobind reaches the stable ABI from 3.12, so the
 # second wheel serves every later Python too.
 PYTHONS = {"3.11": [], "3.12": ["-Cwheel.py-api=cp312"]}
