@@ -22,14 +22,19 @@ OUTDATED = {
     "test_inspect_shows_a_tree_of_settings_shapes_and_sizes": "inspect's text starts with a summary",
 }
 
-# Prints each public function, class and method with its parameters.
+# Prints each public function, class and method with its parameters, and the keys that its **options take.
 LIST_PARAMETERS = """
-import inspect, json, modelkeep
+import inspect, json, typing, modelkeep
+
+def options_of(parameter):
+    types = typing.get_args(parameter.annotation) if parameter.kind is parameter.VAR_KEYWORD else ()
+    return [[key, "OPTION", ""] for one in types if typing.is_typeddict(one) for key in one.__annotations__]
 
 def entries(name, value):
     try:
         parameters = inspect.signature(value).parameters.values()
-        yield name, [[one.name, one.kind.name, repr(one.default)] for one in parameters]
+        options = [option for one in parameters for option in options_of(one)]
+        yield name, [[one.name, one.kind.name, repr(one.default)] for one in parameters] + options
     except (TypeError, ValueError):
         yield name, []
     if inspect.isclass(value):
@@ -79,7 +84,7 @@ def test_python_has_every_released_name_and_parameter(released, today):
     for name, parameters in before.items():
         by_position = [one for one in parameters if one[1].startswith("POSITIONAL")]
         assert now[name][: len(by_position)] == by_position, name
-        assert all(one in now[name] for one in parameters), name
+        assert all(one in now[name] or [one[0], "OPTION", ""] in now[name] for one in parameters), name
 
 
 @pytest.mark.parametrize(
