@@ -5,6 +5,7 @@ The second opens a model, answers one row and answers a batch, on one thread of 
 the least CPU time of three tries, and the memory that the process gained. Arguments pick its jobs by name.
 """
 
+import ctypes
 import multiprocessing
 import re
 import subprocess
@@ -101,6 +102,9 @@ def phases(folder: Path) -> list[float]:
     """The CPU seconds to open, to answer the first row and to answer a batch, and then the MiB gained."""
     warnings.simplefilter("ignore")
     batch = np.load(folder / "rows.npy", allow_pickle=True)
+    # Memory that the parent freed would be used again unseen. The 5 resets the peak.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
     before = mebibytes("VmRSS")
     marks = [time.process_time()]
     model = modelkeep.load(folder / "model", threads=1)
