@@ -9,8 +9,8 @@ namespace {
 
 /// The work that the caller gets done while a step reaches another core and its results come back.
 constexpr std::size_t head_start = 6'000;
-/// With less work than this for each thread, passing the data around costs more than a thread saves.
-constexpr std::size_t work_per_thread = 16'000;
+/// With less work than this for each helper, passing the data around costs more than a helper saves.
+constexpr std::size_t work_per_helper = 20'000;
 /// Older gains are forgotten, so that a machine which turns busy is noticed soon.
 constexpr std::chrono::milliseconds max_gain(20);
 /// Starting or waking the threads may cost this much before anything is gained.
@@ -23,7 +23,7 @@ constexpr std::chrono::milliseconds max_rest(250);
 }  // namespace
 
 void StepSharing::run(std::size_t threads, FunctionRef<void(std::size_t, std::size_t)> body) {
-  const std::size_t parts = std::min({threads, items_, work_ / work_per_thread});
+  const std::size_t parts = std::min({threads, items_, 1 + (work_ / work_per_helper)});
   if (parts < 2) return body(0, items_);
   const Clock::time_point start = Clock::now();
   if (start < alone_until_) {
