@@ -74,10 +74,11 @@ PLANS = {
     "fields": Plan(
         "models/**/* -models/reservoir/* -models/linear/fit -models/linear/least_squares", 128, 0, 100_000
     ),
-    "csv": Plan("io/csv/* -io/csv/writer", 256),
+    "csv": Plan("io/csv/* -io/csv/writer -io/csv/early_reading -io/csv/recording", 256),
+    "csv_pipe": Plan("io/csv/early_reading io/csv/recording", 96, run=0),
     "json_lines": Plan("io/json_lines/*", 192, run=0),
     "arrow": Plan("io/arrow/*", 256, run=0),
     "time": Plan("core/times", 48, run=0),
     "token_pattern": Plan("models/text/token_pattern", 64, run=0),
-    "documents": Plan("models/text/* -models/text/token_pattern", 96, parsed=200_000),
+    "documents": Plan("models/text/* -models/text/token_pattern", 96),
 }

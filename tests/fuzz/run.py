@@ -38,7 +38,8 @@ class Campaign:
         for number, seed in enumerate(seeds_of(self.target)):
             stage = "parse" if len(seed) <= self.plan.longest else "run"
             (self.folder / stage / f"seed-{number}").write_bytes(seed)
-        (self.folder / "words").write_text("".join(f'"{word}"\n' for word in self.plan.words()))
+        # libFuzzer refuses an empty dictionary.
+        (self.folder / "words").write_text("".join(f'"{word}"\n' for word in self.plan.words() or ["0"]))
 
     def fuzz(self, stage: str, inputs: int) -> bool:
         parses = stage == "parse"

@@ -211,6 +211,7 @@ SEEDS = {
     "architecture": architectures,
     "fields": forgeries,
     "csv": lambda: texts(TABLES),
+    "csv_pipe": lambda: texts(table[:96] for table in TABLES),
     "json_lines": lambda: texts(lines + " " * spaces for lines in JSON_LINES for spaces in range(4)),
     "arrow": lambda: [
         bytes([wish, 0, layout, layout, 4 * wish, 5, 1, *range(1, 40)])

@@ -41,6 +41,7 @@ const Target& target_named(std::string_view name) {
       {"architecture", {parse_architecture, run_architecture, text, nullptr, true}},
       {"fields", {parse_forged, run_forged, binary, nullptr, true}},
       {"csv", {parse_csv, run_csv, text}},
+      {"csv_pipe", {parse_csv_pipe, nullptr, text}},
       {"json_lines", {read_json_lines, nullptr, text}},
       {"arrow", {parse_arrow, nullptr, offsets}},
       {"time", {parse_time, nullptr, text}},

@@ -1,6 +1,7 @@
 #include "fuzz/text_targets.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <sstream>
 #include <string>
@@ -12,6 +13,7 @@
 #include "modelkeep/csv.h"
 #include "models/text/token_pattern.h"
 #include "support/models.h"
+#include "support/slow_pipe.h"
 
 namespace modelkeep::fuzz {
 namespace {
@@ -35,9 +37,7 @@ const std::vector<Model>& vectorizers() {
   return models;
 }
 
-}  // namespace
-
-bool parse_csv(Input input) {
+const CsvOptions& way_to_read(Input input) {
   static const std::vector<CsvOptions> ways{
       {},
       {.number_columns = 0},
@@ -51,7 +51,39 @@ bool parse_csv(Input input) {
       options_for(frozen("standard_scaler-dates")),
       options_for(frozen("text_vectorizer")),
   };
-  return attempt([&] { return read_table(text_of(input), ways[position_for(input, ways.size())]); });
+  return ways[position_for(input, ways.size())];
+}
+
+/// The rows as CSV, taken a block at a time as a program that waits for each answer would.
+std::string rows_of_pipe(std::string_view text, CsvOptions options) {
+  std::vector<std::string> lines;
+  for (std::size_t size = 0; !text.empty(); text.remove_prefix(size)) {
+    size = std::min(text.find('\n'), text.size() - 1) + 1;
+    lines.emplace_back(text.substr(0, size));
+  }
+  testing::SlowPipe pipe(std::move(lines));
+  std::istream stream(&pipe);
+  options.as_rows_arrive = true;
+  CsvReader reader(stream, "table", options);
+  std::string rows;
+  for (Table block = reader.next(); block.rows() > 0; block = reader.next()) rows += to_csv(block, false);
+  return rows;
+}
+
+}  // namespace
+
+bool parse_csv(Input input) {
+  return attempt([&] { return read_table(text_of(input), way_to_read(input)); });
+}
+
+bool parse_csv_pipe(Input input) {
+  std::string arrived;
+  if (!attempt([&] { arrived = rows_of_pipe(text_of(input), way_to_read(input)); })) return false;
+  std::string whole;
+  require(attempt([&] { whole = to_csv(read_table(text_of(input), way_to_read(input)), false); }) &&
+              whole == arrived,
+          "a pipe gives the rows that a file does, or else an error");
+  return true;
 }
 
 void run_csv(Input input) {
@@ -71,8 +103,11 @@ void run_csv(Input input) {
 }
 
 bool parse_time(Input input) {
-  const TimeInput time{.unit = {one_of(input, {false, true}), 1000}, .missing = 0};
-  return attempt([&] { require(std::isfinite(time.of_text(text_of(input))), "a time is a finite number"); });
+  return std::ranges::any_of(std::array{false, true}, [&](bool is_duration) {
+    const TimeInput time{.unit = {is_duration, 1000}, .missing = 0};
+    return attempt(
+        [&] { require(std::isfinite(time.of_text(text_of(input))), "a time is a finite number"); });
+  });
 }
 
 bool parse_token_pattern(Input input) {

@@ -5,6 +5,7 @@
 namespace modelkeep::fuzz {
 
 bool parse_csv(Input input);
+bool parse_csv_pipe(Input input);
 void run_csv(Input input);
 
 bool parse_time(Input input);

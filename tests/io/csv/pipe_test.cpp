@@ -5,34 +5,17 @@
 #include <algorithm>
 #include <random>
 #include <sstream>
-#include <streambuf>
 
 #include "modelkeep/csv.h"
 #include "support/checks.h"
+#include "support/slow_pipe.h"
 
 namespace modelkeep::pipes {
 namespace {
 
 using ::testing::HasSubstr;
+using testing::SlowPipe;
 using Writes = std::vector<std::string>;
-
-/// Has nothing ready after each write, until its reader waits for the next.
-class SlowPipe final : public std::streambuf {
- public:
-  explicit SlowPipe(Writes writes) : writes_(std::move(writes)) {}
-  [[nodiscard]] std::size_t writes_made() const { return made_; }
-
- private:
-  int_type underflow() override {
-    if (made_ == writes_.size()) return traits_type::eof();
-    std::string& text = writes_[made_++];
-    setg(text.data(), text.data(), text.data() + text.size());
-    return traits_type::to_int_type(text.front());
-  }
-
-  Writes writes_;
-  std::size_t made_ = 0;
-};
 
 struct Outcome {
   std::string rows;
