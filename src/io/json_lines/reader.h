@@ -49,7 +49,7 @@ enum class BadLines : bool {
 
 }  // namespace jsonl
 
-class JsonLinesReader::State {
+class [[gnu::visibility("hidden")]] JsonLinesReader::State {
  public:
   State(std::unique_ptr<ByteInput> bytes, std::string name, const JsonLinesOptions& options);
 

@@ -11,7 +11,7 @@
 namespace modelkeep {
 
 /// All that running and learning change in an Esn, and the rules for what it is ready to do.
-struct Esn::State {
+struct [[gnu::visibility("hidden")]] Esn::State {
   explicit State(const Model& model);
 
   [[nodiscard]] bool trained() const { return readout.weights.rows() > 0; }
