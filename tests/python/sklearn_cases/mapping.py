@@ -90,8 +90,13 @@ CASES = [
         "real",
     ),
     *((CalibratedClassifierCV(svm.LinearSVC(), method=method, cv=2), "two text") for method in METHODS),
+    # Temperature scaling takes labels that are numbers as the positions of columns. With the labels of
+    # "three" scikit-learn reads outside its array, and whether the fit succeeds depends on what lies there.
     *(
-        (CalibratedClassifierCV(FOREST, method=method, cv=2, ensemble=False), "bool three")
+        (
+            CalibratedClassifierCV(FOREST, method=method, cv=2, ensemble=False),
+            "bool text" if method == "temperature" else "bool three",
+        )
         for method in METHODS
     ),
     (CalibratedClassifierCV(make_pipeline(TargetEncoder(cv=2), Logistic()), cv=2), "two", words),
