@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "models/pipeline/number_table.h"
 #include "models/pipeline/step.h"
+#include "models/text_index.h"
 
 namespace modelkeep::pipeline {
 namespace {
@@ -25,13 +26,12 @@ class Codebook {
     if (categories.rank() != 1 || (!is_text_ && categories.dtype() != DType::f64))
       fields.refuse("categories", "a vector of f64 or text");
     codes_ = fields.tensor("codes", DType::f64, categories.shape()).values<double>();
-    for (std::size_t i = 0; i < codes_.size(); ++i) {
-      const bool added = is_text_ ? by_text_.emplace(categories.values<std::string>()[i], codes_[i]).second
-                                  : add_number(categories.values<double>()[i], codes_[i]);
-      if (!added) {
-        fields.fail("categories", expected_found("distinct categories, none of them NaN or infinite",
-                                                 in_quotes(element_text(categories, i))));
-      }
+    const std::optional<std::size_t> faulty =
+        is_text_ ? by_text_.emplace(categories.values<std::string>()).first_repeat()
+                 : add_numbers(categories.values<double>());
+    if (faulty) {
+      fields.fail("categories", expected_found("distinct categories, none of them NaN or infinite",
+                                               in_quotes(element_text(categories, *faulty))));
     }
     if (is_text_) add_trimmed_forms(categories.values<std::string>());
     if (!is_text_) table_ = NumberTable(categories.values<double>(), codes_);
@@ -64,11 +64,7 @@ class Codebook {
     Unseen unseen{.encoder = this, .column = column};
     for (std::size_t row = 0; row < matrix.shape()[0]; ++row) {
       const double cell = cells[(row * matrix.shape()[1]) + column];
-      if (const double* code = table_.find(cell)) {
-        put(row, *code);
-        continue;
-      }
-      if (const std::optional<double> code = find(cell, context)) {
+      if (const double* code = find(cell, context)) {
         put(row, *code);
         continue;
       }
@@ -82,8 +78,12 @@ class Codebook {
   }
 
  private:
-  bool add_number(double category, double code) {
-    return std::isfinite(category) && by_number_.emplace(category, code).second;
+  /// Returns the position of the first category that is not finite, or is listed twice.
+  std::optional<std::size_t> add_numbers(std::span<const double> categories) {
+    for (std::size_t i = 0; i < categories.size(); ++i) {
+      if (!std::isfinite(categories[i]) || !by_number_.emplace(categories[i], &codes_[i]).second) return i;
+    }
+    return std::nullopt;
   }
 
   /// pandas keeps the spaces around a cell of a CSV file, so a category may have them. Our reader drops them,
@@ -91,20 +91,26 @@ class Codebook {
   void add_trimmed_forms(std::span<const std::string> categories) {
     for (std::size_t i = 0; i < categories.size(); ++i) {
       const std::string_view form = without_padding(categories[i]);
-      if (form != categories[i] && !by_trimmed_text_.emplace(form, codes_[i]).second)
-        by_trimmed_text_[form].reset();
+      if (form != categories[i] && !by_trimmed_text_.emplace(form, &codes_[i]).second)
+        by_trimmed_text_[form] = nullptr;
     }
   }
 
-  [[nodiscard]] std::optional<double> find(double cell, const BlockContext& context) const {
-    if (std::isnan(cell)) return missing_;
+  /// The cell's code, or null if its category was not seen in training.
+  [[nodiscard]] const double* find(double cell, const BlockContext& context) const {
+    if (std::isnan(cell)) return missing_ ? &*missing_ : nullptr;
     const auto look_up = [](const auto& codes, const auto& key) {
       const auto found = codes.find(key);
-      return found == codes.end() ? std::nullopt : std::optional<double>(found->second);
+      return found == codes.end() ? nullptr : found->second;
     };
-    if (!is_text_) return look_up(by_number_, cell);
-    const std::optional<double> exact = look_up(by_text_, context.text(cell));
-    return exact || !context.may_be_trimmed ? exact : look_up(by_trimmed_text_, context.text(cell));
+    if (!by_text_) {
+      const double* const code = table_.find(cell);
+      return code != nullptr ? code : look_up(by_number_, cell);
+    }
+    const std::string_view text = context.text(cell);
+    if (const std::uint32_t position = by_text_->find(text); position != TextIndex::absent)
+      return &codes_[position];
+    return context.may_be_trimmed ? look_up(by_trimmed_text_, text) : nullptr;
   }
 
   [[nodiscard]] std::string describe(double cell, const BlockContext& context) const {
@@ -115,10 +121,10 @@ class Codebook {
   const Tensor* categories_ = nullptr;
   bool is_text_ = false;
   std::span<const double> codes_;
-  std::unordered_map<std::string_view, double> by_text_;
-  /// Empty where two categories have the same form.
-  std::unordered_map<std::string_view, std::optional<double>> by_trimmed_text_;
-  std::unordered_map<double, double> by_number_;
+  std::optional<TextIndex> by_text_;
+  /// Null where two categories have the same form.
+  std::unordered_map<std::string_view, const double*> by_trimmed_text_;
+  std::unordered_map<double, const double*> by_number_;
   NumberTable table_;
   std::optional<double> missing_;
   std::optional<double> unknown_;

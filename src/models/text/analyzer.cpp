@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/classical/learned.h"
+#include "models/pipeline/step.h"
+
 namespace modelkeep::text {
 namespace {
 
@@ -27,6 +30,15 @@ void find_characters(std::string_view text, std::vector<std::size_t>& starts) {
 
 }  // namespace
 
+TextIndex index_terms(Fields& fields, std::string_view name) {
+  const auto terms = fields.tensor(name, DType::text, {any_extent}).values<std::string>();
+  pipeline::check_width(fields, name, terms.size());
+  TextIndex index(terms);
+  if (const auto repeat = index.first_repeat())
+    refuse_element(fields, name, *repeat, "a text that is not listed twice");
+  return index;
+}
+
 Analyzer::Analyzer(Fields& fields)
     : cleaner_(fields),
       unit_(static_cast<Unit>(fields.choice("unit", {"token", "character", "character_in_token"}, 0))),
@@ -37,7 +49,7 @@ Analyzer::Analyzer(Fields& fields)
       symbols_(fields, "symbols", 0, pattern_ ? 255 : spoiler) {
   if (unit_ == Unit::character) return;
   if (!pattern_) min_token_length_ = fields.count("min_token_length", 1, any_extent, 1);
-  if (fields.has("stop_words")) stop_words_.emplace(fields, "stop_words");
+  if (fields.has("stop_words")) stop_words_ = index_terms(fields, "stop_words");
 }
 
 void Analyzer::for_each_term(std::string_view document, Workspace& workspace, TermVisitor visit) const {

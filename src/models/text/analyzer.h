@@ -16,10 +16,13 @@
 #include "core/function_ref.h"
 #include "models/text/character_table.h"
 #include "models/text/cleaner.h"
-#include "models/text/term_index.h"
 #include "models/text/token_pattern.h"
+#include "models/text_index.h"
 
 namespace modelkeep::text {
+
+/// Reads the field `name`, a vector of distinct texts.
+[[nodiscard]] TextIndex index_terms(Fields& fields, std::string_view name);
 
 class Analyzer {
  public:
@@ -60,7 +63,7 @@ class Analyzer {
   /// With a pattern, the byte that stands for each character. Otherwise each character's Role.
   CharacterTable symbols_;
   std::size_t min_token_length_ = 1;
-  std::optional<TermIndex> stop_words_;
+  std::optional<TextIndex> stop_words_;
 };
 
 }  // namespace modelkeep::text

@@ -29,7 +29,7 @@ class TermColumns {
       is_signed_ = fields.flag("signed", false);
       return;
     }
-    width_ = static_cast<std::uint32_t>(vocabulary_.emplace(fields, "vocabulary").size());
+    width_ = static_cast<std::uint32_t>(vocabulary_.emplace(index_terms(fields, "vocabulary")).size());
     if (width_ == 0) fields.refuse("vocabulary", "at least one term");
   }
 
@@ -44,7 +44,7 @@ class TermColumns {
   }
 
  private:
-  std::optional<TermIndex> vocabulary_;
+  std::optional<TextIndex> vocabulary_;
   std::uint32_t width_;
   bool is_signed_ = false;
 };

@@ -1,4 +1,4 @@
-#include "models/text/term_index.h"
+#include "models/text_index.h"
 
 #include <xxhash.h>
 
@@ -6,10 +6,7 @@
 #include <bit>
 #include <random>
 
-#include "models/classical/learned.h"
-#include "models/pipeline/step.h"
-
-namespace modelkeep::text {
+namespace modelkeep {
 namespace {
 
 std::uint64_t seed_of_this_process() {
@@ -22,24 +19,23 @@ std::uint64_t seed_of_this_process() {
 
 }  // namespace
 
-TermIndex::TermIndex(Fields& fields, std::string_view name)
-    : terms_(fields.tensor(name, DType::text, {any_extent}).values<std::string>()),
-      seed_(seed_of_this_process()) {
-  pipeline::check_width(fields, name, terms_.size());
-  slots_.resize(std::bit_ceil((2 * terms_.size()) + 2));
-  shift_ = 64 - std::countr_zero(slots_.size());
+TextIndex::TextIndex(std::span<const std::string> terms)
+    : terms_(terms),
+      seed_(seed_of_this_process()),
+      slots_(std::bit_ceil((2 * terms.size()) + 2)),
+      shift_(64 - std::countr_zero(slots_.size())) {
   for (std::uint32_t position = 0; position < terms_.size(); ++position) {
     const std::string_view term = terms_[position];
     longest_ = std::max(longest_, term.size());
     const std::uint64_t key = key_of(term);
     Slot& slot = slots_[slot_for(term, key, home_of(term, key))];
-    if (slot.position != absent) refuse_element(fields, name, position, "a text that is not listed twice");
+    if (slot.position != absent && !first_repeat_) first_repeat_ = position;
     slot = {key, static_cast<std::uint32_t>(term.size()), position};
   }
 }
 
-std::uint64_t TermIndex::hash_of(std::string_view term) const {
+std::uint64_t TextIndex::hash_of(std::string_view term) const {
   return XXH3_64bits_withSeed(term.data(), term.size(), seed_);
 }
 
-}  // namespace modelkeep::text
+}  // namespace modelkeep

@@ -6,29 +6,35 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/fields.h"
+namespace modelkeep {
 
-namespace modelkeep::text {
-
-/// Finds a text's position in a list, such as a vocabulary. Looking terms up is most of a vectorizer's work,
-/// so this is a flat hash table whose slots hold a term of up to eight bytes itself. Finding one of those
-/// reads a single cache line.
-class TermIndex {
+/// Finds a text's position in a list, such as a vocabulary or a column's categories. The texts are called
+/// terms here. Looking them up is most of the work of a vectorizer or an encoder, so this is a flat hash
+/// table whose slots hold a term of up to eight bytes itself. Finding one of those reads a single cache line.
+class TextIndex {
  public:
-  /// Reads the field `name`, a vector of distinct texts.
-  TermIndex(Fields& fields, std::string_view name);
+  static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
+
+  /// `terms` must outlive this, and be fewer than `absent`.
+  explicit TextIndex(std::span<const std::string> terms);
 
   [[nodiscard]] std::size_t size() const { return terms_.size(); }
 
-  [[nodiscard]] bool contains(std::string_view term) const {
+  /// The position of the first term that equals an earlier one. The caller should refuse such a list.
+  [[nodiscard]] std::optional<std::size_t> first_repeat() const { return first_repeat_; }
+
+  /// The term's position, or `absent`.
+  [[nodiscard]] std::uint32_t find(std::string_view term) const {
     const std::uint64_t key = key_of(term);
-    return slots_[slot_for(term, key, home_of(term, key))].position != absent;
+    return slots_[slot_for(term, key, home_of(term, key))].position;
   }
+  [[nodiscard]] bool contains(std::string_view term) const { return find(term) != absent; }
 
   /// Calls `found(position)` for each of the terms that is listed. A large table does not fit in the cache,
   /// so the slots of several terms are fetched together before any is read.
@@ -52,8 +58,6 @@ class TermIndex {
   }
 
  private:
-  static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
-
   struct Slot {
     std::uint64_t key = 0;
     std::uint32_t size = 0;
@@ -102,6 +106,7 @@ class TermIndex {
   /// Takes a 64-bit number to a position among the slots.
   int shift_;
   std::size_t longest_ = 0;
+  std::optional<std::size_t> first_repeat_;
 };
 
-}  // namespace modelkeep::text
+}  // namespace modelkeep
