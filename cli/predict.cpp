@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -140,8 +141,20 @@ void write_answers(const PredictArguments& arguments, const std::function<Table(
   }
 }
 
+/// Each block of rows needs as much memory as the one before. By default glibc hands it back to the system in
+/// between, and clearing the new pages then takes a twentieth of the time.
+void keep_freed_memory() {
+#ifdef M_TRIM_THRESHOLD
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started
+  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+#endif
+}
+
 Exit predict(const PredictArguments& arguments) {
   check_usage(arguments);
+  keep_freed_memory();
   const LoadOptions options = arguments.reading.load_options("predicting");
   refuse_to_overwrite(options.architecture, "the architecture", arguments.output);
   const Model model = load(arguments.model, options);

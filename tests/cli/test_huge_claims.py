@@ -191,6 +191,16 @@ def test_the_cap_leaves_room_for_a_real_model(command, tmp_path):
     assert done.stdout == "prediction_0,prediction_1\n7,7\n"
 
 
+def test_one_long_row_does_not_make_the_rows_after_it_costly(command, tmp_path):
+    modelkeep.save(
+        modelkeep.Model("kmeans", {"centers": np.array([[0.0], [9.0]])}), tmp_path / "m.safetensors"
+    )
+    (tmp_path / "rows.csv").write_text("note,x\n" + "a" * 900_000 + ",8\n" + "b,1\n" * 3000)
+    arguments = ["m.safetensors", "rows.csv", "--columns", "x", "--threads", "1"]
+    done = command("predict", *arguments, cwd=tmp_path, preexec_fn=cap_memory_and_time)
+    assert done.stdout.split()[1:] == ["1"] + ["0"] * 3000
+
+
 def upsampled(size, *layers, **fields):
     return {"input_shape": [1, 1], "layers": [{"type": "UpSampling1D", "size": size}, *layers], **fields}
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
 
 #include "core/text.h"
@@ -11,10 +13,15 @@
 namespace modelkeep::csv {
 namespace {
 
-/// Short cells are nearly always ASCII, which is quicker to see than to call the validator.
-bool is_valid_text(std::string_view cell) {
-  const auto is_ascii = [](char letter) { return static_cast<unsigned char>(letter) < 0x80; };
-  return (cell.size() <= 16 && std::ranges::all_of(cell, is_ascii)) || is_utf8(cell);
+/// Whether a Row's cell is short and surely ASCII, as most are. It looks at a fixed number of bytes, some of
+/// them past the cell's end, since a loop over cells of differing lengths would mispredict its branch.
+bool is_short_ascii(std::string_view cell) {
+  if (cell.empty() || cell.size() > cell_slack) return false;
+  std::array<std::uint64_t, cell_slack / 8> words{};
+  std::memcpy(words.data(), cell.data(), sizeof words);
+  std::uint64_t bits = 0;
+  for (const std::uint64_t word : words) bits |= word;
+  return (bits & 0x8080808080808080U) == 0;
 }
 
 }  // namespace
@@ -50,11 +57,21 @@ void CellReader::find_decimal_mark(const std::vector<Selected>& selected) {
   }
 }
 
+[[gnu::always_inline]] inline void CellReader::read_text(const Row& row, const Rule& rule,
+                                                         RowValues& values) {
+  const std::string_view cell = row.cell(rule.position);
+  const bool is_usual =
+      is_short_ascii(cell) && (rule.column->verbatim || (rule.text->takes_as_it_is(cell, missing_) &&
+                                                         row.padded(rule.position).size() == cell.size()));
+  if (!is_usual) return read_unusual_text(row, rule, values);
+  std::memcpy(values.add_text(cell.size(), false), cell.data(), cell_slack);
+}
+
 void CellReader::read(const Row& row, RowValues& values) {
   double* number = values.add_numbers(numbers_per_row_);
   for (const Rule& rule : *rules_) {
     try {
-      const std::string_view cell = row[rule.position];
+      const std::string_view cell = row.cell(rule.position);
       if (rule.text) {
         read_text(row, rule, values);
       } else if (rule.time != nullptr) {
@@ -69,16 +86,14 @@ void CellReader::read(const Row& row, RowValues& values) {
   }
 }
 
-void CellReader::read_text(const Row& row, const Rule& rule, RowValues& values) {
+void CellReader::read_unusual_text(const Row& row, const Rule& rule, RowValues& values) {
   const Selected& column = *rule.column;
   const std::string_view cell = row[column.position];
-  if (!is_valid_text(cell))
-    throw InvalidInput(in_quotes(cell) + " is not UTF-8; save the table as CSV in UTF-8");
+  if (!is_utf8(cell)) throw InvalidInput(in_quotes(cell) + " is not UTF-8; save the table as CSV in UTF-8");
   const std::optional<std::string_view> text =
       column.verbatim ? cell : rule.text->read(row, column.position, missing_);
-  const std::size_t begin = values.characters.size();
-  if (text) values.characters += *text;
-  values.texts.emplace_back() = {begin, values.characters.size(), !text};
+  const std::string_view characters = text.value_or("");
+  std::ranges::copy(characters, values.add_text(characters.size(), !text));
   if (text && cell == "NA" && !column.verbatim && !holds_documents(column.spec))
     warn_if_missing_in_r(row, column);
   if (text && column.spec.known && text->size() < row.padded(column.position).size())

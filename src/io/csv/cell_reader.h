@@ -25,7 +25,9 @@ struct RowValues {
   std::vector<double> numbers;
   std::size_t number_count = 0;
   std::vector<Text> texts;
+  /// Only the first `character_count` are in use, and `cell_slack` more may be read.
   std::string characters;
+  std::size_t character_count = 0;
 
   [[nodiscard]] double* add_numbers(std::size_t count) {
     number_count += count;
@@ -33,10 +35,20 @@ struct RowValues {
     return numbers.data() + (number_count - count);
   }
 
+  /// Returns the place for the text's characters, which has `cell_slack` bytes to spare after it.
+  [[nodiscard, gnu::always_inline]] char* add_text(std::size_t size, bool missing) {
+    Text& text = texts.emplace_back();
+    text.begin = character_count;
+    text.end = character_count += size;
+    text.missing = missing;
+    if (text.end + cell_slack > characters.size()) characters.resize(2 * (text.end + cell_slack));
+    return &characters[text.begin];
+  }
+
   void clear() {
     number_count = 0;
     texts.clear();
-    characters.clear();
+    character_count = 0;
   }
 };
 
@@ -47,7 +59,7 @@ class CellReader {
   CellReader(const TableLayout& layout, const std::vector<Selected>& selected, const CsvOptions& options,
              std::string name);
 
-  /// Appends the row's values. Throws InvalidInput, which names the cell.
+  /// Appends the values of a row that has all the table's columns. Throws InvalidInput, which names the cell.
   void read(const Row& row, RowValues& values);
   /// Goes up whenever a row changes how later ones are read, or gets a warning that is given only once.
   [[nodiscard]] int lessons() const {
@@ -69,6 +81,7 @@ class CellReader {
 
   void find_decimal_mark(const std::vector<Selected>& selected);
   void read_text(const Row& row, const Rule& rule, RowValues& values);
+  void read_unusual_text(const Row& row, const Rule& rule, RowValues& values);
   void warn_of_padding(const Row& row, const Selected& column);
   void warn_if_missing_in_r(const Row& row, const Selected& column);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,14 +17,19 @@ class ColumnBuilder {
   /// `selected` must outlive this. It makes room for `expected_rows`, but takes any number.
   ColumnBuilder(const std::vector<Selected>& selected, std::size_t expected_rows);
 
-  void append(const RowRun& run);
+  /// Threads share the work, so many runs at once are quicker than one at a time.
+  void append(std::span<const RowRun> runs);
   [[nodiscard]] Table finish() &&;
 
  private:
-  struct Texts {
+  /// Each is filled by one thread, so no two may share a line of the cache.
+  struct alignas(128) Texts {
     std::vector<std::string> texts;
     std::vector<bool> missing;
   };
+
+  void put_numbers(const RowRun& run, std::size_t first_row);
+  void append_texts(std::size_t column, const RowRun& run);
 
   const std::vector<Selected>* selected_;
   std::size_t rows_ = 0;

@@ -42,7 +42,7 @@ Found DataRows::next(Row& row, bool may_wait) {
   return Found::row;
 }
 
-bool DataRows::is_ordinary(const Row& row) const {
+[[gnu::flatten]] bool DataRows::is_ordinary(const Row& row) const {
   return has_right_width(row) && !row.is_empty() && !row.is_comment() && !repeats_header(row) &&
          !looks_like_footer(row);
 }

@@ -113,6 +113,11 @@ Found Reading::read_block(ColumnBuilder& builder, bool may_wait, std::size_t max
   Row row;
   RowValues values;
   Found found = Found::row;
+  std::vector<RowRun> runs;
+  const auto append_runs = [&] {
+    builder.append(runs);
+    runs.clear();
+  };
   for (std::size_t count = 0, bytes = 0; count < max_rows && bytes < block_bytes;) {
     RowRun run = ahead_.take(max_rows - count, block_bytes - bytes);
     std::size_t first_number = rows_.splitter().rows_read() + 1 - run.count;
@@ -124,12 +129,14 @@ Found Reading::read_block(ColumnBuilder& builder, bool may_wait, std::size_t max
       run = {&values, 0, 1, row.bytes()};
       first_number = row.number();
     }
-    builder.append(run);
+    runs.push_back(run);
+    if (run.values == &values || ahead_.is_used_up()) append_runs();
     row_numbers_.resize(row_numbers_.size() + run.count);
     std::iota(row_numbers_.end() - static_cast<std::ptrdiff_t>(run.count), row_numbers_.end(), first_number);
     count += run.count;
     bytes += run.bytes;
   }
+  append_runs();
   const std::uint64_t size = request_->size;
   report_progress(found == Found::end ? size : std::min(window_.position(), size), size);
   return found;

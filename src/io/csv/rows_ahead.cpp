@@ -23,7 +23,7 @@ int RowsAhead::lessons() const { return lessons_of(rows_->splitter(), *cells_); 
 
 RowRun RowsAhead::take(std::size_t max_rows, std::size_t max_bytes) {
   if (!rows_->is_among_records()) return {};
-  if (window_->position() >= end_ || lessons() != lessons_) read_stretch();
+  if (is_used_up()) read_stretch();
   const std::uint64_t here = window_->position() - begin_;
   for (; piece_ < piece_count_; ++piece_, row_ = 0) {
     const std::vector<Span>& spans = pieces_[piece_].rows;

@@ -35,8 +35,10 @@ class RowsAhead {
       : window_(&window), rows_(&rows), cells_(&cells) {}
 
   /// Takes the next rows and moves the DataRows past them. It stops at `max_rows`, or with the row that
-  /// reaches `max_bytes`. If it gives none, the caller must read a row. A run lasts until the next call.
+  /// reaches `max_bytes`. If it gives none, the caller must read a row.
   [[nodiscard]] RowRun take(std::size_t max_rows, std::size_t max_bytes);
+  /// Whether the next `take` may read more text, which ends the runs that it has given so far.
+  [[nodiscard]] bool is_used_up() const { return window_->position() >= end_ || lessons() != lessons_; }
 
  private:
   /// Where a row lies in the stretch of text that the pieces share out.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/csv/separator_finder.h"
+#include "io/csv/cell_ends.h"
 #include "modelkeep/error.h"
 
 namespace modelkeep::csv {
@@ -13,15 +13,26 @@ namespace {
 
 constexpr int end_of_input = std::char_traits<char>::eof();
 
-bool ends_row(int character) { return character == '\n' || character == '\r' || character == end_of_input; }
+bool ends_line(int character) { return character == '\n' || character == '\r'; }
+bool ends_row(int character) { return ends_line(character) || character == end_of_input; }
+
+/// The next quote after the one at `opening`, or npos if there is none or a backslash comes first.
+[[gnu::noinline]] std::size_t closing_quote(std::string_view text, std::size_t opening) {
+  const std::size_t closing = text.find('"', opening + 1);
+  return text.substr(0, closing).find('\\', opening) == std::string_view::npos ? closing
+                                                                               : std::string_view::npos;
+}
 
 }  // namespace
 
-std::string_view Row::padded(std::size_t column) const {
-  if (column >= size() || cells_[column].quoted) return (*this)[column];
-  return {text_.data() + cells_[column].padded_begin,
-          cells_[column].padded_end - cells_[column].padded_begin};
-}
+Row::Row(const Row& other)
+    : number_(other.number_),
+      bytes_(other.bytes_),
+      comment_(other.comment_),
+      doubtful_escape_(other.doubtful_escape_),
+      extra_spaces_(other.extra_spaces_),
+      text_(other.text_, 0, other.cells_.empty() ? 0 : other.cells_.back().padded_end + cell_slack),
+      cells_(other.cells_) {}
 
 std::size_t Row::extent() const {
   std::size_t count = size();
@@ -57,9 +68,8 @@ std::size_t Splitter::split(std::string_view text, bool is_last, Row& row) {
   row.doubtful_escape_ = false;
   row.extra_spaces_ = false;
   // A shorter line than this cannot pass the limits on columns and bytes.
-  const std::string_view start = text.substr(0, max_columns);
-  const std::size_t end = line_end(start);
-  const bool is_simple = end < start.size() && split_simple_line(text.substr(0, end), row);
+  const std::size_t end = split_simple_line(text.substr(0, max_columns), row);
+  const bool is_simple = end != std::string_view::npos;
   const std::size_t taken = is_simple ? past_line_end(text, end) : split_any_row(text, is_last, row);
   if (taken == 0) return 0;
   const bool may_be_document = has_documents_ && (row.size() > 1 || separator_ == no_separator);
@@ -73,44 +83,42 @@ std::size_t Splitter::split(std::string_view text, bool is_last, Row& row) {
 }
 
 /// The quick way, for a line whose cells can be used where they lie: any quotes enclose a whole cell, and
-/// hold no quote or backslash. Returns false for any other line.
-bool Splitter::split_simple_line(std::string_view line, Row& row) const {
-  if (separator_ == ' ' || separator_ == '"' || separator_ == '\r') return false;
+/// hold no quote, backslash or line end. Returns the position of the line's end, or npos for any other line.
+std::size_t Splitter::split_simple_line(std::string_view text, Row& row) const {
+  constexpr std::size_t declined = std::string_view::npos;
+  if (separator_ == ' ' || separator_ == '"' || separator_ == '\r') return declined;
   row.cells_.clear();
-  // The text is never shortened, so that it seldom has to grow.
-  if (row.text_.size() < line.size() + cell_slack) row.text_.resize(line.size() + cell_slack);
-  line.copy(row.text_.data(), line.size());
-  SeparatorFinder separators({row.text_.data(), line.size()}, separator_);
-  std::size_t marks = 0;
-  for (std::size_t start = 0, stop = 0; start <= line.size(); start = stop + 1, ++marks) {
-    const bool quoted = start < line.size() && line[start] == '"';
-    std::size_t begin = start;
-    std::size_t end = 0;
-    if (quoted) {
-      end = line.find('"', ++begin);
-      stop = end + 1;
-      if (end == std::string_view::npos || (stop < line.size() && line[stop] != separator_) ||
-          line.substr(begin, end - begin).find('\\') != std::string_view::npos)
-        return false;
-      marks += 2;
-    } else {
-      end = stop = separators.find(start);
-      // Padding and quotes come before # in ASCII, and most cells have none at either end.
-      if (begin < end && (line[begin] < '#' || line[end - 1] < '#') && !trim_unquoted(line, begin, end))
-        return false;
+  CellEnds ends(text, separator_, row.text_, cell_slack);
+  std::size_t quotes = 0;
+  // Padding and quotes come before # in ASCII, and most cells have none at either end.
+  const auto is_bare = [text](std::size_t at) { return static_cast<unsigned char>(text[at]) >= '#'; };
+  for (std::size_t start = 0, stop = ends.next(); stop != declined; start = stop + 1, stop = ends.next()) {
+    Row::Cell& cell = row.cells_.emplace_back(start, stop);
+    if (start < stop && !(is_bare(start) && is_bare(stop - 1))) [[unlikely]] {
+      if (text[start] == '"') {
+        const std::size_t closing = closing_quote(text, start);
+        if (closing == declined) return declined;
+        while (stop < closing && !ends_line(text[stop])) stop = ends.next();
+        if (stop != closing + 1) return declined;
+        cell = Row::Cell(start + 1, closing);
+        cell.quoted = true;
+        quotes += 2;
+      } else if (!trim_unquoted(text, cell)) {
+        return declined;
+      }
     }
-    row.cells_.emplace_back() = {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(begin),
-                                 static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(stop), quoted};
+    if (!ends_line(text[stop])) continue;
+    row.bytes_ = stop + 1 - row.size() - quotes;
+    return stop;
   }
-  row.bytes_ = line.size() + 1 - marks;
-  return true;
+  return declined;
 }
 
 /// Moves a cell's bounds inside its padding, and returns false if a quote then starts it.
-bool Splitter::trim_unquoted(std::string_view line, std::size_t& begin, std::size_t& end) const {
-  while (begin < end && is_padding(line[begin])) ++begin;
-  while (begin < end && is_padding(line[end - 1])) --end;
-  return begin == end || line[begin] != '"';
+[[gnu::noinline]] bool Splitter::trim_unquoted(std::string_view line, Row::Cell& cell) const {
+  while (cell.begin < cell.end && is_padding(line[cell.begin])) ++cell.begin;
+  while (cell.begin < cell.end && is_padding(line[cell.end - 1])) --cell.end;
+  return cell.begin == cell.end || line[cell.begin] != '"';
 }
 
 std::size_t Splitter::split_any_row(std::string_view text, bool is_last, Row& row) {
@@ -172,9 +180,10 @@ bool Splitter::read_cell(Row& row) {
     restore_quotes(row, begin, after_quotes);
     end += 2;
   }
-  row.cells_.push_back({static_cast<std::uint32_t>(padded_begin), static_cast<std::uint32_t>(begin),
-                        static_cast<std::uint32_t>(end), static_cast<std::uint32_t>(row.text_.size()),
-                        quoted});
+  Row::Cell& cell = row.cells_.emplace_back(padded_begin, row.text_.size());
+  cell.begin = static_cast<std::uint32_t>(begin);
+  cell.end = static_cast<std::uint32_t>(end);
+  cell.quoted = quoted;
 
   if (character == ' ') {
     if (is_padding(peek()) || ends_row(peek())) row.extra_spaces_ = true;

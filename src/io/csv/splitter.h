@@ -19,6 +19,14 @@ inline constexpr std::size_t cell_slack = 24;
 /// The cells of one row.
 class Row {
  public:
+  Row() = default;
+  /// A row that is filled again and again keeps room for its longest line. A copy takes only what is in use.
+  Row(const Row& other);
+  Row(Row&& other) noexcept = default;
+  Row& operator=(const Row& other) { return *this = Row(other); }
+  Row& operator=(Row&& other) noexcept = default;
+  ~Row() = default;
+
   /// Counted from 1 as a spreadsheet does, empty rows included.
   [[nodiscard]] std::size_t number() const { return number_; }
   /// The number of cells.
@@ -27,11 +35,18 @@ class Row {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// A cell's text, without its quotes or the spaces outside them. It is empty past the last cell.
   [[nodiscard, gnu::always_inline]] std::string_view operator[](std::size_t column) const {
-    if (column >= size()) return {};
+    return column < size() ? cell(column) : std::string_view();
+  }
+  /// The same for a column that the row is known to have.
+  [[nodiscard, gnu::always_inline]] std::string_view cell(std::size_t column) const {
     return {text_.data() + cells_[column].begin, cells_[column].end - cells_[column].begin};
   }
   /// A cell's text with the spaces around it, if it has no quotes. This is how pandas reads it.
-  [[nodiscard]] std::string_view padded(std::size_t column) const;
+  [[nodiscard]] std::string_view padded(std::size_t column) const {
+    if (column >= size() || cells_[column].quoted) return (*this)[column];
+    return {text_.data() + cells_[column].padded_begin,
+            cells_[column].padded_end - cells_[column].padded_begin};
+  }
   [[nodiscard]] bool is_quoted(std::size_t column) const { return column < size() && cells_[column].quoted; }
   /// The number of cells up to the last one that is not empty.
   [[nodiscard]] std::size_t extent() const;
@@ -50,10 +65,17 @@ class Row {
   friend class Splitter;
   /// Positions in `text_`.
   struct Cell {
-    std::uint32_t padded_begin = 0;
-    std::uint32_t begin = 0;
-    std::uint32_t end = 0;
-    std::uint32_t padded_end = 0;
+    /// A cell with no padding.
+    Cell(std::size_t first, std::size_t stop)
+        : begin(static_cast<std::uint32_t>(first)),
+          end(static_cast<std::uint32_t>(stop)),
+          padded_begin(begin),
+          padded_end(end) {}
+
+    std::uint32_t begin;
+    std::uint32_t end;
+    std::uint32_t padded_begin;
+    std::uint32_t padded_end;
     bool quoted = false;
   };
 
@@ -97,8 +119,8 @@ class Splitter {
   [[nodiscard]] bool reads_backslash_escapes() const { return backslash_escapes_; }
 
  private:
-  bool split_simple_line(std::string_view line, Row& row) const;
-  bool trim_unquoted(std::string_view line, std::size_t& begin, std::size_t& end) const;
+  std::size_t split_simple_line(std::string_view text, Row& row) const;
+  bool trim_unquoted(std::string_view line, Row::Cell& cell) const;
   std::size_t split_any_row(std::string_view text, bool is_last, Row& row);
   int peek();
   int take();

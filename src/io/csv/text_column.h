@@ -22,6 +22,10 @@ class alignas(128) TextColumn {
   /// `known` is null if the column is not for a model, and otherwise must outlive this.
   TextColumn(const KnownText* known, const MissingSpellings& missing);
 
+  /// Whether `read` would simply give `cell`, as it does for most. This is much quicker to see.
+  [[nodiscard]] bool takes_as_it_is(std::string_view cell, const MissingSpellings& missing) const {
+    return !is_document_ && hashed_ == nullptr && exceptions_.empty() && !missing.in_text(cell);
+  }
   /// The text of a cell, or nothing if it is missing.
   [[nodiscard]] std::optional<std::string_view> read(const Row& row, std::size_t position,
                                                      const MissingSpellings& missing) const;

@@ -53,7 +53,8 @@ class RowPrinter {
 
   /// Cells are written straight into a string that is kept longer than its `size` of text so far.
   [[nodiscard]] std::string print(std::size_t begin, std::size_t end) const {
-    std::string out;
+    constexpr std::size_t usual_cell_bytes = 20;
+    std::string out((end - begin) * columns_.size() * usual_cell_bytes, '\0');
     std::string escaped;
     std::size_t size = 0;
     const auto room = [&](std::size_t bytes) {
@@ -74,8 +75,8 @@ class RowPrinter {
       }
       out[size - 1] = '\n';
     }
-    out.resize(size);
-    return out;
+    // This is a copy, since all the parts of a table are held until they are joined.
+    return out.substr(0, size);
   }
 
  private:

@@ -65,6 +65,34 @@ TEST(LargeCsv, NeverTakesTheLinesOfAQuotedCellForRows) {
   }
 }
 
+TEST(LargeCsv, KeepsTextOfEveryLengthAndItsGapsBesideItsRow) {
+  std::string text = "a,n,b\n";
+  std::vector<std::string> texts;
+  std::vector<bool> gaps;
+  for (std::size_t row = 0; row < 30'000; ++row) {
+    gaps.push_back(row % 41 == 0);
+    texts.push_back(gaps.back() ? "" : std::string(row % 41, 'x') + (row % 3 == 0 ? "é" : ""));
+    text += texts.back() + ',' + std::to_string(row) + ", " + texts.back() + '\n';
+  }
+  const CsvOptions options{.columns = {{"b", ColumnType::text}, {"n"}, {"a", ColumnType::text}}};
+  for (const std::size_t threads : {1, 3}) {
+    const Table table = result_of(text, options, threads).table;
+    for (const char* name : {"a", "b"}) {
+      EXPECT_TRUE(table.at(name).values == Tensor(texts));
+      EXPECT_TRUE(table.at(name).missing == gaps);
+    }
+    EXPECT_EQ(table.at("n").values.to_doubles().back(), 29'999);
+  }
+}
+
+TEST(LargeCsv, RefusesABadByteAtAnyPlaceInACell) {
+  for (std::size_t place = 0; place < 40; ++place) {
+    const std::string text = "note,n\n" + plain_rows(3) + std::string(place, 'x') + "\xff,1\n";
+    EXPECT_THAT(result_of(text, {.columns = {{"note", ColumnType::text}}}, 1).messages,
+                ::testing::ElementsAre(::testing::HasSubstr("is not UTF-8")));
+  }
+}
+
 TEST(LargeCsv, GivesWarningsAndTheFirstErrorInTheOrderOfTheRows) {
   const std::string rows = plain_rows(20'000);
   const std::string text = "note,n\n" + rows + ",\n" + rows + "Total,5\n" + rows + "row,x\n" + rows + "row\n";
