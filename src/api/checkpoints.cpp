@@ -24,6 +24,7 @@
 #include "io/paths.h"
 #include "io/writer_lock.h"
 #include "modelkeep/error.h"
+#include "modelkeep/file.h"
 
 namespace modelkeep {
 namespace {
@@ -52,6 +53,15 @@ std::string complaint(const CheckpointFile& file) {
   return fmt::format("{}: {}", file.path.filename().string(), file.problem);
 }
 
+/// The first save of a process sets up static variables, simdjson's among them, each under a lock. If a
+/// background thread held one while the program forked, the child could never take it. So the calling thread
+/// makes a tiny save before there is any such thread.
+void rehearse_saving() {
+  const WorkOptions silent{.on_progress = [](std::uint64_t /*done*/, std::uint64_t /*total*/) {},
+                           .should_stop = [] { return false; }};
+  (void)save_to_bytes(Model("record", {{"array", Tensor(std::vector{0.0})}}), {.work = silent});
+}
+
 }  // namespace
 
 class Checkpoints::Writer {
@@ -61,6 +71,7 @@ class Checkpoints::Writer {
         folder_(create_durably(folder)),
         lock_(folder_),
         index_(folder_, options_) {
+    rehearse_saving();
     if (is_url(folder_)) return;
     clear_leftovers(folder_, lock_.excludes_others());
     if (lock_.excludes_others()) return;

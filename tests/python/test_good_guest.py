@@ -52,6 +52,30 @@ def test_python_exits_cleanly_while_daemon_threads_are_inside_calls(tmp_path):
     assert all(not file.problem for file in modelkeep.list_checkpoints(tmp_path / "run"))
 
 
+def test_a_process_forked_during_the_first_background_save_can_save(tmp_path):
+    script = """
+        import signal
+        def in_child(work, *arguments):
+            if (child := os.fork()) == 0:
+                work(*arguments)
+                os._exit(0)
+            assert os.waitpid(child, 0)[1] == 0
+        def save(state):
+            signal.alarm(30)
+            modelkeep.dumps(state)
+        def fork_while_saving(microseconds):
+            state = {"w": np.ones(3)}
+            checkpoints = modelkeep.Checkpoints(str(microseconds))
+            checkpoints.save_async(state, 1)
+            time.sleep(microseconds / 1e6)
+            in_child(save, state)
+        if __name__ == "__main__":
+            for microseconds in range(300):
+                in_child(fork_while_saving, microseconds)
+    """
+    run(script, tmp_path)
+
+
 def test_a_pending_save_is_finished_when_a_worker_ends(tmp_path):
     script = """
         import multiprocessing
@@ -112,10 +136,11 @@ def test_ctrl_c_stops_a_call_that_would_take_minutes_or_for_ever(call, tmp_path)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     started = time.process_time()
     try:
-        timer.start()
         with pytest.raises(KeyboardInterrupt):
+            timer.start()
             calls[call]()
     finally:
+        timer.cancel()
         signal.signal(signal.SIGINT, previous)
     # Python would raise the same once the call had run to its end, so the work done is checked too.
     assert time.process_time() - started < 3
