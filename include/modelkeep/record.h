@@ -86,6 +86,7 @@ class MODELKEEP_API Record {
   [[nodiscard]] bool operator==(const Record& other) const;
 
  private:
+  friend struct RecordAccess;
   static constexpr std::size_t any_extent = std::numeric_limits<std::size_t>::max();
 
   template <class T>

@@ -49,6 +49,8 @@ class Decoder:
             return self.torch_reader.from_array(node) if as_torch else node
         if kind is dict and _tags.ATTRIBUTES_NAME in node and (found := find_attributes(node.__getitem__)):
             return self._decode_with_attributes(node, *found, as_torch)
+        if kind is dict and not as_torch and set(map(type, node.values())) == {np.ndarray}:
+            return node
         if kind is dict:
             return {name: self.decode(item, as_torch) for name, item in node.items()}
         if kind is list:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bindings.h"
+#include "modelkeep/detail/ties.h"
 #include "modelkeep/state.h"
 #include "rows.h"
 #include "text.h"
@@ -25,7 +26,9 @@ Model tied_state(const nb::dict& tree, BorrowedTensors& borrowed, bool borrow) {
   return {"record", to_tied_record(tree, borrowed, borrow ? Hold::borrow : Hold::copy)};
 }
 
-Model untied(const Model& model) { return {model.kind(), untie_tensors(model.fields())}; }
+Model untied(const Model& model) {
+  return detail::has_ties(model.fields()) ? Model(model.kind(), untie_tensors(model.fields())) : model;
+}
 
 /// A model's data must never change, and PyTorch has no read-only tensors, so it is given copies.
 nb::dict writable_copy(const Record& fields) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "modelkeep/detail/ties.h"
 #include "modelkeep/error.h"
 #include "modelkeep/state.h"
 #include "text.h"
@@ -103,7 +104,9 @@ Record to_tied_record(const nb::dict& tree, BorrowedTensors& borrowed, Hold hold
   return borrowed.may_share_memory() ? tie_tensors(std::move(fields)) : std::move(fields);
 }
 
-nb::dict to_tree(const Record& record, Access access) { return to_dict(untie_tensors(record), access); }
+nb::dict to_tree(const Record& record, Access access) {
+  return detail::has_ties(record) ? to_dict(untie_tensors(record), access) : to_dict(record, access);
+}
 
 nb::object to_tree(const Value& value, Access access) {
   switch (value.type()) {

@@ -110,12 +110,15 @@ Fields::Fields(const Record& record, std::string path)
 std::string Fields::path_of(std::string_view name) const { return join_path(path_, name); }
 
 const Value* Fields::find(std::string_view name) {
-  const Value* value = record_->find(name);
+  const bool is_next = likely_next_ < record_->size() && record_->begin()[likely_next_].name == name;
+  const Value* value = is_next ? &record_->begin()[likely_next_].value : record_->find(name);
   if (value == nullptr) return nullptr;
   // Each value lies as far from the first field's as its own field does from that field.
   const auto distance =
       reinterpret_cast<std::uintptr_t>(value) - reinterpret_cast<std::uintptr_t>(&record_->begin()->value);
-  known_[distance / sizeof(Field)] = true;
+  const std::size_t position = distance / sizeof(Field);
+  known_[position] = true;
+  likely_next_ = position + 1;
   return value->is_null() ? nullptr : value;
 }
 

@@ -150,6 +150,8 @@ class Fields {
   const Record* record_;
   std::string path_;
   std::vector<bool> known_;
+  /// Fields are often read in their order, so the one after the last is tried before any search.
+  std::size_t likely_next_ = 0;
   std::vector<std::unique_ptr<Fields>> children_;
 };
 

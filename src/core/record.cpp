@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/dtype.h"
+#include "core/record_access.h"
 #include "core/sizes.h"
 #include "core/text.h"
 #include "modelkeep/error.h"
@@ -69,6 +70,13 @@ bool fits(const Value& value, DType dtype) {
 }
 
 }  // namespace
+
+Record RecordAccess::with_room(std::size_t fields) {
+  Record record;
+  record.fields_.reserve(fields);
+  if (fields > scanned_fields) make_slots_for(fields, record.slots_);
+  return record;
+}
 
 Record::Record() = default;
 Record::Record(const Record& other) = default;

@@ -133,7 +133,11 @@ class ThreadPool {
     } catch (const std::exception&) {
       // The work runs on the threads that there are.
       if (seats_.size() > started) seats_.pop_back();
+      return;
     }
+    // Linux often starts a thread on its parent's CPU, and takes milliseconds to move one of the two away.
+    // But a thread that wakes from sleep is usually given an idle CPU at once, so both sleep first.
+    std::this_thread::sleep_for(watching_time);
   }
 
   [[noreturn]] void serve(Seat& seat, std::size_t part) {

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "modelkeep/detail/ties.h"
 #include "modelkeep/error.h"
 #include "modelkeep/state.h"
 
@@ -96,6 +97,8 @@ bool check_ties(const Record& fields) {
   });
   return found;
 }
+
+bool detail::has_ties(const Record& fields) { return check_ties(fields); }
 
 std::vector<std::size_t> first_with_same_data(const std::vector<const Tensor*>& tensors) {
   using Entry = std::pair<std::uintptr_t, std::size_t>;

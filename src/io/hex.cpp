@@ -31,12 +31,14 @@ std::string to_hex64(std::uint64_t value) {
 std::optional<std::uint64_t> from_hex64(std::string_view digits) {
   if (digits.size() != hex64_digits) return std::nullopt;
   std::uint64_t value = 0;
-  for (const char digit : digits) {
-    const int nibble = digit_value(digit);
-    if (nibble < 0) return std::nullopt;
-    value = (value << 4U) | static_cast<std::uint64_t>(nibble);
+  int any_negative = 0;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < hex64_digits; ++i) {
+    const int nibble = digit_value(digits[i]);
+    any_negative |= nibble;  // NOLINT(*-signed-bitwise)
+    value = (value << 4U) + static_cast<std::uint64_t>(nibble);
   }
-  return value;
+  return any_negative < 0 ? std::nullopt : std::optional(value);
 }
 
 std::string to_hex(std::string_view bytes) {

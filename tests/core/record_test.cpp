@@ -6,10 +6,26 @@
 #include <cmath>
 #include <limits>
 
+#include "core/record_access.h"
 #include "support/checks.h"
 
 namespace modelkeep {
 namespace {
+
+TEST(Record, BehavesTheSameWithRoomMadeBeforehand) {
+  for (const int count : {0, 3, 17, 200}) {
+    Record roomy = RecordAccess::with_room(40);
+    Record plain;
+    for (Record* record : {&roomy, &plain}) {
+      for (int i = 0; i < 2 * count; ++i) record->set(std::to_string(i % count), i);
+      EXPECT_EQ(record->contains("2"), count > 0);
+      EXPECT_EQ(record->erase("1"), count > 0);
+      record->set("1", -1).set("0", -2);
+      EXPECT_EQ(record->at("1").integer(), -1);
+    }
+    EXPECT_TRUE(roomy == plain);
+  }
+}
 
 using testing::error_of;
 

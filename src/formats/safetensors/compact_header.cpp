@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "core/sizes.h"
 #include "core/text.h"
@@ -69,8 +70,11 @@ std::optional<HeaderParts> split_header(std::string_view header) {
     return header.starts_with('{') ? std::optional(HeaderParts{{}, header.substr(1)}) : std::nullopt;
   // Quotes within the metadata's text are escaped, so this is the first entry. If it is not, neither part
   // parses.
-  const std::size_t first_value = header.find(R"({"dtype":")", opening.size());
-  if (first_value == std::string_view::npos) return std::nullopt;
+  constexpr std::string_view entry_opening = R"({"dtype":")";
+  // Unlike `find`, this does not stop at each of the description's many braces.
+  const void* found = ::memmem(header.data(), header.size(), entry_opening.data(), entry_opening.size());
+  if (found == nullptr) return std::nullopt;
+  const auto first_value = static_cast<std::size_t>(static_cast<const char*>(found) - header.data());
   const std::size_t joint = header.rfind(R"(},")", first_value);
   if (joint == std::string_view::npos) return std::nullopt;
   return HeaderParts{header.substr(opening.size(), joint + 1 - opening.size()), header.substr(joint + 2)};

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/record_access.h"
 #include "core/text.h"
 #include "formats/safetensors/json_input.h"
 #include "io/hex.h"
@@ -156,8 +157,10 @@ class ValueReader {
   }
 
   Record read_record(Json json, std::size_t depth) {
-    Record record;
-    for (const Json field : expect_.get<JsonList>(json, "a list of fields")) {
+    const auto fields = expect_.get<JsonList>(json, "a list of fields");
+    // The items have not been checked yet. Records are seldom long unless they hold as many arrays.
+    Record record = RecordAccess::with_room(std::min(fields.size(), header_.entries.size() - used_count_));
+    for (const Json field : fields) {
       if (is_short_ && field.at(0).is_uint64()) {
         read_run(field, record);
         continue;

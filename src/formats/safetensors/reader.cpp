@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/record_access.h"
 #include "core/work_scope.h"
 #include "formats/safetensors/recovery.h"
 
@@ -44,7 +45,7 @@ std::vector<std::size_t> Reader::ranks_by_offset() const {
 
 Record Reader::assemble(TensorSource tensors) const {
   if (description_) return description_->fields(tensors);
-  Record named;
+  Record named = RecordAccess::with_room(count());
   for (std::size_t index = 0; index < header_.entries.size(); ++index) {
     named.set(header_.entries[index].name, tensors(index, false));
   }

@@ -11,11 +11,7 @@ namespace {
 
 std::unique_ptr<Predictor> open_tensors(Fields& fields) {
   Fields& tensors = fields.record("tensors");
-  // There may be many, so only a wrong one is looked up by name, which refuses it.
-  for (const Field& field : tensors.source()) {
-    if (field.value.type() != ValueType::tensor) tensors.tensor(field.name);
-  }
-  tensors.allow_all();
+  for (const Field& field : tensors.source()) tensors.tensor(field.name);
   if (fields.has("metadata")) {
     Fields& metadata = fields.record("metadata");
     for (const Field& field : metadata.source()) metadata.text(field.name);
