@@ -14,7 +14,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PolynomialFeatures
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from sklearn_data import numbers, orchard
 from threadpoolctl import threadpool_limits
@@ -209,7 +209,9 @@ def test_no_way_is_drawn_for_a_gap_that_an_earlier_step_fills(page_of, step):
     table = TABLE[["girth"]].round().mask(TABLE[["girth"]].rank() < 20)
     tree = DecisionTreeRegressor(max_depth=2, random_state=0)
     assert "if missing" in page_of(tree.fit(table, WEIGHT), table)
+    assert "if missing" in page_of(make_pipeline(StandardScaler(), tree).fit(table, WEIGHT), table)
     assert "if missing" not in page_of(make_pipeline(step, tree).fit(table, WEIGHT), table)
+    assert "if missing" not in page_of(make_pipeline(step, StandardScaler(), tree).fit(table, WEIGHT), table)
 
 
 def test_categories_that_a_list_would_hide_are_quoted(page_of):

@@ -37,7 +37,15 @@ void name_runs(Sketch& sketch, const std::vector<std::size_t>& lengths,
   });
 }
 
-void scaler(const Record& /*fields*/, Sketch& sketch) { rename_each(sketch, "", " (scaled)"); }
+void scaler(const Record& fields, Sketch& sketch) {
+  if (!is_set(fields, "allow_missing")) return rename_each(sketch, "", " (scaled)");
+  sketch.outputs =
+      sketch.inputs.computed(sketch.inputs.width(), [](const Features& inputs, std::size_t column) {
+        const Feature input = inputs[column];
+        return Feature{.name = input.name + " (scaled)", .keeps_gaps = input.keeps_gaps};
+      });
+}
+
 void mapped(const Record& /*fields*/, Sketch& sketch) { rename_each(sketch, "", " (mapped)"); }
 void fills_gaps(const Record& /*fields*/, Sketch& sketch) { sketch.outputs = sketch.inputs.filled(); }
 

@@ -9,7 +9,6 @@
 #include "models/sketch/sketchers.h"
 #include "models/sketch/tree_top.h"
 #include "models/tree/rounds.h"
-#include "models/tree/tree_engine.h"
 
 namespace modelkeep::sketch {
 namespace {
