@@ -2,9 +2,16 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(autouse=True)
+def same_draws():
+    """An estimator with no random_state draws from NumPy's global generator."""
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")

@@ -25,10 +25,11 @@ def test_ctrl_c_from_another_thread_interrupts_work(endless):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     started = time.process_time()
     try:
-        timer.start()
         with pytest.raises(KeyboardInterrupt) as raised:
+            timer.start()
             endless()
     finally:
+        timer.cancel()
         signal.signal(signal.SIGINT, previous)
     assert raised.value.__context__ is None
     assert time.process_time() - started < 30
