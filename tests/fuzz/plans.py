@@ -60,8 +60,8 @@ PLANS = {
     "shard_index": Plan("formats/shards/index formats/shards/shard_name", 1024, run=2_000),
     "rclib": Plan("formats/rclib/reader models/reservoir/validate*", 1280),
     "grx": Plan("formats/grx/reader", 640),
-    # The format tries every type on its bytes, which is slow. So each type is also read by itself.
-    "rustyml": Plan("formats/rustyml/recognition", 512, parsed=20_000, run=2_000),
+    # The format tries every type on its bytes, in today's release. So each is also read by itself, in any.
+    "rustyml": Plan("formats/rustyml/recognition", 512, run=2_000),
     "rustyml_types": Plan(
         f"{RUSTYML} -formats/rustyml/recognition -formats/rustyml/rustyml_format", 768, run=0
     ),

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from pickled_values import VALUES
 from pickles import legacy_form, plain, record, storage, tensor, zip_form, zipped
+from plans import PLANS
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 TABLES = [
@@ -211,7 +212,7 @@ SEEDS = {
     "architecture": architectures,
     "fields": forgeries,
     "csv": lambda: texts(TABLES),
-    "csv_pipe": lambda: texts(table[:96] for table in TABLES),
+    "csv_pipe": lambda: texts(table[: PLANS["csv_pipe"].longest] for table in TABLES),
     "json_lines": lambda: texts(lines + " " * spaces for lines in JSON_LINES for spaces in range(4)),
     "arrow": lambda: [
         bytes([wish, 0, layout, layout, 4 * wish, 5, 1, *range(1, 40)])

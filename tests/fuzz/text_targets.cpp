@@ -77,11 +77,11 @@ bool parse_csv(Input input) {
 }
 
 bool parse_csv_pipe(Input input) {
+  const CsvOptions& options = way_to_read(input);
   std::string arrived;
-  if (!attempt([&] { arrived = rows_of_pipe(text_of(input), way_to_read(input)); })) return false;
+  if (!attempt([&] { arrived = rows_of_pipe(text_of(input), options); })) return false;
   std::string whole;
-  require(attempt([&] { whole = to_csv(read_table(text_of(input), way_to_read(input)), false); }) &&
-              whole == arrived,
+  require(attempt([&] { whole = to_csv(read_table(text_of(input), options), false); }) && whole == arrived,
           "a pipe gives the rows that a file does, or else an error");
   return true;
 }
