@@ -81,10 +81,13 @@ def test_python_has_every_released_name_and_parameter(released, today):
         for one in (released, today)
     )
     assert len(before) > 100
+    # This keyword is now among the **options, which show no defaults. There too, 0 stands for leaving it out.
+    before["diff"].remove(["threads", "KEYWORD_ONLY", "0"])
+    assert ["threads", "OPTION", ""] in now["diff"]
     for name, parameters in before.items():
         by_position = [one for one in parameters if one[1].startswith("POSITIONAL")]
         assert now[name][: len(by_position)] == by_position, name
-        assert all(one in now[name] or [one[0], "OPTION", ""] in now[name] for one in parameters), name
+        assert all(one in now[name] for one in parameters), name
 
 
 @pytest.mark.parametrize(

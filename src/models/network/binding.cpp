@@ -99,7 +99,7 @@ List stored_layers(const Model& weights) {
 Record with_weights(Record architecture, const Model& model, Statistics statistics) {
   Model weights = flat_record_as_tensors(model);
   const Dialect& native = native_dialect(weights, "the weights of a network");
-  if (native.needs_upgrade != nullptr && native.needs_upgrade(weights)) native.upgrade(architecture, weights);
+  if (native.needs_upgrade(weights)) native.upgrade(architecture, weights);
   const Record& source = weights.fields();
   Fields stated(architecture);
   const Dialect& dialect = dialect_of(stated, native);

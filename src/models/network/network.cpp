@@ -120,9 +120,8 @@ Model weights_of(const Model& model) {
 }
 
 bool needs_upgrade(const Model& weights) {
-  return std::ranges::any_of(all_dialects(), [&](const Dialect* dialect) {
-    return dialect->needs_upgrade != nullptr && dialect->needs_upgrade(weights);
-  });
+  return std::ranges::any_of(all_dialects(),
+                             [&](const Dialect* dialect) { return dialect->needs_upgrade(weights); });
 }
 
 bool has_statistics(const Model& model) {

@@ -112,8 +112,7 @@ bool fits(const Value* offer, const Shape& shape, std::optional<DType> dtype) {
 }
 
 void refuse_older_layers(const Model& weights) {
-  const Dialect& native = native_dialect(weights, "the weights of a network");
-  if (native.needs_upgrade == nullptr || !native.needs_upgrade(weights)) return;
+  if (!native_dialect(weights, "the weights of a network").needs_upgrade(weights)) return;
   throw UnsupportedFormat(
       "a partial load cannot take the layers of an old release; load the file with its own architecture, and "
       "load part of that network");

@@ -7,7 +7,6 @@
 
 #include "models/classical/learned.h"
 #include "models/tree/rounds.h"
-#include "models/tree/tree_engine.h"
 
 namespace modelkeep {
 namespace {

@@ -48,8 +48,8 @@ struct Dialect {
                         const std::vector<Shape>& inputs) = nullptr;
   /// The start of an architecture for the fields of a model of weights, with null for what they do not show.
   Record (*blank_architecture)(const Record& weights) = nullptr;
-  /// Whether weights come from an old release of the library, whose layers differ from today's. May be null.
-  bool (*needs_upgrade)(const Model& weights) = nullptr;
+  /// Whether weights come from an old release of the library, whose layers differ from today's.
+  bool (*needs_upgrade)(const Model& weights) = [](const Model&) { return false; };
   /// Runs before such weights are bound to an architecture, and rewrites both as today's layers.
   void (*upgrade)(Record& architecture, Model& weights) = nullptr;
   /// Runs after `weights` were bound to give `network`. It throws or warns if their file shows a mistake in
