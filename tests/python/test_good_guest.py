@@ -136,7 +136,7 @@ def test_ctrl_c_stops_a_call_that_would_take_minutes_or_for_ever(call, tmp_path)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     started = time.process_time()
     try:
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012 (the signal may come at once)
             timer.start()
             calls[call]()
     finally:

@@ -25,7 +25,7 @@ def test_ctrl_c_from_another_thread_interrupts_work(endless):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     started = time.process_time()
     try:
-        with pytest.raises(KeyboardInterrupt) as raised:
+        with pytest.raises(KeyboardInterrupt) as raised:  # noqa: PT012 (the signal may come at once)
             timer.start()
             endless()
     finally:

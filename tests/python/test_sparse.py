@@ -162,7 +162,8 @@ def test_wide_rows_are_imported_and_answered_in_little_memory():
         halves = pipeline.make_union(preprocessing.Normalizer(), feature_selection.VarianceThreshold())
         steps = [preprocessing.MaxAbsScaler(), halves]
         check(pipeline.make_pipeline(*steps, linear_model.Ridge(max_iter=2)), rows, rows)
-        check(ensemble.ExtraTreesRegressor(2, max_depth=40, max_features=20, random_state=0), rows, rows[:500])
+        forest = ensemble.ExtraTreesRegressor(2, max_depth=40, max_features=20, random_state=0)
+        check(forest, rows, rows[:500])
         check(preprocessing.StandardScaler(with_mean=False), rows, rows)
         both = compose.make_column_transformer((preprocessing.OneHotEncoder(), [0]), ("passthrough", [1]))
         check(pipeline.make_pipeline(both, linear_model.Ridge(max_iter=2)), codes[:20_000], codes)
