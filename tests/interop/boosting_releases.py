@@ -2,11 +2,11 @@
 
 Each release is unpacked, without its dependencies, into a folder of its own under build/peers, or under
 $MODELKEEP_PEERS. They share one environment, whose NumPy, pandas and scikit-learn are old enough for all,
-except that XGBoost 3.3 and later need Python 3.12. Set $MODELKEEP_EVERY_RELEASE to try them all.
+except that XGBoost 3.3 and later need Python 3.12, which comes from conda-forge. Set
+$MODELKEEP_EVERY_RELEASE to try them all.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,16 +51,18 @@ def install(python, *arguments):
     subprocess.run([python, "-m", "pip", "install", "-q", *arguments], check=True)
 
 
+def newer_python():
+    folder = PEERS / "python-3.12"
+    subprocess.run([HERE.parents[1] / "scripts/conda-environment", folder, "python=3.12"], check=True)
+    return folder / "bin" / "python"
+
+
 def python_for(library, release):
-    """None if the release needs a newer Python than there is."""
     is_new = library == "xgboost" and as_numbers(release) >= (3, 3)
     folder = PEERS / ("boost-new" if is_new else "boost-old")
     python = folder / "bin" / "python"
     if not any(folder.glob("lib/*/site-packages/sklearn")):
-        base = shutil.which("python3.12") if is_new else sys.executable
-        if base is None:
-            return None
-        subprocess.run([base, "-m", "venv", folder], check=True)
+        subprocess.run([newer_python() if is_new else sys.executable, "-m", "venv", folder], check=True)
         install(python, *(["pandas", "scikit-learn"] if is_new else OLD_PACKAGES))
     return python
 

@@ -22,8 +22,6 @@ def cases_of(tmp_path_factory):
 
     def make(library, release):
         print(f"MODELKEEP_SEED={SEED}")
-        if releases.python_for(library, release) is None:
-            pytest.skip(f"{library} {release} needs python3.12")
         folder = base / f"{library}-{release}"
         if not folder.exists():
             releases.make_cases(library, release, folder, SEED, 200)
@@ -61,7 +59,7 @@ def written_files(cases, folder):
 @pytest.mark.parametrize("release", releases.RELEASES["xgboost"])
 def test_the_newest_xgboost_gives_the_same_answers_for_a_converted_file(cases_of, release, tmp_path):
     written = list(written_files(cases_of("xgboost", release), tmp_path))
-    newest = [one for one in releases.RELEASES["xgboost"] if releases.python_for("xgboost", one)][-1]
+    newest = releases.XGBOOST[-1]
     (tmp_path / "jobs").write_text(json.dumps([job for job, _, _ in written]))
     releases.run("xgboost", newest, "xgboost_replay.py", tmp_path / "jobs", tmp_path / "answers")
     for (job, case, model), found in zip(
