@@ -18,6 +18,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from modelkeep._importers._part import sklearn_release
 from random_pipelines import draw_pipeline, draw_pipeline_around, draw_tables, pick
 from sklearn_cases import listed, seeded
 from threadpoolctl import threadpool_limits
@@ -173,6 +174,12 @@ def check_draw(seed, build, path, outcomes, **listed_step):
         modelkeep.save(modelkeep.from_sklearn(source, sample=rows), path, durable=False)
     except (modelkeep.InvalidInput, modelkeep.UnsupportedFormat) as error:
         outcomes[f"refused: import: {error}"] += 1
+        return
+    except ValueError as error:
+        # The manual lists this limit of KMeans under older releases.
+        if fitted_on != "polars" or sklearn_release() >= (1, 8) or "Buffer dtype mismatch" not in str(error):
+            raise
+        outcomes["refused: import: float32 in polars"] += 1
         return
     model = modelkeep.load(path)
     modelkeep.verify(path)

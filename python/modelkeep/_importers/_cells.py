@@ -62,6 +62,7 @@ class Form:
             or len(dtypes) > 1
             or self.library in ("polars", "pyarrow")
             or np.dtype(object) in dtypes
+            or (self.is_frame and any(source.missing_text == "none" for source in self.inputs))
         ):
             rows = self.assemble([self.column(cells, position) for position in range(cells.width)])
             return take_rows(rows, self.can_hold(cells))
