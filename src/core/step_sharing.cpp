@@ -7,8 +7,10 @@
 namespace modelkeep {
 namespace {
 
-/// The work that the caller gets done while a step reaches another core and its results come back.
-constexpr std::size_t head_start = 6'000;
+/// The caller's share is judged after this many steps.
+constexpr int steps_per_judgement = 16;
+/// Once a share has proved too small, it is tried again only after this many judgements.
+constexpr int judgements_per_trial = 64;
 /// With less work than this for each helper, passing the data around costs more than a helper saves.
 constexpr std::size_t work_per_helper = 20'000;
 /// Older gains are forgotten, so that a machine which turns busy is noticed soon.
@@ -32,9 +34,8 @@ void StepSharing::run(std::size_t threads, FunctionRef<void(std::size_t, std::si
     return;
   }
 
-  const std::size_t own_work = (work_ + ((parts - 1) * head_start)) / parts;
-  const std::size_t own =
-      std::clamp<std::size_t>(((items_ * own_work) + (work_ / 2)) / work_, 1, items_ - parts + 1);
+  // Every helper keeps an item.
+  const std::size_t own = std::clamp(own_, items_ / parts, items_ - parts + 1);
   Clock::duration own_time{};
   // The helpers fetch what this captures from the caller's cache, so it holds values and not references.
   const auto run_part = [body, own, others = items_ - own, helpers = parts - 1, &own_time](std::size_t part) {
@@ -44,13 +45,29 @@ void StepSharing::run(std::size_t threads, FunctionRef<void(std::size_t, std::si
     own_time = Clock::now() - begun;
   };
   run_parts(parts, run_part, [] {});
-  settle(start, own_time * static_cast<Clock::rep>(items_) / static_cast<Clock::rep>(own));
+  const Clock::time_point now = Clock::now();
+  const Clock::duration item_time = own_time / static_cast<Clock::rep>(own);
+  balance(own, now - start > own_time + item_time);
+  alone_ = std::min(alone_, item_time * static_cast<Clock::rep>(items_));
+  settle(now, now - start);
 }
 
-void StepSharing::settle(Clock::time_point start, Clock::duration alone) {
-  const Clock::time_point now = Clock::now();
-  alone_ = std::min(alone_, alone);
-  gained_ = std::min<Clock::duration>(gained_ + alone_ - (now - start), max_gain);
+void StepSharing::balance(std::size_t own, bool waited) {
+  waits_ += waited ? 1 : 0;
+  if (++steps_ < steps_per_judgement) return;
+  if (2 * waits_ > steps_) {
+    own_ = own + 1;
+    hold_ = judgements_per_trial;
+  } else if (hold_ > 0) {
+    --hold_;
+  } else {
+    own_ = own - 1;
+  }
+  steps_ = waits_ = 0;
+}
+
+void StepSharing::settle(Clock::time_point now, Clock::duration taken) {
+  gained_ = std::min<Clock::duration>(gained_ + alone_ - taken, max_gain);
   if (gained_ > -tolerated_loss) return;
   alone_until_ = now + std::min<Clock::duration>(-gained_ * rest_per_loss, max_rest);
   gained_ = {};

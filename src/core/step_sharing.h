@@ -8,7 +8,11 @@
 namespace modelkeep {
 
 /// Shares among threads a step that is repeated many times and may last only microseconds, such as a time
-/// step of a reservoir. Each thread gets the same items every time.
+/// step of a reservoir. Each thread gets the same items for many steps in a row, so their data stays in its
+/// cache.
+///
+/// The caller starts sooner than its helpers, by a time that differs much between processors. So its share is
+/// found by trial: it takes an item more while it has to wait, and now and then tries one fewer.
 ///
 /// A step cannot end before its slowest thread. On a busy machine, a thread that loses its CPU holds up the
 /// others for longer than hundreds of steps take. So this keeps account of the time that sharing gains and
@@ -25,10 +29,19 @@ class StepSharing {
 
  private:
   using Clock = std::chrono::steady_clock;
-  void settle(Clock::time_point start, Clock::duration alone);
+  void balance(std::size_t own, bool waited);
+  void settle(Clock::time_point now, Clock::duration taken);
 
   std::size_t items_;
   std::size_t work_;
+  /// How many items the caller wants. It gets no fewer than an even share.
+  std::size_t own_ = 0;
+  /// The steps since `own_` was last judged, and in how many of them the caller could have done one more
+  /// item.
+  int steps_ = 0;
+  int waits_ = 0;
+  /// For so many more judgements, the caller's share will not be made smaller.
+  int hold_ = 0;
   /// The least time that a step has taken, or would have taken, on one thread.
   Clock::duration alone_ = Clock::duration::max();
   /// The time that sharing has gained lately. It is negative after a loss.

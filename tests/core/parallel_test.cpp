@@ -130,6 +130,19 @@ TEST(StepSharing, CoversEachItemOnceOnAnyNumberOfThreads) {
   }
 }
 
+TEST(StepSharing, GivesTheCallerMoreItemsWhileItHasToWait) {
+  StepSharing sharing(8, 1'000'000);
+  std::vector<std::size_t> shares;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (shares.size() < 4 && std::chrono::steady_clock::now() < deadline) {
+    sharing.run(2, [&](std::size_t begin, std::size_t end) {
+      if (begin > 0) return std::this_thread::sleep_for(std::chrono::microseconds(200));
+      if (end < 8 && (shares.empty() || end > shares.back())) shares.push_back(end);
+    });
+  }
+  EXPECT_EQ(shares, (std::vector<std::size_t>{4, 5, 6, 7}));
+}
+
 TEST(StepSharing, WorksAloneAfterAnotherThreadHeldItUp) {
   StepSharing sharing(2, 1'000'000);
   std::atomic<int> ranges = 0;
