@@ -60,7 +60,7 @@ PLANS = {
     "shard_index": Plan("formats/shards/index formats/shards/shard_name", 1024, run=2_000),
     "rclib": Plan("formats/rclib/reader models/reservoir/validate*", 1280),
     "grx": Plan("formats/grx/reader", 640),
-    # The format tries every type on its bytes, in today's release. So each is also read by itself, in any.
+    # The format tries every type on its bytes, and most fail at once. So each type is also read by itself.
     "rustyml": Plan("formats/rustyml/recognition", 512, run=2_000),
     "rustyml_types": Plan(
         f"{RUSTYML} -formats/rustyml/recognition -formats/rustyml/rustyml_format", 768, run=0
