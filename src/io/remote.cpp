@@ -1,5 +1,7 @@
 #include "io/remote.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -18,7 +20,12 @@ struct ProcessStorage {
 
 /// It is never destroyed, because a background save may outlive the static objects.
 ProcessStorage& process_storage() {
-  static auto* const instance = new ProcessStorage;
+  static auto* const instance = [] {
+    // A child that was forked while a background save held the mutex could never take it.
+    const auto unlock = [] { process_storage().mutex.unlock(); };
+    ::pthread_atfork([] { process_storage().mutex.lock(); }, unlock, unlock);
+    return new ProcessStorage;
+  }();
   return *instance;
 }
 

@@ -54,7 +54,8 @@ def test_python_exits_cleanly_while_daemon_threads_are_inside_calls(tmp_path):
 
 def test_a_process_forked_during_the_first_background_save_can_save(tmp_path):
     script = """
-        import signal
+        import signal, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
         def in_child(work, *arguments):
             if (child := os.fork()) == 0:
                 work(*arguments)
