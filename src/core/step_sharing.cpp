@@ -36,18 +36,22 @@ void StepSharing::run(std::size_t threads, FunctionRef<void(std::size_t, std::si
 
   // Every helper keeps an item.
   const std::size_t own = std::clamp(own_, items_ / parts, items_ - parts + 1);
-  Clock::duration own_time{};
+  Clock::time_point own_start;
+  Clock::time_point own_end;
   // The helpers fetch what this captures from the caller's cache, so it holds values and not references.
-  const auto run_part = [body, own, others = items_ - own, helpers = parts - 1, &own_time](std::size_t part) {
+  const auto run_part = [body, own, others = items_ - own, helpers = parts - 1, &own_start,
+                         &own_end](std::size_t part) {
     if (part > 0) return body(own + (others * (part - 1) / helpers), own + (others * part / helpers));
-    const Clock::time_point begun = Clock::now();
+    own_start = Clock::now();
     body(0, own);
-    own_time = Clock::now() - begun;
+    own_end = Clock::now();
   };
   run_parts(parts, run_part, [] {});
   const Clock::time_point now = Clock::now();
+  const Clock::duration own_time = own_end - own_start;
   const Clock::duration item_time = own_time / static_cast<Clock::rep>(own);
-  balance(own, now - start > own_time + item_time);
+  // Just learning that the helpers are done takes a moment, which may be longer than a small item.
+  balance(own, now - own_end > std::max(item_time, own_time / 16));
   alone_ = std::min(alone_, item_time * static_cast<Clock::rep>(items_));
   settle(now, now - start);
 }
