@@ -32,7 +32,9 @@ def server(build, tmp_path_factory):
 
 @pytest.fixture
 def relay(server, monkeypatch):
-    options = {"endpoint_url": server.url, "anon": True, "config_kwargs": {"retries": {"max_attempts": 0}}}
+    # A new SeaweedFS adds no volume for 15 seconds, which is just as long as s3fs would wait.
+    settings = {"retries": {"max_attempts": 0}, "read_timeout": 60}
+    options = {"endpoint_url": server.url, "anon": True, "config_kwargs": settings}
     monkeypatch.setitem(fsspec.config.conf, "s3", options)
     monkeypatch.setenv("FSSPEC_S3", json.dumps(options))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
